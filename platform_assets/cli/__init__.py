@@ -1,0 +1,71 @@
+"""The command line. A command imports what it needs when it runs, so that those that only read start quickly."""
+
+import logging
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from platform_assets.cli import demo, files, gmv, project, query
+from platform_assets.cli.output import COULD_NOT_RUN, say
+from platform_assets.core.errors import CouldNotRun
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.option(
+    "--project",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The project folder. Default: $PLATFORM_ASSETS_PROJECT, or else the current one.",
+)
+@click.version_option(package_name="platform-assets")
+@click.pass_context
+def cli(context: click.Context, folder: Path | None) -> None:
+    """Loads files into tables, and CDC feeds into daily GMV.
+
+    Exit codes: 0 done, 1 the data is at fault, 4 could not run.
+    """
+    context.obj = folder
+
+
+for command in (
+    demo.demo,
+    project.init,
+    project.dev,
+    files.ingest,
+    files.dlq,
+    files.loads,
+    gmv.mock,
+    gmv.gmv,
+    query.sql,
+):
+    cli.add_command(command)
+
+
+class _Progress(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    logging.getLogger("platform_assets").addHandler(_Progress())
+    logging.getLogger("platform_assets").setLevel(logging.INFO)
+    try:
+        code = cli.main(prog_name="platform-assets", standalone_mode=False)
+        sys.stdout.flush()
+    except click.ClickException as error:
+        error.show()
+        code = COULD_NOT_RUN  # Click's own code, 2, means that a go-live is blocked.
+    except click.Abort:
+        say("Stopped. What was committed stands, and the next run does the rest.")
+        code = 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 0
+    except (CouldNotRun, OSError) as error:
+        say(f"Error: {error}")
+        code = COULD_NOT_RUN
+    sys.exit(code or 0)

@@ -1,0 +1,71 @@
+"""`demo`: the whole product on generated data."""
+
+import tempfile
+from datetime import timedelta
+from pathlib import Path
+
+import click
+
+from platform_assets.cli import files, gmv
+from platform_assets.cli.output import DATA_AT_FAULT, say
+from platform_assets.core.project import SETTINGS_FILE, Project, project_root
+
+_EXPENSES = """\
+Expenses, January
+
+Expense ID;Cost centre;Amount;Spent on
+1;0042;1.250,00;25/01/2026
+2;0042;89,90;03/01/2026
+3;0107;see receipt;12/01/2026
+4;0107;410,35;28/01/2026
+"""
+
+
+def _empty_project(folder: Path | None) -> Project:
+    root = project_root(folder)
+    used = (SETTINGS_FILE, "sources/*.py", "data/inbox/*", "data/warehouse.duckdb", "data/bronze", "data/gold_history")
+    if any(any(root.glob(pattern)) for pattern in used):
+        root = Path(tempfile.mkdtemp(prefix="platform-assets-demo-"))
+        say(f"This folder already holds a project, which the demo leaves alone. It runs in {root}.")
+    root.mkdir(parents=True, exist_ok=True)
+    return Project.open(root)
+
+
+@click.command()
+@click.pass_context
+def demo(context: click.Context) -> None:
+    """Run all that the product does on generated data, in an empty folder."""
+    from platform_assets.defs.catalog import sources_of
+    from platform_assets.defs.launch import open_launcher
+    from platform_assets.gmv.gold import yesterday
+    from platform_assets.gmv.mock import write_mock
+
+    def heading(text: str) -> None:
+        click.secho(f"\n{text}\n", bold=True)
+
+    def ingest() -> None:
+        outcome = launcher.ingest(sources_of(project))
+        files.show_loads(outcome.loads)
+        files.show_messages(outcome.loads)
+
+    project = _empty_project(context.obj)
+    settings, context.obj = project.settings.gmv, project.root
+    last = min(yesterday(), settings.start_date + timedelta(days=364))
+    with open_launcher(project) as launcher:
+        heading("1. Three CDC feeds arrive, and a file of expenses with one bad row")
+        write_mock(project.inbox, settings, last, purchases=5000, seed=0)
+        (project.inbox / "example_expenses.csv").write_text(_EXPENSES, encoding="utf-8")
+        ingest()
+        heading("2. Silver and gold are built and checked")
+        sound = gmv.bring_up_to_date(launcher, last)
+        heading("3. Late purchases arrive, and restate just the days they touch")
+        write_mock(project.inbox, settings, last, purchases=10, seed=1)
+        ingest()
+        click.echo()
+        sound &= gmv.bring_up_to_date(launcher, last)
+    heading("4. GMV of the last three days")
+    context.invoke(gmv.show_gmv, first=gmv.DAY(str(last - timedelta(days=2))), last=None, form="table")
+    heading("5. The bad row waits in the dead-letter queue")
+    context.invoke(files.list_rows, source=None, form="table")
+    click.echo(f"\nSee it all in Dagster: platform-assets --project {project.root} dev")
+    context.exit(0 if sound else DATA_AT_FAULT)

@@ -1,0 +1,82 @@
+"""Results go to stdout, as a table, CSV or JSON. Everything else goes to stderr."""
+
+import csv
+import json
+import math
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import date, time
+from decimal import Decimal
+
+import click
+
+DATA_AT_FAULT, COULD_NOT_RUN = 1, 4
+
+format_option = click.option(
+    "--format", "form", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True
+)
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def _harmless(text: str) -> str:
+    """Text from a file must not move the cursor or recolour the terminal."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def say(message: object) -> None:
+    click.echo("\n".join(map(_harmless, str(message).split("\n"))), err=True)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, dict):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    return str(value)
+
+
+def _text(value: object) -> str:
+    plain = _plain(value)
+    return "" if plain is None else plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+
+
+def show(columns: Sequence[str], rows: Iterable[Sequence[object]], form: str = "table") -> None:
+    if form == "csv":
+        # With \r\n as the line end, the writer also quotes a lone \r inside a value.
+        writer = csv.writer(_UnixLines())
+        writer.writerow(columns)
+        writer.writerows([_text(value) for value in row] for row in rows)
+    elif form == "json":
+        keys = [name if name not in columns[:at] else f"{name}_{at + 1}" for at, name in enumerate(columns)]
+        opening = "["
+        for row in rows:
+            sys.stdout.write(
+                f"{opening}\n  {json.dumps(dict(zip(keys, map(_plain, row), strict=True)), ensure_ascii=False)}"
+            )
+            opening = ","
+        sys.stdout.write("[]\n" if opening == "[" else "\n]\n")
+    else:
+        _show_table(columns, list(rows))
+
+
+class _UnixLines:
+    def write(self, line: str) -> None:
+        sys.stdout.write(line.removesuffix("\r\n") + "\n")
+
+
+def _show_table(columns: Sequence[str], rows: list[Sequence[object]]) -> None:
+    from tabulate import tabulate
+
+    numeric = [any(isinstance(row[at], int | float | Decimal) for row in rows) for at in range(len(columns))]
+    cells = [[_harmless(_text(value)) for value in row] for row in rows]
+    alignment = ["right" if each else "left" for each in numeric] if rows else None
+    headers = [_harmless(name) for name in columns]
+    click.echo(tabulate(cells, headers, disable_numparse=True, colalign=alignment, preserve_whitespace=True))

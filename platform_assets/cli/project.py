@@ -1,0 +1,47 @@
+"""`init` and `dev`."""
+
+import os
+import sys
+from importlib.resources import files
+from pathlib import Path
+
+import click
+
+from platform_assets.cli.output import say
+from platform_assets.core import environment
+from platform_assets.core.project import Project, project_root
+from platform_assets.starter.scaffold import prepare_instance, write_project
+
+
+@click.command()
+@click.pass_obj
+def init(folder: Path | None) -> None:
+    """Write a starter project. Files that exist are kept."""
+    project_root(folder).mkdir(parents=True, exist_ok=True)
+    project = Project.open(folder)
+    for path in write_project(project):
+        click.echo(path.relative_to(project.root))
+    say(f"The project is in {project.root}. Put files in data/inbox, then run `ingest`, or `dev` for the UI.")
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True)
+@click.option("--port", "-p", default=3000, type=click.IntRange(1, 65535), show_default=True)
+@click.pass_obj
+def dev(folder: Path | None, host: str, port: int) -> None:
+    """Start the Dagster UI and daemon, with every sensor and schedule on."""
+    from platform_assets.defs.catalog import sources_of
+
+    project = Project.open(folder)
+    sources_of(project)  # A fault in a source is told plainly here, and as a traceback by Dagster.
+    project.inbox.mkdir(parents=True, exist_ok=True)
+    variables = {
+        **environment.variables(),
+        environment.PROJECT: str(project.root),
+        environment.DAGSTER_HOME: str(prepare_instance(project)),
+    }
+    workspace = files("platform_assets.starter") / "files" / "workspace.yaml"
+    say(f"The UI will be at http://{host}:{port}. Files dropped in {project.inbox} load by themselves.")
+    os.chdir(project.root)
+    arguments = ["dev", "--workspace", str(workspace), "--host", host, "--port", str(port)]
+    os.execve(sys.executable, [sys.executable, "-m", "dagster", *arguments], variables)

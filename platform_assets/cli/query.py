@@ -1,0 +1,35 @@
+"""`sql`."""
+
+from pathlib import Path
+
+import click
+
+from platform_assets.cli.output import format_option, show
+from platform_assets.core.project import Project
+
+
+@click.command()
+@click.argument("query")
+@click.option("--lake", is_flag=True, help="Query bronze.<source>, purchase_clean, daily_gmv and gold_history.")
+@format_option
+@click.pass_obj
+def sql(folder: Path | None, query: str, lake: bool, form: str) -> None:
+    """Run a read-only query on the warehouse, or on views of the lake."""
+    from platform_assets.warehouse.connect import open_warehouse
+
+    project = Project.open(folder)
+    if lake:
+        import duckdb
+
+        from platform_assets.defs.lake_views import attach_all
+        from platform_assets.gmv.lake import Lake
+        from platform_assets.warehouse.duckdb import DuckDBSession
+
+        with duckdb.connect() as connection:
+            attach_all(Lake(project, connection))
+            answer = DuckDBSession(connection).ask(query)
+            show(answer.columns, answer.rows, form)
+    else:
+        with open_warehouse(project) as warehouse, warehouse.reading() as session:
+            answer = session.ask(query)
+            show(answer.columns, answer.rows, form)

@@ -1,0 +1,21 @@
+"""Faults that stop work. An expected outcome, such as a rejected file, is a value instead."""
+
+
+class CouldNotRun(Exception):
+    """The message names the cause and the way forward. The command line exits 4."""
+
+
+class ConfigError(CouldNotRun):
+    """A setting, a source or an argument is wrong, so trying again cannot help."""
+
+
+class Unavailable(CouldNotRun):
+    """Something outside is busy or down, so trying again may help."""
+
+
+class NewerFormat(CouldNotRun):
+    def __init__(self, what: object, found: int, known: int) -> None:
+        super().__init__(
+            f"{what} is in format {found}, and this release reads up to format {known}. "
+            "Nothing was changed. Upgrade platform-assets."
+        )

@@ -1,0 +1,54 @@
+"""What `platform.yaml` may hold."""
+
+from datetime import date
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
+
+FeedName = Literal["purchase", "product_item", "purchase_extra_info"]
+Subsidiary = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_is_default(cls, given: Any) -> Any:
+        return {} if given is None else given
+
+
+class IngestSettings(_Section):
+    quiet_seconds: float = Field(default=10, ge=0)
+    wait_seconds: float = Field(default=30, ge=0)
+
+
+class GmvSettings(_Section):
+    ordering: Literal["lifecycle", "arrival"] = "lifecycle"
+    sequence_column: str | None = Field(default=None, min_length=1)
+    refunds: Literal["include", "exclude"] = "include"
+    restate: Literal["auto"] = "auto"
+    validation_error_threshold: float = Field(default=0.01, ge=0, le=1)
+    subsidiaries: tuple[Subsidiary, ...] = Field(default=("nacional", "internacional"), min_length=1)
+    feeds: dict[FeedName, dict[str, Any]] = Field(default_factory=dict)
+    start_date: date = date(2026, 1, 1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _ordering_may_name_the_column(cls, given: Any) -> Any:
+        ordering = given.get("ordering") if isinstance(given, dict) else None
+        if isinstance(ordering, dict) and set(ordering) == {"sequence_column"}:
+            return {**given, **ordering, "ordering": "lifecycle"}
+        return given
+
+    @field_validator("subsidiaries")
+    @classmethod
+    def _unknown_is_reserved(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if "unknown" in names:
+            raise ValueError("unknown is kept for purchases whose subsidiary has not arrived; use another name")
+        return names
+
+
+class Settings(_Section):
+    ingest: IngestSettings = IngestSettings()
+    gmv: GmvSettings = GmvSettings()

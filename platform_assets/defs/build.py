@@ -1,0 +1,38 @@
+"""Builds the Definitions of a project folder."""
+
+import dagster as dg
+from dagster_duckdb import DuckDBResource
+
+from platform_assets.core.project import Project
+from platform_assets.defs.catalog import sources_of
+from platform_assets.defs.gmv import automation, gold, silver
+from platform_assets.defs.ingest import sensor
+from platform_assets.defs.ingest.assets import ingest_assets, undo_job
+from platform_assets.defs.steps import Outcomes, ProjectResource
+
+
+def build_definitions(project: Project, outcomes: Outcomes | None = None) -> dg.Definitions:
+    sources = sources_of(project)
+    ingest, daily_gmv = ingest_assets(sources), gold.gold_asset(project.settings.gmv.start_date)
+    return dg.Definitions(
+        assets=[ingest, silver.purchase_clean, daily_gmv],
+        jobs=[
+            dg.define_asset_job(sensor.JOB, [ingest], description="Loads the files in the inbox."),
+            dg.define_asset_job(
+                silver.JOB, [silver.purchase_clean], description="Brings silver up to date with bronze."
+            ),
+            dg.define_asset_job(gold.JOB, [daily_gmv], description="Publishes daily GMV, unless gold is held."),
+            undo_job(sources),
+        ],
+        sensors=[sensor.inbox_sensor(sources), automation.silver_on_arrival, automation.gold_when_due],
+        schedules=[automation.silver_hourly, automation.gold_daily],
+        resources={
+            "project": ProjectResource(folder=str(project.root)),
+            "duckdb": DuckDBResource(database=":memory:"),
+            "outcomes": outcomes or Outcomes(),
+            # Assets are stored in the lake and the warehouse. Nothing passes from step to step.
+            "io_manager": dg.InMemoryIOManager(),
+        },
+        # A process per step would add seconds to each, and no job has steps to run side by side.
+        executor=dg.in_process_executor,
+    )

@@ -1,0 +1,52 @@
+"""A project's sources, with GMV's feeds among them, and what the load log says about those feeds."""
+
+from pydantic import ValidationError
+
+from platform_assets.core.errors import ConfigError
+from platform_assets.core.project import SETTINGS_FILE, Project
+from platform_assets.core.wording import faults
+from platform_assets.gmv.feeds import FEEDS, ID_OF, FeedLoad, FeedLog, event_models
+from platform_assets.ingestion import load_log
+from platform_assets.ingestion.discovery import discover
+from platform_assets.ingestion.sources import Feed, Source
+from platform_assets.starter.example import EXAMPLE
+from platform_assets.warehouse.connect import open_warehouse
+
+_FIXED = ("source_model", "table_name", "grain")
+
+
+def sources_of(project: Project) -> list[Source]:
+    own = discover(project.sources)
+    for source in own:
+        if source.table_name.lower() in FEEDS:
+            raise ConfigError(f"The table_name {source.table_name} belongs to a built-in GMV feed. Choose another.")
+    return [*_feeds(project), *(own or [EXAMPLE])]
+
+
+def _feeds(project: Project) -> list[Source]:
+    settings, feeds = project.settings.gmv, []
+    for name, model in event_models(settings).items():
+        place, given = f"{SETTINGS_FILE}: gmv.feeds.{name}", settings.feeds.get(name, {})
+        if fixed := [option for option in _FIXED if option in given]:
+            raise ConfigError(f"{place}.{fixed[0]}: this is fixed for a feed. Remove it.")
+        options = {"file_pattern": f"{name}*.csv", "validation_error_threshold": settings.validation_error_threshold}
+        options |= {**given, "source_model": model, "table_name": name, "grain": [ID_OF[name], "transaction_datetime"]}
+        try:
+            feeds.append(Feed.model_validate(options))
+        except ValidationError as error:
+            raise ConfigError(f"{place}.{faults(error)}.") from None
+    return list(feeds)
+
+
+def feed_log(project: Project, wait_seconds: float | None = None) -> FeedLog:
+    with open_warehouse(project, wait_seconds) as warehouse, warehouse.reading() as session:
+        log = load_log.loads(session, FEEDS)
+
+    def told(loads: list[load_log.Load], status: str) -> tuple[FeedLoad, ...]:
+        return tuple(
+            FeedLoad(load.load_id, load.source, load.source_filename, load.bronze_path or "", load.inserted)
+            for load in loads
+            if load.status == status
+        )
+
+    return FeedLog(told(log, "loaded"), told(log, "undone"), told(load_log.standing_rejections(log), "rejected"))

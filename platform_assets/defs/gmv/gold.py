@@ -1,0 +1,108 @@
+"""The gold asset, partitioned by day, and how to ask for a run of it."""
+
+from collections.abc import Iterator
+from datetime import date
+from functools import partial
+from typing import Any
+
+import dagster as dg
+from dagster_duckdb import DuckDBResource
+
+from platform_assets.core.errors import ConfigError
+from platform_assets.defs.catalog import feed_log
+from platform_assets.defs.gmv import silver
+from platform_assets.defs.steps import Outcomes, ProjectResource, failure, open_lake, plain_failures, table
+from platform_assets.gmv import checks, gold
+from platform_assets.gmv.lake import Lake
+
+KEY = dg.AssetKey(["gold", "daily_gmv"])
+JOB = "build_gold"
+NOT_HELD = "not_held"
+
+_ONE, _FIRST, _LAST = "dagster/partition", "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
+
+
+def gold_asset(start_date: date) -> dg.AssetsDefinition:
+    @dg.asset(
+        key=KEY,
+        deps=[silver.KEY],
+        partitions_def=dg.DailyPartitionsDefinition(start_date.isoformat(), timezone="UTC"),
+        backfill_policy=dg.BackfillPolicy.single_run(),
+        check_specs=[
+            dg.AssetCheckSpec(NOT_HELD, asset=KEY, description="Every feed is in, and silver is current and sound."),
+            silver.check_spec(checks.TIES_TO_SILVER, KEY),
+        ],
+        output_required=False,
+        group_name="gmv",
+        kinds={"duckdb", "parquet"},
+    )
+    def daily_gmv(
+        context: dg.AssetExecutionContext,
+        project: ProjectResource,
+        duckdb: DuckDBResource,
+        outcomes: dg.ResourceParam[Outcomes],
+    ) -> Iterator[Any]:
+        """GMV per day and subsidiary. A run also restates any other published day that late events have changed."""
+        with plain_failures(outcomes), open_lake(project, duckdb) as lake:
+            partitions = _partitions(context.run.tags)
+            asked = partitions or days_due(lake, context.instance, gold.yesterday())
+            result = gold.publish(lake, partial(feed_log, lake.project), asked, context.run.run_id)
+        outcomes.found.append(result)
+        if isinstance(result, gold.Held):
+            yield dg.AssetCheckResult(check_name=NOT_HELD, passed=False, metadata=held_metadata(result.reasons))
+            raise failure(result)
+        for day, published in result.days.items():
+            if partitions and partitions[0] <= day <= partitions[-1]:
+                context.add_asset_metadata(_described(published), partition_key=day.isoformat())
+            else:
+                yield dg.AssetMaterialization(KEY, partition=day.isoformat(), metadata=_described(published))
+        if partitions:
+            yield dg.MaterializeResult()
+        yield dg.AssetCheckResult(check_name=NOT_HELD, passed=True)
+        yield silver.check_result(result.tie)
+
+    return daily_gmv
+
+
+def held_metadata(reasons: list[str]) -> dict[str, Any]:
+    return {"held_because": table([{"reason": reason} for reason in reasons])}
+
+
+def _partitions(tags: Any) -> list[date]:
+    """Read from the tags, since `dagster job launch` lets any text through as a partition."""
+    if not (ends := [tags.get(_ONE) or tags.get(tag) for tag in (_FIRST, _LAST)])[0] and not ends[1]:
+        return []
+    try:
+        days = gold.days_from(*(date.fromisoformat(end) for end in ends))
+    except (TypeError, ValueError):
+        days = []
+    if not days:
+        raise ConfigError(f"{ends[0]} to {ends[1]} is no range of days. Give the first, then the last, as YYYY-MM-DD.")
+    return days
+
+
+def _described(day: gold.Day) -> dict[str, Any]:
+    described = {
+        "dagster/partition_row_count": len(day.figures),
+        "gmv": str(day.gmv),
+        "gmv_plot": float(day.gmv),  # Dagster plots only floats. The figure itself is `gmv`.
+        "by_subsidiary": table([{"subsidiary": name, "gmv": gmv} for name, gmv in day.figures.items()]),
+        "purchases": day.purchases,
+        "history_version": str(day.version),
+    }
+    return described | ({"restated_from": str(gold.total(day.before or {}))} if day.restated else {})
+
+
+def days_due(lake: Lake, instance: dg.DagsterInstance, through: date) -> list[date]:
+    """The days for one run to ask for: every new day, or else one that is out of date, since the others go along."""
+    new, outdated = gold.due(lake, partial(feed_log, lake.project), through)
+    # After a crash between the lake and Dagster, a published day has no record there.
+    known = instance.get_materialized_partitions(KEY)
+    unknown = [day for day in gold.days_from(lake.settings.start_date, through) if day.isoformat() not in known]
+    return sorted({*new, *unknown}) or [max(day, lake.settings.start_date) for day in outdated[-1:]]
+
+
+def range_tags(days: list[date]) -> dict[str, str]:
+    if len(days) == 1:
+        return {_ONE: days[0].isoformat()}
+    return {_FIRST: days[0].isoformat(), _LAST: days[-1].isoformat()}

@@ -1,0 +1,1 @@
+"""Files into bronze, the DLQ and tables, in Dagster."""

@@ -1,0 +1,114 @@
+"""The `ingest_files` and `undo_load` jobs.
+
+All sources share one step, in which their files load side by side. A step for each would cost a process each.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+from pydantic import Field
+
+from platform_assets.core.project import Project
+from platform_assets.core.state import StateStore
+from platform_assets.defs.ingest import specs
+from platform_assets.defs.ingest.events import events_of
+from platform_assets.defs.steps import Outcomes, ProjectResource, failure, plain_failures
+from platform_assets.ingestion import inbox, undo
+from platform_assets.ingestion.commit import Stores
+from platform_assets.ingestion.loader import Loader
+from platform_assets.ingestion.sources import Source
+from platform_assets.warehouse.connect import open_warehouse
+
+STEP = "load_files"
+
+
+class IngestConfig(dg.Config):
+    files: list[str] = Field(default=[], description="Paths to load and leave in place. Without any, the inbox.")
+    force: bool = Field(default=False, description="Load a duplicate again.")
+    ready: dict[str, str] | None = Field(default=None, description="Set by the sensor: the files that it saw at rest.")
+
+
+class UndoConfig(dg.Config):
+    load_id: int
+
+
+@contextmanager
+def _stores(project: Project) -> Iterator[Stores]:
+    with open_warehouse(project) as warehouse:
+        yield Stores(project.data, project.work, warehouse, StateStore(project.state))
+
+
+def ingest_assets(sources: Sequence[Source]) -> dg.AssetsDefinition:
+    @dg.multi_asset(
+        name=STEP,
+        specs=[spec for source in sources for spec in specs.asset_specs(source)],
+        check_specs=[spec for source in sources for spec in specs.check_specs(source)],
+        can_subset=True,
+    )
+    def load_files(
+        context: dg.AssetExecutionContext,
+        config: IngestConfig,
+        project: ProjectResource,
+        outcomes: dg.ResourceParam[Outcomes],
+    ) -> Iterator[Any]:
+        names = {key.path[1] for key in context.selected_asset_keys}
+        checked = {key.asset_key.path[1] for key in context.selected_asset_check_keys}
+        with plain_failures(outcomes), _stores(opened := project.open()) as stores:
+            arrivals = inbox.named(opened.root / Path(file) for file in config.files) or inbox.waiting(opened.inbox)
+            if config.ready is not None:
+                arrivals = [arrival for arrival in arrivals if config.ready.get(arrival.name) == arrival.stamp]
+            batches, unmatched = inbox.assign(arrivals, list(sources))
+            for file in unmatched:
+                context.log.warning(file.message)
+            loader = Loader(stores, context.run.run_id, config.force)
+            outcome = loader.load([source for source in sources if source.table_name in names], batches)
+            outcomes.found.append(outcome)
+            events: list[Any] = []
+            for source in sources:
+                loads = [load for load in outcome.loads if load.source == source.table_name]
+                if loads or source.table_name in checked - names:
+                    with stores.warehouse.reading() as session:
+                        events += events_of(session, source, loads)
+        yield from (_as_result(context, event) for event in events)
+        if trouble := [str(load.message) for load in outcome.loads if load.status == "rejected"] + outcome.faults:
+            raise failure("\n\n".join(trouble[:20]))
+
+    return load_files
+
+
+def _as_result(context: dg.AssetExecutionContext, event: dg.AssetMaterialization | dg.AssetCheckEvaluation) -> object:
+    """A load changes all of its source's assets, selected or not. Only the selected ones are outputs of the step."""
+    if isinstance(event, dg.AssetMaterialization):
+        selected = event.asset_key in context.selected_asset_keys
+        return dg.MaterializeResult(asset_key=event.asset_key, metadata=event.metadata) if selected else event
+    if event.asset_check_key not in context.selected_asset_check_keys:
+        return event
+    return dg.AssetCheckResult(
+        asset_key=event.asset_key,
+        check_name=event.check_name,
+        passed=event.passed,
+        severity=event.severity,
+        metadata=event.metadata,
+    )
+
+
+def undo_job(sources: Sequence[Source]) -> dg.JobDefinition:
+    @dg.op(out={})
+    def take_back(config: UndoConfig, project: ProjectResource, outcomes: dg.ResourceParam[Outcomes]) -> Iterator[Any]:
+        with plain_failures(outcomes), _stores(project.open()) as stores:
+            load = undo.undo(stores, config.load_id)
+            outcomes.found.append(load)
+            with stores.warehouse.reading() as session:
+                events = [
+                    e for each in sources if each.table_name == load.source for e in events_of(session, each, [load])
+                ]
+        yield from events
+
+    @dg.job(description="Takes one load back, or dismisses a rejected file.")
+    def undo_load() -> None:
+        take_back()
+
+    return undo_load

@@ -1,0 +1,76 @@
+"""Tells Dagster how a source stands after some loads."""
+
+from collections.abc import Iterator, Sequence
+
+import dagster as dg
+
+from platform_assets.defs.ingest import specs
+from platform_assets.defs.steps import table
+from platform_assets.ingestion import dlq, load_log
+from platform_assets.ingestion.load_log import Load
+from platform_assets.ingestion.sources import Feed, Source
+from platform_assets.warehouse.session import Session
+
+SHOWN_LOADS = 50
+
+
+def events_of(
+    session: Session, source: Source, loads: Sequence[Load]
+) -> Iterator[dg.AssetMaterialization | dg.AssetCheckEvaluation]:
+    name, is_feed = source.table_name, isinstance(source, Feed)
+    if changed := [load for load in loads if load.status in ("loaded", "undone")]:
+        loaded = [load for load in changed if load.status == "loaded"]
+        rows = sum(load.rows_read - load.rows_invalid for load in loaded)
+        yield dg.AssetMaterialization(specs.bronze_key(name), metadata={"rows_loaded": rows, "loads": _listed(loads)})
+        if not is_feed:
+            counts = {what: sum(getattr(load, what) for load in loaded) for what in ("inserted", "updated", "deleted")}
+            counts["dagster/row_count"] = session.count(session.quote(name)) if session.columns(name) else 0
+            yield dg.AssetMaterialization(specs.table_key(name), metadata=counts)
+
+    # A feed's rejected file holds gold until it is answered, so its check stays red that long.
+    rejected = load_log.standing_rejections(load_log.loads(session, [name]) if is_feed else loads)
+    yield dg.AssetCheckEvaluation(
+        asset_key=specs.bronze_key(name),
+        check_name=specs.ACCEPTED,
+        passed=not rejected,
+        metadata={"rejected": _listed(rejected)} if rejected else {},
+    )
+
+    waiting = dlq.summary(session, name)
+    shown = {
+        "most_common_causes": table(
+            [{"rows": n, "column": column, "cause": cause} for column, cause, n in waiting.causes]
+        ),
+        "oldest_rows": table(
+            [
+                {"file": row.source_filename, "line": row.file_row_number, "cause": row.causes, "values": row.culprits}
+                for row in waiting.sample
+            ]
+        ),
+    }
+    if waiting.counted < waiting.open_rows:
+        shown["causes_counted_in"] = dg.MetadataValue.text(f"the oldest {waiting.counted:,} rows")
+    yield dg.AssetMaterialization(specs.dlq_key(name), metadata={"dagster/row_count": waiting.open_rows, **shown})
+    yield dg.AssetCheckEvaluation(
+        asset_key=specs.dlq_key(name),
+        check_name=specs.EMPTY,
+        passed=not waiting.open_rows,
+        severity=dg.AssetCheckSeverity.WARN,
+        metadata={"open_rows": dg.MetadataValue.int(waiting.open_rows), **(shown if waiting.open_rows else {})},
+    )
+
+
+def _listed(loads: Sequence[Load]) -> dg.MetadataValue:  # type: ignore[type-arg]
+    return table(
+        [
+            {
+                "load": load.load_id,
+                "file": load.source_filename,
+                "status": load.status,
+                "rows": load.rows_read,
+                "bad": load.rows_invalid,
+                "message": load.message,
+            }
+            for load in loads[-SHOWN_LOADS:]
+        ]
+    )

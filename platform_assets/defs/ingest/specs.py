@@ -1,0 +1,63 @@
+"""The assets and checks that each source gets."""
+
+from collections.abc import Iterable
+
+import dagster as dg
+
+from platform_assets.ingestion.sources import Feed, Source, table
+
+
+def bronze_key(source: str) -> dg.AssetKey:
+    return dg.AssetKey(["bronze", source])
+
+
+def dlq_key(source: str) -> dg.AssetKey:
+    return dg.AssetKey(["dlq", source])
+
+
+def table_key(source: str) -> dg.AssetKey:
+    return dg.AssetKey(["warehouse", source])
+
+
+ACCEPTED, EMPTY = "files_accepted", "no_open_rows"
+
+
+def keys_of(sources: Iterable[Source]) -> list[dg.AssetKey]:
+    return [spec.key for source in sources for spec in asset_specs(source)]
+
+
+def asset_specs(source: Source) -> list[dg.AssetSpec]:
+    name, group = source.table_name, "gmv" if isinstance(source, Feed) else "files"
+    columns = [
+        dg.TableColumn(
+            column.name,
+            f"decimal({column.precision},{column.scale})" if column.kind == "decimal" else column.kind,
+            constraints=dg.TableColumnConstraints(nullable=column.nullable),
+        )
+        for column in table(source).columns
+    ]
+    schema = {"dagster/column_schema": dg.TableSchema(columns)}
+    pattern = source.file_pattern.replace("`", "'")
+    specs = [
+        dg.AssetSpec(
+            bronze_key(name),
+            description=f"The valid rows of each `{pattern}` file, typed. One Parquet file per load, never changed.",
+            metadata=schema,
+            kinds={"parquet"},
+        ),
+        dg.AssetSpec(
+            dlq_key(name), description="Bad rows that nothing has resolved yet, each with its line and cause."
+        ),
+    ]
+    if not isinstance(source, Feed):
+        description = f"The latest row for each `{', '.join(source.grain)}`."
+        specs.append(dg.AssetSpec(table_key(name), deps=[bronze_key(name)], description=description, metadata=schema))
+    return [spec._replace(group_name=group, skippable=True) for spec in specs]
+
+
+def check_specs(source: Source) -> list[dg.AssetCheckSpec]:
+    name = source.table_name
+    return [
+        dg.AssetCheckSpec(ACCEPTED, asset=bronze_key(name), description="No file was rejected."),
+        dg.AssetCheckSpec(EMPTY, asset=dlq_key(name), description="No bad row is waiting to be corrected."),
+    ]

@@ -1,0 +1,95 @@
+"""Runs the jobs in this process, on the project's Dagster instance, so that a command's runs show in the UI."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any, TypeVar
+
+import dagster as dg
+import duckdb
+
+from platform_assets.core.errors import CouldNotRun
+from platform_assets.core.project import Project
+from platform_assets.defs.build import build_definitions
+from platform_assets.defs.gmv import gold, silver
+from platform_assets.defs.ingest import sensor, specs
+from platform_assets.defs.ingest.assets import STEP
+from platform_assets.defs.steps import Outcomes
+from platform_assets.gmv.gold import Held, Publication
+from platform_assets.gmv.lake import Lake
+from platform_assets.gmv.silver import Built
+from platform_assets.ingestion.load_log import Load
+from platform_assets.ingestion.loader import Outcome
+from platform_assets.ingestion.sources import Source
+from platform_assets.starter.scaffold import prepare_instance
+from platform_assets.storage.locks import turn
+
+T = TypeVar("T")
+
+# The UI lists a run under its job only if the run names the code location, as workspace.yaml does.
+_LOCATION = {".dagster/repository": "__repository__@platform_assets"}
+
+
+@dataclass(frozen=True)
+class Launcher:
+    project: Project
+    instance: dg.DagsterInstance
+    definitions: dg.Definitions
+    outcomes: Outcomes
+
+    def ingest(self, sources: Sequence[Source], files: Sequence[Path] = (), force: bool = False) -> Outcome:
+        config = {"files": [str(file.absolute()) for file in files], "force": force}
+        return self._run(sensor.JOB, (Outcome,), {STEP: {"config": config}}, selection=specs.keys_of(sources))
+
+    def undo(self, load_id: int) -> Load:
+        return self._run("undo_load", (Load,), {"take_back": {"config": {"load_id": load_id}}})
+
+    def build_silver(self) -> Built:
+        return self._run(silver.JOB, (Built,))
+
+    def build_gold(self, through: date) -> Publication | Held:
+        with duckdb.connect() as connection:
+            days = gold.days_due(Lake(self.project, connection), self.instance, through)
+        # With nothing due the run still takes place: it reports a hold, or proves the published days again.
+        kinds: tuple[type[Publication | Held], ...] = (Publication, Held)
+        return self._run(gold.JOB, kinds, tags=gold.range_tags(days or [through]))
+
+    def _run(
+        self,
+        job: str,
+        kinds: tuple[type[T], ...],
+        ops: Mapping[str, Any] | None = None,
+        tags: Mapping[str, str] | None = None,
+        selection: Sequence[dg.AssetKey] | None = None,
+    ) -> T:
+        self.outcomes.found.clear()
+        result = self.definitions.resolve_job_def(job).execute_in_process(
+            run_config={"ops": ops or {}, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+            instance=self.instance,
+            tags={**_LOCATION, **(tags or {})},
+            asset_selection=selection,
+            raise_on_error=False,
+        )
+        errors = [event.step_failure_data.error for event in result.get_step_failure_events()]
+        for found in self.outcomes.found:
+            # An ingest that has committed its files reports them, even if telling Dagster then failed.
+            if isinstance(found, kinds):
+                return found
+            if isinstance(found, Exception):
+                raise found
+        cause = next(((error.cause or error).message.strip() for error in errors if error), "it was stopped")
+        raise CouldNotRun(f"Run {result.run_id} of {job} failed: {cause}\nThe Dagster UI has its log.")
+
+
+@contextmanager
+def open_launcher(project: Project) -> Iterator[Launcher]:
+    outcomes = Outcomes()
+    definitions = build_definitions(project, outcomes)
+    # Two processes that both create the instance's tables would trip over each other.
+    with turn(project.work, "dagster"):
+        instance = dg.DagsterInstance.from_config(str(prepare_instance(project)))
+        instance.get_runs(limit=1), instance.all_asset_keys()
+    with instance:
+        yield Launcher(project, instance, definitions, outcomes)

@@ -1,0 +1,63 @@
+"""What the assets share: their resources, how a step fails, and how rows are shown in the UI."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import dagster as dg
+from dagster_duckdb import DuckDBResource
+
+from platform_assets.core.errors import CouldNotRun
+from platform_assets.core.project import Project
+from platform_assets.gmv.lake import Lake
+
+SHOWN_CHARACTERS = 500
+
+
+@dataclass
+class Outcomes:
+    """Carries what a run did back to the command that started it."""
+
+    found: list[object] = field(default_factory=list)
+
+
+class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
+    """The project folder. Settings are read at each use, so a sensor and the runs it starts agree on them."""
+
+    folder: str
+
+    def open(self) -> Project:
+        return Project.open(Path(self.folder))
+
+
+@contextmanager
+def open_lake(project: ProjectResource, duckdb: DuckDBResource) -> Iterator[Lake]:
+    # DuckDBResource leaves its connection open after an error.
+    with duckdb.get_connection() as connection, connection:
+        yield Lake(project.open(), connection)
+
+
+def failure(message: object) -> dg.Failure:
+    return dg.Failure(str(message), allow_retries=False)
+
+
+@contextmanager
+def plain_failures(outcomes: Outcomes) -> Iterator[None]:
+    try:
+        yield
+    except (CouldNotRun, OSError) as error:
+        outcomes.found.append(error)
+        raise dg.Failure(str(error)) from None
+
+
+def table(rows: Sequence[Mapping[str, object]]) -> dg.MetadataValue:  # type: ignore[type-arg]
+    """Table metadata, not Markdown: the UI then shows whatever a cell holds as plain text."""
+
+    def shown(value: object) -> str:
+        text = "" if value is None else str(value)
+        return text if len(text) <= SHOWN_CHARACTERS else f"{text[:SHOWN_CHARACTERS]}... ({len(text):,} characters)"
+
+    if not rows:
+        return dg.MetadataValue.text("none")
+    return dg.MetadataValue.table([dg.TableRecord({name: shown(value) for name, value in row.items()}) for row in rows])

@@ -1,0 +1,80 @@
+"""The lake's folders, and the DuckDB connection on which `sql/` runs over them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+
+from platform_assets.core.errors import CouldNotRun
+from platform_assets.core.project import Project
+from platform_assets.core.queries import literal, query, read_parquet
+from platform_assets.core.settings import GmvSettings
+from platform_assets.gmv.feeds import FEEDS
+
+LOCK = "gmv"
+# DuckDB spills to disk past this, so memory does not follow the size of the lake.
+MEMORY_LIMIT = "600MB"
+BRONZE_OPTIONS = "hive_partitioning = true, hive_types = {'_load_id': bigint}"
+
+
+def feed_of(bronze_path: str) -> str:
+    return Path(bronze_path).parts[1]
+
+
+@dataclass(frozen=True)
+class Lake:
+    project: Project
+    sql: duckdb.DuckDBPyConnection  # In memory. The lake itself is only files.
+
+    def __post_init__(self) -> None:
+        self.sql.execute(f"set TimeZone = 'UTC'; set memory_limit = '{MEMORY_LIMIT}'")
+        self.sql.execute("create schema shapes; use shapes")
+        for feed in FEEDS:
+            self.sql.execute(query(f"bronze/{feed}"))
+        self.sql.execute("use main")
+
+    @property
+    def settings(self) -> GmvSettings:
+        return self.project.settings.gmv
+
+    @property
+    def data(self) -> Path:
+        return self.project.data
+
+    def view(self, name: str, select: str) -> None:
+        self.sql.execute(f"create or replace view {name} as {select}")
+
+    def use_rules(self, events_loaded: int = 0) -> None:
+        """Offers the settings to SQL, as the one row of `rules` and the rows of `subsidiaries`."""
+        settings = self.settings
+        self.view(
+            "rules",
+            f"select {literal(settings.ordering)} as ordering, {settings.sequence_column is not None} as by_sequence, "
+            f"{literal(settings.refunds)} as refunds, date '{settings.start_date}' as start_date, "
+            f"{events_loaded} as events_loaded",
+        )
+        self.view("subsidiaries", f"select unnest([{', '.join(map(literal, settings.subsidiaries))}]) as subsidiary")
+
+    def events(self, feed: str, bronze_paths: Sequence[str]) -> str:
+        """A query for the feed's events in these bronze files."""
+        if not (files := [self.data / path for path in bronze_paths if feed_of(path) == feed]):
+            return f"select * from shapes.{feed}"
+        # Matching columns by name opens every file up front, so it is kept for the one column that varies.
+        by_name = feed == "purchase" and self.settings.sequence_column is not None
+        stored = read_parquet(files, f"{BRONZE_OPTIONS}, union_by_name = {by_name}")
+        columns = "*" if by_name else "columns(lambda name: name <> 'event_sequence')"
+        return f"select * from shapes.{feed} union all by name select {columns} from {stored}"
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (duckdb.IOException, duckdb.InvalidInputException, duckdb.OutOfMemoryException) as error:
+        cause = str(error).partition("\n\nLINE ")[0]
+        raise CouldNotRun(
+            f"The lake could not be read or written. {cause}\nRestore a lost bronze or history file from a backup. "
+            "A damaged data/silver can be deleted: the next build makes it again."
+        ) from error

@@ -1,0 +1,42 @@
+"""Silver's manifest. Replacing it is what commits a build."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from platform_assets.core.errors import NewerFormat
+from platform_assets.storage.atomic import replacing
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Manifest:
+    version: int = 0  # 0 before the first build.
+    rules: dict[str, Any] = field(default_factory=dict)
+    bronze: list[str] = field(default_factory=list)  # What it was built from.
+    files: dict[str, int] = field(default_factory=dict)  # Name and size of each file in purchase_clean/.
+    format: int = FORMAT
+
+    @classmethod
+    def read(cls, silver: Path) -> Self:
+        """Silver can always be built again, so a manifest that cannot be read counts as none."""
+        try:
+            stored = json.loads((silver / "manifest.json").read_bytes())
+            if stored["format"] > FORMAT:
+                raise NewerFormat(silver, stored["format"], FORMAT)
+            return cls(**stored)
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return cls()
+
+    def write(self, silver: Path) -> None:
+        with replacing(silver / "manifest.json") as draft:
+            draft.write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")
+
+    def paths(self, silver: Path) -> list[Path]:
+        return [silver / "purchase_clean" / name for name in self.files]
+
+    def is_whole(self, silver: Path) -> bool:
+        sizes = zip(self.paths(silver), self.files.values(), strict=True)
+        return all(path.is_file() and path.stat().st_size == size for path, size in sizes)

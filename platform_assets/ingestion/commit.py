@@ -1,0 +1,119 @@
+"""Makes one file's outcome permanent.
+
+The warehouse's commit decides. Bronze is written just before it and the file is moved just after it, so a
+note in the state store says what is under way, and `recover` finishes or takes back what a crash cut short.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from platform_assets.core.state import StateStore
+from platform_assets.core.wording import counted
+from platform_assets.ingestion import dlq, dlq_changes, inbox, load_log, merging
+from platform_assets.ingestion.inbox import Arrival
+from platform_assets.ingestion.load_log import Load
+from platform_assets.ingestion.sources import Feed, Source, table
+from platform_assets.ingestion.staging import Staged
+from platform_assets.storage.atomic import move
+from platform_assets.warehouse.session import Session, Warehouse
+
+_UNDER_WAY = "load under way"
+
+
+@dataclass(frozen=True)
+class Stores:
+    data: Path
+    work: Path
+    warehouse: Warehouse
+    state: StateStore
+
+
+def prepare(stores: Stores) -> None:
+    with stores.warehouse.writing() as session:
+        for each in (load_log.LOG, dlq.OPEN, dlq.RESOLVED):
+            session.create(each)
+
+
+def original_of(session: Session, source: Source, content_sha256: str) -> Load | None:
+    """The standing load that this content would repeat."""
+    same = load_log.loads(session, source=source.table_name, content_sha256=content_sha256, status="loaded")
+    return same[-1] if same else None
+
+
+def commit(stores: Stores, source: Source, arrival: Arrival, load: Load, staged: Staged | None, force: bool) -> Load:
+    """`staged` is None for a file that is already known to be a duplicate."""
+    with stores.warehouse.writing() as session:
+        load = replace(load, load_id=load_log.next_id(session))
+        if not force and (original := original_of(session, source, load.content_sha256)):
+            message = (
+                f"{arrival.name} has the same content as {original.source_filename} (load {original.load_id}), "
+                "so nothing was loaded. To load it again, use `ingest --force`."
+            )
+            load = replace(load, status="duplicate", message=message, finished_at=load_log.now())
+        else:
+            assert staged
+            load = _apply(session, source, staged, load)
+        if not arrival.leave_in_place:
+            load = replace(load, kept_path=inbox.place_to_keep(stores.data, load))
+        note = {"load_id": load.load_id, "bronze": load.bronze_path, "file": str(arrival.path), "stamp": arrival.stamp}
+        stores.state.write(_UNDER_WAY, source.table_name, note | {"sha256": load.content_sha256})
+        if staged and load.bronze_path:
+            move(staged.rows, stores.data / load.bronze_path)
+        load_log.record(session, load)
+    _finish(stores, load, arrival.path, arrival.stamp)
+    return load
+
+
+def _apply(session: Session, source: Source, staged: Staged, load: Load) -> Load:
+    load = replace(load, rows_read=staged.rows_read, rows_invalid=staged.rows_invalid, read_seconds=staged.seconds)
+    if staged.rejection:
+        load = replace(load, status="rejected", message=staged.rejection)
+    elif isinstance(source, Feed):
+        load = replace(load, inserted=staged.rows_read - staged.rows_invalid)
+    else:
+        load = merging.merge(session, source, staged, load)
+    loaded = load.status == "loaded"
+    load = replace(load, finished_at=load_log.now())
+    bad = pl.scan_parquet(staged.bad, glob=False, hive_partitioning=False) if staged.rows_invalid else None
+    resolved = dlq_changes.resolve(
+        session, load, table(source), staged.rows if loaded else None, bad, staged.bad.parent
+    )
+    said = [load.message] if load.message else []
+    if staged.rows_invalid:
+        dlq_changes.add(session, load, staged.bad)
+        said += [f"{counted(staged.rows_invalid, 'bad row')} went to the DLQ; see `dlq list`.", *staged.problems]
+    if loaded:
+        said += [f"Resolved {counted(resolved, 'DLQ row')}."] * bool(resolved) + staged.notes
+        bronze = f"bronze/{source.table_name}/_load_id={load.load_id}/{load.content_sha256[:16]}.parquet"
+        load = replace(load, bronze_path=bronze, grain=", ".join(source.grain))
+    return replace(load, message="\n".join(said) or None)
+
+
+def _finish(stores: Stores, load: Load, file: Path, stamp: str) -> None:
+    # If a new file has taken this one's name since it was read, it stays for its own load.
+    if load.kept_path and (now := inbox.look_at(file)) and now.stamp == stamp:
+        move(file, stores.data / load.kept_path)
+    stores.state.write(_UNDER_WAY, load.source, None)
+
+
+def interrupted(stores: Stores) -> list[str]:
+    return list(stores.state.read(_UNDER_WAY))
+
+
+def recover(stores: Stores, source: str) -> Load | None:
+    """Returns the interrupted load if it had been committed. The caller holds the source's turn."""
+    if not (note := stores.state.read(_UNDER_WAY).get(source)):
+        return None
+    with stores.warehouse.writing() as session:
+        committed = load_log.loads(session, source=source, load_id=note["load_id"], content_sha256=note["sha256"])
+    if committed:
+        _finish(stores, committed[0], Path(note["file"]), note["stamp"])
+        return committed[0]
+    if note["bronze"] and (orphan := stores.data / note["bronze"]).parent.exists():
+        orphan.unlink(missing_ok=True)
+        if not any(orphan.parent.iterdir()):
+            orphan.parent.rmdir()
+    stores.state.write(_UNDER_WAY, source, None)
+    return None

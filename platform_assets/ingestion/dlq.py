@@ -1,0 +1,84 @@
+"""The dead-letter queue's tables, and reading them. `dlq_changes` writes them."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from platform_assets.warehouse.schema import Column, Table
+from platform_assets.warehouse.session import Session
+
+OPEN = Table(
+    "file_load_dlq",
+    (
+        Column("load_id", "integer", nullable=False),
+        Column("source", "text", nullable=False, length=63),
+        Column("source_filename", "text", nullable=False),
+        Column("failed_at", "timestamp", nullable=False),
+        Column("file_row_number", "integer", nullable=False),
+        Column("grain_key", "text"),
+        Column("record_hash", "text", nullable=False, length=32),
+        Column("file_record_data", "text", nullable=False),
+        Column("validation_errors", "text", nullable=False),
+        Column("resend_data", "text", nullable=False),
+    ),
+    key=("load_id", "file_row_number"),
+)
+# A resolved row moves here and is not deleted, so that undoing the load that resolved it can open it again.
+RESOLVED = Table(
+    "file_load_dlq_resolved",
+    (*OPEN.columns, Column("resolved_by", "integer", nullable=False)),
+    key=OPEN.key,
+)
+
+
+@dataclass(frozen=True)
+class DeadRow:
+    source: str
+    source_filename: str
+    file_row_number: int
+    load_id: int
+    file_record_data: dict[str, str | None]
+    validation_errors: list[dict[str, Any]]
+    resend_data: dict[str, str | None]
+
+    @property
+    def causes(self) -> str:
+        return "; ".join(
+            ": ".join(filter(None, (error["column_name"], error["error_msg"]))) for error in self.validation_errors
+        )
+
+    @property
+    def culprits(self) -> str:
+        """The cells at fault, or the whole row if no one cell is."""
+        cells = [error["column_value"] for error in self.validation_errors if error["column_name"]]
+        return " | ".join(cell or "" for cell in cells or self.file_record_data.values())
+
+
+def open_rows(session: Session, source: str | None = None, limit: int | None = None) -> list[DeadRow]:
+    if not session.columns(OPEN.name):
+        return []
+    columns = "source, source_filename, file_row_number, load_id, file_record_data, validation_errors, resend_data"
+    rows = session.execute(
+        f"select {columns} from {OPEN.name} {'where source = ?' if source else ''} "
+        f"order by load_id, file_row_number {f'limit {limit}' if limit else ''}",
+        [source] if source else [],
+    )
+    return [DeadRow(*row[:4], *map(json.loads, row[4:])) for row in rows]  # type: ignore[call-arg]
+
+
+@dataclass(frozen=True)
+class Summary:
+    open_rows: int
+    sample: list[DeadRow]
+    causes: list[tuple[str, str, int]]  # Column, cause and rows, most common first.
+    counted: int  # How many of the open rows `causes` is drawn from.
+
+
+def summary(session: Session, source: str, most: int = 10_000) -> Summary:
+    rows = open_rows(session, source, limit=most)
+    causes = Counter(
+        (error["column_name"] or "", error["error_msg"]) for row in rows for error in row.validation_errors
+    )
+    total = session.count(f"{OPEN.name} where source = ?", [source]) if len(rows) == most else len(rows)
+    return Summary(total, rows[:20], [(*cause, count) for cause, count in causes.most_common(10)], len(rows))

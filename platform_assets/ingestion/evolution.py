@@ -1,0 +1,70 @@
+"""Keeps a table in step with its model. Changes that keep every value are made; others are refused."""
+
+from dataclasses import dataclass, replace
+
+from platform_assets.core.errors import ConfigError
+from platform_assets.warehouse.schema import Column, Table
+from platform_assets.warehouse.session import Session
+
+_INTEGER_DIGITS = 19
+
+
+@dataclass(frozen=True)
+class Change:
+    before: Column | None
+    after: Column
+
+
+def changes(session: Session, table: Table, earlier_grain: str | None) -> list[Change] | None:
+    """What the table needs to take the model's rows, or None if it does not exist yet."""
+    if not (existing := {column.name.lower(): column for column in session.columns(table.name)}):
+        return None
+
+    def refuse(what: str, way: str) -> ConfigError:
+        return ConfigError(
+            f"Table {table.name} was left as it is, because {what}. {way}, or give the source a new table_name "
+            "and load its files again from the archive."
+        )
+
+    if earlier_grain and set(earlier_grain.split(", ")) != set(table.key):
+        raise refuse(
+            f"its rows were merged by {earlier_grain} and the grain is now {', '.join(table.key)}", "Put the grain back"
+        )
+    wanted = {column.name.lower(): column for column in table.columns}
+    for name in existing.keys() - wanted.keys():
+        raise refuse(
+            f"the model no longer has the field {name}, whose values would be lost",
+            f"Put the field back (`= None` makes it optional), drop or rename the column yourself "
+            f"(alter table {table.name} drop column {name})",
+        )
+    needed = []
+    for name, column in wanted.items():
+        if (old := existing.get(name)) is None:
+            # The rows already there have no value for it.
+            needed.append(Change(None, replace(column, nullable=True)))
+        elif not _holds_all(column, old):
+            was, now = session.type_of(old), session.type_of(column)
+            raise refuse(f"column {name} is {was}, and not every such value fits {now}", "Put the field's type back")
+        elif session.type_of(column) != session.type_of(old) or column.nullable > old.nullable:
+            needed.append(Change(old, replace(column, nullable=column.nullable or old.nullable)))
+    return needed
+
+
+def _holds_all(new: Column, old: Column) -> bool:
+    match old.kind, new.kind:
+        case "decimal", "decimal":
+            return new.scale >= old.scale and new.precision - new.scale >= old.precision - old.scale
+        case "integer", "decimal":
+            return new.precision - new.scale >= _INTEGER_DIGITS
+        case "text", "text":
+            return old.length is None or new.length is None or new.length >= old.length
+        case ("integer", "text") | ("date", "timestamp") | ("timestamp", "instant") | ("instant", "timestamp"):
+            return new.length is None
+    return old.kind == new.kind
+
+
+def bring_up(session: Session, table: Table, needed: list[Change] | None) -> None:
+    if needed is None:
+        session.create(table)
+    for change in needed or []:
+        session.alter(table.name, change.before, change.after)

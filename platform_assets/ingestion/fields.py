@@ -1,0 +1,113 @@
+"""What a model's fields mean for a file's columns and a table's columns."""
+
+import types
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, is_dataclass
+from datetime import date, datetime, time
+from decimal import Decimal
+from enum import Enum
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+import pydantic
+from pydantic import AliasChoices, AliasPath, BaseModel
+from pydantic.fields import FieldInfo
+
+from platform_assets.warehouse.schema import Column, Kind
+
+MAX_DIGITS = 38
+# For a Decimal that declares no places. A value with more is a bad row; it is never rounded.
+DEFAULT_PLACES = 9
+
+# The first match counts: a bool is also an int, and a datetime also a date.
+_KINDS: list[tuple[Any, Kind]] = [
+    (bool, "boolean"),
+    (int, "integer"),
+    (Decimal, "decimal"),
+    (float, "float"),
+    (pydantic.AwareDatetime, "instant"),
+    ((datetime, pydantic.NaiveDatetime, pydantic.PastDatetime, pydantic.FutureDatetime), "timestamp"),
+    ((date, pydantic.PastDate, pydantic.FutureDate), "date"),
+    (time, "time"),
+    ((BaseModel, Mapping, list, tuple, set, frozenset), "json"),
+]
+
+
+@dataclass(frozen=True)
+class ModelField:
+    name: str
+    headers: tuple[str, ...]  # What a file may call it; the first is the preferred one.
+    required: bool  # Whether the file must have this column.
+    accepts_null: bool
+    column: Column
+
+
+def fields_of(model: type[BaseModel], grain: Sequence[str]) -> tuple[ModelField, ...]:
+    if not model.__pydantic_complete__ and not model.model_rebuild(raise_errors=False):
+        raise ValueError(f"source_model: {model.__name__} uses a type that is not defined; import or define it first")
+    if len({name.lower() for name in model.model_fields}) < len(model.model_fields):
+        raise ValueError("source_model: two fields differ only in letter case, which a table cannot hold; rename one")
+    return tuple(_field(name, info, name in grain) for name, info in model.model_fields.items())
+
+
+def _field(name: str, info: FieldInfo, in_grain: bool) -> ModelField:
+    notes = list(info.metadata)
+    options = list(_options(info.annotation, notes))
+    accepts_null = type(None) in options or Any in options
+    kinds = {_kind(option) for option in options if option is not type(None)}
+    if kinds in ({"integer", "float"}, {"integer", "decimal"}, {"date", "timestamp"}):
+        kinds -= {"integer", "date"}
+    kind = kinds.pop() if len(kinds) == 1 else "text"
+
+    def declared(constraint: str) -> int | None:
+        return next((value for note in reversed(notes) if (value := getattr(note, constraint, None)) is not None), None)
+
+    precision = scale = 0
+    if kind == "decimal":
+        digits, places = declared("max_digits"), declared("decimal_places")
+        scale = DEFAULT_PLACES if places is None else places
+        precision = MAX_DIGITS if digits is None or places is None else digits
+        if not scale <= precision <= MAX_DIGITS:
+            raise ValueError(f"source_model: {name} needs decimal_places <= max_digits <= {MAX_DIGITS}")
+    nullable = (accepts_null or info.default is None) and not in_grain
+    length = declared("max_length") if kind == "text" else None
+    headers = tuple(dict.fromkeys([*_aliases(info.validation_alias or info.alias), name]))
+    column = Column(name, kind, nullable, length, precision, scale)
+    return ModelField(name, headers, info.is_required(), accepts_null, column)
+
+
+def _aliases(alias: str | AliasPath | AliasChoices | None) -> list[str]:
+    if isinstance(alias, AliasChoices):
+        return [name for choice in alias.choices for name in _aliases(choice)]
+    if isinstance(alias, AliasPath):
+        return [".".join(map(str, alias.path))]
+    return [alias] if alias else []
+
+
+def _options(annotation: Any, notes: list[Any]) -> Iterator[Any]:
+    """The plain types that an annotation allows. Constraints met on the way are put in front of `notes`."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        notes[:0] = [
+            part for note in arguments[1:] for part in (note.metadata if isinstance(note, FieldInfo) else [note])
+        ]
+        yield from _options(arguments[0], notes)
+    elif origin in (Union, types.UnionType):
+        for argument in arguments:
+            yield from _options(argument, notes)
+    elif origin is Literal:
+        for value in arguments:
+            yield from _options(type(value), notes)
+    elif inner := getattr(annotation, "__supertype__", None) or getattr(annotation, "__value__", None):
+        yield from _options(inner, notes)
+    elif isinstance(annotation, type) and issubclass(annotation, Enum):
+        yield from (type(member.value) for member in annotation)
+    else:
+        yield origin or annotation
+
+
+def _kind(option: Any) -> Kind:
+    if not isinstance(option, type):
+        return "text"
+    if is_dataclass(option) or option is Sequence:
+        return "json"
+    return next((kind for classes, kind in _KINDS if issubclass(option, classes)), "text")

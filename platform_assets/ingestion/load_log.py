@@ -1,0 +1,136 @@
+"""The load log: one row for each file that came, and what became of it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from platform_assets.core.errors import NewerFormat
+from platform_assets.warehouse.schema import Column, Table
+from platform_assets.warehouse.session import Session
+
+# Covers the DLQ's tables too.
+FORMAT = 1
+
+Status = Literal["loaded", "rejected", "duplicate", "unmatched", "undone", "dismissed"]
+
+LOG = Table(
+    "file_load_log",
+    (
+        Column("load_id", "integer", nullable=False),
+        Column("source", "text", nullable=False, length=63),
+        Column("source_filename", "text", nullable=False),
+        Column("status", "text", nullable=False, length=20),
+        Column("message", "text"),
+        Column("content_sha256", "text", nullable=False, length=64),
+        Column("run_id", "text"),
+        Column("started_at", "timestamp", nullable=False),
+        Column("finished_at", "timestamp", nullable=False),
+        Column("undone_at", "timestamp"),
+        *(
+            Column(name, "integer", nullable=False)
+            for name in ("rows_read", "rows_invalid", "inserted", "updated", "deleted", "rows_before")
+        ),
+        *(Column(f"{stage}_seconds", "float", nullable=False) for stage in ("read", "stage", "audit", "merge")),
+        Column("grain", "text"),
+        Column("replaced", "boolean", nullable=False),
+        Column("bronze_path", "text"),
+        Column("kept_path", "text"),
+        Column("format_version", "integer", nullable=False),
+    ),
+    key=("load_id",),
+)
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+@dataclass(frozen=True)
+class Load:
+    """What became of a file. An unmatched file is not logged, and its `load_id` is 0."""
+
+    source: str
+    source_filename: str
+    status: Status
+    message: str | None = None
+    load_id: int = 0
+    content_sha256: str = ""
+    run_id: str | None = None
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+    undone_at: datetime | None = None
+    rows_read: int = 0
+    rows_invalid: int = 0
+    inserted: int = 0
+    updated: int = 0
+    deleted: int = 0
+    rows_before: int = 0  # In the table, before this load.
+    read_seconds: float = 0
+    stage_seconds: float = 0
+    audit_seconds: float = 0
+    merge_seconds: float = 0
+    grain: str | None = None
+    replaced: bool = False  # Whether rows that the file lacked were deleted.
+    bronze_path: str | None = None  # Under the data folder.
+    kept_path: str | None = None  # Where the file itself went.
+    format_version: int = FORMAT
+
+
+def next_id(session: Session) -> int:
+    last, version = session.execute(f"select max(load_id), max(format_version) from {LOG.name}")[0]
+    if (version or 0) > FORMAT:
+        raise NewerFormat("The load log", version, FORMAT)
+    return int(last or 0) + 1
+
+
+def record(session: Session, load: Load) -> None:
+    values = asdict(load)
+    marks = ", ".join("?" * len(values))
+    session.execute(f"insert into {LOG.name} ({session.names(values)}) values ({marks})", list(values.values()))
+
+
+def take_back(session: Session, load: Load) -> None:
+    session.execute(
+        f"update {LOG.name} set status = ?, message = ?, undone_at = ? where load_id = ?",
+        [load.status, load.message, load.undone_at, load.load_id],
+    )
+
+
+def loads(session: Session, sources: Sequence[str] = (), **equal: object) -> list[Load]:
+    """Oldest first."""
+    if not session.columns(LOG.name):
+        return []
+    next_id(session)
+    tests = [f"{name} = ?" for name in equal] + [f"source in ({', '.join('?' * len(sources))})"] * bool(sources)
+    rows = session.execute(
+        f"select {session.names(LOG.names)} from {LOG.name} where {' and '.join(tests) or '1 = 1'} order by load_id",
+        [*equal.values(), *sources],
+    )
+    return [Load(**dict(zip(LOG.names, row, strict=True))) for row in rows]
+
+
+def latest_standing(session: Session, source: str) -> Load | None:
+    last = session.execute(f"select max(load_id) from {LOG.name} where source = ? and status = 'loaded'", [source])[0][
+        0
+    ]
+    return loads(session, load_id=last)[0] if last else None
+
+
+def same_name(name: str) -> str:
+    """Two files with this in common are one file sent twice."""
+    return name.lower().removesuffix(".gz")
+
+
+def standing_rejections(log: Sequence[Load]) -> list[Load]:
+    """Rejected files that nothing has answered: the last try under each name, unless its content has loaded."""
+    last_try = {(load.source, same_name(load.source_filename)): load for load in log if load.status in _TRIES}
+    loaded = {(load.source, load.content_sha256) for load in log if load.status == "loaded"}
+    return [
+        load
+        for load in last_try.values()
+        if load.status == "rejected" and (load.source, load.content_sha256) not in loaded
+    ]
+
+
+_TRIES = ("loaded", "rejected", "dismissed")

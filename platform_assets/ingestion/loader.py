@@ -1,0 +1,100 @@
+"""Loads files: each source's in order, and different sources side by side."""
+
+import logging
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from platform_assets.core.errors import CouldNotRun
+from platform_assets.core.wording import counted
+from platform_assets.ingestion import commit, load_log
+from platform_assets.ingestion.commit import Stores
+from platform_assets.ingestion.inbox import Arrival
+from platform_assets.ingestion.load_log import Load
+from platform_assets.ingestion.sources import Source
+from platform_assets.ingestion.staging import stage
+from platform_assets.storage.locks import turn
+
+log = logging.getLogger(__name__)
+
+SIDE_BY_SIDE = 4
+# Reading a file this large takes long enough that others should have the warehouse meanwhile.
+LARGE_FILE = 2**20
+
+
+@dataclass
+class Outcome:
+    loads: list[Load] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)  # Why some files are still waiting.
+
+
+def source_lock(source: str) -> str:
+    return f"source-{source.lower()}"
+
+
+@dataclass
+class Loader:
+    stores: Stores
+    run_id: str | None = None
+    force: bool = False
+    on_load: Callable[[Load], None] = lambda load: None
+    _stopping: threading.Event = field(default_factory=threading.Event)
+
+    def load(self, sources: Sequence[Source], batches: Mapping[str, Sequence[Arrival]]) -> Outcome:
+        outcome = Outcome()
+        names = {*batches, *commit.interrupted(self.stores)}
+        if not (busy := [source for source in sources if source.table_name in names]):
+            return outcome
+        commit.prepare(self.stores)
+        with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
+            try:
+                for _ in pool.map(lambda each: self._load_all(each, batches.get(each.table_name, []), outcome), busy):
+                    pass
+            except BaseException:
+                self._stopping.set()
+                raise
+        outcome.loads.sort(key=lambda load: load.load_id)
+        return outcome
+
+    def _load_all(self, source: Source, arrivals: Sequence[Arrival], outcome: Outcome) -> None:
+        def report(load: Load | None) -> None:
+            if load:
+                outcome.loads.append(load)
+                self.on_load(load)
+
+        waiting = list(reversed(arrivals))
+        try:
+            # Waiting for a turn with the warehouse in hand could block the run that has that turn.
+            with turn(self.stores.work, source_lock(source.table_name), self.stores.warehouse.release) as scratch:
+                report(commit.recover(self.stores, source.table_name))
+                while waiting and not self._stopping.is_set():
+                    report(self._load(source, waiting[-1], scratch))
+                    waiting.pop()
+        except (CouldNotRun, OSError) as error:
+            # Later files of this source wait too, or they would commit out of order.
+            later = f", as {'does' if len(waiting) == 2 else 'do'} {counted(len(waiting) - 1, 'later file')}"
+            stays = f"{waiting[-1].name} stays where it is{later * (len(waiting) > 1)}. " if waiting else ""
+            outcome.faults.append(f"{stays}{error}")
+        finally:
+            self.stores.warehouse.release()
+
+    def _load(self, source: Source, arrival: Arrival, scratch: Path) -> Load | None:
+        if not arrival.path.exists():
+            return None  # Another run has taken it.
+        started = load_log.now()
+        if arrival.size > LARGE_FILE:
+            self.stores.warehouse.release()
+        digest = arrival.sha256()
+        with self.stores.warehouse.writing() as session:
+            known = not self.force and commit.original_of(session, source, digest)
+        if arrival.size > LARGE_FILE:
+            self.stores.warehouse.release()
+        staged = None if known else stage(source, arrival, digest, scratch)
+        if not arrival.is_unchanged():
+            raise CouldNotRun("It changed while it was read, so it is still being written. Load it once it is whole.")
+        load = Load(
+            source.table_name, arrival.name, "loaded", content_sha256=digest, run_id=self.run_id, started_at=started
+        )
+        return commit.commit(self.stores, source, arrival, load, staged, self.force)

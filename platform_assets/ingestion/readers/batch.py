@@ -1,0 +1,30 @@
+"""What every reader hands over."""
+
+from collections.abc import Callable, Generator, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import polars as pl
+
+from platform_assets.ingestion.problems import Problem
+
+
+@dataclass(frozen=True)
+class Batch:
+    cells: pl.DataFrame  # A text column for each field that the file has. An empty cell is null.
+    lines: pl.Series  # Where an editor shows each row.
+    headers: Mapping[str, str]  # What the file calls each field.
+    record: Callable[[int], dict[str, str | None]]  # A row as the file has it, surplus columns too.
+    damage: Mapping[int, Problem] = field(default_factory=dict)  # Rows that are bad whatever their values.
+    # True for cells that the format itself stores as a number or a date. Their text has a decimal
+    # point and ISO dates, whatever way the file's other cells are spelled.
+    typed: pl.DataFrame | None = None
+
+
+class Reader(Protocol):
+    unit: str  # What this format calls a position: line, row or record.
+    notes: list[str]  # What was left out on purpose, such as a title. Complete after the last batch.
+    likely_point: bool  # Whether the layout speaks against a decimal comma.
+
+    def batches(self) -> Generator[Batch]:
+        """Reads from the start, however often it is called. Raises FileFault."""

@@ -1,0 +1,50 @@
+"""From rows under a header to a batch, for the formats that look like a sheet."""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from platform_assets.ingestion.problems import Problem
+from platform_assets.ingestion.readers.batch import Batch
+from platform_assets.ingestion.readers.header import Header
+
+# Beside the header's columns, which a grid names "0", "1" and so on:
+LINE = "line"
+SURPLUS = "surplus"  # Cells past the header's last column, as one text. Optional.
+
+_REPEATED_HEADER = Problem(None, None, "repeated_header", "this row repeats the header. Remove it")
+
+
+def grid_of(rows: Sequence[Sequence[str | None]], width: int, lines: Sequence[int]) -> pl.DataFrame:
+    """Every row has `width` cells."""
+    columns = zip(*rows, strict=True) if rows else [()] * width
+    grid = pl.DataFrame([pl.Series(str(at), column, pl.String) for at, column in enumerate(columns)])
+    return grid.with_columns(pl.Series(LINE, lines, pl.Int64))
+
+
+def batch_of(
+    grid: pl.DataFrame, header: Header, damage: Mapping[int, Problem], typed: pl.DataFrame | None = None
+) -> Batch:
+    """Drops empty rows. `damage` is by line; `typed` has the grid's shape."""
+    texts = [name for name in grid.columns if name != LINE]
+
+    def blank(name: str) -> pl.Expr:
+        return pl.col(name).str.strip_chars().fill_null("") == ""
+
+    if grid.select(blank("0").any()).item():
+        keep = grid.select(~pl.all_horizontal(map(blank, texts)) | pl.col(LINE).is_in(list(damage))).to_series()
+        grid, typed = grid.filter(keep), None if typed is None else typed.filter(keep)
+
+    found = {field: pl.col(str(position)) for field, position in header.positions.items()}
+    repeats = pl.all_horizontal(found[field] == name for field, name in header.spelled.items())
+    damaged = dict.fromkeys(grid.select(pl.arg_where(repeats)).to_series(), _REPEATED_HEADER) if len(found) > 1 else {}
+    if damage:
+        damaged |= {at: damage[line] for at, line in enumerate(grid[LINE]) if line in damage}
+
+    def record(at: int) -> dict[str, str | None]:
+        row = grid.row(at, named=True)
+        cells = {name: row[str(position)] for position, name in enumerate(header.names)}
+        return cells | ({"(surplus)": row[SURPLUS]} if row.get(SURPLUS) is not None else {})
+
+    cells = grid.select(**{field: pl.when(column != "").then(column) for field, column in found.items()})
+    return Batch(cells, grid[LINE], header.spelled, record, damaged, None if typed is None else typed.select(**found))

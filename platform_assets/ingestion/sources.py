@@ -1,0 +1,119 @@
+"""The source classes that users declare, and which source a file belongs to."""
+
+import codecs
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from platform_assets.ingestion.fields import ModelField, fields_of
+from platform_assets.warehouse.schema import Table
+
+SERIAL_FORMATS = ("excel", "excel1904")
+
+
+class Source(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    file_pattern: str = Field(min_length=1)
+    source_model: type[BaseModel]
+    table_name: str
+    grain: list[str] = Field(min_length=1)
+    validation_error_threshold: float = Field(default=0, ge=0, le=1)
+    audit_query: str | None = None
+    notification_emails: list[str] | None = None
+    date_format: str | None = None
+    decimal: Literal[".", ","] | None = None
+
+    @field_validator("file_pattern")
+    @classmethod
+    def _names_a_file(cls, pattern: str) -> str:
+        if "/" in pattern:
+            raise ValueError("this is matched against a file's name, so leave the folder out")
+        return pattern
+
+    @field_validator("table_name")
+    @classmethod
+    def _suits_every_place(cls, name: str) -> str:
+        # The name is also a folder, a Dagster asset key and a table in any warehouse.
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,62}", name):
+            raise ValueError("use up to 63 letters, digits and underscores, starting with a letter")
+        if name.lower().startswith("file_load_"):
+            raise ValueError("names that start with file_load_ are the loader's own; choose another")
+        return name
+
+    @field_validator("date_format")
+    @classmethod
+    def _spells_a_whole_date(cls, spelling: str | None) -> str | None:
+        if spelling is None or spelling in SERIAL_FORMATS:
+            return spelling
+        sample = datetime(2026, 3, 4)
+        try:
+            whole = (
+                "%Z" not in spelling and datetime.strptime(_shown(sample, spelling), spelling).date() == sample.date()
+            )
+        except (ValueError, re.error):
+            whole = False
+        if not whole:
+            raise ValueError('give a strptime format with a day, a month and a year, such as "%d/%m/%Y", or "excel"')
+        return spelling
+
+    @model_validator(mode="after")
+    def _grain_is_in_the_model(self) -> Self:
+        names = [field.name for field in self._fields]
+        if missing := [name for name in self.grain if name not in names]:
+            raise ValueError(f"grain: the model has no field {missing[0]}; its fields are {', '.join(names)}")
+        if len(set(self.grain)) < len(self.grain):
+            raise ValueError("grain: name each field once")
+        return self
+
+    @cached_property
+    def _fields(self) -> tuple[ModelField, ...]:
+        return fields_of(self.source_model, self.grain)
+
+
+def _shown(moment: datetime, spelling: str) -> str:
+    return moment.strftime(spelling.replace("%z", "+0000"))
+
+
+class CSVSource(Source):
+    delimiter: str | None = Field(default=None, pattern=r'^[^"\r\n]$')
+    encoding: str = "utf-8"
+    skip_rows: int = Field(default=0, ge=0)
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, encoding: str) -> str:
+        try:
+            "".encode(encoding)
+        except LookupError:
+            raise ValueError('no such encoding; try "utf-8", "cp1252" or "utf-16"') from None
+        return codecs.lookup(encoding).name
+
+
+class Feed(CSVSource):
+    """Change events. They go to bronze and no table, and may repeat: `grain` only resolves DLQ rows."""
+
+
+def fields(source: Source) -> tuple[ModelField, ...]:
+    return source._fields
+
+
+def table(source: Source) -> Table:
+    return Table(source.table_name, tuple(field.column for field in source._fields), tuple(source.grain))
+
+
+def best_matches(name: str, sources: Iterable[Source]) -> list[Source]:
+    """A user's source beats a feed, then the pattern with more fixed text wins. More than one is a tie."""
+
+    def rank(source: Source) -> tuple[bool, int]:
+        return not isinstance(source, Feed), len(re.sub(r"\[[^]]+]|[*?]", "", source.file_pattern))
+
+    names = {name.lower(), name.lower().removesuffix(".gz")}
+    matches = [source for source in sources if any(fnmatchcase(each, source.file_pattern.lower()) for each in names)]
+    best = max(map(rank, matches), default=None)
+    return [source for source in matches if rank(source) == best]

@@ -1,0 +1,65 @@
+"""A row that failed, with what can still be known about it."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+from platform_assets.ingestion.fields import ModelField
+from platform_assets.ingestion.problems import Problem
+from platform_assets.ingestion.sources import Source
+from platform_assets.ingestion.spelling.convention import Unsettled
+from platform_assets.ingestion.spelling.speller import Speller
+from platform_assets.ingestion.validation.judge import REFUSED, Judge
+
+_READS_ONE_WAY = re.compile(r"-?[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}.*")
+
+
+@dataclass(frozen=True)
+class BadRow:
+    line: int
+    record: dict[str, str | None]
+    problems: list[Problem]
+    key: tuple[object, ...] | None  # Its grain, if those cells are valid.
+    resend: dict[str, str | None]  # Its cells by field, spelled to mean the same in another file.
+    damaged: bool  # Its cells may have shifted, so its key is only likely.
+
+
+def salvage(
+    source: Source, judge: Judge, cells: Mapping[str, str | None], spellers: Mapping[str, Speller] | None
+) -> tuple[tuple[object, ...] | None, dict[str, str | None]]:
+    """The row's key and its cells to resend. Without `spellers`, each cell is read by itself."""
+
+    def value(field: ModelField, text: str | None, speller: Speller | None) -> object:
+        with suppress(Unsettled):
+            return judge.cell(field, text, speller or Speller(field.column, source.decimal, source.date_format))
+        return REFUSED
+
+    key, resend = {}, dict(cells)
+    for field in judge.fields:
+        text, speller = cells.get(field.name), spellers and spellers[field.name]
+        if field.name in source.grain:
+            key[field.name] = value(field, text, speller or None)
+        if speller and text and field.column.kind != "text" and not _READS_ONE_WAY.fullmatch(text):
+            # 03/04/2026 was settled by other rows of its file, which an export will not have.
+            meant = value(field, text, speller)
+            if (
+                (plain := _plainly(meant, source.decimal or "."))
+                and plain != text
+                and value(field, plain, None) == meant
+            ):
+                resend[field.name] = plain
+    known = all(part is not REFUSED for part in key.values())
+    return tuple(key[name] for name in source.grain) if known else None, resend
+
+
+def _plainly(value: object, mark: str) -> str | None:
+    if isinstance(value, date):
+        return str(value)
+    if isinstance(value, bool) or not isinstance(value, Decimal | float | int):
+        return None
+    text = f"{Decimal(str(value)):f}"
+    three_places = len(text.partition(".")[2]) == 3  # They could be taken for thousands.
+    return text.replace(".", mark) + "0" * three_places

@@ -1,0 +1,93 @@
+"""Validates a column at a time: polars takes the sure cells, and pydantic each other distinct value."""
+
+from collections.abc import Callable
+from typing import Any
+
+import polars as pl
+from pydantic import EmailStr
+
+from platform_assets.ingestion.fields import ModelField
+from platform_assets.ingestion.spelling.speller import Speller
+from platform_assets.ingestion.validation import sure
+from platform_assets.ingestion.validation.judge import REFUSED, Judge
+from platform_assets.ingestion.validation.schema import layers
+from platform_assets.ingestion.validation.storable import dtype_of
+
+_NUMBERS = {("int", "integer"), ("decimal", "decimal"), ("float", "float")}
+
+
+class ColumnValidator:
+    def __init__(self, judge: Judge, field: ModelField) -> None:
+        self._judge, self._field = judge, field
+        *outer, self._type = layers(judge.schema.declared[field.name])
+        steps = [
+            (layer["type"], layer["function"]["function"]) for layer in outer if layer["type"].startswith("function")
+        ]
+        # A before validator runs on the way in and an after validator on the way out, however they nest.
+        self._before = [function for kind, function in steps if kind == "function-before"]
+        self._after = [function for kind, function in reversed(steps) if kind == "function-after"]
+        self._plain = all(kind != "function-wrap" for kind, _ in steps)
+        self._email = bool(self._after) and getattr(self._after[0], "__self__", None) is EmailStr
+        self._after = self._after[self._email :]
+
+    def values(self, text: pl.Series, speller: Speller) -> tuple[pl.Series, pl.Series]:
+        """Each cell's value, and whether it is valid."""
+        values = self._sure(text, speller)
+        valid = values.is_not_null()
+        if valid.all():
+            return values, valid
+        doubtful = text.filter(~valid).unique(maintain_order=True)
+        verdicts = [self._judge.cell(self._field, each, speller) for each in doubtful]
+        judged = pl.DataFrame(
+            {
+                "text": doubtful,
+                "value": pl.Series([None if each is REFUSED else each for each in verdicts], dtype=values.dtype),
+                "valid": pl.Series([each is not REFUSED for each in verdicts]),
+            }
+        )
+        found = text.to_frame("text").join(judged, on="text", how="left", nulls_equal=True, maintain_order="left")
+        return values.zip_with(valid, found["value"]), valid | found["valid"].fill_null(False)
+
+    def _sure(self, text: pl.Series, speller: Speller) -> pl.Series:
+        column, kind = self._field.column, self._type["type"]
+        expression = None
+        if self._plain and (kind, column.kind) == ("str", "text"):
+            text = _through(self._before, text)
+            expression = sure.sure_text(self._type, self._judge.schema.config)
+        elif self._plain and not self._after and (kind, column.kind) in _NUMBERS:
+            text = _through(self._before, text)
+            marked = text.filter(text.str.contains(r"^-?[0-9]+[.,][0-9]+$"))
+            expression = sure.sure_number(self._type, column, speller.mark_of(marked[0]) if len(marked) else None)
+        elif self._plain and not self._after and kind == "datetime" and not speller.date_format:
+            text = _through(self._before, text)
+            expression = sure.sure_moment(self._type, column)
+        if expression is None:
+            return pl.Series(dtype=dtype_of(column)).extend_constant(None, len(text))
+        values = text.to_frame("text").select(expression).to_series()
+        if self._email:
+            values = values.to_frame("text").select(sure.sure_email(sure.TEXT)).to_series()
+        values = _through(self._after, values)
+        if column.length is not None and (self._after or self._email):
+            values = values.set(values.str.len_chars().gt(column.length).fill_null(False), None)
+        return values
+
+
+def _through(validators: list[Callable[[Any], Any]], text: pl.Series) -> pl.Series:
+    """The text after the user's validators. Null wherever one of them fails or gives something else."""
+    for validator in validators:
+        given = text.to_list()
+        try:
+            results = [None if each is None else validator(each) for each in given]
+        except Exception:
+            results = [_tried(validator, each) for each in given]
+        if not set(map(type, results)) <= {str, type(None)}:
+            results = [each if type(each) is str else None for each in results]
+        text = pl.Series(results, dtype=pl.String)
+    return text
+
+
+def _tried(validator: Callable[[Any], Any], text: str | None) -> Any:
+    try:
+        return None if text is None else validator(text)
+    except Exception:
+        return None

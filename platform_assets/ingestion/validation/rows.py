@@ -1,0 +1,126 @@
+"""Splits the batches of one file into valid rows and bad rows."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+
+import polars as pl
+
+from platform_assets.ingestion.fields import ModelField
+from platform_assets.ingestion.readers.batch import Batch, Reader
+from platform_assets.ingestion.sources import Source, fields
+from platform_assets.ingestion.spelling.convention import Unsettled
+from platform_assets.ingestion.spelling.speller import Speller
+from platform_assets.ingestion.validation.bad_rows import BadRow, salvage
+from platform_assets.ingestion.validation.columns import ColumnValidator
+from platform_assets.ingestion.validation.judge import REFUSED, Judge
+from platform_assets.ingestion.validation.storable import dtype_of
+
+LINE = "_line"
+
+
+def schema_of(source: Source) -> pl.Schema:
+    return pl.Schema({**{field.name: dtype_of(field.column) for field in fields(source)}, LINE: pl.Int64()})
+
+
+class RowValidator:
+    def __init__(self, source: Source, reader: Reader, by_column: bool = True) -> None:
+        self._source, self._reader, self._fields = source, reader, fields(source)
+        self._schema = schema_of(source)
+        self._judge = Judge(source.source_model, self._fields)
+        by_column = by_column and self._judge.schema.fields_stand_alone
+        self._columns = {field.name: ColumnValidator(self._judge, field) for field in self._fields if by_column}
+        self._typed = {field.name: Speller(field.column) for field in self._fields}
+        self._spellers: dict[str, Speller] = {}
+
+    def split(self, batch: Batch) -> tuple[pl.DataFrame, list[BadRow]]:
+        self._spellers = self._spellers or {field.name: self._speller(field) for field in self._fields}
+        # Spaces alone are text, but no number, date or truth.
+        cells = batch.cells.with_columns(
+            pl.when(pl.col(field.name).str.strip_chars() != "").then(pl.col(field.name))
+            for field in self._fields
+            if field.column.kind != "text" and field.name in batch.cells.columns
+        )
+        try:
+            sure, valid = self._by_column(batch, cells)
+            judged, bad = self._by_row(batch, cells, (~valid).arg_true())
+        except Unsettled as fault:
+            self._locate(fault, batch, cells)
+            raise
+        return pl.concat([sure, judged]).sort(LINE) if len(judged) else sure, bad
+
+    def _by_column(self, batch: Batch, cells: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
+        whole = pl.repeat(bool(self._columns), len(batch.lines), eager=True)
+        if not self._columns:
+            return self._schema.to_frame(), whole
+        valid = whole = whole.scatter(list(batch.damage), False) if batch.damage else whole
+        columns = []
+        for field in self._fields:
+            values, accepted = self._column(field, batch, cells, whole)
+            columns.append(values.alias(field.name))
+            valid = valid & accepted
+        return pl.DataFrame([*columns, batch.lines.alias(LINE)]).filter(valid), valid
+
+    def _column(
+        self, field: ModelField, batch: Batch, cells: pl.DataFrame, whole: pl.Series
+    ) -> tuple[pl.Series, pl.Series]:
+        name = field.name
+        if name not in cells.columns:
+            default = self._judge.cell(field, None, self._spellers[name], in_file=False)
+            values = pl.Series([None if default is REFUSED else default], dtype=self._schema[name])
+            return values.new_from_index(0, len(whole)), whole & (default is not REFUSED)
+        # A damaged row's cells may have shifted, so they say nothing about how the column is spelled.
+        text = cells[name].set(~whole, None) if batch.damage else cells[name]
+        typed = None if batch.typed is None or field.column.kind == "text" else batch.typed[name]
+        if typed is None or not typed.any():
+            return self._columns[name].values(text, self._spellers[name])
+        exact = self._columns[name].values(text.set(~typed, None), self._typed[name])
+        spelled = self._columns[name].values(text.set(typed, None), self._spellers[name])
+        return exact[0].zip_with(typed, spelled[0]), exact[1].zip_with(typed, spelled[1])
+
+    def _by_row(self, batch: Batch, cells: pl.DataFrame, positions: pl.Series) -> tuple[pl.DataFrame, list[BadRow]]:
+        good, bad = [], []
+        rows = cells[positions].iter_rows(named=True)
+        for at, line, row in zip(positions, batch.lines.gather(positions), rows, strict=True):
+            spellers = self._spellers_at(batch, at)
+            verdict = [batch.damage[at]] if at in batch.damage else self._judge.row(row, spellers, batch.headers)
+            if isinstance(verdict, tuple):
+                good.append((*verdict, line))
+                continue
+            key, resend = salvage(self._source, self._judge, row, None if at in batch.damage else spellers)
+            bad.append(BadRow(line, batch.record(at), verdict, key, resend, at in batch.damage))
+        columns = zip(*good, strict=True) if good else [()] * len(self._schema)
+        series = [
+            pl.Series(name, values, dtype) for (name, dtype), values in zip(self._schema.items(), columns, strict=True)
+        ]
+        return pl.DataFrame(series), bad
+
+    def _spellers_at(self, batch: Batch, at: int) -> dict[str, Speller]:
+        if batch.typed is None:
+            return self._spellers
+        typed = batch.typed.row(at, named=True)
+        return {name: self._typed[name] if typed.get(name) else speller for name, speller in self._spellers.items()}
+
+    def _speller(self, field: ModelField) -> Speller:
+        values = partial(self._survey, field.name)
+        return Speller(field.column, self._source.decimal, self._source.date_format, values, self._reader.likely_point)
+
+    def _survey(self, name: str) -> Iterator[str]:
+        with closing(self._reader.batches()) as batches:
+            for batch in batches:
+                if name in batch.cells.columns:
+                    text = batch.cells[name].clone().scatter(list(batch.damage), None)
+                    spelled = text if batch.typed is None else text.filter(~batch.typed[name])
+                    yield from spelled.drop_nulls().unique(maintain_order=True)
+
+    def _locate(self, fault: Unsettled, batch: Batch, cells: pl.DataFrame) -> None:
+        """Finds the first cell in doubt, which a whole column's validation does not tell."""
+        for at, row in enumerate(cells.iter_rows(named=True)):
+            spellers = self._spellers_at(batch, at)
+            for field in self._fields:
+                try:
+                    if at not in batch.damage and field.column.kind != "text":
+                        self._judge.cell(field, row.get(field.name), spellers[field.name])
+                except Unsettled as first:
+                    fault.cause, fault.line, fault.column = first.cause, batch.lines[at], batch.headers[field.name]
+                    return

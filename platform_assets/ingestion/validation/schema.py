@@ -1,0 +1,113 @@
+"""A model's pydantic core schema, taken apart by field, with a speller put into each field."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import SchemaValidator, core_schema
+
+from platform_assets.ingestion.fields import ModelField
+
+Schema = dict[str, Any]
+
+FUNCTIONS = ("function-before", "function-after", "function-wrap")
+
+
+@dataclass(frozen=True)
+class ModelSchema:
+    """Its validators take `context={field name: Speller}`."""
+
+    row: SchemaValidator
+    each: dict[str, SchemaValidator]  # One field alone.
+    declared: dict[str, Schema]  # Each field's schema as the model has it.
+    config: Schema
+    fields_stand_alone: bool  # False if any rule can see more than one field.
+
+
+def layers(schema: Schema) -> Iterator[Schema]:
+    """A field's schema from the outside in, down to its plain type."""
+    yield schema
+    if schema["type"] in (*FUNCTIONS, "default", "nullable"):
+        yield from layers(schema["schema"])
+
+
+def take_apart(model: type[BaseModel], fields: Sequence[ModelField]) -> ModelSchema:
+    whole: Schema = dict(model.__pydantic_core_schema__)
+    definitions = {each["ref"]: each for each in whole.get("definitions", [])}
+    found: dict[str, Schema] = {}
+    guarded = False
+
+    def resolved(schema: Schema) -> Schema:
+        schema = definitions[schema["schema_ref"]] if schema["type"] == "definition-ref" else schema
+        return {key: value for key, value in schema.items() if key != "ref"}
+
+    def with_speller(schema: Schema, field: ModelField) -> Schema:
+        # The user's validators see the cell as the file has it; the speller comes last, just before the type.
+        schema = resolved(schema)
+        if schema["type"] == "function-plain" and not _belongs_to_a_type(schema, model):
+            return schema
+        if schema["type"] in ("default", "nullable") or (
+            schema["type"] in FUNCTIONS and not _belongs_to_a_type(schema, model)
+        ):
+            return {**schema, "schema": with_speller(schema["schema"], field)}
+        return dict(core_schema.with_info_before_validator_function(_spelling(field, schema), schema))
+
+    def descend(schema: Schema) -> Schema:
+        nonlocal guarded
+        schema = resolved(schema)
+        found[schema["type"]] = schema
+        guarded |= schema["type"] in FUNCTIONS or bool(schema.get("post_init") or schema.get("custom_init"))
+        if schema["type"] != "model-fields":
+            return {**schema, "schema": descend(schema["schema"])}
+        # Aliases are left behind: the reader has already named each cell by its field.
+        spelled = {f.name: core_schema.model_field(with_speller(schema["fields"][f.name]["schema"], f)) for f in fields}
+        found["spelled"] = spelled
+        return {**schema, "fields": spelled}
+
+    def validator(schema: Schema) -> SchemaValidator:
+        complete = core_schema.definitions_schema(schema, list(definitions.values()))
+        # Left to itself, pydantic would reuse the model's own validator, which has no spellers.
+        return SchemaValidator(complete, config, _use_prebuilt=False)
+
+    row = descend(whole["schema"] if whole["type"] == "definitions" else whole)
+    config = found["model"].get("config", {})
+    declared = {name: field["schema"] for name, field in found["model-fields"]["fields"].items()}
+    return ModelSchema(
+        row=validator(row),
+        each={name: validator(field["schema"]) for name, field in found["spelled"].items()},
+        declared=declared,
+        config=config,
+        fields_stand_alone=not guarded and not _sees_other_fields([*declared.values(), *definitions.values()]),
+    )
+
+
+def _belongs_to_a_type(schema: Schema, model: type[BaseModel]) -> bool:
+    """Such as pendulum's parser, which takes "now" for a date unless the speller comes first."""
+    owner = getattr(schema["function"]["function"], "__self__", None)
+    return isinstance(owner, type) and not issubclass(model, owner)
+
+
+def _sees_other_fields(part: Any) -> bool:
+    if isinstance(part, dict):
+        return part.get("type") == "with-info" or "default_factory" in part or _sees_other_fields(list(part.values()))
+    return isinstance(part, list | tuple) and any(map(_sees_other_fields, part))
+
+
+def _spelling(field: ModelField, schema: Schema) -> Any:
+    members = schema.get("members") or schema.get("expected") or []
+    choices = {(member.value if isinstance(member, Enum) else member): member for member in members}
+    words = {word.casefold(): member for word, member in choices.items() if isinstance(word, str)}
+    if len(words) < len(choices):
+        words = {}
+
+    def spell(value: Any, info: Any) -> Any:
+        if type(value) is not str:
+            return value
+        value = info.context[field.name](value)
+        if choices and not isinstance(value, list | dict):
+            return choices.get(value, words.get(value.strip().casefold(), value) if words else value)
+        return value
+
+    return spell

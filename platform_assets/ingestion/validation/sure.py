@@ -1,0 +1,99 @@
+"""Polars expressions that give a cell's value where it is surely valid, and null where there is any doubt."""
+
+import operator
+import re
+from collections.abc import Callable
+from decimal import Decimal
+
+import polars as pl
+
+from platform_assets.ingestion.validation.schema import Schema
+from platform_assets.ingestion.validation.storable import dtype_of, storable
+from platform_assets.warehouse.schema import Column
+
+TEXT = pl.col("text")
+
+_BOUNDS: dict[str, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
+    name: getattr(operator, name) for name in ("gt", "ge", "lt", "le")
+}
+_HARMLESS = {"type", "ref", "metadata", "serialization", "strict"}
+_ISO_MOMENT = r"^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}[ T]([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]{1,6})?"
+
+
+def _only(schema: Schema, *known: str) -> bool:
+    """A constraint that is not written out here leaves the whole column to pydantic."""
+    return set(schema) <= {*_HARMLESS, *known}
+
+
+def sure_text(schema: Schema, config: Schema) -> pl.Expr | None:
+    options = ("max_length", "min_length", "strip_whitespace", "to_lower", "to_upper")
+    if not _only(schema, *options, "pattern", "coerce_numbers_to_str"):
+        return None
+    longest, shortest, strip, lower, upper = (schema.get(name, config.get(f"str_{name}")) for name in options)
+    rules = [TEXT.is_not_null()]
+    if longest is not None:
+        rules.append(TEXT.str.len_chars() <= longest)
+    if shortest:
+        rules.append(TEXT.str.len_chars() >= shortest)
+    if pattern := schema.get("pattern"):
+        if not isinstance(pattern, str) or config.get("regex_engine", "rust-regex") != "rust-regex":
+            return None
+        rules.append(TEXT.str.contains(pattern))  # Polars and pydantic use the same Rust engine.
+    if strip:
+        rules.append(TEXT == TEXT.str.strip_chars())
+    if lower or upper:
+        rules.append(~TEXT.str.contains(r"[^\x00-\x7f]"))
+    value = TEXT.str.to_lowercase() if lower else TEXT.str.to_uppercase() if upper else TEXT
+    return pl.when(*rules).then(value)
+
+
+def sure_email(text: pl.Expr) -> pl.Expr:
+    """Ordinary ASCII addresses that email-validator would hand back unchanged."""
+    import email_validator
+    from email_validator.rfc_constants import CASE_INSENSITIVE_MAILBOX_NAMES
+
+    reserved = "|".join(map(re.escape, email_validator.SPECIAL_USE_DOMAIN_NAMES))
+    roles = "|".join(CASE_INSENSITIVE_MAILBOX_NAMES)
+    return pl.when(
+        text.str.len_bytes() <= 64,
+        text.str.contains(r"^[A-Za-z0-9_+-]+(\.[A-Za-z0-9_+-]+)*@([a-z0-9]+(-[a-z0-9]+)*\.)+[a-z]{2,}$"),
+        ~text.str.contains(rf"[@.]({reserved})$"),
+        ~(text.str.contains(rf"(?i)^({roles})@") & text.str.contains("[A-Z]")),
+    ).then(text)
+
+
+def sure_number(schema: Schema, column: Column, mark: str | None) -> pl.Expr | None:
+    """`mark` is the column's decimal mark, or None while only whole numbers have been seen."""
+    if not _only(schema, *_BOUNDS, "max_digits", "decimal_places", "allow_inf_nan"):
+        return None
+    whole, places = {"integer": (18, 0), "float": (15, 15)}.get(
+        column.kind, (column.precision - column.scale, column.scale)
+    )
+    declared = (schema.get("max_digits", column.precision), schema.get("decimal_places", column.scale))
+    if not whole or declared != (column.precision, column.scale):
+        return None
+    fraction = f"([{mark}][0-9]{{1,{places}}})?" if mark and places else ""
+    plain = TEXT.str.replace(",", ".", literal=True) if mark == "," else TEXT
+    value = plain.cast(dtype_of(column), strict=False)
+    rules = [TEXT.str.contains(f"^-?[0-9]{{1,{whole}}}{fraction}$")]
+    for name in _BOUNDS.keys() & schema.keys():
+        bound = schema[name]
+        try:
+            bound = storable(Decimal(str(bound)) if column.kind == "decimal" else bound, column)
+        except ValueError:
+            return None
+        rules.append(_BOUNDS[name](value, pl.lit(bound, dtype_of(column))))
+    return pl.when(*rules).then(value)
+
+
+def sure_moment(schema: Schema, column: Column) -> pl.Expr | None:
+    if not _only(schema, "microseconds_precision", "tz_constraint"):
+        return None
+    zone = {None: "Z?", "aware": "Z", "naive": ""}.get(schema.get("tz_constraint"))
+    if zone is None:
+        return None
+    plain = TEXT.str.strip_suffix("Z").str.replace("T", " ", literal=True)
+    value = plain.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
+    if column.kind == "instant":
+        value = value.dt.replace_time_zone("UTC")
+    return pl.when(TEXT.str.contains(f"{_ISO_MOMENT}{zone}$")).then(value)

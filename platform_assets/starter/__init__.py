@@ -1,0 +1,1 @@
+"""What a new project starts from: the files that `init` writes, and the packaged example."""

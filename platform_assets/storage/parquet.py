@@ -1,0 +1,29 @@
+"""Every Parquet file that we store says which format it is in."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from platform_assets.core.errors import CouldNotRun, NewerFormat
+from platform_assets.storage.atomic import replacing
+
+FORMAT_KEY = "platform_assets.format"
+
+
+def stamped(schema: pa.Schema, version: int, **facts: str) -> pa.Schema:
+    return schema.with_metadata({FORMAT_KEY: str(version), **{f"platform_assets.{k}": v for k, v in facts.items()}})
+
+
+def write_whole(path: Path, table: pa.Table, version: int) -> None:
+    with replacing(path) as draft:
+        pq.write_table(table.cast(stamped(table.schema, version)), draft)
+
+
+def require_format(path: Path, known: int) -> None:
+    try:
+        found = int((pq.read_metadata(path).metadata or {})[FORMAT_KEY.encode()])
+    except (OSError, pa.ArrowInvalid, KeyError):
+        raise CouldNotRun(f"{path} is missing or damaged. Restore it from a backup.") from None
+    if found > known:
+        raise NewerFormat(path, found, known)

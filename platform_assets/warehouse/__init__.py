@@ -1,0 +1,1 @@
+"""The database that holds loaded tables, the load log and the DLQ. Each SQL dialect is one module."""

@@ -1,0 +1,29 @@
+"""Tables and columns, described without a dialect."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["text", "integer", "decimal", "float", "boolean", "date", "time", "timestamp", "instant", "json"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """A `timestamp` is UTC with no zone attached. An `instant` is UTC with its zone."""
+
+    name: str
+    kind: Kind
+    nullable: bool = True
+    length: int | None = None
+    precision: int = 0
+    scale: int = 0
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: tuple[Column, ...]
+    key: tuple[str, ...]
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]

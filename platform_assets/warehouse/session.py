@@ -1,0 +1,92 @@
+"""What the loader asks of a database. The SQL here is portable; a dialect fills in the rest."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from platform_assets.core.errors import ConfigError
+from platform_assets.core.queries import identifier
+from platform_assets.warehouse.schema import Column, Table
+
+Row = tuple[Any, ...]
+
+
+class QueryError(ConfigError):
+    """The database refused SQL that a person wrote."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    columns: list[str]
+    rows: Iterator[Row]
+
+
+class Session(ABC):
+    """One transaction. Parameters are written `?`."""
+
+    @abstractmethod
+    def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]: ...
+
+    @abstractmethod
+    def ask(self, sql: str) -> Answer:
+        """Runs a person's query, which may only read. Raises QueryError."""
+
+    @abstractmethod
+    def columns(self, table: str) -> list[Column]:
+        """A table's columns as they are now, or none if there is no such table."""
+
+    @abstractmethod
+    def stage(self, table: Table, files: Sequence[Path]) -> AbstractContextManager[str]:
+        """Offers these Parquet files to SQL for a while, with the table's columns, under the name it yields."""
+
+    @abstractmethod
+    def type_of(self, column: Column) -> str: ...
+
+    def quote(self, name: str) -> str:
+        return identifier(name)
+
+    def names(self, names: Iterable[str], prefix: str = "") -> str:
+        return ", ".join(prefix + self.quote(name) for name in names)
+
+    def same_key(self, table: Table, left: str, right: str) -> str:
+        return " and ".join(f"{left}.{name} = {right}.{name}" for name in map(self.quote, table.key))
+
+    def definition(self, column: Column) -> str:
+        return f"{self.quote(column.name)} {self.type_of(column)}{'' if column.nullable else ' not null'}"
+
+    def create(self, table: Table) -> None:
+        columns = ", ".join(map(self.definition, table.columns))
+        name = self.quote(table.name)
+        self.execute(f"create table if not exists {name} ({columns}, primary key ({self.names(table.key)}))")
+
+    def alter(self, table: str, before: Column | None, after: Column) -> None:
+        """Adds a column, or widens one."""
+        alter, name = f"alter table {self.quote(table)}", self.quote(after.name)
+        if before is None:
+            self.execute(f"{alter} add column {self.definition(after)}")
+            return
+        if self.type_of(before) != self.type_of(after):
+            self.execute(f"{alter} alter column {name} type {self.type_of(after)}")
+        if after.nullable and not before.nullable:
+            self.execute(f"{alter} alter column {name} drop not null")
+
+    def count(self, rows: str, parameters: Sequence[object] = ()) -> int:
+        """How many rows `from <rows>` gives."""
+        return int(self.execute(f"select count(*) from {rows}", parameters)[0][0])
+
+    @abstractmethod
+    def merge(self, table: Table, stage: str) -> tuple[int, int]:
+        """Inserts new keys and updates rows that differ. Returns both counts."""
+
+
+class Warehouse(Protocol):
+    def writing(self) -> AbstractContextManager[Session]:
+        """A transaction that commits if its block ends well, and leaves no trace otherwise."""
+
+    def reading(self) -> AbstractContextManager[Session]: ...
+
+    def release(self) -> None:
+        """Lets go of any connection that was kept for the next transaction."""

@@ -1,0 +1,8 @@
+-- The purchases that loads added or undone since the last build can have changed.
+-- Only these are worked out again, each from all of its events.
+select purchase_id from changed_purchase
+union
+select purchase_id from changed_purchase_extra_info
+union
+select purchase_id from all_purchase
+where prod_item_id in (select prod_item_id from changed_product_item);
