@@ -8,6 +8,7 @@ import click
 
 from platform_assets.cli import files, gmv
 from platform_assets.cli.output import DATA_AT_FAULT, say
+from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import SETTINGS_FILE, Project, project_root
 
 _EXPENSES = """\
@@ -47,6 +48,8 @@ def demo(context: click.Context) -> None:
         outcome = launcher.ingest(sources_of(project))
         files.show_loads(outcome.loads)
         files.show_messages(outcome.loads)
+        if outcome.faults:
+            raise CouldNotRun(outcome.faults[0])
 
     project = _empty_project(context.obj)
     settings, context.obj = project.settings.gmv, project.root

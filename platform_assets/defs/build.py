@@ -31,7 +31,7 @@ def build_definitions(project: Project, outcomes: Outcomes | None = None) -> dg.
             "duckdb": DuckDBResource(database=":memory:"),
             "outcomes": outcomes or Outcomes(),
             # Assets are stored in the lake and the warehouse. Nothing passes from step to step.
-            "io_manager": dg.InMemoryIOManager(),
+            "io_manager": dg.mem_io_manager,
         },
         # A process per step would add seconds to each, and no job has steps to run side by side.
         executor=dg.in_process_executor,

@@ -16,6 +16,7 @@ from platform_assets.defs.build import build_definitions
 from platform_assets.defs.gmv import gold, silver
 from platform_assets.defs.ingest import sensor, specs
 from platform_assets.defs.ingest.assets import STEP
+from platform_assets.defs.instance import open_instance
 from platform_assets.defs.steps import Outcomes
 from platform_assets.gmv.gold import Held, Publication
 from platform_assets.gmv.lake import Lake
@@ -23,8 +24,6 @@ from platform_assets.gmv.silver import Built
 from platform_assets.ingestion.load_log import Load
 from platform_assets.ingestion.loader import Outcome
 from platform_assets.ingestion.sources import Source
-from platform_assets.starter.scaffold import prepare_instance
-from platform_assets.storage.locks import turn
 
 T = TypeVar("T")
 
@@ -87,9 +86,5 @@ class Launcher:
 def open_launcher(project: Project) -> Iterator[Launcher]:
     outcomes = Outcomes()
     definitions = build_definitions(project, outcomes)
-    # Two processes that both create the instance's tables would trip over each other.
-    with turn(project.work, "dagster"):
-        instance = dg.DagsterInstance.from_config(str(prepare_instance(project)))
-        instance.get_runs(limit=1), instance.all_asset_keys()
-    with instance:
+    with open_instance(project) as instance:
         yield Launcher(project, instance, definitions, outcomes)

@@ -51,7 +51,7 @@ def plain_failures(outcomes: Outcomes) -> Iterator[None]:
         raise dg.Failure(str(error)) from None
 
 
-def table(rows: Sequence[Mapping[str, object]]) -> dg.MetadataValue:  # type: ignore[type-arg]
+def table(rows: Sequence[Mapping[str, object]]) -> dg.MetadataValue:
     """Table metadata, not Markdown: the UI then shows whatever a cell holds as plain text."""
 
     def shown(value: object) -> str:

@@ -15,6 +15,7 @@ ID_OF = {"purchase": "purchase_id", "product_item": "prod_item_id", "purchase_ex
 
 def event_models(settings: GmvSettings) -> dict[FeedName, type[TableModel]]:
     amount = Annotated[Money, Field(ge=0)]
+    subsidiary: Any = Literal[settings.subsidiaries]
     arrival: dict[str, Any] = {"transaction_datetime": datetime, "transaction_date": date}
     sequence: dict[str, Any] = {}
     if settings.sequence_column:
@@ -51,7 +52,7 @@ def event_models(settings: GmvSettings) -> dict[FeedName, type[TableModel]]:
             __base__=TableModel,
             purchase_id=int,
             purchase_partition=int,
-            subsidiary=Literal[settings.subsidiaries],
+            subsidiary=subsidiary,
             **arrival,
         ),
     }

@@ -84,9 +84,9 @@ def append(lake: Lake, days: Mapping[date, Figures], run_id: str | None, load_id
         "rules": json.dumps(rules),
     }
     rows = [
-        {"date": day, "subsidiary": subsidiary, "gmv": gmv, **facts}
+        {"date": day, "subsidiary": subsidiary or None, "gmv": figures.get(subsidiary), **facts}
         for day, figures in sorted(days.items())
-        for subsidiary, gmv in sorted(figures.items()) or [(None, None)]
+        for subsidiary in sorted(figures) or [""]
     ]
     write_whole(_path(lake, version), pa.Table.from_pylist(rows, _SCHEMA), FORMAT)
     return version

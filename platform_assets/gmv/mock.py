@@ -43,8 +43,8 @@ def write_mock(inbox: Path, settings: GmvSettings, last_day: date, purchases: in
         for number in range(1, purchases + 1):
             ordered = datetime.combine(settings.start_date, time()) + timedelta(minutes=chance.randrange(days * 1440))
             story = _story(seed * 10**9 + number, ordered, next(paths), next(faults), settings, chance)
-            for feed, event, arrived in story:
-                writers[feed].writerow(event | {"transaction_datetime": arrived, "transaction_date": arrived.date()})
+            for name, event, arrived in story:
+                writers[name].writerow(event | {"transaction_datetime": arrived, "transaction_date": arrived.date()})
     return list(files.values())
 
 

@@ -86,7 +86,8 @@ def _refuse_lost_loads(manifest: Manifest, log: FeedLog) -> None:
     if lost := [path for path in manifest.bronze if (feed_of(path), Path(path).name) not in known]:
         raise CouldNotRun(
             f"Silver holds {counted(len(lost), 'load')} that the load log does not know, such as {lost[0]}. "
-            "Restore the warehouse, or ingest the files in data/archive again. To go on without them, delete data/silver."
+            "Restore the warehouse, or ingest the files in data/archive again. "
+            "To go on without them, delete data/silver."
         )
 
 

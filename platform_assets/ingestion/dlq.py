@@ -64,7 +64,7 @@ def open_rows(session: Session, source: str | None = None, limit: int | None = N
         f"order by load_id, file_row_number {f'limit {limit}' if limit else ''}",
         [source] if source else [],
     )
-    return [DeadRow(*row[:4], *map(json.loads, row[4:])) for row in rows]  # type: ignore[call-arg]
+    return [DeadRow(*row[:4], *map(json.loads, row[4:])) for row in rows]
 
 
 @dataclass(frozen=True)

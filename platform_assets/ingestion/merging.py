@@ -14,7 +14,7 @@ from platform_assets.warehouse.session import Session
 def merge(session: Session, source: Source, staged: Staged, load: Load) -> Load:
     """Nothing is written until every test has passed, so a rejection needs no rollback."""
     target, latest = table(source), load_log.latest_standing(session, source.table_name)
-    needed = evolution.changes(session, target, latest and latest.grain)
+    needed = evolution.changes(session, target, latest.grain if latest else None)
     began = time.monotonic()
     with session.stage(target, [staged.rows]) as stage:
         staged_at = time.monotonic()

@@ -1,5 +1,6 @@
 """Dismisses a rejected file."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from platform_assets.core.errors import ConfigError
@@ -7,6 +8,7 @@ from platform_assets.ingestion import commit, dlq_changes, load_log
 from platform_assets.ingestion.commit import Stores
 from platform_assets.ingestion.load_log import LOG, Load
 from platform_assets.ingestion.loader import source_lock
+from platform_assets.ingestion.sources import Source
 from platform_assets.storage.locks import turn
 from platform_assets.warehouse.session import Session
 
@@ -19,7 +21,7 @@ def find(session: Session, load_id: int) -> Load:
     return load
 
 
-def undo(stores: Stores, load_id: int) -> Load:
+def undo(stores: Stores, sources: Sequence[Source], load_id: int) -> Load:
     with stores.warehouse.reading() as session:
         source = find(session, load_id).source
     with turn(stores.work, source_lock(source)):

@@ -59,10 +59,10 @@ class DuckDBSession(Session):
         return Answer([column[0] for column in result.description], chain.from_iterable(iter(page, [])))
 
     def columns(self, table: str) -> list[Column]:
-        try:
-            described = self.execute(f"describe {self.quote(table)}")
-        except duckdb.CatalogException:
+        ours = "database_name = current_database() and schema_name = current_schema()"
+        if not self.count(f"duckdb_tables() where {ours} and lower(table_name) = lower(?)", [table]):
             return []
+        described = self.execute(f"describe {self.quote(table)}")
         return [self._column(table, name, type_, nullable == "YES") for name, type_, nullable, *_ in described]
 
     def _column(self, table: str, name: str, type_: str, nullable: bool) -> Column:

@@ -1,5 +1,6 @@
 """The gold asset, partitioned by day, and how to ask for a run of it."""
 
+import warnings
 from collections.abc import Iterator
 from datetime import date
 from functools import partial
@@ -23,6 +24,8 @@ _ONE, _FIRST, _LAST = "dagster/partition", "dagster/asset_partition_range_start"
 
 
 def gold_asset(start_date: date) -> dg.AssetsDefinition:
+    warnings.filterwarnings("ignore", "Parameter `backfill_policy`", dg.BetaWarning)
+
     @dg.asset(
         key=KEY,
         deps=[silver.KEY],

@@ -99,7 +99,7 @@ def undo_job(sources: Sequence[Source]) -> dg.JobDefinition:
     @dg.op(out={})
     def take_back(config: UndoConfig, project: ProjectResource, outcomes: dg.ResourceParam[Outcomes]) -> Iterator[Any]:
         with plain_failures(outcomes), _stores(project.open()) as stores:
-            load = undo.undo(stores, config.load_id)
+            load = undo.undo(stores, sources, config.load_id)
             outcomes.found.append(load)
             with stores.warehouse.reading() as session:
                 events = [

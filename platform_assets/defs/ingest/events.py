@@ -60,7 +60,7 @@ def events_of(
     )
 
 
-def _listed(loads: Sequence[Load]) -> dg.MetadataValue:  # type: ignore[type-arg]
+def _listed(loads: Sequence[Load]) -> dg.MetadataValue:
     return table(
         [
             {

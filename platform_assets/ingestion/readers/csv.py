@@ -123,7 +123,7 @@ class CSVReader:
 
         def feed() -> Iterator[str]:
             nonlocal latest
-            for latest in chain(own, text):  # noqa: B020, UP028
+            for latest in chain(own, text):  # noqa: UP028 - `yield from` would not set `latest`.
                 yield latest
 
         rows = csv.reader(feed(), delimiter=self._delimiter, skipinitialspace=self._spaced, strict=True)

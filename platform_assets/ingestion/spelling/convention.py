@@ -35,6 +35,6 @@ class Convention:
         if not (self.declared or self._proof or self._surveyed):
             self._surveyed = True
             self._proof = next(((choice, text) for text in self.column() if (choice := self.shown_by(text))), None)
-        if choice := self.declared or (self._proof[0] if self._proof else guessable and self.likely):
+        if choice := self.declared or (self._proof[0] if self._proof else self.likely if guessable else None):
             return choice
         raise Unsettled(f"{doubt}. {self.advice}")

@@ -12,7 +12,20 @@ DAY_FIRST, MONTH_FIRST = "day first", "month first"
 MAX_LENGTH = 100
 
 # Not from `calendar`, whose names follow the machine's locale.
-_MONTH_NAMES = "January February March April May June July August September October November December".split()
+_MONTH_NAMES = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+]
 _MONTHS = {name.lower()[:cut]: number for number, name in enumerate(_MONTH_NAMES, 1) for cut in (3, 9)} | {"sept": 9}
 
 _FLAGS = re.ASCII | re.IGNORECASE
@@ -132,7 +145,7 @@ def _time(clock: re.Match[str]) -> time:
 
 def from_serial(serial: Decimal, since_1904: bool) -> datetime:
     # The 1900 system counts a 29 February 1900 that never was, as day 60.
-    if not since_1904 and (serial < 1 or int(serial) == 60) or not 0 <= serial < 2_957_004:
+    if (not since_1904 and (serial < 1 or int(serial) == 60)) or not 0 <= serial < 2_957_004:
         raise ValueError("this serial number is no day in a spreadsheet's calendar. Correct the date")
     start = datetime(1904, 1, 1) if since_1904 else datetime(1899, 12, 30 if serial > 60 else 31)
     # A spreadsheet keeps time to the millisecond; digits past that are noise of its binary fractions.

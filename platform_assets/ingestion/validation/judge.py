@@ -29,7 +29,7 @@ class Judge:
         """The row's values, or all that is wrong with it."""
 
         def problem(name: str | None, kind: str, message: str) -> Problem:
-            if name in cells and cells[name] is None and kind.endswith("_type"):
+            if name and name in cells and cells[name] is None and kind.endswith("_type"):
                 kind, message = "missing", _EMPTY
             return Problem(headers.get(name, name) if name else None, cells.get(name or ""), kind, message)
 

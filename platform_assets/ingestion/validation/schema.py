@@ -46,10 +46,10 @@ def take_apart(model: type[BaseModel], fields: Sequence[ModelField]) -> ModelSch
     def with_speller(schema: Schema, field: ModelField) -> Schema:
         # The user's validators see the cell as the file has it; the speller comes last, just before the type.
         schema = resolved(schema)
-        if schema["type"] == "function-plain" and not _belongs_to_a_type(schema, model):
+        if schema["type"] == "function-plain" and not belongs_to_a_type(schema, model):
             return schema
         if schema["type"] in ("default", "nullable") or (
-            schema["type"] in FUNCTIONS and not _belongs_to_a_type(schema, model)
+            schema["type"] in FUNCTIONS and not belongs_to_a_type(schema, model)
         ):
             return {**schema, "schema": with_speller(schema["schema"], field)}
         return dict(core_schema.with_info_before_validator_function(_spelling(field, schema), schema))
@@ -83,7 +83,7 @@ def take_apart(model: type[BaseModel], fields: Sequence[ModelField]) -> ModelSch
     )
 
 
-def _belongs_to_a_type(schema: Schema, model: type[BaseModel]) -> bool:
+def belongs_to_a_type(schema: Schema, model: type[BaseModel]) -> bool:
     """Such as pendulum's parser, which takes "now" for a date unless the speller comes first."""
     owner = getattr(schema["function"]["function"], "__self__", None)
     return isinstance(owner, type) and not issubclass(model, owner)

@@ -40,7 +40,7 @@ def sure_text(schema: Schema, config: Schema) -> pl.Expr | None:
             return None
         rules.append(TEXT.str.contains(pattern))  # Polars and pydantic use the same Rust engine.
     if strip:
-        rules.append(TEXT == TEXT.str.strip_chars())
+        rules.append(TEXT.str.strip_chars() == TEXT)
     if lower or upper:
         rules.append(~TEXT.str.contains(r"[^\x00-\x7f]"))
     value = TEXT.str.to_lowercase() if lower else TEXT.str.to_uppercase() if upper else TEXT

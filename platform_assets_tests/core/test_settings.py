@@ -1,0 +1,65 @@
+from datetime import date
+
+import pytest
+
+from platform_assets.core.errors import ConfigError, NewerFormat
+from platform_assets.core.project import Project
+from platform_assets.core.settings import Settings
+from platform_assets.core.state import StateStore
+from platform_assets.starter.scaffold import write_project
+
+
+def test_the_starter_file_states_the_defaults(home):
+    write_project(home.project)
+    assert home.project.settings == Settings()
+
+
+@pytest.mark.parametrize("text", ["", "# nothing\n", "gmv:\n", "\ufeffgmv: {}"])
+def test_an_empty_file_or_section_means_the_defaults(home, text):
+    home.settings(text)
+    assert home.project.settings == Settings()
+
+
+def test_variables_expand_and_stay_one_value(home, monkeypatch):
+    monkeypatch.setenv("NAME", "a: b, [c")
+    home.settings("gmv: {subsidiaries: [${NAME}], start_date: ${UNSET:-2025-03-01}}  # ${ALSO_UNSET}")
+    assert home.project.settings.gmv.subsidiaries == ("a: b, [c",)
+    assert home.project.settings.gmv.start_date == date(2025, 3, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("gmv: {refund: exclude}", "gmv.refund: no such setting"),
+        ("gmv: {refunds: no}", "'include' or 'exclude'"),
+        ("gmv: {feeds: {purchases: {}}}", "gmv.feeds.purchases"),
+        ("gmv: {refunds: ${UNSET}}", "UNSET"),
+        ("gmv: {}\ngmv: {}", "line 2: gmv is set twice"),
+        ("gmv:\n\trefunds: exclude", "line 2"),
+        ("gmv: {start_date: 2026-02-30}", "platform.yaml"),
+        ("gmv: {subsidiaries: [Unknown]}", "unknown is kept"),
+    ],
+)
+def test_a_wrong_setting_is_named(home, text, said):
+    home.settings(text)
+    with pytest.raises(ConfigError, match=said):
+        Project.open(home.root)
+
+
+def test_the_value_of_a_wrong_setting_is_not_shown(home, monkeypatch):
+    monkeypatch.setenv("SECRET", "hunter2")
+    home.settings("gmv: {refunds: ${SECRET}}")
+    with pytest.raises(ConfigError) as caught:
+        Project.open(home.root)
+    assert "hunter2" not in str(caught.value)
+
+
+def test_the_environment_names_the_project_unless_one_is_given(home, tmp_path, monkeypatch):
+    monkeypatch.setenv("PLATFORM_ASSETS_PROJECT", str(home.root))
+    assert (Project.open().root, Project.open(tmp_path).root) == (home.root, tmp_path)
+
+
+def test_a_newer_state_store_is_refused(home):
+    StateStore(home.project.state).write("format", "state", {"version": 99})
+    with pytest.raises(NewerFormat):
+        StateStore(home.project.state)

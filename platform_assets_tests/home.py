@@ -1,0 +1,196 @@
+"""A project folder for a test to work in: through the libraries, which is quick, or through the command line."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from datetime import date
+from functools import partial
+from itertools import count
+
+import duckdb
+
+from platform_assets.core.project import Project
+from platform_assets.core.state import StateStore
+from platform_assets.defs.catalog import feed_log, sources_of
+from platform_assets.gmv import gold, reading, silver
+from platform_assets.gmv.lake import Lake
+from platform_assets.ingestion import dlq, inbox, load_log, undo
+from platform_assets.ingestion.commit import Stores
+from platform_assets.ingestion.loader import Loader
+from platform_assets.warehouse.connect import open_warehouse
+
+HEADER = "id,name,amount,day\n"
+FIELDS = "id: int; name: str; amount: Money; day: date"
+COMMAND = [sys.executable, "-m", "platform_assets"]
+
+FEED_HEADERS = {
+    "purchase": "purchase_id,buyer_id,prod_item_id,order_date,release_date,producer_id,purchase_partition,"
+    "prod_item_partition,purchase_total_value,purchase_status,transaction_datetime,transaction_date",
+    "product_item": "prod_item_id,prod_item_partition,product_id,item_quantity,purchase_value,"
+    "transaction_datetime,transaction_date",
+    "purchase_extra_info": "purchase_id,purchase_partition,subsidiary,transaction_datetime,transaction_date",
+}
+_SOURCE = """\
+import enum, re, uuid
+from datetime import *
+from decimal import Decimal
+from typing import *
+from pydantic import *
+from platform_assets import *
+
+{above}
+
+class Row(TableModel):
+    {fields}
+
+T = {kind}(file_pattern="{name}*", source_model=Row, table_name="{name}", grain={grain}, {options})
+"""
+
+
+def _arrival(day):
+    return f"2026-01-{day:02} 09:00:00,2026-01-{day:02}"
+
+
+def purchase(id_, status="APROVADA", amount="100.00", released=10, arrived=10, item=None):
+    """An event of the purchase feed. Days are days of January 2026, unless given as dates."""
+    release = f"2026-01-{released:02}" if isinstance(released, int) else released or ""
+    return f"{id_},7,{item or id_},2026-01-02,{release},9,202601,202601,{amount},{status},{_arrival(arrived)}"
+
+
+def extra(id_, subsidiary="nacional", arrived=10):
+    return f"{id_},202601,{subsidiary},{_arrival(arrived)}"
+
+
+def item(id_, quantity=1, value="100.00", arrived=10):
+    return f"{id_},202601,5,{quantity},{value},{_arrival(arrived)}"
+
+
+class Home:
+    def __init__(self, root):
+        root.mkdir(parents=True, exist_ok=True)
+        self.root, self.data, self._files = root, root / "data", count(1)
+
+    @property
+    def project(self):
+        return Project.open(self.root)
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def settings(self, text):
+        self.write("platform.yaml", text)
+
+    def source(self, fields=FIELDS, options="", kind="CSVSource", name="t", grain=("id",), above=""):
+        fields = fields.replace("; ", "\n    ")
+        text = _SOURCE.format(fields=fields, options=options, kind=kind, name=name, grain=list(grain), above=above)
+        self.write(f"sources/{name}.py", text)
+
+    def drop(self, content, name="t.csv"):
+        return self.write(f"data/inbox/{name}", content)
+
+    def names(self, folder):
+        return sorted(path.name for path in (self.data / folder).rglob("*") if path.is_file())
+
+    @contextmanager
+    def stores(self):
+        project = self.project
+        with open_warehouse(project) as warehouse:
+            yield Stores(project.data, project.work, warehouse, StateStore(project.state))
+
+    def ingest(self, force=False):
+        sources = sources_of(self.project)
+        batches, _ = inbox.assign(inbox.waiting(self.project.inbox), sources)
+        with self.stores() as stores:
+            return Loader(stores, force=force).load(sources, batches)
+
+    def load(self, content, name="t.csv", force=False):
+        """Drops one file and returns what became of it."""
+        if not self.project.sources.exists():
+            self.source()
+        self.drop(content, name)
+        outcome = self.ingest(force)
+        assert outcome.faults == []
+        (load,) = outcome.loads
+        return load
+
+    def undo(self, load_id):
+        with self.stores() as stores:
+            return undo.undo(stores, sources_of(self.project), load_id)
+
+    def _read(self, read):
+        with open_warehouse(self.project) as warehouse, warehouse.reading() as session:
+            return read(session)
+
+    def sql(self, query):
+        return self._read(lambda session: session.execute(query))
+
+    def rows(self, table="t", columns="*"):
+        found = self._read(lambda s: s.columns(table) and s.execute(f"select {columns} from {table} order by 1"))
+        return ["|".join("NULL" if value is None else str(value) for value in row) for row in found]
+
+    def dlq(self):
+        return self._read(dlq.open_rows)
+
+    def dlq_lines(self):
+        return [row.file_row_number for row in self.dlq()]
+
+    def log(self):
+        return self._read(load_log.loads)
+
+    def drop_feeds(self, purchases=None, extras=None, items=None):
+        number = next(self._files)
+        for feed, rows in zip(FEED_HEADERS, (purchases, items, extras), strict=True):
+            if rows is not None:
+                self.drop("\n".join([FEED_HEADERS[feed], *rows, ""]), f"{feed}_{number}.csv")
+
+    def feed(self, purchases=None, extras=None, items=None):
+        self.drop_feeds(purchases, extras, items)
+        outcome = self.ingest()
+        assert outcome.faults == []
+        return outcome.loads
+
+    @contextmanager
+    def lake(self):
+        with duckdb.connect() as connection:
+            yield Lake(self.project, connection)
+
+    def silver(self):
+        with self.lake() as lake:
+            return silver.build(lake, partial(feed_log, lake.project))
+
+    def publish(self, first=date(2026, 1, 8), last=date(2026, 1, 15)):
+        with self.lake() as lake:
+            return gold.publish(lake, partial(feed_log, lake.project), gold.days_from(first, last))
+
+    def build(self, **days):
+        self.silver()
+        return self.publish(**days)
+
+    def gmv(self):
+        with self.lake() as lake:
+            return [",".join(map(str, row)) for row in reading.daily_gmv(lake)]
+
+    @property
+    def environment(self):
+        return {**os.environ, "PATH": f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}"}  # noqa: PTH120
+
+    def run(self, *arguments, exits=0, **variables):
+        done = subprocess.run(
+            [*COMMAND, *map(str, arguments)],
+            cwd=self.root,
+            env=self.environment | variables,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=300,
+        )
+        assert done.returncode == exits, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    def json(self, *arguments, exits=0):
+        return json.loads(self.run(*arguments, "--format", "json", exits=exits).stdout)
