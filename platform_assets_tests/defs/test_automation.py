@@ -20,7 +20,9 @@ class Daemon:
 
     def tick(self, name):
         sensor = self.defs.resolve_sensor_def(name)
-        with dg.build_sensor_context(self.instance, self.cursors.get(name), definitions=self.defs) as context:
+        with dg.build_sensor_context(
+            self.instance, self.cursors.get(name), definitions=self.defs, resources=self.defs.resources
+        ) as context:
             result = sensor.evaluate_tick(context)
         self.cursors[name] = result.cursor
         return result
@@ -44,7 +46,9 @@ class Daemon:
 
     def schedule(self, moment):
         repository = self.defs.get_repository_def()
-        with dg.build_schedule_context(self.instance, moment, repository_def=repository) as context:
+        with dg.build_schedule_context(
+            self.instance, moment, repository_def=repository, resources=self.defs.resources
+        ) as context:
             return repository.get_schedule_def("gold_daily").evaluate_tick(context).run_requests
 
 

@@ -48,10 +48,10 @@ def test_dropped_files_become_gold_and_the_ui_shows_it(home, ui):
         page = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"]).new_page()
         page.route(lambda url: not url.startswith(ui), lambda route: route.abort())
         for path, text in (
-            ("/asset-groups", "purchase_clean"),
+            ("/locations/platform_assets/asset-groups/gmv", "purchase_clean"),
             (f"/assets/gold/daily_gmv?view=partitions&partition={SOLD}", "1234.56"),
             ("/assets/silver/purchase_clean?view=checks&checkDetail=total_matches_item", "The total counts as it is"),
             ("/assets/dlq/t?view=events", "<b>**bold**</b>"),
         ):
             page.goto(ui + path)
-            expect(page.get_by_text(text).first).to_be_visible(timeout=90_000)
+            expect(page.get_by_text(text).first).to_be_visible(timeout=45_000)
