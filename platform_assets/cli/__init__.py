@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import traceback
 from pathlib import Path
 
 import click
@@ -58,6 +59,8 @@ def main() -> None:
         sys.stdout.flush()
     except click.ClickException as error:
         error.show()
+        if getattr(error, "option_name", None) == "--project":
+            say("Put --project before the command: platform-assets --project DIR COMMAND")
         code = COULD_NOT_RUN  # Click's own code, 2, means that a go-live is blocked.
     except click.Abort:
         say("Stopped. What was committed stands, and the next run does the rest.")
@@ -67,5 +70,9 @@ def main() -> None:
         code = 0
     except (CouldNotRun, OSError) as error:
         say(f"Error: {error}")
+        code = COULD_NOT_RUN
+    except Exception as error:  # Python's own exit code, 1, would say that the data is at fault.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        say(f"Error: unexpected {type(error).__name__} at {Path(place.filename).name}:{place.lineno}: {error}")
         code = COULD_NOT_RUN
     sys.exit(code or 0)

@@ -8,7 +8,7 @@ import click
 
 from platform_assets.cli.output import DATA_AT_FAULT, format_option, say, show
 from platform_assets.core.errors import ConfigError
-from platform_assets.core.project import Project
+from platform_assets.core.project import Project, project_root
 from platform_assets.core.wording import counted
 
 if TYPE_CHECKING:
@@ -27,10 +27,15 @@ DAY = click.DateTime(["%Y-%m-%d"])
 @click.pass_obj
 def mock(folder: Path | None, purchases: int, seed: int) -> None:
     """Write mock CDC files into the inbox."""
+    from platform_assets.defs.catalog import feed_log
     from platform_assets.gmv.gold import yesterday
     from platform_assets.gmv.mock import write_mock
 
     project = Project.open(folder)
+    if real := [load.file for load in feed_log(project).standing if "_mock_" not in load.file]:
+        raise ConfigError(
+            f"This project has real events, from {real[0]}. Mock ones would change its GMV: use another folder."
+        )
     for path in write_mock(project.inbox, project.settings.gmv, yesterday(), purchases, seed):
         click.echo(path)
 
@@ -42,6 +47,7 @@ def gmv() -> None:
 
 def bring_up_to_date(launcher: "Launcher", through: "date", form: str = "table") -> bool:
     """Runs silver, then gold, and tells what they did. False if gold is held or does not tie."""
+    from platform_assets.defs.catalog import not_counted, sources_of
     from platform_assets.gmv.gold import Held, total
 
     built = launcher.build_silver()
@@ -51,6 +57,8 @@ def bring_up_to_date(launcher: "Launcher", through: "date", form: str = "table")
     for finding in built.findings:
         if not finding.passed and not finding.check.blocking:
             say(f"Warning: {finding}")
+    for missing in not_counted(launcher.project, sources_of(launcher.project)):
+        say(f"Warning: {missing}")
     result = launcher.build_gold(through)
     if isinstance(result, Held):
         say(result)
@@ -106,4 +114,4 @@ def show_gmv(folder: Path | None, first: datetime | None, last: datetime | None,
         rows = daily_gmv(Lake(Project.open(folder), connection), first and first.date(), last and last.date())
     show(["date", "subsidiary", "gmv"], rows, form)
     if not rows and not first and not last:
-        say("No sales are published. `gmv build` publishes what has been ingested.")
+        say(f"No sales are published in {project_root(folder)}. `gmv build` publishes what has been ingested.")

@@ -6,6 +6,7 @@ import click
 
 from platform_assets.cli.output import format_option, show
 from platform_assets.core.project import Project
+from platform_assets.warehouse.session import QueryError
 
 
 @click.command()
@@ -31,5 +32,9 @@ def sql(folder: Path | None, query: str, lake: bool, form: str) -> None:
             show(answer.columns, answer.rows, form)
     else:
         with open_warehouse(project) as warehouse, warehouse.reading() as session:
-            answer = session.ask(query)
+            try:
+                answer = session.ask(query)
+            except QueryError as error:
+                hint = "\nFeeds, silver and gold are in the lake: add --lake." * ("does not exist" in str(error))
+                raise QueryError(f"{error}{hint}") from None
             show(answer.columns, answer.rows, form)

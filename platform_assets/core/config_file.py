@@ -24,6 +24,10 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+# Dates stay text, so that a wrong one is reported under its key.
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", yaml.SafeLoader.construct_yaml_str)
+
+
 def read_config(path: Path, variables: Mapping[str, str]) -> Any:
     # Variables are swapped for marks while the YAML is parsed. That way a value with a colon or a
     # quote in it stays one value, and no parser error can show a secret.

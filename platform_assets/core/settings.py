@@ -39,6 +39,8 @@ class GmvSettings(_Section):
         ordering = given.get("ordering") if isinstance(given, dict) else None
         if isinstance(ordering, dict) and set(ordering) == {"sequence_column"}:
             return {**given, **ordering, "ordering": "lifecycle"}
+        if isinstance(ordering, str) and ordering not in ("lifecycle", "arrival"):
+            raise ValueError("ordering is lifecycle or arrival. To order by a column, set sequence_column to its name")
         return given
 
     @field_validator("subsidiaries")

@@ -5,6 +5,14 @@ from collections.abc import Sequence
 
 from pydantic import ValidationError
 
+_PLAINER = {
+    "extra_forbidden": "no such setting; check its spelling",
+    "tuple_type": "give a list, like [a, b]",
+    "too_short": "give at least one",
+    "model_type": "give keys and their values here",
+    "date_from_datetime_parsing": "give a day of the calendar, like 2026-01-31",
+}
+
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
@@ -25,7 +33,6 @@ def faults(error: ValidationError) -> str:
     found = []
     for fault in error.errors():
         place = ".".join(str(part) for part in fault["loc"] if part != "[key]")
-        unknown = fault["type"] == "extra_forbidden"
-        cause = "no such setting; check its spelling" if unknown else fault["msg"].removeprefix("Value error, ")
+        cause = _PLAINER.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
         found.append(f"{place}: {cause}" if place else cause)
     return "; ".join(found)

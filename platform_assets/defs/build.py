@@ -13,7 +13,7 @@ from platform_assets.defs.steps import Outcomes, ProjectResource
 
 def build_definitions(project: Project, outcomes: Outcomes | None = None) -> dg.Definitions:
     sources = sources_of(project)
-    ingest, daily_gmv = ingest_assets(sources), gold.gold_asset(project.settings.gmv.start_date)
+    ingest, daily_gmv = ingest_assets(sources), gold.gold_asset(project.settings.gmv.start_date, sources)
     return dg.Definitions(
         assets=[ingest, silver.purchase_clean, daily_gmv],
         jobs=[

@@ -1,8 +1,13 @@
-"""Whether a sensor should wait for a run that is already doing its work."""
+"""When a sensor should start a run: not beside one that is doing the same work, and ever less often if it fails."""
 
+import hashlib
 from datetime import UTC, datetime, timedelta
 
 import dagster as dg
+from pydantic import BaseModel
+
+FIRST_RETRY_SECONDS = 30
+LONGEST_RETRY_SECONDS = 15 * 60
 
 _UNFINISHED = [
     dg.DagsterRunStatus.QUEUED,
@@ -18,3 +23,23 @@ _BELIEVED_FOR = timedelta(minutes=2)
 def is_running(instance: dg.DagsterInstance, *jobs: str) -> bool:
     recent = dg.RunsFilter(statuses=_UNFINISHED, updated_after=datetime.now(UTC) - _BELIEVED_FOR)
     return any(run.job_name in jobs for run in instance.get_runs(recent))
+
+
+class Attempts(BaseModel):
+    """Part of a sensor's cursor."""
+
+    work: str = ""
+    made: int = 0
+    retry_at: float = 0
+
+    def next_key(self, work: object, now: float) -> str | None:
+        """A key for a run that does this work. None while the same work, already tried, waits for its next try."""
+        digest = hashlib.sha256(repr(work).encode()).hexdigest()[:16]
+        if digest != self.work:
+            self.work, self.made = digest, 0
+        elif now < self.retry_at:
+            return None
+        self.retry_at = now + min(FIRST_RETRY_SECONDS * 2 ** min(self.made, 10), LONGEST_RETRY_SECONDS)
+        self.made += 1
+        # Dagster never launches one key twice, and the same files may come again on another day.
+        return f"{digest}-try-{self.made}-at-{now:.0f}"

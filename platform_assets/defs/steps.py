@@ -12,7 +12,7 @@ from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.gmv.lake import Lake
 
-SHOWN_CHARACTERS = 500
+SHOWN_CHARACTERS = 2000
 
 
 @dataclass

@@ -65,6 +65,12 @@ ON_SILVER = (
         "These sales are in no partition. Set gmv.start_date earlier in platform.yaml.",
     ),
     Check(
+        "dates_not_far_ahead",
+        False,
+        "No release or arrival is more than 31 days in the future.",
+        "If a year is mistyped, undo that load and send the file again.",
+    ),
+    Check(
         "listed_subsidiaries",
         False,
         "Each subsidiary is in gmv.subsidiaries.",

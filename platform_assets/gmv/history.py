@@ -13,6 +13,7 @@ import pyarrow as pa
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.queries import query, read_parquet
 from platform_assets.gmv.lake import Lake
+from platform_assets.storage.atomic import replacing
 from platform_assets.storage.parquet import require_format, write_whole
 
 FORMAT = 1
@@ -42,11 +43,17 @@ def _path(lake: Lake, version: int) -> Path:
     return lake.data / "gold_history" / f"{version:08}.parquet"
 
 
+def _mark(lake: Lake) -> Path:
+    """Holds the highest version reached, since the loss of history's last file would leave no gap."""
+    return lake.data / "gold" / ".history_version"
+
+
 def latest_version(lake: Lake) -> int:
+    reached = int(_mark(lake).read_bytes()) if _mark(lake).exists() else 0
     names = {path.stem for path in _path(lake, 0).parent.glob("[0-9]" * 8 + ".parquet")}
-    latest = max(map(int, names), default=0)
+    latest = max([reached, *map(int, names)])
     if len(names) < latest:
-        lost = next(version for version in range(1, latest) if f"{version:08}" not in names)
+        lost = next(version for version in range(1, latest + 1) if f"{version:08}" not in names)
         raise CouldNotRun(f"{_path(lake, lost)} is missing, so the published figures are not whole. Restore it.")
     return latest
 
@@ -89,6 +96,8 @@ def append(lake: Lake, days: Mapping[date, Figures], run_id: str | None, load_id
         for subsidiary in sorted(figures) or [""]
     ]
     write_whole(_path(lake, version), pa.Table.from_pylist(rows, _SCHEMA), FORMAT)
+    with replacing(_mark(lake)) as draft:
+        draft.write_bytes(b"%d" % version)
     return version
 
 

@@ -72,7 +72,7 @@ class Lake:
 def plain_errors() -> Iterator[None]:
     try:
         yield
-    except (duckdb.IOException, duckdb.InvalidInputException, duckdb.OutOfMemoryException) as error:
+    except duckdb.Error as error:
         cause = str(error).partition("\n\nLINE ")[0]
         raise CouldNotRun(
             f"The lake could not be read or written. {cause}\nRestore a lost bronze or history file from a backup. "

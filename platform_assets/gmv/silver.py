@@ -11,7 +11,7 @@ from platform_assets.core.wording import counted
 from platform_assets.gmv import checks
 from platform_assets.gmv.checks import Finding
 from platform_assets.gmv.feeds import FEEDS, FeedLog
-from platform_assets.gmv.lake import LOCK, Lake, feed_of, plain_errors
+from platform_assets.gmv.lake import LOCK, Lake, plain_errors
 from platform_assets.gmv.manifest import FORMAT, Manifest
 from platform_assets.storage.atomic import move
 from platform_assets.storage.locks import turn
@@ -67,9 +67,11 @@ def build(lake: Lake, read_log: Callable[[], FeedLog]) -> Built:
     # The log is read during the turn, or a build that had waited could put silver back to an older state.
     with turn(lake.project.work, LOCK) as scratch, plain_errors():
         lake.sql.execute(f"set temp_directory = {literal(scratch / 'spill')}")
+        # Listed before the log is read, so that a load which commits in between is known to it.
+        stored = [path for feed in FEEDS for path in (lake.data / "bronze" / feed).glob("*/*.parquet")]
         log, manifest, worked_out = read_log(), Manifest.read(folder(lake)), 0
         if why_behind(lake, manifest, log):
-            _refuse_lost_loads(manifest, log)
+            _refuse_lost_loads(lake, stored, log)
             manifest, worked_out = _rebuild(lake, manifest, log, scratch)
             manifest.write(folder(lake))
         for leftover in {*(folder(lake) / "purchase_clean").glob("*")} - {*manifest.paths(folder(lake))}:
@@ -80,14 +82,14 @@ def build(lake: Lake, read_log: Callable[[], FeedLog]) -> Built:
         return Built(manifest.version, purchases, worked_out, findings, checks.run(lake, checks.OVERRULED))
 
 
-def _refuse_lost_loads(manifest: Manifest, log: FeedLog) -> None:
+def _refuse_lost_loads(lake: Lake, stored: list[Path], log: FeedLog) -> None:
     """With an empty or older load log, a rebuild would take real sales out of published days."""
     known = {(load.feed, Path(load.bronze_path).name) for load in (*log.standing, *log.undone)}
-    if lost := [path for path in manifest.bronze if (feed_of(path), Path(path).name) not in known]:
+    if lost := [path for path in stored if (path.parent.parent.name, path.name) not in known]:
         raise CouldNotRun(
-            f"Silver holds {counted(len(lost), 'load')} that the load log does not know, such as {lost[0]}. "
-            "Restore the warehouse, or ingest the files in data/archive again. "
-            "To go on without them, delete data/silver."
+            f"Bronze holds {counted(len(lost), 'load')} that the load log does not know, such as "
+            f"{lost[0].relative_to(lake.data)}. If an ingest was cut short, run it again. If the warehouse was lost, "
+            "restore it or ingest the files in data/archive again. To go on without them, move them out of bronze."
         )
 
 

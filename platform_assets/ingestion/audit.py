@@ -5,7 +5,7 @@ from itertools import islice
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import listed
 from platform_assets.ingestion.sources import Source
-from platform_assets.warehouse.session import QueryError, Session
+from platform_assets.warehouse.session import QueryError, Session, ValueQueryError
 
 
 def failed_audits(session: Session, source: Source, stage: str, file: str) -> str | None:
@@ -15,6 +15,9 @@ def failed_audits(session: Session, source: Source, stage: str, file: str) -> st
     try:
         answer = session.ask(source.audit_query.replace("{table}", stage))
         rows = list(islice(answer.rows, 2))
+    except ValueQueryError as error:
+        cause = str(error).partition("\n")[0]
+        return f"{file} has a value that its audit cannot take: {cause}. Correct the file, or the audit_query."
     except QueryError as error:
         raise ConfigError(f"The audit_query of {source.table_name} cannot run. Correct it. {error}") from None
     if len(rows) != 1:

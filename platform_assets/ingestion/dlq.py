@@ -55,6 +55,10 @@ class DeadRow:
         return " | ".join(cell or "" for cell in cells or self.file_record_data.values())
 
 
+def count_open(session: Session, source: str) -> int:
+    return session.count(f"{OPEN.name} where source = ?", [source]) if session.columns(OPEN.name) else 0
+
+
 def open_rows(session: Session, source: str | None = None, limit: int | None = None) -> list[DeadRow]:
     if not session.columns(OPEN.name):
         return []
@@ -80,5 +84,5 @@ def summary(session: Session, source: str, most: int = 10_000) -> Summary:
     causes = Counter(
         (error["column_name"] or "", error["error_msg"]) for row in rows for error in row.validation_errors
     )
-    total = session.count(f"{OPEN.name} where source = ?", [source]) if len(rows) == most else len(rows)
+    total = count_open(session, source) if len(rows) == most else len(rows)
     return Summary(total, rows[:20], [(*cause, count) for cause, count in causes.most_common(10)], len(rows))

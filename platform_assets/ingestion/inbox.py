@@ -1,5 +1,6 @@
 """What is waiting in the inbox, and where a file goes once its outcome is committed."""
 
+import gzip
 import hashlib
 import os
 import stat
@@ -12,6 +13,7 @@ from pathlib import Path
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import listed
 from platform_assets.ingestion.load_log import Load
+from platform_assets.ingestion.readers.opening import GZIP_ERRORS, is_gzipped
 from platform_assets.ingestion.sources import Source, best_matches
 
 ENDS = {"loaded": "archive", "duplicate": "duplicates", "rejected": "rejected"}
@@ -49,6 +51,10 @@ class Arrival:
         return now is not None and now.stamp == self.stamp
 
     def sha256(self) -> str:
+        """Of the content: gzip gives other bytes each time that it packs the same file."""
+        if is_gzipped(self.path):
+            with suppress(*GZIP_ERRORS), gzip.open(self.path) as content:
+                return hashlib.file_digest(content, "sha256").hexdigest()
         with self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -69,7 +75,7 @@ def waiting(inbox: Path) -> list[Arrival]:
 def named(paths: Iterable[Path]) -> list[Arrival]:
     found = {path: look_at(path, leave_in_place=True) for path in paths}
     if missing := [str(path) for path, arrival in found.items() if arrival is None]:
-        raise ConfigError(f"There is no file {listed(missing)}. Check the path.")
+        raise ConfigError(f"There is no file {listed(missing)}. Check the path; for a folder, name its files.")
     return sorted(filter(None, found.values()))
 
 

@@ -123,14 +123,20 @@ def same_name(name: str) -> str:
 
 
 def standing_rejections(log: Sequence[Load]) -> list[Load]:
-    """Rejected files that nothing has answered: the last try under each name, unless its content has loaded."""
-    last_try = {(load.source, same_name(load.source_filename)): load for load in log if load.status in _TRIES}
-    loaded = {(load.source, load.content_sha256) for load in log if load.status == "loaded"}
+    """Rejected files that nothing has answered. Tries with the same content count as one, the last."""
+    loaded = {(load.source, load.content_sha256): load.load_id for load in log if load.status == "loaded"}
+    # A fix that loaded under another name first is a duplicate when it comes under the right one.
+    answered: dict[tuple[str, str], int] = {}
+    for load in log:
+        if load.status in ("loaded", "duplicate"):
+            name = (load.source, same_name(load.source_filename))
+            when = load.load_id if load.status == "loaded" else loaded.get((load.source, load.content_sha256), 0)
+            answered[name] = max(answered.get(name, 0), when)
+    tries = {(load.source, load.content_sha256): load for load in log if load.status in ("rejected", "dismissed")}
     return [
         load
-        for load in last_try.values()
-        if load.status == "rejected" and (load.source, load.content_sha256) not in loaded
+        for content, load in tries.items()
+        if load.status == "rejected"
+        and content not in loaded
+        and answered.get((load.source, same_name(load.source_filename)), 0) < load.load_id
     ]
-
-
-_TRIES = ("loaded", "rejected", "dismissed")

@@ -1,29 +1,17 @@
-"""The embedded warehouse: one DuckDB file, which only one process at a time may open for writing."""
+"""The DuckDB dialect."""
 
-import logging
 import re
-import threading
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
 
 import duckdb
-from filelock import FileLock, Timeout
-from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
-from platform_assets.core.errors import CouldNotRun, Unavailable
+from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.queries import read_parquet
 from platform_assets.warehouse.schema import Column, Kind, Table
-from platform_assets.warehouse.session import Answer, QueryError, Row, Session
-
-log = logging.getLogger(__name__)
-
-# DuckDB spills to disk past this, so a load's memory does not follow the size of its file.
-MEMORY_LIMIT = "400MB"
-# Opening and closing the file costs more than loading a small file, so a writer keeps it this long.
-KEEP_SECONDS = 3
+from platform_assets.warehouse.session import Answer, QueryError, Row, Session, ValueQueryError
 
 _TYPES: dict[Kind, str] = {
     "text": "VARCHAR",
@@ -103,86 +91,7 @@ class DuckDBSession(Session):
 def _refusals() -> Iterator[None]:
     try:
         yield
+    except duckdb.DataError as error:
+        raise ValueQueryError(str(error)) from None
     except duckdb.Error as error:
         raise QueryError(str(error)) from None
-
-
-class DuckDBWarehouse:
-    def __init__(self, path: Path, wait_seconds: float) -> None:
-        self._path, self._wait_seconds = path, wait_seconds
-        self._threads = threading.RLock()
-        self._processes = FileLock(path.parent / ".work" / "warehouse.lock", thread_local=False)
-        self._kept: duckdb.DuckDBPyConnection | None = None
-        self._kept_since = 0.0
-
-    @contextmanager
-    def writing(self) -> Iterator[Session]:
-        with self._threads:
-            connection = self._kept or self._open_to_write()
-            try:
-                connection.begin()
-                yield DuckDBSession(connection)
-                connection.commit()
-            except BaseException as error:
-                self.release()
-                if isinstance(error, duckdb.Error):
-                    raise CouldNotRun(f"The warehouse {self._path} could not take the change: {error}") from error
-                raise
-            if time.monotonic() - self._kept_since > KEEP_SECONDS:
-                self.release()
-
-    @contextmanager
-    def reading(self) -> Iterator[Session]:
-        with self._threads:
-            if self._kept:
-                yield DuckDBSession(self._kept)
-                return
-            with self._connect(read_only=True) if self._path.exists() else duckdb.connect() as connection:
-                connection.execute("set TimeZone = 'UTC'")
-                yield DuckDBSession(connection)
-
-    def release(self) -> None:
-        with self._threads:
-            if self._kept:
-                connection, self._kept = self._kept, None
-                try:
-                    connection.close()
-                finally:
-                    self._processes.release()
-
-    def _open_to_write(self) -> duckdb.DuckDBPyConnection:
-        # Our own writers queue here for as long as it takes. The bounded wait is for other programs.
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            self._processes.acquire(timeout=2)
-        except Timeout:
-            log.info("Waiting for another run to finish writing to the warehouse.")
-            self._processes.acquire()
-        try:
-            self._kept = self._connect(read_only=False)
-        except BaseException:
-            self._processes.release()
-            raise
-        self._kept.execute(f"set TimeZone = 'UTC'; set memory_limit = '{MEMORY_LIMIT}'")
-        self._kept_since = time.monotonic()
-        return self._kept
-
-    def _connect(self, read_only: bool) -> duckdb.DuckDBPyConnection:
-        def attempt() -> duckdb.DuckDBPyConnection:
-            try:
-                return duckdb.connect(self._path, read_only=read_only)
-            except duckdb.Error as error:
-                if "lock" not in str(error) and not isinstance(error, duckdb.ConnectionException):
-                    raise CouldNotRun(f"The warehouse {self._path} cannot be opened: {error}") from None
-                holder = re.search(r"held in (.*?\(PID \d+\))", str(error))
-                raise Unavailable(
-                    f"{self._path} is open in {holder[1] if holder else 'another connection'}, and was still after "
-                    f"{self._wait_seconds:g} s. Close that connection or let it finish, then try again."
-                ) from None
-
-        return Retrying(
-            retry=retry_if_exception_type(Unavailable),
-            stop=stop_after_delay(self._wait_seconds),
-            wait=wait_exponential(multiplier=0.02, max=0.1),
-            reraise=True,
-        )(attempt)

@@ -18,6 +18,10 @@ class QueryError(ConfigError):
     """The database refused SQL that a person wrote."""
 
 
+class ValueQueryError(QueryError):
+    """The SQL is sound, and failed on a value that it met."""
+
+
 @dataclass(frozen=True)
 class Answer:
     columns: list[str]

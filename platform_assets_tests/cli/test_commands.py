@@ -45,7 +45,13 @@ def test_gmv_build_is_held_then_publishes_and_dagster_has_the_runs(home):
     home.feed([purchase(1), purchase(2, amount="0.10", released=11)], [extra(1)])
     assert "product_item has never loaded" in home.run("gmv", "build", "--through", "2026-01-12", exits=1).stderr
     home.feed(items=[item(1)])
-    home.run("gmv", "build", "--through", "2026-01-12")
+    home.settings("gmv: {validation_error_threshold: 1}")
+    home.feed([purchase(3, "CANCELLED")])
+    home.drop_feeds([purchase(4)])
+    said = home.run("gmv", "build", "--through", "2026-01-12").stderr
+    assert "The DLQ has 1 event of purchase" in said
+    assert "Still in the inbox, and not counted: purchase_4.csv" in said
+    assert "real events" in home.run("mock", exits=4).stderr
     assert home.json("gmv", "show", "--from", "2026-01-11") == [
         {"date": "2026-01-11", "subsidiary": "unknown", "gmv": "0.10"}
     ]
@@ -66,7 +72,7 @@ def test_gmv_build_is_held_then_publishes_and_dagster_has_the_runs(home):
         (["dlq", "list", "--source", "absent"], "no source absent"),
         (["gmv", "build", "--through", "31/01/2026"], "%Y-%m-%d"),
         (["gmv", "build", "--through", yesterday() + timedelta(days=2)], "not over yet"),
-        (["sql", "select * from absent"], "absent does not exist"),
+        (["sql", "select * from absent"], "--lake"),
         (["sql", "copy (select 1) to 'x.csv'"], "Only one query that reads"),
         (["sql", "--lake", "select 1; create table x (a int)"], "Only one query that reads"),
     ],

@@ -36,7 +36,7 @@ def test_variables_expand_and_stay_one_value(home, monkeypatch):
         ("gmv: {refunds: ${UNSET}}", "UNSET"),
         ("gmv: {}\ngmv: {}", "line 2: gmv is set twice"),
         ("gmv:\n\trefunds: exclude", "line 2"),
-        ("gmv: {start_date: 2026-02-30}", "platform.yaml"),
+        ("gmv: {start_date: 2026-02-30}", "start_date: give a day"),
         ("gmv: {subsidiaries: [Unknown]}", "unknown is kept"),
     ],
 )

@@ -87,6 +87,15 @@ def test_a_hold_shows_on_gold_at_once_and_the_schedule_cannot_pass_it(home, daem
     assert (result.success, home.gmv(), result.get_asset_materialization_events()) == (False, [], [])
 
 
+def test_a_hold_that_ends_without_changing_a_figure_stops_showing(home, daemon):
+    home.drop_feeds([purchase(1, released=SOLD)], [extra(1)], [item(1)])
+    daemon.settle()
+    home.feed(items=[item(2)])
+    assert not daemon.run("build_gold", dg.RunRequest(tags={"dagster/partition": str(SOLD)})).success
+    assert daemon.settle() == [("build_silver", True), ("build_gold", True)]
+    assert daemon.settle() == []
+
+
 def test_the_schedule_asks_for_the_day_before_and_any_missed_in_one_run(home, daemon):
     assert daemon.schedule(datetime.now(UTC)) == []
     home.feed([purchase(1, released=SOLD)], [extra(1)], [item(1)])

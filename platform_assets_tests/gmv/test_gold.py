@@ -81,19 +81,24 @@ def test_gold_is_held_while_silver_is_behind(home):
     assert "the rules have changed" in held(home.publish(), home)
 
 
-@pytest.mark.parametrize("answer", ["corrected", "dismissed"])
+@pytest.mark.parametrize("answer", ["corrected", "corrected under another name first", "dismissed"])
 def test_a_rejected_feed_file_holds_gold_until_it_is_answered(home, answer):
     def send(name, subsidiary):
         return home.load(f"{FEED_HEADERS['purchase_extra_info']}\n{extra(1, subsidiary, 11)}\n", name)
 
-    send("purchase_extra_info_x.csv", "marte")
+    first = send("purchase_extra_info_x.csv", "marte")
+    send("purchase_extra_info_x.csv", "venus")
     again = send("purchase_extra_info_x.csv", "venus")
     send("purchase_extra_info_other.csv", "nacional")
     assert f"purchase_extra_info_x.csv (load {again.load_id}) stands rejected" in held(home.build(), home)
     if answer == "corrected":
         send("purchase_extra_info_x.csv", "internacional")
-    else:
+    elif answer == "dismissed":
         home.undo(again.load_id)
+        assert f"(load {first.load_id}) stands rejected" in held(home.build(), home)
+        home.undo(first.load_id)
+    else:
+        assert send("purchase_extra_info_x.csv", "nacional").status == "duplicate"
     assert home.build().tie.passed
 
 
@@ -123,6 +128,7 @@ def test_a_day_with_no_partition_is_refused(home, day):
 
 def test_a_lost_load_log_cannot_empty_published_days(home):
     home.project.warehouse.unlink()
+    shutil.rmtree(home.data / "silver")
     home.feed([purchase(2)], [extra(2)], [item(2)])
     with pytest.raises(CouldNotRun, match="3 loads that the load log does not know"):
         home.silver()
@@ -133,6 +139,13 @@ def test_history_with_a_gap_or_a_newer_format_is_refused(home):
     first = home.data / "gold_history/00000001.parquet"
     write_whole(first.with_stem("00000002"), read(first), 99)
     with pytest.raises(NewerFormat):
+        home.gmv()
+    first.with_stem("00000002").rename(first.with_stem("00000003"))
+    with pytest.raises(CouldNotRun, match=r"00000002\.parquet is missing"):
+        home.gmv()
+    first.with_stem("00000003").unlink()
+    first.write_bytes(first.read_bytes()[:8] + bytes(200) + first.read_bytes()[208:])
+    with pytest.raises(CouldNotRun, match="could not be read"):
         home.gmv()
     first.unlink()
     with pytest.raises(CouldNotRun, match=r"00000001\.parquet is missing"):

@@ -60,9 +60,18 @@ def test_a_sequence_column_outranks_the_lifecycle_and_earlier_files_without_one(
 
 def test_sales_that_no_day_can_show_are_reported_and_do_not_hold_gold(home):
     home.settings("gmv: {subsidiaries: [nacional, lua]}")
-    home.feed([purchase(1, released=date(2025, 12, 31)), purchase(2, released=None)], [extra(1, "lua")], [item(1)])
+    home.feed(
+        [purchase(1, released=date(2025, 12, 31)), purchase(2, released=None), purchase(3, released=date(2999, 1, 1))],
+        [extra(1, "lua")],
+        [item(1)],
+    )
     home.settings("")
-    wanted = {"released_since_start_date": 1, "paid_have_release_date": 1, "listed_subsidiaries": 1}
+    wanted = {
+        "released_since_start_date": 1,
+        "paid_have_release_date": 1,
+        "listed_subsidiaries": 1,
+        "dates_not_far_ahead": 1,
+    }
     assert (failing(home.silver()), home.publish().tie.passed) == (wanted, True)
 
 

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from platform_assets.defs.runs import Attempts
 from platform_assets.ingestion.arrivals import Watch
 from platform_assets.ingestion.inbox import Arrival
 
@@ -18,11 +19,11 @@ def test_a_file_waits_for_an_older_one_of_its_source():
     watch = Watch()
     look(watch, 0, ("old", 1), ("new", 1))
     assert look(watch, 10, ("old", 2), ("new", 1)) == []
-    assert look(Watch.loads(watch.dumps()), 20, ("old", 2), ("new", 1)) == ["old", "new"]
+    assert look(Watch.model_validate_json(watch.model_dump_json()), 20, ("old", 2), ("new", 1)) == ["old", "new"]
 
 
 def test_the_same_work_is_tried_again_under_new_keys_and_ever_less_often():
-    watch = Watch()
-    keys = {now: key for now in range(500) if (key := watch.attempt("work", now))}
+    watch = Attempts()
+    keys = {now: key for now in range(500) if (key := watch.next_key("work", now))}
     assert (list(keys), len(set(keys.values()))) == ([0, 30, 90, 210, 450], 5)
-    assert watch.attempt("other work", 500)
+    assert watch.next_key("other work", 500)

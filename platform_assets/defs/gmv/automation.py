@@ -1,6 +1,5 @@
 """When silver and gold run with no one asking."""
 
-import json
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -11,14 +10,13 @@ from platform_assets.core.errors import Unavailable
 from platform_assets.defs.catalog import feed_log
 from platform_assets.defs.gmv import gold, silver
 from platform_assets.defs.ingest.sensor import JOB as INGEST_JOB
-from platform_assets.defs.runs import is_running
+from platform_assets.defs.runs import Attempts, is_running
 from platform_assets.defs.steps import ProjectResource, open_lake
 from platform_assets.gmv import history, holds
 from platform_assets.gmv.feeds import FeedLog
 from platform_assets.gmv.lake import LOCK, Lake
 from platform_assets.gmv.manifest import Manifest
 from platform_assets.gmv.silver import folder
-from platform_assets.ingestion.arrivals import Watch
 from platform_assets.storage.locks import is_taken
 
 GOLD_HOUR = 9
@@ -72,10 +70,20 @@ def silver_on_arrival(
         manifest = Manifest.read(folder(lake))
         if not holds.of_silver(lake, manifest, log):
             return dg.SkipReason("Silver is up to date.")
-        watch = Watch.loads(context.cursor)
-        if not (key := watch.attempt((manifest.version, log, lake.settings), time.time())):
+        cursor = Attempts.model_validate_json(context.cursor or "{}")
+        if not (key := cursor.next_key((manifest.version, log, lake.settings), time.time())):
             return dg.SkipReason("The last build did not bring silver up to date. It will be tried again.")
-        return dg.SensorResult(run_requests=[dg.RunRequest(run_key=key)], cursor=watch.dumps())
+        return dg.SensorResult(run_requests=[dg.RunRequest(run_key=key)], cursor=cursor.model_dump_json())
+
+
+class _GoldCursor(Attempts):
+    held: list[str] = []  # noqa: RUF012 - pydantic copies it.
+    settled: str = ""  # The state in which nothing was due.
+
+
+def _shows_as_held(instance: dg.DagsterInstance) -> bool:
+    latest = instance.get_latest_asset_check_evaluation_record(dg.AssetCheckKey(gold.KEY, gold.NOT_HELD))
+    return bool(latest and latest.evaluation and not latest.evaluation.passed)
 
 
 @dg.sensor(job_name=gold.JOB, minimum_interval_seconds=5, default_status=_ON)
@@ -83,28 +91,27 @@ def gold_when_due(
     context: dg.SensorEvaluationContext, project: ProjectResource, duckdb: DuckDBResource
 ) -> dg.SensorResult | dg.SkipReason:
     """Restates the days that late events touch, and publishes days that the schedule missed."""
-    memory = json.loads(context.cursor or "{}")
+    cursor = _GoldCursor.model_validate_json(context.cursor or "{}")
     through = (datetime.now(UTC) - timedelta(hours=GOLD_HOUR) - GRACE).date() - timedelta(days=1)
     with open_lake(project, duckdb) as lake:
         if isinstance(log := _settled_log(context, lake), str):
             return dg.SkipReason(log)
         manifest, reasons = Manifest.read(folder(lake)), holds.of_feeds(log)
-        if reasons != memory.get("held", []):
-            # The hold shows on gold from the moment it begins or ends, and not only once a run meets it.
-            check = dg.AssetCheckEvaluation(
-                asset_key=gold.KEY,
-                check_name=gold.NOT_HELD,
-                passed=not reasons,
-                metadata=gold.held_metadata(reasons) if reasons else {},
-            )
-            return dg.SensorResult(asset_events=[check], cursor=json.dumps(memory | {"held": reasons}))
+        if reasons != cursor.held and reasons:
+            # The hold shows on gold from the moment it begins, and not only once a run meets it.
+            cursor.held, cursor.settled = reasons, ""
+            check = dg.AssetCheckEvaluation(gold.KEY, gold.NOT_HELD, passed=False, metadata=gold.held_metadata(reasons))
+            return dg.SensorResult(asset_events=[check], cursor=cursor.model_dump_json())
         if reasons := reasons + holds.of_silver(lake, manifest, log):
             return dg.SkipReason(f"Gold is held. {' '.join(reasons)}")
-        state = repr((manifest.version, history.latest_version(lake), through, lake.settings))
-        if state == memory.get("settled") or not (days := gold.days_due(lake, context.instance, through)):
-            return dg.SensorResult(skip_reason="Gold is up to date.", cursor=json.dumps({"settled": state}))
-        watch = Watch.loads(memory.get("watch"))
-        if not (key := watch.attempt(state, time.time())):
+        cursor.held, state = [], repr((manifest.version, history.latest_version(lake), through, lake.settings))
+        days = [] if state == cursor.settled else gold.days_due(lake, context.instance, through)
+        if not days and through >= lake.settings.start_date and _shows_as_held(context.instance):
+            days = [through]  # Only a run can show that the hold is over.
+        if not days:
+            cursor.settled = state
+            return dg.SensorResult(skip_reason="Gold is up to date.", cursor=cursor.model_dump_json())
+        if not (key := cursor.next_key((state, log), time.time())):
             return dg.SkipReason("The last run did not bring gold up to date. It will be tried again.")
         request = dg.RunRequest(run_key=key, tags=gold.range_tags(days))
-        return dg.SensorResult(run_requests=[request], cursor=json.dumps({"watch": watch.dumps()}))
+        return dg.SensorResult(run_requests=[request], cursor=cursor.model_dump_json())

@@ -10,20 +10,21 @@ import dagster as dg
 from dagster_duckdb import DuckDBResource
 
 from platform_assets.core.errors import ConfigError
-from platform_assets.defs.catalog import feed_log
+from platform_assets.defs.catalog import feed_log, not_counted
 from platform_assets.defs.gmv import silver
 from platform_assets.defs.steps import Outcomes, ProjectResource, failure, open_lake, plain_failures, table
 from platform_assets.gmv import checks, gold
 from platform_assets.gmv.lake import Lake
+from platform_assets.ingestion.sources import Source
 
 KEY = dg.AssetKey(["gold", "daily_gmv"])
 JOB = "build_gold"
-NOT_HELD = "not_held"
+NOT_HELD, ALL_COUNTED = "not_held", "all_events_counted"
 
 _ONE, _FIRST, _LAST = "dagster/partition", "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
 
 
-def gold_asset(start_date: date) -> dg.AssetsDefinition:
+def gold_asset(start_date: date, sources: list[Source]) -> dg.AssetsDefinition:
     warnings.filterwarnings("ignore", "Parameter `backfill_policy`", dg.BetaWarning)
 
     @dg.asset(
@@ -33,11 +34,12 @@ def gold_asset(start_date: date) -> dg.AssetsDefinition:
         backfill_policy=dg.BackfillPolicy.single_run(),
         check_specs=[
             dg.AssetCheckSpec(NOT_HELD, asset=KEY, description="Every feed is in, and silver is current and sound."),
+            dg.AssetCheckSpec(ALL_COUNTED, asset=KEY, description="No event waits in the DLQ or the inbox."),
             silver.check_spec(checks.TIES_TO_SILVER, KEY),
         ],
         output_required=False,
         group_name="gmv",
-        kinds={"duckdb", "parquet"},
+        kinds={"duckdb", "gold"},
     )
     def daily_gmv(
         context: dg.AssetExecutionContext,
@@ -50,6 +52,7 @@ def gold_asset(start_date: date) -> dg.AssetsDefinition:
             partitions = _partitions(context.run.tags)
             asked = partitions or days_due(lake, context.instance, gold.yesterday())
             result = gold.publish(lake, partial(feed_log, lake.project), asked, context.run.run_id)
+            missing = not_counted(lake.project, sources)
         outcomes.found.append(result)
         if isinstance(result, gold.Held):
             yield dg.AssetCheckResult(check_name=NOT_HELD, passed=False, metadata=held_metadata(result.reasons))
@@ -62,6 +65,12 @@ def gold_asset(start_date: date) -> dg.AssetsDefinition:
         if partitions:
             yield dg.MaterializeResult()
         yield dg.AssetCheckResult(check_name=NOT_HELD, passed=True)
+        yield dg.AssetCheckResult(
+            check_name=ALL_COUNTED,
+            passed=not missing,
+            severity=dg.AssetCheckSeverity.WARN,
+            metadata={"missing": table([{"what": each} for each in missing])},
+        )
         yield silver.check_result(result.tie)
 
     return daily_gmv

@@ -37,7 +37,7 @@ def check_result(finding: Finding) -> dg.AssetCheckResult:
     deps=[bronze_key(feed) for feed in FEEDS],
     check_specs=[check_spec(check, KEY) for check in checks.ON_SILVER],
     group_name="gmv",
-    kinds={"duckdb", "parquet"},
+    kinds={"duckdb", "silver"},
 )
 def purchase_clean(
     project: ProjectResource, duckdb: DuckDBResource, outcomes: dg.ResourceParam[Outcomes]

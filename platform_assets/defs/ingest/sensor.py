@@ -8,7 +8,7 @@ import dagster as dg
 from platform_assets.core.wording import counted
 from platform_assets.defs.ingest import specs
 from platform_assets.defs.ingest.assets import STEP, IngestConfig
-from platform_assets.defs.runs import is_running
+from platform_assets.defs.runs import Attempts, is_running
 from platform_assets.defs.steps import ProjectResource
 from platform_assets.ingestion import inbox
 from platform_assets.ingestion.arrivals import Watch
@@ -19,11 +19,15 @@ from platform_assets.storage.locks import is_taken
 JOB = "ingest_files"
 
 
+class _Cursor(Watch, Attempts):
+    pass
+
+
 def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
     @dg.sensor(job_name=JOB, minimum_interval_seconds=5, default_status=dg.DefaultSensorStatus.RUNNING)
     def files_in_inbox(context: dg.SensorEvaluationContext, project: ProjectResource) -> dg.SensorResult:
         """Starts one run for the files that have come to rest in the inbox, and tries again if they stay."""
-        opened, watch, now = project.open(), Watch.loads(context.cursor), time.time()
+        opened, watch, now = project.open(), _Cursor.model_validate_json(context.cursor or "{}"), time.time()
         batches, unmatched = inbox.assign(inbox.waiting(opened.inbox), list(sources))
         ready = watch.quiet(batches, opened.settings.ingest.quiet_seconds, now)
         ready = {name: files for name, files in ready.items() if not is_taken(opened.work, source_lock(name))}
@@ -31,7 +35,7 @@ def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
 
         def skip(reason: str) -> dg.SensorResult:
             strays = [str(file.message) for file in unmatched[:5]]
-            return dg.SensorResult(skip_reason=" ".join([reason, *strays]), cursor=watch.dumps())
+            return dg.SensorResult(skip_reason=" ".join([reason, *strays]), cursor=watch.model_dump_json())
 
         if not batches:
             return skip("No file is waiting.")
@@ -39,13 +43,13 @@ def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
             return skip("An ingest run is under way.")
         if not ready:
             return skip(f"{counted(len(watch.seen), 'file')} may still be being written, or loaded by another run.")
-        if not (key := watch.attempt(stamps, now)):
+        if not (key := watch.next_key(stamps, now)):
             return skip(f"The last run left {counted(len(stamps), 'file')}. Next try in {watch.retry_at - now:.0f} s.")
         request = dg.RunRequest(
             run_key=key,
             asset_selection=specs.keys_of(source for source in sources if source.table_name in ready),
             run_config=dg.RunConfig(ops={STEP: IngestConfig(ready=stamps)}),
         )
-        return dg.SensorResult(run_requests=[request], cursor=watch.dumps())
+        return dg.SensorResult(run_requests=[request], cursor=watch.model_dump_json())
 
     return files_in_inbox

@@ -1,6 +1,7 @@
 """The assets and checks that each source gets."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import dagster as dg
 
@@ -38,26 +39,24 @@ def asset_specs(source: Source) -> list[dg.AssetSpec]:
     ]
     schema = {"dagster/column_schema": dg.TableSchema(columns)}
     pattern = source.file_pattern.replace("`", "'")
+    spec = partial(dg.AssetSpec, skippable=True)
+    bronze = f"The valid rows of each `{pattern}` file, typed. One Parquet file per load, never changed."
+    dlq = "Bad rows that nothing has resolved yet, each with its line and cause."
     specs = [
-        dg.AssetSpec(
-            bronze_key(name),
-            description=f"The valid rows of each `{pattern}` file, typed. One Parquet file per load, never changed.",
-            metadata=schema,
-            kinds={"parquet"},
-        ),
-        dg.AssetSpec(
-            dlq_key(name), description="Bad rows that nothing has resolved yet, each with its line and cause."
-        ),
+        spec(bronze_key(name), description=bronze, metadata=schema, group_name=group, kinds={"parquet", "bronze"}),
+        spec(dlq_key(name), description=dlq, deps=[bronze_key(name)], group_name="dlq"),
     ]
     if not isinstance(source, Feed):
-        description = f"The latest row for each `{', '.join(source.grain)}`."
-        specs.append(dg.AssetSpec(table_key(name), deps=[bronze_key(name)], description=description, metadata=schema))
-    return [spec._replace(group_name=group, skippable=True) for spec in specs]
+        merged = f"The latest row for each `{', '.join(source.grain)}`."
+        specs.append(
+            spec(table_key(name), description=merged, deps=[bronze_key(name)], metadata=schema, group_name=group)
+        )
+    return specs
 
 
 def check_specs(source: Source) -> list[dg.AssetCheckSpec]:
     name = source.table_name
     return [
-        dg.AssetCheckSpec(ACCEPTED, asset=bronze_key(name), description="No file was rejected."),
-        dg.AssetCheckSpec(EMPTY, asset=dlq_key(name), description="No bad row is waiting to be corrected."),
+        dg.AssetCheckSpec(ACCEPTED, asset=bronze_key(name), description="Fails when a file is rejected."),
+        dg.AssetCheckSpec(EMPTY, asset=dlq_key(name), description="Warns while bad rows wait to be corrected."),
     ]

@@ -89,6 +89,10 @@ def parse_moment(text: str, date_format: str | None, convention: Convention) -> 
             return datetime.strptime(text.strip(), date_format)
         with suppress(ValueError):
             return _at(datetime.strptime(day, date_format).date(), clock)
+        if date_format[:2] in ("%Y", "%y") and 0 < date_format.find("%d") < date_format.find("%m"):
+            raise ValueError(
+                f"this does not fit the source's date_format, {date_format}"
+            )  # ISO would read it otherwise.
     return _at(_day(day, convention), clock)
 
 
