@@ -1,6 +1,6 @@
 """Everything a `sources/*.py` file imports. All other modules are internal, except `definitions`."""
 
 from platform_assets.core.models import Money, TableModel
-from platform_assets.ingestion.sources import CSVSource
+from platform_assets.ingestion.sources import CSVSource, ExcelSource, JSONSource, ParquetSource
 
-__all__ = ["CSVSource", "Money", "TableModel"]
+__all__ = ["CSVSource", "ExcelSource", "JSONSource", "Money", "ParquetSource", "TableModel"]

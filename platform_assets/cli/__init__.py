@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from platform_assets.cli import demo, files, gmv, project, query
+from platform_assets.cli import demo, files, gmv, project, query, source
 from platform_assets.cli.output import COULD_NOT_RUN, say
 from platform_assets.core.errors import CouldNotRun
 
@@ -39,6 +39,7 @@ for command in (
     files.loads,
     gmv.mock,
     gmv.gmv,
+    source.source,
     query.sql,
 ):
     cli.add_command(command)

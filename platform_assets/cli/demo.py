@@ -11,16 +11,6 @@ from platform_assets.cli.output import DATA_AT_FAULT, say
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import SETTINGS_FILE, Project, project_root
 
-_EXPENSES = """\
-Expenses, January
-
-Expense ID;Cost centre;Amount;Spent on
-1;0042;1.250,00;25/01/2026
-2;0042;89,90;03/01/2026
-3;0107;see receipt;12/01/2026
-4;0107;410,35;28/01/2026
-"""
-
 
 def _empty_project(folder: Path | None) -> Project:
     root = project_root(folder)
@@ -40,6 +30,7 @@ def demo(context: click.Context) -> None:
     from platform_assets.defs.launch import open_launcher
     from platform_assets.gmv.gold import yesterday
     from platform_assets.gmv.mock import write_mock
+    from platform_assets.starter.example import write_sample
 
     def heading(text: str) -> None:
         click.secho(f"\n{text}\n", bold=True)
@@ -55,9 +46,9 @@ def demo(context: click.Context) -> None:
     settings, context.obj = project.settings.gmv, project.root
     last = min(yesterday(), settings.start_date + timedelta(days=364))
     with open_launcher(project) as launcher:
-        heading("1. Three CDC feeds arrive, and a file of expenses with one bad row")
+        heading("1. Three CDC feeds arrive, and a spreadsheet of expenses with one bad row")
         write_mock(project.inbox, settings, last, purchases=5000, seed=0)
-        (project.inbox / "example_expenses.csv").write_text(_EXPENSES, encoding="utf-8")
+        write_sample(project.inbox)
         ingest()
         heading("2. Silver and gold are built and checked")
         sound = gmv.bring_up_to_date(launcher, last)

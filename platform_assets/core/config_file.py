@@ -25,7 +25,7 @@ class _Loader(yaml.SafeLoader):
 
 
 # Dates stay text, so that a wrong one is reported under its key.
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", yaml.SafeLoader.construct_yaml_str)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
 
 
 def read_config(path: Path, variables: Mapping[str, str]) -> Any:

@@ -8,12 +8,15 @@ from platform_assets.defs.catalog import sources_of
 from platform_assets.defs.gmv import automation, gold, silver
 from platform_assets.defs.ingest import sensor
 from platform_assets.defs.ingest.assets import ingest_assets, undo_job
+from platform_assets.defs.ingest.freshness import freshness_sensor
 from platform_assets.defs.steps import Outcomes, ProjectResource
+from platform_assets.ingestion.freshness import is_expected
 
 
 def build_definitions(project: Project, outcomes: Outcomes | None = None) -> dg.Definitions:
     sources = sources_of(project)
     ingest, daily_gmv = ingest_assets(sources), gold.gold_asset(project.settings.gmv.start_date, sources)
+    expected = list(filter(is_expected, sources))
     return dg.Definitions(
         assets=[ingest, silver.purchase_clean, daily_gmv],
         jobs=[
@@ -24,7 +27,12 @@ def build_definitions(project: Project, outcomes: Outcomes | None = None) -> dg.
             dg.define_asset_job(gold.JOB, [daily_gmv], description="Publishes daily GMV, unless gold is held."),
             undo_job(sources),
         ],
-        sensors=[sensor.inbox_sensor(sources), automation.silver_on_arrival, automation.gold_when_due],
+        sensors=[
+            sensor.inbox_sensor(sources),
+            automation.silver_on_arrival,
+            automation.gold_when_due,
+            *([freshness_sensor(expected)] if expected else []),
+        ],
         schedules=[automation.silver_hourly, automation.gold_daily],
         resources={
             "project": ProjectResource(folder=str(project.root)),

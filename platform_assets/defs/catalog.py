@@ -12,7 +12,7 @@ from platform_assets.ingestion.sources import Feed, Source
 from platform_assets.starter.example import EXAMPLE
 from platform_assets.warehouse.connect import open_warehouse
 
-_FIXED = ("source_model", "table_name", "grain")
+_FIXED = ("source_model", "table_name", "grain", "audit_query", "full_replacement", "max_delete_share")
 
 
 def sources_of(project: Project) -> list[Source]:
@@ -28,7 +28,7 @@ def _feeds(project: Project) -> list[Source]:
     for name, model in event_models(settings).items():
         place, given = f"{SETTINGS_FILE}: gmv.feeds.{name}", settings.feeds.get(name, {})
         if fixed := [option for option in _FIXED if option in given]:
-            raise ConfigError(f"{place}.{fixed[0]}: this is fixed for a feed. Remove it.")
+            raise ConfigError(f"{place}.{fixed[0]}: a feed has no table, and cannot set this. Remove it.")
         options = {"file_pattern": f"{name}*.csv", "validation_error_threshold": settings.validation_error_threshold}
         options |= {**given, "source_model": model, "table_name": name, "grain": [ID_OF[name], "transaction_datetime"]}
         try:

@@ -18,8 +18,9 @@ from platform_assets.defs.ingest import sensor, specs
 from platform_assets.defs.ingest.assets import STEP
 from platform_assets.defs.instance import open_instance
 from platform_assets.defs.steps import Outcomes
+from platform_assets.gmv import history
 from platform_assets.gmv.gold import Held, Publication
-from platform_assets.gmv.lake import Lake
+from platform_assets.gmv.lake import Lake, plain_errors
 from platform_assets.gmv.silver import Built
 from platform_assets.ingestion.load_log import Load
 from platform_assets.ingestion.loader import Outcome
@@ -54,6 +55,11 @@ class Launcher:
         # With nothing due the run still takes place: it reports a hold, or proves the published days again.
         kinds: tuple[type[Publication | Held], ...] = (Publication, Held)
         return self._run(gold.JOB, kinds, tags=gold.range_tags(days or [through]))
+
+    def last_published_day(self) -> date | None:
+        with duckdb.connect() as connection, plain_errors():
+            days = history.published_days(Lake(self.project, connection))
+        return max(*days, self.project.settings.gmv.start_date) if days else None
 
     def _run(
         self,

@@ -7,16 +7,15 @@ note in the state store says what is under way, and `recover` finishes or takes 
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import polars as pl
-
 from platform_assets.core.state import StateStore
 from platform_assets.core.wording import counted
 from platform_assets.ingestion import dlq, dlq_changes, inbox, load_log, merging
 from platform_assets.ingestion.inbox import Arrival
 from platform_assets.ingestion.load_log import Load
-from platform_assets.ingestion.sources import Feed, Source, table
+from platform_assets.ingestion.sources import Feed, Source
 from platform_assets.ingestion.staging import Staged
 from platform_assets.storage.atomic import move
+from platform_assets.storage.parquet import scan
 from platform_assets.warehouse.session import Session, Warehouse
 
 _UNDER_WAY = "load under way"
@@ -38,6 +37,9 @@ def prepare(stores: Stores) -> None:
 
 def original_of(session: Session, source: Source, content_sha256: str) -> Load | None:
     """The standing load that this content would repeat."""
+    if source.full_replacement:  # It may go back to an earlier state.
+        latest = load_log.latest_standing(session, source.table_name)
+        return latest if latest and latest.content_sha256 == content_sha256 else None
     same = load_log.loads(session, source=source.table_name, content_sha256=content_sha256, status="loaded")
     return same[-1] if same else None
 
@@ -76,19 +78,25 @@ def _apply(session: Session, source: Source, staged: Staged, load: Load) -> Load
         load = merging.merge(session, source, staged, load)
     loaded = load.status == "loaded"
     load = replace(load, finished_at=load_log.now())
-    bad = pl.scan_parquet(staged.bad, glob=False, hive_partitioning=False) if staged.rows_invalid else None
-    resolved = dlq_changes.resolve(
-        session, load, table(source), staged.rows if loaded else None, bad, staged.bad.parent
-    )
+    rows, bad = scan(staged.rows) if loaded else None, scan(staged.bad) if staged.rows_invalid else None
+    resolved = dlq_changes.resolve(session, source, load, rows, bad, staged.scratch, staged.answers or ())
     said = [load.message] if load.message else []
     if staged.rows_invalid:
         dlq_changes.add(session, load, staged.bad)
         said += [f"{counted(staged.rows_invalid, 'bad row')} went to the DLQ; see `dlq list`.", *staged.problems]
     if loaded:
-        said += [f"Resolved {counted(resolved, 'DLQ row')}."] * bool(resolved) + staged.notes
+        said += [f"Closed {counted(resolved, 'earlier DLQ row')}."] * bool(resolved) + staged.notes
+        said += _shorter_than_rejected(session, load)
         bronze = f"bronze/{source.table_name}/_load_id={load.load_id}/{load.content_sha256[:16]}.parquet"
         load = replace(load, bronze_path=bronze, grain=", ".join(source.grain))
     return replace(load, message="\n".join(said) or None)
+
+
+def _shorter_than_rejected(session: Session, load: Load) -> list[str]:
+    tries = load_log.loads(session, source=load.source, source_filename=load.source_filename)
+    if not tries or (last := tries[-1]).status != "rejected" or last.rows_read <= load.rows_read:
+        return []
+    return [f"It takes the place of load {last.load_id}, which was rejected with {counted(last.rows_read, 'row')}."]
 
 
 def _finish(stores: Stores, load: Load, file: Path, stamp: str) -> None:

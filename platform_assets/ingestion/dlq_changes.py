@@ -1,27 +1,20 @@
 """Adds a load's bad rows to the DLQ, and decides which earlier ones it resolves."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
 from platform_assets.ingestion.dlq import OPEN, RESOLVED
+from platform_assets.ingestion.dlq_rows import BAD_SCHEMA
 from platform_assets.ingestion.keys import KEY, key_text
-from platform_assets.ingestion.load_log import Load, same_name
-from platform_assets.ingestion.staging import BAD_SCHEMA
+from platform_assets.ingestion.load_log import LOG, Load, same_name
+from platform_assets.ingestion.sources import Feed, Source, table
 from platform_assets.warehouse.schema import Table
 from platform_assets.warehouse.session import Session
 
 _BAD = Table("bad", tuple(column for column in OPEN.columns if column.name in BAD_SCHEMA), ("file_row_number",))
-_IDS = Table("ids", tuple(column for column in OPEN.columns if column.name in OPEN.key), OPEN.key)
-_EARLIER = pl.Schema(
-    {
-        "load_id": pl.Int64(),
-        "file_row_number": pl.Int64(),
-        KEY: pl.String(),
-        "record_hash": pl.String(),
-        "file": pl.String(),
-    }
-)
+_EARLIER = dict.fromkeys(OPEN.key, pl.Int64) | dict.fromkeys((KEY, "record_hash", "file", "status"), pl.String)
 
 
 def add(session: Session, load: Load, bad: Path) -> None:
@@ -34,39 +27,44 @@ def add(session: Session, load: Load, bad: Path) -> None:
 
 
 def resolve(
-    session: Session, load: Load, table: Table, rows: Path | None, bad: pl.LazyFrame | None, scratch: Path
+    session: Session,
+    source: Source,
+    load: Load,
+    rows: pl.LazyFrame | None,
+    bad: pl.LazyFrame | None,
+    scratch: Path,
+    answers: Sequence[tuple[int, int]] = (),
 ) -> int:
     """Closes the earlier open rows that this load answers. `rows` are its good rows, if it loaded."""
     found = session.execute(
-        f"select load_id, file_row_number, {KEY}, record_hash, source_filename from {OPEN.name} "
-        "where source = ? and load_id < ?",
+        f"select d.load_id, file_row_number, {KEY}, record_hash, d.source_filename, status from {OPEN.name} d "
+        f"join {LOG.name} l on l.load_id = d.load_id where d.source = ? and d.load_id < ?",
         [load.source, load.load_id],
     )
     if not found:
         return 0
-    earlier = pl.LazyFrame([(*row[:4], same_name(row[4])) for row in found], _EARLIER, orient="row")
+    earlier = pl.LazyFrame([(*row[:4], same_name(row[4]), row[5]) for row in found], _EARLIER, orient="row")
     same_file = earlier.filter(pl.col("file") == same_name(load.source_filename))
-    answered = []
-    if rows:
-        keys = pl.scan_parquet(rows, glob=False, hive_partitioning=False).select(key_text(table))
+    answered = [earlier.clear()]
+    if rows is not None:
+        keys = rows.select(key_text(table(source)))
         answered.append(earlier.join(keys.join(earlier, on=KEY, how="semi"), on=KEY, how="semi"))
         # No good row can be matched to a row without a grain, but its file has now been corrected.
-        answered.append(same_file.filter(pl.col(KEY).is_null()))
+        # A feed may use one name for every delivery, so there this holds only for a file that was rejected.
+        corrected = same_file.filter(status="rejected") if isinstance(source, Feed) else same_file
+        answered.append(corrected.filter(pl.col(KEY).is_null()))
     if bad is not None:
         # A row that fails again takes the place of its earlier entry.
         answered.append(earlier.join(bad, on="record_hash", how="semi"))
         answered.append(same_file.join(bad, on=KEY, how="semi"))
-    if not answered:
-        return 0
+    if answers:
+        exported = pl.LazyFrame(answers, dict.fromkeys(OPEN.key, pl.Int64), orient="row")
+        answered.append(earlier.join(exported, on=OPEN.key, how="semi"))
     ids = pl.concat(answered).select(OPEN.key).unique().collect(engine="streaming")
     if len(ids):
         ids.write_parquet(scratch / "resolved.parquet")
-        with session.stage(_IDS, [scratch / "resolved.parquet"]) as stage:
-            close(
-                session,
-                load.load_id,
-                f"exists (select 1 from {stage} s where {session.same_key(_IDS, 's', OPEN.name)})",
-            )
+        with session.stage(OPEN.keys, [scratch / "resolved.parquet"]) as stage:
+            close(session, load.load_id, f"not {session.absent(OPEN, [stage])}")
     return len(ids)
 
 

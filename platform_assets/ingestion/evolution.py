@@ -14,6 +14,10 @@ class Change:
     before: Column | None
     after: Column
 
+    def told(self, session: Session, trial: bool) -> str:
+        what = "added" if self.before is None else "widened"
+        return f"Column {self.after.name} {'would be' if trial else 'was'} {what}, as {session.type_of(self.after)}."
+
 
 def changes(session: Session, table: Table, earlier_grain: str | None) -> list[Change] | None:
     """What the table needs to take the model's rows, or None if it does not exist yet."""
@@ -34,7 +38,7 @@ def changes(session: Session, table: Table, earlier_grain: str | None) -> list[C
     for name in existing.keys() - wanted.keys():
         raise refuse(
             f"the model no longer has the field {name}, whose values would be lost",
-            f"Put the field back (`= None` makes it optional), drop or rename the column yourself "
+            f"Put the field back (`= None` makes it optional), drop or rename the column with your database's own client "
             f"(alter table {table.name} drop column {name})",
         )
     needed = []
@@ -61,10 +65,3 @@ def _holds_all(new: Column, old: Column) -> bool:
         case ("integer", "text") | ("date", "timestamp") | ("timestamp", "instant") | ("instant", "timestamp"):
             return new.length is None
     return old.kind == new.kind
-
-
-def bring_up(session: Session, table: Table, needed: list[Change] | None) -> None:
-    if needed is None:
-        session.create(table)
-    for change in needed or []:
-        session.alter(table.name, change.before, change.after)

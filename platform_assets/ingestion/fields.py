@@ -39,6 +39,7 @@ class ModelField:
     required: bool  # Whether the file must have this column.
     accepts_null: bool
     column: Column
+    default: object  # Where an absent value and an empty one differ: a nullable field's plain default.
 
 
 def fields_of(model: type[BaseModel], grain: Sequence[str]) -> tuple[ModelField, ...]:
@@ -72,7 +73,8 @@ def _field(name: str, info: FieldInfo, in_grain: bool) -> ModelField:
     length = declared("max_length") if kind == "text" else None
     headers = tuple(dict.fromkeys([*_aliases(info.validation_alias or info.alias), name]))
     column = Column(name, kind, nullable, length, precision, scale)
-    return ModelField(name, headers, info.is_required(), accepts_null, column)
+    default = info.default if accepts_null and not info.is_required() and not info.default_factory else None
+    return ModelField(name, headers, info.is_required(), accepts_null, column, default)
 
 
 def _aliases(alias: str | AliasPath | AliasChoices | None) -> list[str]:

@@ -111,6 +111,8 @@ def loads(session: Session, sources: Sequence[str] = (), **equal: object) -> lis
 
 
 def latest_standing(session: Session, source: str) -> Load | None:
+    if not session.columns(LOG.name):
+        return None
     last = session.execute(f"select max(load_id) from {LOG.name} where source = ? and status = 'loaded'", [source])[0][
         0
     ]

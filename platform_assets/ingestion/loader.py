@@ -1,11 +1,14 @@
 """Loads files: each source's in order, and different sources side by side."""
 
+import errno
 import logging
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.wording import counted
@@ -14,7 +17,7 @@ from platform_assets.ingestion.commit import Stores
 from platform_assets.ingestion.inbox import Arrival
 from platform_assets.ingestion.load_log import Load
 from platform_assets.ingestion.sources import Source
-from platform_assets.ingestion.staging import stage
+from platform_assets.ingestion.staging import PROGRESS_SECONDS, stage
 from platform_assets.storage.locks import turn
 
 log = logging.getLogger(__name__)
@@ -22,6 +25,11 @@ log = logging.getLogger(__name__)
 SIDE_BY_SIDE = 4
 # Reading a file this large takes long enough that others should have the warehouse meanwhile.
 LARGE_FILE = 2**20
+
+ATTEMPTS = 4
+FIRST_PAUSE_SECONDS = 0.5
+# What a network share or a busy disk says now and then.
+_TRANSIENT = {errno.EIO, errno.EAGAIN, errno.EBUSY, errno.ESTALE, errno.ETIMEDOUT, errno.ECONNRESET, errno.EHOSTDOWN}
 
 
 @dataclass
@@ -34,12 +42,27 @@ def source_lock(source: str) -> str:
     return f"source-{source.lower()}"
 
 
+def _patiently(arrival: Arrival) -> Retrying:
+    """A fault of the data is an outcome and no exception, so it is never tried again."""
+
+    def tell(state: RetryCallState) -> None:
+        cause = state.outcome and state.outcome.exception()
+        log.warning("%s: %s. Trying again in %g s.", arrival.name, cause, state.upcoming_sleep)
+
+    return Retrying(
+        retry=retry_if_exception(lambda error: isinstance(error, OSError) and error.errno in _TRANSIENT),
+        stop=stop_after_attempt(ATTEMPTS),
+        wait=wait_exponential(multiplier=FIRST_PAUSE_SECONDS),
+        before_sleep=tell,
+        reraise=True,
+    )
+
+
 @dataclass
 class Loader:
     stores: Stores
     run_id: str | None = None
     force: bool = False
-    on_load: Callable[[Load], None] = lambda load: None
     _stopping: threading.Event = field(default_factory=threading.Event)
 
     def load(self, sources: Sequence[Source], batches: Mapping[str, Sequence[Arrival]]) -> Outcome:
@@ -62,7 +85,6 @@ class Loader:
         def report(load: Load | None) -> None:
             if load:
                 outcome.loads.append(load)
-                self.on_load(load)
 
         waiting = list(reversed(arrivals))
         try:
@@ -70,7 +92,12 @@ class Loader:
             with turn(self.stores.work, source_lock(source.table_name), self.stores.warehouse.release) as scratch:
                 report(commit.recover(self.stores, source.table_name))
                 while waiting and not self._stopping.is_set():
-                    report(self._load(source, waiting[-1], scratch))
+                    for attempt in _patiently(waiting[-1]):
+                        with attempt:
+                            # An attempt that failed may have committed first.
+                            again = attempt.retry_state.attempt_number > 1
+                            done = commit.recover(self.stores, source.table_name) if again else None
+                            report(done or self._load(source, waiting[-1], scratch))
                     waiting.pop()
         except (CouldNotRun, OSError) as error:
             # Later files of this source wait too, or they would commit out of order.
@@ -94,6 +121,8 @@ class Loader:
         staged = None if known else stage(source, arrival, digest, scratch)
         if not arrival.is_unchanged():
             raise CouldNotRun("It changed while it was read, so it is still being written. Load it once it is whole.")
+        if staged and staged.seconds > PROGRESS_SECONDS:
+            log.info("%s: %s read. Committing.", arrival.name, counted(staged.rows_read, "row"))
         load = Load(
             source.table_name, arrival.name, "loaded", content_sha256=digest, run_id=self.run_id, started_at=started
         )

@@ -3,17 +3,19 @@
 import codecs
 import re
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
+from cronsim import CronSim, CronSimError
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from platform_assets.ingestion.fields import ModelField, fields_of
 from platform_assets.warehouse.schema import Table
 
 SERIAL_FORMATS = ("excel", "excel1904")
+EXPORT_PREFIX = "dlq-"
 
 
 class Source(BaseModel):
@@ -28,6 +30,22 @@ class Source(BaseModel):
     notification_emails: list[str] | None = None
     date_format: str | None = None
     decimal: Literal[".", ","] | None = None
+    full_replacement: bool = False
+    max_delete_share: float = Field(default=0.5, ge=0, le=1)
+    expected_by: str | None = None
+    expected_within: timedelta | None = Field(default=None, gt=timedelta(0))
+
+    format: ClassVar[str]  # The module in `readers` that reads it.
+
+    @field_validator("expected_by")
+    @classmethod
+    def _is_cron(cls, schedule: str | None) -> str | None:
+        try:
+            if schedule is not None:
+                next(CronSim(schedule, datetime(2026, 1, 1)))
+        except (CronSimError, StopIteration):
+            raise ValueError('give a cron schedule in UTC, such as "0 9 * * 1-5" for 09:00 on weekdays') from None
+        return schedule
 
     @field_validator("file_pattern")
     @classmethod
@@ -81,6 +99,8 @@ def _shown(moment: datetime, spelling: str) -> str:
 
 
 class CSVSource(Source):
+    format = "csv"
+
     delimiter: str | None = Field(default=None, pattern=r'^[^"\r\n]$')
     encoding: str = "utf-8"
     skip_rows: int = Field(default=0, ge=0)
@@ -95,6 +115,28 @@ class CSVSource(Source):
         return codecs.lookup(encoding).name
 
 
+class ExcelSource(Source):
+    format = "excel"
+
+    sheet_name: str | None = None
+    skip_rows: int = Field(default=0, ge=0)
+
+
+class JSONSource(Source):
+    format = "json"
+
+    array_path: str = "item"
+
+    @field_validator("array_path")
+    @classmethod
+    def _ends_in_item(cls, path: str) -> str:
+        return path if path.rpartition(".")[2] == "item" else f"{path}.item".lstrip(".")
+
+
+class ParquetSource(Source):
+    format = "parquet"
+
+
 class Feed(CSVSource):
     """Change events. They go to bronze and no table, and may repeat: `grain` only resolves DLQ rows."""
 
@@ -107,12 +149,20 @@ def table(source: Source) -> Table:
     return Table(source.table_name, tuple(field.column for field in source._fields), tuple(source.grain))
 
 
+def exported_from(name: str) -> str | None:
+    """The source that a file of this name is a DLQ export of, in lower case."""
+    found = re.match(rf"{EXPORT_PREFIX}(\w+)-[0-9]{{8}}-[0-9]{{6}}.*\.(csv|xlsx?)(\.gz)?$", name.lower())
+    return found[1] if found else None
+
+
 def best_matches(name: str, sources: Iterable[Source]) -> list[Source]:
     """A user's source beats a feed, then the pattern with more fixed text wins. More than one is a tie."""
 
     def rank(source: Source) -> tuple[bool, int]:
         return not isinstance(source, Feed), len(re.sub(r"\[[^]]+]|[*?]", "", source.file_pattern))
 
+    if exported := exported_from(name):
+        return [source for source in sources if source.table_name.lower() == exported]
     names = {name.lower(), name.lower().removesuffix(".gz")}
     matches = [source for source in sources if any(fnmatchcase(each, source.file_pattern.lower()) for each in names)]
     best = max(map(rank, matches), default=None)

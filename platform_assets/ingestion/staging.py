@@ -1,88 +1,89 @@
-"""Reads and validates one file into two Parquet files, valid rows and bad rows, and touches no warehouse."""
+"""Reads and validates one file into Parquet files of valid rows and bad rows, and touches no warehouse."""
 
-import hashlib
-import json
 import logging
 import time
-from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import asdict, dataclass, field
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 
-import duckdb
 import polars as pl
+import pyarrow as pa
 import pyarrow.parquet as pq
 
-from platform_assets.core.queries import identifier, literal, read_parquet
-from platform_assets.core.wording import counted, listed, quoted
+from platform_assets.core.wording import counted
+from platform_assets.ingestion import exports
+from platform_assets.ingestion.dlq_rows import BAD_SCHEMA, dlq_rows, keys_of
+from platform_assets.ingestion.grain import repeated_grain
 from platform_assets.ingestion.inbox import Arrival
-from platform_assets.ingestion.keys import KEY, key_text
 from platform_assets.ingestion.problems import FileFault
 from platform_assets.ingestion.readers import reader_for
-from platform_assets.ingestion.sources import Feed, Source, table
-from platform_assets.ingestion.validation.bad_rows import BadRow
-from platform_assets.ingestion.validation.rows import LINE, RowValidator, schema_of
+from platform_assets.ingestion.readers.ahead import read_ahead
+from platform_assets.ingestion.sources import Feed, Source
+from platform_assets.ingestion.validation.rows import RowValidator, schema_of
 from platform_assets.storage.parquet import stamped
 
 log = logging.getLogger(__name__)
 
 BRONZE_FORMAT = 1
-PROGRESS_SECONDS = 5
-TOLD_PROBLEMS = 5
-
-BAD_SCHEMA = pl.Schema(
-    {
-        "file_row_number": pl.Int64(),
-        KEY: pl.String(),
-        "record_hash": pl.String(),
-        "file_record_data": pl.String(),
-        "validation_errors": pl.String(),
-        "resend_data": pl.String(),
-    }
-)
+PROGRESS_SECONDS = 3
 
 
 @dataclass
 class Staged:
-    rows: Path
-    bad: Path
+    scratch: Path
     rows_read: int = 0
     rows_invalid: int = 0
     rows_unidentified: int = 0  # Bad rows whose grain is not known for sure.
     problems: list[str] = field(default_factory=list)  # The first few, worded.
     notes: list[str] = field(default_factory=list)
+    answers: list[tuple[int, int]] | None = None  # For a DLQ export: the load and line of each row in it.
     rejection: str | None = None
     seconds: float = 0
 
+    @property
+    def rows(self) -> Path:
+        return self.scratch / "rows.parquet"
 
-def stage(source: Source, arrival: Arrival, content_sha256: str, scratch: Path) -> Staged:
-    started = time.monotonic()
-    staged = Staged(scratch / "rows.parquet", scratch / "bad.parquet")
-    reader = reader_for(source, arrival.path)
-    validator = RowValidator(source, reader)
-    schema = stamped(
-        schema_of(source).to_frame().to_arrow().schema, BRONZE_FORMAT, file=arrival.name, sha256=content_sha256
-    )
-    reported = started
+    @property
+    def bad(self) -> Path:
+        return self.scratch / "bad.parquet"
+
+    @property
+    def bad_keys(self) -> Path:
+        """The grain and line of the bad rows whose grain is known for sure."""
+        return self.scratch / "bad_keys.parquet"
+
+
+def stage(source: Source, arrival: Arrival, content_sha256: str, scratch: Path, told: int = 5) -> Staged:
+    """`told` is how many problems to word for the message."""
+    started, staged = time.monotonic(), Staged(scratch)
+    read_as = exports.source_for(source, arrival.path)
+    reader = reader_for(read_as, arrival.path)
+    validator, reported = RowValidator(source, reader), started
+    bronze = stamped(_arrow(schema_of(source)), BRONZE_FORMAT, file=arrival.name, sha256=content_sha256)
     try:
-        with (
-            pq.ParquetWriter(staged.rows, schema, use_dictionary=False) as rows,
-            pq.ParquetWriter(staged.bad, BAD_SCHEMA.to_frame().to_arrow().schema) as bad_rows,
-            closing(reader.batches()) as batches,
-        ):
-            for batch in batches:
+        with ExitStack() as stack:
+            rows = stack.enter_context(pq.ParquetWriter(staged.rows, bronze, use_dictionary=False))
+            bad_rows = stack.enter_context(pq.ParquetWriter(staged.bad, _arrow(BAD_SCHEMA)))
+            bad_keys = stack.enter_context(pq.ParquetWriter(staged.bad_keys, _arrow(keys_of(source, []).schema)))
+            for batch in stack.enter_context(closing(read_ahead(reader.batches()))):
+                if exports.is_export(batch):
+                    batch, answers = exports.restored(batch, escaped=read_as.format == "csv")
+                    staged.answers = (staged.answers or []) + answers
                 valid, bad = validator.split(batch)
-                rows.write_table(valid.to_arrow().cast(schema))
+                rows.write_table(valid.to_arrow().cast(bronze))
                 if bad:
-                    bad_rows.write_table(_dlq_rows(source, bad).to_arrow())
+                    if fault := next((batch.suspect[row.line] for row in bad if row.line in batch.suspect), None):
+                        raise fault
+                    known = [row for row in bad if row.key is not None and not row.damaged]
+                    bad_rows.write_table(dlq_rows(source, bad).to_arrow())
+                    bad_keys.write_table(keys_of(source, known).to_arrow())
+                    staged.rows_unidentified += len(bad) - len(known)
                 staged.rows_read += len(batch.lines)
                 staged.rows_invalid += len(bad)
-                staged.rows_unidentified += sum(row.damaged or row.key is None for row in bad)
-                for row in bad[: max(0, TOLD_PROBLEMS - len(staged.problems))]:
-                    staged.problems += [
-                        each.told(arrival.name, f"{reader.unit} {row.line}") for each in row.problems[:3]
-                    ]
+                for row in bad[: max(0, told - len(staged.problems))]:
+                    staged.problems += [p.told(arrival.name, f"{reader.unit} {row.line}") for p in row.problems[:3]]
                 if time.monotonic() - reported > PROGRESS_SECONDS:
                     reported = time.monotonic()
                     log.info(
@@ -90,71 +91,35 @@ def stage(source: Source, arrival: Arrival, content_sha256: str, scratch: Path) 
                     )
     except FileFault as fault:
         # Rows from a file that could not be read to its end are no basis for DLQ entries.
-        staged = Staged(staged.rows, staged.bad, staged.rows_read, rejection=fault.told(arrival.name, reader.unit))
+        staged = Staged(scratch, staged.rows_read, rejection=fault.told(arrival.name, reader.unit))
+        if isinstance(source, Feed):
+            staged.rejection = f"{staged.rejection}\n{_feed_advice(source)}"
     else:
         staged.notes = reader.notes
-        staged.rejection = _too_many_bad(source, arrival.name, staged) or _repeated_grain(
-            source, arrival.name, staged, reader.unit
-        )
+        staged.rejection = _too_many_bad(source, arrival.name, staged)
+        if not staged.rejection and not isinstance(source, Feed):
+            staged.rejection = repeated_grain(source.grain, [staged.rows, staged.bad_keys], arrival.name, reader.unit)
     staged.seconds = time.monotonic() - started
     return staged
 
 
-def _dlq_rows(source: Source, bad: Sequence[BadRow]) -> pl.DataFrame:
-    def text(value: object) -> str:
-        return json.dumps(value, ensure_ascii=False)
+def _arrow(schema: pl.Schema) -> pa.Schema:
+    return schema.to_frame().to_arrow().schema
 
-    types = schema_of(source)
-    parts = [
-        pl.Series(name, [row.key and row.key[at] for row in bad], types[name]) for at, name in enumerate(source.grain)
-    ]
-    keys = pl.DataFrame(parts).select(pl.when(pl.col(source.grain[0]).is_not_null()).then(key_text(table(source))))
-    records = [text(row.record) for row in bad]
-    columns = [
-        [row.line for row in bad],
-        keys.to_series(),
-        [hashlib.sha256(record.encode()).hexdigest()[:32] for record in records],
-        records,
-        [text([asdict(problem) for problem in row.problems]) for row in bad],
-        [text(row.resend) for row in bad],
-    ]
-    return pl.DataFrame(dict(zip(BAD_SCHEMA, columns, strict=True)), BAD_SCHEMA)
+
+def _feed_advice(source: Source) -> str:
+    return (
+        f"This was read as the GMV feed {source.table_name}. Its columns are fixed, but for gmv.sequence_column, "
+        f"and its options go in platform.yaml, under gmv.feeds.{source.table_name}."
+    )
 
 
 def _too_many_bad(source: Source, file: str, staged: Staged) -> str | None:
     allowed = Fraction(str(source.validation_error_threshold))
-    if staged.rows_invalid <= allowed * staged.rows_read:
+    # Every row of an export was bad, so any that is corrected is a gain. The others go back to the DLQ.
+    if staged.rows_invalid <= allowed * staged.rows_read or staged.answers is not None:
         return None
     return (
         f"{file} has {counted(staged.rows_invalid, 'bad row')} in {staged.rows_read:,}, and "
         f"validation_error_threshold allows {float(allowed * 100):g}%. Correct the file and send it again."
-    )
-
-
-def _repeated_grain(source: Source, file: str, staged: Staged, unit: str) -> str | None:
-    if isinstance(source, Feed):
-        return None
-    rows, grain = read_parquet([staged.rows]), ", ".join(map(identifier, source.grain))
-    texts = ", ".join(f"cast({identifier(name)} as varchar)" for name in source.grain)
-    with duckdb.connect() as local:
-        local.execute(
-            f"set TimeZone = 'UTC'; set memory_limit = '200MB'; set temp_directory = {literal(staged.rows.parent)}"
-        )
-        repeats = local.execute(
-            f"""
-            select min({LINE}, 5), count(*) over (), {texts} from {rows}
-            semi join (select {grain} from {rows} group by all having count(*) > 1) using ({grain})
-            group by {grain} order by 1 limit 3
-            """
-        ).fetchall()
-    if not repeats:
-        return None
-    told = [
-        f"{', '.join(f'{name} {quoted(part)}' for name, part in zip(source.grain, key, strict=True))} "
-        f"is on {unit}s {listed([str(line) for line in lines])}"
-        for lines, _, *key in repeats
-    ]
-    return (
-        f"{file} repeats {counted(repeats[0][1], 'value')} of its grain: {'; '.join(told)}. "
-        "Keep one row for each, or add the column that tells them apart to the source's grain."
     )

@@ -1,37 +1,69 @@
-"""Dismisses a rejected file."""
+"""Takes one load back, or dismisses a rejected file. Bronze and the kept file stay, as the record of it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from platform_assets.core.errors import ConfigError
-from platform_assets.ingestion import commit, dlq_changes, load_log
+from platform_assets.core.wording import counted
+from platform_assets.ingestion import commit, dlq_changes, load_log, replay
 from platform_assets.ingestion.commit import Stores
+from platform_assets.ingestion.dlq import OPEN, RESOLVED
 from platform_assets.ingestion.load_log import LOG, Load
 from platform_assets.ingestion.loader import source_lock
-from platform_assets.ingestion.sources import Source
+from platform_assets.ingestion.sources import Feed, Source, table
 from platform_assets.storage.locks import turn
 from platform_assets.warehouse.session import Session
 
+_STANDING = f"select load_id from {LOG.name} where status in ('loaded', 'rejected')"
 
-def find(session: Session, load_id: int) -> Load:
+
+def _find(session: Session, load_id: int) -> Load:
     if not (found := load_log.loads(session, load_id=load_id)):
         raise ConfigError(f"There is no load {load_id}. `loads list` shows them all.")
-    if (load := found[0]).status != "rejected":
-        raise ConfigError(f"Load {load_id} ({load.source_filename}) is {load.status}, so there is nothing to undo.")
+    if (load := found[0]).status not in ("loaded", "rejected"):
+        state = "was a duplicate" if load.status == "duplicate" else f"is {load.status} already"
+        raise ConfigError(f"Load {load_id} ({load.source_filename}) {state}, so there is nothing to undo.")
     return load
 
 
 def undo(stores: Stores, sources: Sequence[Source], load_id: int) -> Load:
     with stores.warehouse.reading() as session:
-        source = find(session, load_id).source
-    with turn(stores.work, source_lock(source)):
-        commit.recover(stores, source)
+        name = _find(session, load_id).source
+    if not (source := next((each for each in sources if each.table_name == name), None)):
+        raise ConfigError(
+            f"Load {load_id} belongs to the source {name}, which is no longer declared. Put it back first."
+        )
+    with turn(stores.work, source_lock(name)) as scratch:
+        commit.recover(stores, name)
         with stores.warehouse.writing() as session:
-            load = find(session, load_id)
-            message = "\n".join(filter(None, ["Dismissed by `loads undo`.", load.message]))
-            load = replace(load, status="dismissed", message=message, undone_at=load_log.now())
+            load, log = _find(session, load_id), load_log.loads(session, [name])
+            if load.status == "rejected":
+                said = "Dismissed: none of its rows is expected any more."
+            elif isinstance(source, Feed):
+                said = "Undone: its events leave silver and gold."
+            else:
+                restored, deleted = replay.take_out(session, load, log, stores.data, scratch)
+                said = f"Undone: {counted(restored, 'row')} put back, {deleted:,} deleted."
+            status: load_log.Status = "dismissed" if load.status == "rejected" else "undone"
+            load = replace(
+                load, status=status, message=f"{said}\n{load.message or ''}".strip(), undone_at=load_log.now()
+            )
             load_log.take_back(session, load)
-            standing = f"select load_id from {LOG.name} where status in ('loaded', 'rejected')"
-            dlq_changes.reopen(session, f"resolved_by = {load_id} and load_id in ({standing})")
-            dlq_changes.close(session, load_id, f"load_id = {load_id}")
+            _put_dlq_back(session, source, load, log, stores.data, scratch)
             return load
+
+
+def _put_dlq_back(session: Session, source: Source, undone: Load, log: list[Load], data: Path, scratch: Path) -> None:
+    dlq_changes.close(session, undone.load_id, f"load_id = {undone.load_id}")
+    reopened = f"resolved_by = {undone.load_id} and load_id in ({_STANDING})"
+    if not session.count(f"{RESOLVED.name} where {reopened}"):
+        return
+    dlq_changes.reopen(session, reopened)
+    # A later load may resolve those rows just as well, now that they are open.
+    for later in log:
+        if later.load_id > undone.load_id and later.status in ("loaded", "rejected"):
+            if not session.count(f"{OPEN.name} where source = ? and load_id < ?", [later.source, later.load_id]):
+                continue
+            rows = replay.bronze_rows(data, later, table(source).keys) if later.status == "loaded" else None
+            dlq_changes.resolve(session, source, later, rows, dlq_changes.bad_rows_of(session, later), scratch)

@@ -1,11 +1,12 @@
 """The source that a project shows until it declares one of its own."""
 
 from datetime import date
+from pathlib import Path
 
 from pydantic import Field
 
 from platform_assets.core.models import Money, TableModel
-from platform_assets.ingestion.sources import CSVSource
+from platform_assets.ingestion.sources import ExcelSource
 
 
 class Expense(TableModel):
@@ -15,10 +16,29 @@ class Expense(TableModel):
     spent_on: date = Field(alias="Spent on")
 
 
-EXAMPLE = CSVSource(
-    file_pattern="example_expenses*.csv",
+EXAMPLE = ExcelSource(
+    file_pattern="example_expenses*.xlsx",
     source_model=Expense,
     table_name="example_expenses",
     grain=["expense_id"],
     validation_error_threshold=0.25,
 )
+
+
+def write_sample(folder: Path) -> None:
+    """A workbook as a person would keep it: a title, codes with leading zeros, and one cell that is no amount."""
+    import xlsxwriter
+
+    rows = [
+        ["Expenses, January"],
+        [],
+        ["Expense ID", "Cost centre", "Amount", "Spent on"],
+        [1, "0042", 1250, date(2026, 1, 25)],
+        [2, "0042", 89.9, date(2026, 1, 3)],
+        [3, "0107", "see receipt", date(2026, 1, 12)],
+        [4, "0107", 410.35, "28/01/2026"],
+    ]
+    with xlsxwriter.Workbook(folder / "example_expenses.xlsx", {"default_date_format": "dd/mm/yyyy"}) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate(rows):
+            sheet.write_row(number, 0, row)

@@ -1,12 +1,16 @@
 """Every Parquet file that we store says which format it is in."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from platform_assets.core.errors import CouldNotRun, NewerFormat
 from platform_assets.storage.atomic import replacing
+
+if TYPE_CHECKING:
+    import polars as pl
 
 FORMAT_KEY = "platform_assets.format"
 
@@ -18,6 +22,13 @@ def stamped(schema: pa.Schema, version: int, **facts: str) -> pa.Schema:
 def write_whole(path: Path, table: pa.Table, version: int) -> None:
     with replacing(path) as draft:
         pq.write_table(table.cast(stamped(table.schema, version)), draft)
+
+
+def scan(path: Path) -> "pl.LazyFrame":
+    """Exactly this file, whatever its path looks like."""
+    import polars as pl
+
+    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
 
 
 def require_format(path: Path, known: int) -> None:

@@ -86,6 +86,15 @@ class DuckDBSession(Session):
             updated = self.execute(update)[0][0]
         return self.execute(f"{insert} anti join {target} t on {same_key}")[0][0], updated
 
+    def compare(self, table: Table, stage: str) -> tuple[int, int]:
+        there = {column.name.lower() for column in self.columns(table.name)}
+        old = {c: f"t.{self.quote(c.name)}" if c.name.lower() in there else "null" for c in table.columns}
+        differs = " or ".join(
+            f"cast({was} as {self.type_of(c)}) is distinct from s.{self.quote(c.name)}" for c, was in old.items()
+        )
+        matched = f"{stage} s join {self.quote(table.name)} t on {self.same_key(table, 't', 's')}"
+        return self.count(stage) - self.count(matched), self.count(f"{matched} where {differs}")
+
 
 @contextmanager
 def _refusals() -> Iterator[None]:

@@ -25,5 +25,11 @@ class Table:
     key: tuple[str, ...]
 
     @property
+    def keys(self) -> "Table":
+        """The same table with only its key's columns."""
+        by_name = {column.name.lower(): column for column in self.columns}
+        return Table(self.name, tuple(by_name[name.lower()] for name in self.key), self.key)
+
+    @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]

@@ -58,6 +58,11 @@ class Session(ABC):
     def same_key(self, table: Table, left: str, right: str) -> str:
         return " and ".join(f"{left}.{name} = {right}.{name}" for name in map(self.quote, table.key))
 
+    def absent(self, table: Table, stages: Sequence[str]) -> str:
+        """A test on the table's rows: no stage has this key."""
+        same_key = self.same_key(table, "_s", self.quote(table.name))
+        return "(" + " and ".join(f"not exists (select 1 from {stage} _s where {same_key})" for stage in stages) + ")"
+
     def definition(self, column: Column) -> str:
         return f"{self.quote(column.name)} {self.type_of(column)}{'' if column.nullable else ' not null'}"
 
@@ -84,6 +89,10 @@ class Session(ABC):
     @abstractmethod
     def merge(self, table: Table, stage: str) -> tuple[int, int]:
         """Inserts new keys and updates rows that differ. Returns both counts."""
+
+    @abstractmethod
+    def compare(self, table: Table, stage: str) -> tuple[int, int]:
+        """What `merge` would return, even if the table has yet to gain or widen a column."""
 
 
 class Warehouse(Protocol):

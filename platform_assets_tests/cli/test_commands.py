@@ -31,6 +31,7 @@ def test_ingest_reports_every_file_and_exits_1_for_a_rejected_one(home):
         "rows_invalid",
         "inserted",
         "updated",
+        "deleted",
         "message",
     ]
     assert (rejected["status"], rejected["rows_read"], rejected["rows_invalid"]) == ("rejected", 2, 1)

@@ -18,6 +18,7 @@ from platform_assets.defs.ingest.events import events_of
 from platform_assets.defs.steps import Outcomes, ProjectResource, failure, plain_failures
 from platform_assets.ingestion import inbox, undo
 from platform_assets.ingestion.commit import Stores
+from platform_assets.ingestion.freshness import is_expected
 from platform_assets.ingestion.loader import Loader
 from platform_assets.ingestion.sources import Source
 from platform_assets.warehouse.connect import open_warehouse
@@ -69,7 +70,12 @@ def ingest_assets(sources: Sequence[Source]) -> dg.AssetsDefinition:
             events: list[Any] = []
             for source in sources:
                 loads = [load for load in outcome.loads if load.source == source.table_name]
-                if loads or source.table_name in checked - names:
+                # A check that is run by itself, or that is about a file's absence, needs no load.
+                if (
+                    loads
+                    or source.table_name in checked - names
+                    or (source.table_name in checked and is_expected(source))
+                ):
                     with stores.warehouse.reading() as session:
                         events += events_of(session, source, loads)
         yield from (_as_result(context, event) for event in events)

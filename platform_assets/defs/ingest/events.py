@@ -6,7 +6,7 @@ import dagster as dg
 
 from platform_assets.defs.ingest import specs
 from platform_assets.defs.steps import table
-from platform_assets.ingestion import dlq, load_log
+from platform_assets.ingestion import dlq, freshness, load_log
 from platform_assets.ingestion.load_log import Load
 from platform_assets.ingestion.sources import Feed, Source
 from platform_assets.warehouse.session import Session
@@ -36,6 +36,9 @@ def events_of(
         metadata={"rejected": _listed(rejected)} if rejected else {},
     )
 
+    if freshness.is_expected(source):
+        yield on_time(session, source)
+
     waiting = dlq.summary(session, name)
     shown = {
         "most_common_causes": table(
@@ -57,6 +60,17 @@ def events_of(
         passed=not waiting.open_rows,
         severity=dg.AssetCheckSeverity.WARN,
         metadata={"open_rows": dg.MetadataValue.int(waiting.open_rows), **(shown if waiting.open_rows else {})},
+    )
+
+
+def on_time(session: Session, source: Source) -> dg.AssetCheckEvaluation:
+    missing = freshness.overdue(source, load_log.loads(session, [source.table_name]), load_log.now())
+    return dg.AssetCheckEvaluation(
+        asset_key=specs.bronze_key(source.table_name),
+        check_name=specs.ON_TIME,
+        passed=not missing,
+        description="An expected file is missing." if missing else "No file is overdue.",
+        metadata={"missing": missing} if missing else {},
     )
 
 

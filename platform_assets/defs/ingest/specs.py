@@ -5,6 +5,7 @@ from functools import partial
 
 import dagster as dg
 
+from platform_assets.ingestion.freshness import is_expected
 from platform_assets.ingestion.sources import Feed, Source, table
 
 
@@ -20,7 +21,7 @@ def table_key(source: str) -> dg.AssetKey:
     return dg.AssetKey(["warehouse", source])
 
 
-ACCEPTED, EMPTY = "files_accepted", "no_open_rows"
+ACCEPTED, EMPTY, ON_TIME = "files_accepted", "no_open_rows", "arrived_on_time"
 
 
 def keys_of(sources: Iterable[Source]) -> list[dg.AssetKey]:
@@ -56,7 +57,9 @@ def asset_specs(source: Source) -> list[dg.AssetSpec]:
 
 def check_specs(source: Source) -> list[dg.AssetCheckSpec]:
     name = source.table_name
+    on_time = dg.AssetCheckSpec(ON_TIME, asset=bronze_key(name), description="Fails while an expected file is missing.")
     return [
+        *[on_time] * is_expected(source),
         dg.AssetCheckSpec(ACCEPTED, asset=bronze_key(name), description="Fails when a file is rejected."),
         dg.AssetCheckSpec(EMPTY, asset=dlq_key(name), description="Warns while bad rows wait to be corrected."),
     ]

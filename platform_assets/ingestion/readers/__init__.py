@@ -1,13 +1,13 @@
 """One reader per format. Each turns a file into batches of text cells, and judges no value."""
 
+from importlib import import_module
 from pathlib import Path
 
 from platform_assets.ingestion.readers.batch import Reader
-from platform_assets.ingestion.sources import CSVSource, Source
+from platform_assets.ingestion.sources import Source
 
 
 def reader_for(source: Source, path: Path) -> Reader:
-    assert isinstance(source, CSVSource)
-    from platform_assets.ingestion.readers.csv import CSVReader
-
-    return CSVReader(source, path)
+    """A format's libraries are imported only when a file of it comes."""
+    reader: Reader = import_module(f"{__name__}.{source.format}").FileReader(source, path)
+    return reader

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import polars as pl
 
-from platform_assets.ingestion.problems import Problem
+from platform_assets.ingestion.problems import FileFault, Problem
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,17 @@ class Batch:
     # True for cells that the format itself stores as a number or a date. Their text has a decimal
     # point and ISO dates, whatever way the file's other cells are spelled.
     typed: pl.DataFrame | None = None
+    # By line: rows that look like several run together. If one is bad, so is the file.
+    suspect: Mapping[int, FileFault] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a file shows of itself when no columns are declared."""
+
+    names: list[str]
+    lists: set[str] = field(default_factory=set)  # Columns that hold several values.
+    options: dict[str, object] = field(default_factory=dict)  # What a source must set to find these columns.
 
 
 class Reader(Protocol):
@@ -28,3 +39,5 @@ class Reader(Protocol):
 
     def batches(self) -> Generator[Batch]:
         """Reads from the start, however often it is called. Raises FileFault."""
+
+    def layout(self) -> Layout: ...

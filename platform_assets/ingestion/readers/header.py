@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from platform_assets.core.wording import counted, listed, quoted
 from platform_assets.ingestion.fields import ModelField
@@ -13,9 +14,11 @@ from platform_assets.ingestion.problems import FileFault
 SEARCHED_ROWS = 100
 MAX_COLUMNS = 16_384
 
+_VALUE = re.compile(r"^\W*\d")  # Starts like a number or a date.
+
 
 def _tidy(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip()
+    return unicodedata.normalize("NFKC", name).strip().removeprefix("'")  # A CSV export guards names with that too.
 
 
 def _loose(name: str) -> str:
@@ -48,10 +51,13 @@ class Matcher:
     def field(self, name: str) -> str | None:
         return self._exact.get(_tidy(name)) or self._loose.get(_loose(name))
 
-    def score(self, names: Iterable[str]) -> int:
-        return len({self.field(name) for name in names} - {None})
+    def rank(self, names: Sequence[str]) -> tuple[int, bool]:
+        """How much a row looks like the header. All rows that would do as one rank the same, so the first wins."""
+        found = {self.field(name) for name in names} - {None}
+        enough = len(found) >= min(2, len(self.fields)) and all(f.name in found for f in self.fields if f.required)
+        return len(self.fields) + 1 if enough else len(found), bool(found) or sum(map(bool, names)) > 1
 
-    def header(self, names: Sequence[str], line: int | None) -> Header:
+    def header(self, names: Sequence[str], line: int | None, above: Sequence[Sequence[str]] = ()) -> Header:
         if len(names) > MAX_COLUMNS:
             raise FileFault(f"the file has more than {MAX_COLUMNS:,} columns. Remove those that are not needed.", line)
         positions: dict[str, int] = {}
@@ -60,22 +66,72 @@ class Matcher:
                 both = f"{quoted(names[positions[field]])} and {quoted(name)}"
                 raise FileFault(f"the columns {both} could both be {field}. Remove or rename one of them.", line)
         absent = [field for field in self.fields if field.name not in positions]
-        if missing := [quoted(field.headers[0]) for field in absent if field.required or not positions]:
-            found = listed([quoted(name, 40) for name in names if name.strip()], 20) or "nothing"
+        if missing := [field for field in absent if field.required or not positions]:
+            raise missing_columns(missing, names, line)
+        self._refuse_rows_above(above, positions, len(names), line)
+        used = set(positions.values())
+        surplus = {_loose(name): name for at, name in enumerate(names) if at not in used and name.strip()}
+        for each in absent:
+            # Loaded as it is, a mistyped optional column would empty that field in every row that it updates.
+            if typo := get_close_matches(_loose(each.headers[0]), [n for n in surplus if n[-1:].isalpha()], 1, 0.85):
+                raise FileFault(
+                    f"the column {quoted(surplus[typo[0]])} may be a misspelling of {quoted(each.headers[0])}. "
+                    f"Rename it, or add an empty column {quoted(each.headers[0])} if it is something else.",
+                    line,
+                )
+        notes = []
+        if titles := sum(any(cell.strip() for cell in row) for row in above):
+            notes.append(f"Skipped {counted(titles, 'line')} above the header.")
+        if shown := [quoted(name, 40) for name in surplus.values() if not name.startswith("_dlq_")]:
+            notes.append(f"Columns that the model does not have were left out: {listed(shown)}.")
+        if absent:
+            lacked = listed([field.name for field in absent])
+            notes.append(f"Columns that the file does not have took their defaults, in updated rows too: {lacked}.")
+        return Header(_distinct(names), positions, notes)
+
+    def _refuse_rows_above(
+        self, above: Sequence[Sequence[str]], positions: dict[str, int], width: int, line: int | None
+    ) -> None:
+        """Sorting a file can move its header down, and the rows above it are then no title."""
+        present = [field for field in self.fields if field.name in positions]
+        filled = [positions[field.name] for field in present if not field.accepts_null]
+        numeric = [
+            positions[f.name]
+            for f in present
+            if not f.accepts_null and f.column.kind not in ("text", "boolean", "json")
+        ]
+        rows = [[*row, *[""] * width] for row in above if sum(map(bool, row)) > width / 2 and len(row) <= width]
+        alike = [
+            row
+            for row in rows
+            if all(row[at].strip() for at in filled) and all(_VALUE.search(row[at]) for at in numeric)
+        ]
+        if len(alike) >= (1 if numeric else 3) and (numeric or width > 2):
             raise FileFault(
-                f"{counted(len(missing), 'column')} missing: {listed(missing, 20)}. Found {found}. "
-                "Correct the header, or give the field an alias with the file's name for it.",
+                f"this is the header, and {counted(len(alike), 'row')} above it would fit its columns. "
+                "Move the header to the top, or set skip_rows on the source if those are no data.",
                 line,
             )
-        used = set(positions.values())
-        notes = []
-        if surplus := [quoted(name, 40) for at, name in enumerate(names) if at not in used and name.strip()]:
-            notes.append(f"Columns that the model does not have were left out: {listed(surplus)}.")
-        if absent:
-            notes.append(
-                f"Columns that the file does not have took their defaults: {listed([f.name for f in absent])}."
-            )
-        return Header(_distinct(names), positions, notes)
+
+
+def missing_columns(missing: Sequence[ModelField], names: Sequence[str], line: int | None, way: str = "") -> FileFault:
+    found = listed([quoted(name, 40) for name in names if name.strip()], 20) or "nothing"
+    return FileFault(
+        f"{counted(len(missing), 'column')} missing: {listed([quoted(field.headers[0]) for field in missing], 20)}. "
+        f"Found {found}. Correct the file{f', {way}' if way else ''}, or give the field an alias with the file's name for it.",
+        line,
+    )
+
+
+def likely_header(rows: Sequence[Sequence[str]]) -> list[str]:
+    """With no columns to look for: the first row of distinct words that is about as full as the rows under it."""
+    filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
+    widest = max(map(len, filled), default=0)
+    usual = Counter(len(cells) for cells in filled if len(cells) > widest / 2).most_common(1)
+    for row, cells in zip(rows, filled, strict=True):
+        if usual and len(cells) >= usual[0][0] and sum(not _VALUE.search(cell) for cell in cells) >= len(cells) / 3:
+            return list(row)
+    return []
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Opens a file that may be gzipped."""
 
 import gzip
+import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,10 @@ def is_gzipped(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 @contextmanager
 def opened(path: Path) -> Iterator[BinaryIO]:
     try:
@@ -25,3 +30,23 @@ def opened(path: Path) -> Iterator[BinaryIO]:
         raise FileFault(
             f"the gzip data is cut off or damaged ({error}). Compress the file and send it again."
         ) from None
+
+
+def too_large(limit: int) -> FileFault:
+    return FileFault(f"unpacked, this is over the {limit >> 20:,} MB that its format may have. Split it, or send CSV.")
+
+
+@contextmanager
+def seekable(path: Path, limit: int) -> Iterator[BinaryIO]:
+    """For formats that are read out of order. A gzipped one is unpacked to disk first, up to `limit` bytes."""
+    if not is_gzipped(path):
+        with path.open("rb") as file:
+            yield file
+        return
+    with tempfile.TemporaryFile() as unpacked:
+        with opened(path) as stream:
+            while block := stream.read(2**20):
+                if unpacked.write(block) and unpacked.tell() > limit:
+                    raise too_large(limit)
+        unpacked.seek(0)
+        yield cast(BinaryIO, unpacked)

@@ -12,6 +12,8 @@ BLOCK = 8 * 2**20
 # A block of very short lines is cut sooner, since each row costs more memory than its text.
 BLOCK_PER_COLUMN = 2**20
 
+_ADVICE = 'Save the file as UTF-8, or set encoding on the source, such as encoding="cp1252" or encoding="utf-16".'
+
 
 def ends_line(text: str) -> bool:
     return text.endswith(("\n", "\r"))
@@ -22,10 +24,10 @@ def _line_ends(text: str) -> int:
 
 
 class Text:
-    def __init__(self, stream: BinaryIO, encoding: str) -> None:
+    def __init__(self, stream: BinaryIO, encoding: str, advice: str = _ADVICE) -> None:
         # Bytes that do not decode come through as surrogates, so that the error can name their line.
         self._file = io.TextIOWrapper(stream, encoding, errors="surrogateescape", newline="")
-        self._encoding = encoding
+        self._encoding, self._advice = encoding, advice
         self._returned: deque[str] = deque()
         self.lines_read = 0
 
@@ -49,11 +51,7 @@ class Text:
         self.lines_read -= len(lines)
 
     def wrong_encoding(self, line: int | None) -> FileFault:
-        return FileFault(
-            f"this is not {self._encoding} text. Save the file as UTF-8, or set encoding on the source, "
-            'such as encoding="cp1252" or encoding="utf-16".',
-            line,
-        )
+        return FileFault(f"this is not {self._encoding} text. {self._advice}", line)
 
     def _rest_of_line(self) -> str:
         if len(line := self._file.readline(MAX_LINE + 1)) > MAX_LINE:

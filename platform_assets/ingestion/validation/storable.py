@@ -65,7 +65,7 @@ def storable(value: Any, column: Column) -> object:
                 raise ValueError("a time of day is stored without a zone. Give it in UTC")
             return time(value.hour, value.minute, value.second, value.microsecond)
         case "json", _:
-            return _json(value)
+            return json_text(value)
     raise ValueError(f"the model gives a {type(value).__name__} for this {column.kind} field. Correct its validator")
 
 
@@ -73,7 +73,7 @@ def _text(value: Any) -> str:
     if isinstance(value, pydantic.SecretStr):
         return value.get_secret_value()
     plain = to_jsonable_python(value, fallback=str)
-    return plain if isinstance(plain, str) else _json(value)
+    return plain if isinstance(plain, str) else json_text(value)
 
 
 def _decimal(value: Decimal, column: Column) -> Decimal:
@@ -97,16 +97,16 @@ def _moment(value: datetime) -> datetime:
         raise ValueError("this time is out of range in UTC") from None
 
 
-def _json(value: Any) -> str:
+def json_text(value: Any) -> str:
     """JSON in which a Decimal stays a number, digit for digit."""
     if isinstance(value, pydantic.BaseModel):
         value = value.model_dump()
     if isinstance(value, dict):
-        return "{" + ",".join(f"{_json(_text(key))}:{_json(each)}" for key, each in value.items()) + "}"
+        return "{" + ",".join(f"{json_text(_text(key))}:{json_text(each)}" for key, each in value.items()) + "}"
     if isinstance(value, set | frozenset):
-        return "[" + ",".join(sorted(map(_json, value))) + "]"
+        return "[" + ",".join(sorted(map(json_text, value))) + "]"
     if isinstance(value, list | tuple):
-        return "[" + ",".join(map(_json, value)) + "]"
+        return "[" + ",".join(map(json_text, value)) + "]"
     if isinstance(value, Decimal) and value.is_finite():
         return str(value)
     return json.dumps(

@@ -1,0 +1,74 @@
+"""`source infer` and `source check`."""
+
+from pathlib import Path
+
+import click
+from pydantic import ValidationError
+
+from platform_assets.cli.files import INGEST_COLUMNS, known_source, show_loads, show_messages
+from platform_assets.cli.output import DATA_AT_FAULT, format_option, say
+from platform_assets.core.errors import ConfigError
+from platform_assets.core.project import Project
+from platform_assets.core.wording import faults
+
+_FILE = click.Path(path_type=Path)
+
+
+@click.group()
+def source() -> None:
+    """Write and try sources."""
+
+
+@source.command()
+@click.argument("file", type=_FILE)
+@click.option("--encoding", help="Of a CSV file that is not UTF-8, such as cp1252.")
+@click.option("--sheet-name", help="Of a workbook. Default: the sheet with the most rows.")
+@click.option("--skip-rows", type=int, help="Rows to pass over before the header is looked for.")
+@click.option("--array-path", help="Of a JSON file. Default: its first array of objects.")
+@click.pass_context
+def infer(context: click.Context, /, file: Path, **options: object) -> None:
+    """Print a source class for a sample file. Save it in sources/."""
+    from platform_assets.gmv.feeds import FEEDS
+    from platform_assets.ingestion import inbox
+    from platform_assets.ingestion.inference import source_file
+
+    given = {name: value for name, value in options.items() if value is not None}
+    try:
+        inferred = source_file.infer(inbox.named([file])[0], given, reserved=FEEDS)
+    except ValidationError as error:
+        raise ConfigError(f"{faults(error)}.") from None
+    click.echo(inferred.code, nl=False)
+    for remark in inferred.remarks:
+        say(remark)
+    if inferred.loads:
+        say(f"This loads {file.name}. Save it as sources/{inferred.table_name}.py.")
+    context.exit(0 if inferred.loads else DATA_AT_FAULT)
+
+
+@source.command()
+@click.argument("file", type=_FILE)
+@click.option("--source", "name", metavar="NAME", help="Try it as this source, whatever its name.")
+@format_option
+@click.pass_context
+def check(context: click.Context, file: Path, name: str | None, form: str) -> None:
+    """Show what a file would load, fail and change. Nothing is written."""
+    from platform_assets.defs.catalog import sources_of
+    from platform_assets.ingestion import inbox
+    from platform_assets.ingestion.trial import try_file
+    from platform_assets.warehouse.connect import open_warehouse
+
+    project, (arrival,) = Project.open(context.obj), inbox.named([file])
+    sources = {each.table_name: each for each in sources_of(project)}
+    batches, unmatched = inbox.assign([arrival], list(sources.values()))
+    if not (name := known_source(project, name) or next(iter(batches), None)):
+        raise ConfigError(
+            f"{unmatched[0].message} To try it as a source, add --source NAME; for a new one, `source infer`."
+        )
+    with open_warehouse(project) as warehouse:
+        load = try_file(warehouse, sources[name], arrival)
+    columns = [*(column for column in INGEST_COLUMNS if column != "load_id"), *["message"] * (form != "table")]
+    show_loads([load], columns, form)
+    if form == "table":
+        show_messages([load])
+    say("\nThat is what `ingest` would do. Nothing was written.")
+    context.exit(DATA_AT_FAULT if load.status == "rejected" else 0)

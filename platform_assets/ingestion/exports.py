@@ -1,0 +1,87 @@
+"""Open DLQ rows as a file to correct and send back, and what is special about reading such a file."""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from platform_assets.core.errors import ConfigError
+from platform_assets.ingestion.dlq import DeadRow
+from platform_assets.ingestion.load_log import now
+from platform_assets.ingestion.problems import Problem
+from platform_assets.ingestion.readers.batch import Batch
+from platform_assets.ingestion.readers.opening import suffix_of
+from platform_assets.ingestion.sources import EXPORT_PREFIX, CSVSource, ExcelSource, Source, exported_from, fields
+from platform_assets.storage.atomic import replacing
+
+ID, CAUSE, DAMAGE = "_dlq_id", "_dlq_cause", "_dlq_clear_when_checked"
+
+# What a spreadsheet leaves alone when it opens a CSV: words, and whole numbers of a few digits.
+_SAFE = re.compile(r"(?!true$|false$|[a-z]{3,9}[-/ .]*\d+[-/, \d]*$)[^\W\d].*|-?[1-9]\d{0,9}|0|", re.I | re.S)
+_UNCHECKED = f"this row was damaged, so its cells may have shifted. Check each one, then empty {DAMAGE}"
+
+
+def write_export(source: Source, rows: Sequence[DeadRow], folder: Path, form: str) -> Path:
+    header = [*(field.headers[0] for field in fields(source)), CAUSE, DAMAGE, ID]
+    cells = [
+        [
+            *(row.resend_data.get(field.name) or "" for field in fields(source)),
+            f"{row.source_filename}, {row.file_row_number}: {row.causes}",
+            row.resend_data.get(DAMAGE) or "",
+            f"L{row.load_id}-R{row.file_row_number}",
+        ]
+        for row in rows
+    ]
+    path = folder / f"{EXPORT_PREFIX}{source.table_name}-{now():%Y%m%d-%H%M%S}.{form}"
+    with replacing(path) as draft:
+        (_write_xlsx if form == "xlsx" else _write_csv)(draft, [header, *cells])
+    return path
+
+
+def _write_csv(path: Path, rows: list[list[str]]) -> None:
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file).writerows([cell if _SAFE.fullmatch(cell) else f"'{cell}" for cell in row] for row in rows)
+
+
+def _write_xlsx(path: Path, rows: list[list[str]]) -> None:
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(path) as book:
+        sheet, text = book.add_worksheet(), book.add_format({"num_format": "@"})  # What is typed in stays text too.
+        bold = book.add_format({"num_format": "@", "bold": True})
+        sheet.freeze_panes(1, 0)
+        for at in range(len(rows[0])):
+            sheet.set_column(at, at, min(70, 2 + max(len(row[at]) for row in rows[:200])), text)
+        for number, row in enumerate(rows):
+            for at, cell in enumerate(row):
+                if cell and sheet.write_string(number, at, cell, text if number else bold):
+                    raise ConfigError("These rows are too many or too long for a workbook. Use --format csv.")
+
+
+def source_for(source: Source, path: Path) -> Source:
+    """An export is a workbook or UTF-8 CSV, whatever format its source has."""
+    if exported_from(path.name) is None:
+        return source
+    shared = {name: getattr(source, name) for name in Source.model_fields}
+    return (CSVSource if suffix_of(path) == ".csv" else ExcelSource)(**shared)
+
+
+def is_export(batch: Batch) -> bool:
+    """Known by its column and not its name, so that a renamed one cannot replace a whole table."""
+    return len(batch.lines) > 0 and ID in batch.record(0)
+
+
+def restored(batch: Batch, escaped: bool) -> tuple[Batch, list[tuple[int, int]]]:
+    """The batch with its cells as they were meant, and the load and line of each DLQ row that it answers."""
+    answers, damage = [], dict(batch.damage)
+    for at in range(len(batch.lines)):
+        record = batch.record(at)
+        if id_ := re.fullmatch(r"L([0-9]{1,18})-R([0-9]{1,18})", (record[ID] or "").strip()):
+            answers.append((int(id_[1]), int(id_[2])))
+        if (record.get(DAMAGE) or "").strip():
+            damage[at] = Problem(None, None, "unchecked", _UNCHECKED)
+    cells = batch.cells.select(pl.all().str.strip_prefix("'").replace("", None)) if escaped else batch.cells
+    return replace(batch, cells=cells, damage=damage), answers

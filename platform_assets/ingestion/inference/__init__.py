@@ -1,0 +1,1 @@
+"""`source infer`: from a sample file to a source class."""

@@ -1,0 +1,99 @@
+"""Writes a sample out as a `sources/*.py` file, and proves that file on the sample."""
+
+import json
+import math
+import re
+import tempfile
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from platform_assets.ingestion.discovery import discover
+from platform_assets.ingestion.inbox import Arrival
+from platform_assets.ingestion.inference.sample import Found, Sample, read_sample, snake_case
+from platform_assets.ingestion.problems import FileFault
+from platform_assets.ingestion.readers.opening import suffix_of
+from platform_assets.ingestion.staging import stage
+
+_IMPORTS = {"typing": ("Annotated", "Any"), "pydantic": ("AwareDatetime", "EmailStr", "Field")}
+_DATED = r"(?:[-_ .]+(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|q[1-4])(?:uary|ruary|ch|il|e|y|ust|tember|ober|ember)?\b)"
+
+
+@dataclass(frozen=True)
+class Inferred:
+    table_name: str
+    code: str
+    remarks: list[str]
+    loads: bool
+
+
+def infer(arrival: Arrival, options: dict[str, Any], reserved: Collection[str]) -> Inferred:
+    stem = arrival.name[: arrival.name.lower().rfind(suffix_of(arrival.path))]
+    # What changes from one file to the next, a date or a number, becomes the wildcard.
+    fixed = re.split(rf"[-_ .(]*\d|{_DATED}", stem, flags=re.IGNORECASE)[0] or stem
+    name = re.sub(r"^[^a-z]+", "", snake_case(fixed))[:50] or "data"
+    if name.startswith("file_load") or name in reserved:
+        name = f"my_{name}"
+    pattern = re.sub(r"([*?\[])", r"[\1]", fixed) + f"*{suffix_of(arrival.path)}"
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        try:
+            sample = read_sample(arrival.path, options, scratch)
+        except FileFault as fault:
+            return Inferred(name, "", [fault.told(arrival.name, "line")], loads=False)
+        (scratch / "source.py").write_text(_code(sample, name, pattern, threshold=1), encoding="utf-8")
+        staged = stage(discover(scratch)[0], arrival, "", scratch)
+    code = _code(sample, name, pattern, math.ceil(100 * staged.rows_invalid / max(staged.rows_read, 1)) / 100)
+    remarks = [*filter(None, [staged.rejection]), *staged.problems]
+    return Inferred(name, code, remarks, loads=not staged.rejection)
+
+
+def _literal(text: object) -> str:
+    return json.dumps(text, ensure_ascii=False) if str(text).isprintable() else repr(text)
+
+
+def _line(column: Found) -> str:
+    annotation = column.guess.annotation + " | None" * column.optional
+    arguments = ["default=None"] * column.optional + [f"alias={_literal(column.header)}"] * (
+        column.header != column.name
+    )
+    value = f" = Field({', '.join(arguments)})" if column.header != column.name else " = None" * column.optional
+    comment = f"  # {' '.join(column.guess.comment.split())}" if column.guess.comment else ""
+    return f"    {column.name}: {annotation}{value}{comment}\n"
+
+
+def _code(sample: Sample, name: str, pattern: str, threshold: float) -> str:
+    model = name.title().replace("_", "") + "Row"
+    body = "".join(map(_line, sample.columns))
+    used = set(re.findall(r"\w+", " ".join(column.guess.annotation for column in sample.columns)))
+    used |= {"Field"} if any(column.header != column.name for column in sample.columns) else set()
+    froms = {
+        module: f"from {module} import {', '.join(names)}\n" if (names := [n for n in offered if n in used]) else ""
+        for module, offered in _IMPORTS.items()
+    }
+    standard = (
+        "import datetime as dt\n" * ("dt" in used)
+        + "from decimal import Decimal\n" * ("Decimal" in used)
+        + froms["typing"]
+    )
+    ours = (
+        f"from platform_assets import {', '.join(sorted([sample.kind.__name__, 'TableModel', *({'Money'} & used)]))}\n"
+    )
+    grain = (
+        sample.grain or [column.name for column in sample.columns if not column.optional] or [sample.columns[0].name]
+    )
+    doubt = (
+        "unique in the sample; check that it identifies a row" if sample.grain else "no few columns are unique; choose"
+    )
+    arguments = [
+        f"file_pattern={_literal(pattern)},",
+        f"source_model={model},",
+        f"table_name={_literal(name)},",
+        f"grain={json.dumps(grain)},  # {doubt}",
+        *(f"{option}={_literal(value)}," for option, value in sample.options.items()),
+        f"validation_error_threshold={threshold:g},  # the share of rows that may be bad, and wait in the DLQ",
+    ]
+    imports = "\n".join(filter(None, [standard, froms["pydantic"], ours]))
+    call = "".join(f"    {argument}\n" for argument in arguments)
+    return f"{imports}\n\nclass {model}(TableModel):\n{body}\n\n{name.upper()} = {sample.kind.__name__}(\n{call})\n"

@@ -1,0 +1,93 @@
+"""The narrowest type that takes every value of a column without changing one."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, time
+from decimal import Decimal
+from typing import Any
+
+import polars as pl
+
+from platform_assets.core.wording import quoted
+from platform_assets.ingestion.spelling.convention import Unsettled
+from platform_assets.ingestion.spelling.speller import Speller
+from platform_assets.ingestion.validation import sure
+from platform_assets.warehouse.schema import Column, Kind
+
+MAX_PLACES = 12
+# With this share of its values, a type is worth a comment even though it cannot be used.
+_MOSTLY = 0.6
+_GIVE_UP_AFTER = 50
+
+_LABEL = re.compile(r"(^|_)(zip|zipcode|postal|postcode|cep|phone|tel|mobile|fax|code|sku|iban|cpf|cnpj|ssn)(_|$)")
+_MONEY = re.compile(r"amount|price|cost|total|value|salary|fee|revenue|balance|tax|paid|discount")
+
+
+@dataclass(frozen=True)
+class Guess:
+    annotation: str
+    comment: str = ""
+
+
+def guess_type(name: str, values: pl.DataFrame, likely_point: bool) -> Guess:
+    """`values` has each distinct `text` of the column that is not empty, with `typed` and its first `line`."""
+    text = values["text"].str.strip_chars()
+    if text.is_empty():
+        return Guess("str", "empty in the sample")
+    if text.str.to_lowercase().is_in(["true", "false", "yes", "no"]).all():
+        return Guess("bool")
+    if text.str.contains(r"^(\+|0[0-9]+$)").any() or (_LABEL.search(name) and text.str.contains(r"^[0-9 ]+$").all()):
+        return Guess("str")  # A number would lose the zeros of 0042.
+    if text.str.contains(r"^-?[0-9]{1,18}$").all():
+        return Guess("Money" if _MONEY.search(name) and text.str.len_chars().max() <= 16 else "int")  # type: ignore[operator]
+    if values.select(sure.sure_email(sure.TEXT).is_not_null().all()).item():
+        return Guess("EmailStr")
+    kinds: list[tuple[Kind, Callable[[str, list[Any]], Guess]]] = [
+        ("decimal", _number),
+        ("timestamp", _moment),
+        ("time", lambda name, read: Guess("str" if any(each.tzinfo for each in read) else "dt.time")),
+    ]
+    for kind, describe in kinds:
+        column = Column(name, kind)
+        spelled = Speller(
+            column,
+            None,
+            None,
+            lambda: values.filter(~pl.col("typed"))["text"],
+            likely_point and not _MONEY.search(name),
+        )
+        exact, read, failed = Speller(column), [], []
+        for cell, typed, line in values.iter_rows():
+            try:
+                read.append((exact if typed else spelled)(cell))
+            except Unsettled as doubt:
+                wanted = "a Decimal" if kind == "decimal" else "a date"
+                return Guess("str", f"to make this {wanted}: {doubt.cause}")
+            except ValueError:
+                failed.append(f"{quoted(cell, 30)} at {line}")
+                if len(failed) > max(_GIVE_UP_AFTER, len(read)):
+                    break
+        if not failed:
+            return describe(name, read)
+        if len(read) >= _MOSTLY * (len(read) + len(failed)) and (meant := describe(name, read).annotation) != "str":
+            return Guess("str", f"would be {meant}, but for {', '.join(failed[:2])}")
+    return Guess("str")
+
+
+def _number(name: str, read: list[Decimal]) -> Guess:
+    places = max(0, *(-int(number.as_tuple().exponent) for number in read))
+    digits = max(number.adjusted() for number in read) + 1
+    if digits > 18 or (places and digits > 16):
+        return Guess("str")
+    if places > MAX_PLACES:
+        return Guess("float")
+    if places == 2 or (places < 2 and digits <= 16 and _MONEY.search(name)):
+        return Guess("Money")
+    return Guess(f"Annotated[Decimal, Field(decimal_places={max(places, 4)})]" if places else "int")
+
+
+def _moment(name: str, read: list[datetime]) -> Guess:
+    if all(moment.tzinfo for moment in read):
+        return Guess("AwareDatetime")
+    return Guess("dt.date" if all(moment.time() == time() and not moment.tzinfo for moment in read) else "dt.datetime")

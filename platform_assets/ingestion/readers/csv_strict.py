@@ -1,0 +1,94 @@
+"""Parses a block of CSV row by row, so that each damaged row is known by its line."""
+
+import csv
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import polars as pl
+
+from platform_assets.core.wording import counted
+from platform_assets.ingestion.problems import FileFault, Problem
+from platform_assets.ingestion.readers.batch import Batch
+from platform_assets.ingestion.readers.grid import SURPLUS, batch_of, grid_of
+from platform_assets.ingestion.readers.header import Header
+from platform_assets.ingestion.readers.text import Text, ends_line
+
+# A value over this many lines, each with just the header's separators, is rows that two stray quotes have swallowed.
+_SURELY_ROWS = 4
+_STRAY_QUOTE = Problem(
+    None,
+    None,
+    "stray_quote",
+    'text follows a closing quote. Put the whole value in quotes, with "" for each quote in it',
+)
+
+
+def _open_quote(line: int) -> FileFault:
+    return FileFault(
+        "a quote opens here and is not closed in its row, so the rows after it cannot be told apart. "
+        'Close it, write a quote inside a value as "", or send the file again if it was cut off.',
+        line,
+    )
+
+
+@dataclass(frozen=True)
+class StrictParser:
+    text: Text
+    header: Header
+    delimiter: str
+    spaced: bool
+
+    def batch(self, block: str, first: int) -> Batch:
+        width = len(self.header.names)
+        rows, lines, surplus, damage, suspect = [], [], [], {}, {}
+        for line, cells, spans, problem in self._rows(block, first):
+            if not problem and not any(cell.strip() for cell in cells):
+                continue
+            if len(spans) > 1:
+                alike = sum(each.count(self.delimiter) == width - 1 for each in spans)
+                if alike == len(spans) >= _SURELY_ROWS and width > 2:
+                    raise _open_quote(line)
+                if alike > max(1, len(spans) / 2):
+                    suspect[line] = _open_quote(line)
+            if not problem and len(cells) != width:
+                problem = self._wrong_width(len(cells), line, spans[-1])
+            if problem:
+                damage[line] = problem
+            rows.append(cells if len(cells) == width else [*cells[:width], *[None] * (width - len(cells))])
+            surplus.append(self.delimiter.join(cells[width:]) if len(cells) > width else None)
+            lines.append(line)
+        grid = grid_of(rows, width, lines).with_columns(pl.Series(SURPLUS, surplus, pl.String))
+        return replace(batch_of(grid, self.header, damage), suspect=suspect)
+
+    def _rows(self, block: str, first: int) -> Iterator[tuple[int, list[str], list[str], Problem | None]]:
+        """Each row's line, cells, lines of text and damage. A quoted value may run on past the block."""
+        own, spans = io.StringIO(block, newline="").readlines(), []
+
+        def feed() -> Iterator[str]:
+            for line in chain(own, self.text):
+                spans.append(line)
+                yield line
+
+        rows = csv.reader(feed(), delimiter=self.delimiter, skipinitialspace=self.spaced, strict=True)
+        while (start := rows.line_num) < len(own):
+            spans.clear()
+            try:
+                cells, problem = next(rows), None
+            except csv.Error as error:
+                if len(spans) > 1 or "expected after" not in str(error):
+                    raise _open_quote(first + start) from None
+                cells, problem = spans[0].rstrip("\r\n").split(self.delimiter), _STRAY_QUOTE
+            yield first + start, cells, spans, problem
+
+    def _wrong_width(self, cells: int, line: int, last_line: str) -> Problem | None:
+        width = len(self.header.names)
+        if cells < width and all(name.startswith("(column ") for name in self.header.names[cells:]):
+            return None  # Only the header ends in a separator.
+        found = f"the row has {counted(cells, 'value')} and the header has {width}"
+        if cells > width:
+            return Problem(None, None, "row_too_wide", f"{found}. Put quotes around a value that holds the separator")
+        if not ends_line(last_line):
+            raise FileFault(f"the file is cut off: it ends inside a row ({found}). Send the whole file again.", line)
+        return Problem(None, None, "row_too_short", f"{found}. Give every column a value or an empty cell")

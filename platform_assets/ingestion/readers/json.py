@@ -1,0 +1,152 @@
+"""JSON and JSON Lines: picks each field out of a record, however deeply it is nested."""
+
+import json
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from decimal import Decimal
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from platform_assets.core.wording import listed, quoted
+from platform_assets.ingestion.problems import Problem
+from platform_assets.ingestion.readers.batch import Batch, Layout
+from platform_assets.ingestion.readers.header import MAX_COLUMNS, Matcher, missing_columns
+from platform_assets.ingestion.readers.json_records import NoSuchArray, Record, array_records, line_records
+from platform_assets.ingestion.readers.opening import opened, suffix_of
+from platform_assets.ingestion.readers.text import BLOCK, MAX_LINE
+from platform_assets.ingestion.sources import JSONSource, fields
+from platform_assets.ingestion.validation.storable import json_text
+
+CELLS_PER_BATCH = 100_000
+
+
+def cell_text(value: Any) -> str | None:
+    if value is None or type(value) is str:
+        return value
+    if type(value) in (int, Decimal):
+        return str(value)
+    text = json_text(value)
+    return str(json.loads(text)) if text.startswith('"') else text  # A default such as a date or an enum's member.
+
+
+class FileReader:
+    likely_point = True  # JSON's own numbers have one.
+
+    def __init__(self, source: JSONSource, path: Path) -> None:
+        self._source, self._path = source, path
+        self._fields = {field.name: field for field in fields(source)}
+        self._field_of = lru_cache(MAX_COLUMNS)(Matcher(fields(source)).field)
+        self._indexed = any("." in name for field in fields(source) for name in field.headers)
+        self._headers: dict[str, str] = {}
+        self._surplus: dict[str, None] = {}
+        self.unit = "line" if suffix_of(path) in (".jsonl", ".ndjson") else "record"
+        self.notes: list[str] = []
+
+    def batches(self) -> Generator[Batch]:
+        some, any_read = [], False
+        with opened(self._path) as stream:
+            start = 0
+            for record in self._records(stream):
+                some.append(record)
+                full = len(some) * len(self._fields) >= CELLS_PER_BATCH
+                if full or (len(some) % 16 == 0 and stream.tell() - start > BLOCK):
+                    yield self._batch(some)
+                    some, any_read, start = [], True, stream.tell()
+            if some:
+                yield self._batch(some)
+        absent = [field for name, field in self._fields.items() if name not in self._headers]
+        if (some or any_read) and (missing := [field for field in absent if field.required or not self._headers]):
+            raise missing_columns(missing, [*self._headers.values(), *self._surplus], None, "check array_path")
+        surplus = listed([quoted(key, 40) for key in self._surplus])
+        self.notes = [f"Keys that the model does not have were left out: {surplus}."] * bool(surplus)
+
+    def layout(self) -> Layout:
+        def leaves(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+            for key, value in record.items():
+                yield from leaves(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
+
+        holds_lists: dict[str, bool] = {}
+        try:
+            with opened(self._path) as stream, closing(self._records(stream)) as records:
+                for name, value in (leaf for _, each, _ in records if isinstance(each, dict) for leaf in leaves(each)):
+                    holds_lists[name] = holds_lists.get(name, False) or isinstance(value, list)
+                    if len(holds_lists) > MAX_COLUMNS:
+                        break
+        except NoSuchArray as fault:
+            for path in fault.arrays if self._source.array_path == "item" else ():
+                if (
+                    found := FileReader(self._source.model_copy(update={"array_path": path}), self._path).layout()
+                ).names:
+                    return Layout(found.names, found.lists, {"array_path": path})
+            raise
+        parents = {name.rpartition(".")[0] for name in holds_lists}  # Null in some records, an object in others.
+        return Layout(
+            [name for name in holds_lists if name not in parents], {n for n, held in holds_lists.items() if held}
+        )
+
+    def _records(self, stream: Any) -> Generator[Record]:
+        if self.unit == "record" and self._source.array_path == "item":
+            # JSON Lines is often named .json. Its first line is a whole object, which is no mere wrapper of an array.
+            first = stream.readline(MAX_LINE).removeprefix(b"\xef\xbb\xbf").strip()
+            more = stream.read(4096).strip()
+            stream.seek(0)
+            if first.startswith(b"{") and first.endswith(b"}") and (more or self._is_record(first)):
+                self.unit = "line"
+        yield from line_records(stream) if self.unit == "line" else array_records(stream, self._source.array_path)
+
+    def _is_record(self, line: bytes) -> bool:
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError):
+            return False
+        return not any(isinstance(value, list | dict) for value in record.values()) or any(map(self._field_of, record))
+
+    def _pick(self, value: dict[str, Any] | list[Any], prefix: str, found: dict[str, Any]) -> Problem | None:
+        problem = None
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            name = f"{prefix}{key}"
+            field, nested = self._field_of(name), isinstance(inner, dict | list)
+            if field is None and nested and (self._indexed or isinstance(inner, dict)):
+                problem = self._pick(inner, f"{name}.", found) or problem
+            elif field is None:
+                if len(self._surplus) < 100 and inner is not None:
+                    self._surplus[name] = None
+            else:
+                if field in found:
+                    problem = Problem(name, None, "repeated_key", f"two keys could both be {field}. Keep one of them")
+                elif nested and self._fields[field].column.kind != "json":
+                    advice = "this holds several values. Declare the field as a list, a dict or a model"
+                    problem = Problem(name, cell_text(inner), "nested_value", advice)
+                found[field] = inner
+                self._headers.setdefault(field, name)
+        return problem
+
+    def _batch(self, records: list[Record]) -> Batch:
+        picked, damage = [], {}
+        for at, (_, record, problem) in enumerate(records):
+            found: dict[str, Any] = {}
+            if isinstance(record, dict):
+                problem = self._pick(record, "", found) or problem
+            elif not problem:
+                problem = Problem(None, cell_text(record), "not_an_object", "this is not an object. Check array_path")
+            if problem:
+                damage[at] = problem
+            picked.append(found)
+        cells, typed = {}, {}
+        for name, field in self._fields.items():
+            values = [found.get(name, field.default) for found in picked]
+            cells[name] = pl.Series(list(map(cell_text, values)), dtype=pl.String)
+            typed[name] = pl.Series([type(value) is not str for value in values])
+
+        def record_at(at: int) -> dict[str, str | None]:
+            record = records[at][1]
+            return {
+                key: cell_text(value) for key, value in (record if isinstance(record, dict) else {"": record}).items()
+            }
+
+        headers = {name: self._headers.get(name, field.headers[0]) for name, field in self._fields.items()}
+        lines = pl.Series([position for position, _, _ in records])
+        return Batch(pl.DataFrame(cells), lines, headers, record_at, damage, pl.DataFrame(typed))

@@ -1,0 +1,103 @@
+"""Parquet. Its values become text like any other's, so that one set of rules judges them."""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from platform_assets.ingestion.problems import FileFault
+from platform_assets.ingestion.readers.batch import Batch, Layout
+from platform_assets.ingestion.readers.header import Header, Matcher
+from platform_assets.ingestion.readers.opening import seekable
+from platform_assets.ingestion.readers.text import BLOCK
+from platform_assets.ingestion.sources import ParquetSource, fields
+from platform_assets.ingestion.validation.storable import json_text
+
+MAX_UNPACKED = 2**33  # For a gzipped file. A plain one streams, whatever its size.
+ROWS_PER_BATCH = 65_536
+
+
+class FileReader:
+    unit = "record"
+    likely_point = True
+
+    def __init__(self, source: ParquetSource, path: Path) -> None:
+        self._source, self._path = source, path
+        self.notes: list[str] = []
+
+    def batches(self) -> Generator[Batch]:
+        matcher = Matcher(fields(self._source))
+        with self._file() as file:
+            header = matcher.header([name for name, _ in _flat(file.schema_arrow.empty_table(), matcher.field)], None)
+            self.notes, facts, done = header.notes, file.metadata, 0
+            size = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
+            rows = max(1, min(ROWS_PER_BATCH, BLOCK * facts.num_rows // max(size, 1)))
+            for stored in file.iter_batches(rows, use_threads=False):
+                columns = [values for _, values in _flat(pa.table(stored), matcher.field)]
+                yield _batch(columns, header, pl.int_range(done + 1, (done := done + len(stored)) + 1, eager=True))
+
+    def layout(self) -> Layout:
+        with self._file() as file:
+            columns = list(_flat(file.schema_arrow.empty_table(), lambda name: None))
+        return Layout(
+            [name for name, _ in columns], {name for name, values in columns if pa.types.is_nested(values.type)}
+        )
+
+    @contextmanager
+    def _file(self) -> Iterator[pq.ParquetFile]:
+        with seekable(self._path, MAX_UNPACKED) as stream:
+            try:
+                yield pq.ParquetFile(stream, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True)
+            except (pa.ArrowException, OSError, UnicodeError) as error:
+                if isinstance(error, MemoryError) or getattr(error, "errno", None):
+                    raise
+                cause = str(error).strip().rstrip(".")
+                raise FileFault(
+                    f"this cannot be read as Parquet ({cause}). It may be cut off: send it again."
+                ) from None
+
+
+def _flat(table: pa.Table, is_field: Callable[[str], str | None]) -> Iterator[tuple[str, pa.ChunkedArray]]:
+    """A struct's members become columns named `parent.child`, unless a field takes the struct whole."""
+    for name, values in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_struct(values.type) and not is_field(name):
+            yield from _flat(pa.table({name: values}).flatten(), is_field)
+        else:
+            yield name, values
+
+
+def _text(values: pa.ChunkedArray) -> tuple[pl.Series, bool]:
+    """The values as text, and whether they are stored as something other than text."""
+    kind = values.type
+    if pa.types.is_dictionary(kind):
+        return _text(values.cast(kind.value_type))
+    if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
+        plain = values.to_pylist(maps_as_pydicts="strict")
+        whole = json_text if pa.types.is_nested(kind) else str
+        return pl.Series([None if each is None else whole(each) for each in plain], dtype=pl.String), True
+    if pa.types.is_duration(kind):
+        return pl.Series(values).dt.to_string("iso"), True
+    return pl.Series(values.cast(pa.large_string()), dtype=pl.String), "string" not in str(
+        kind
+    ) and "binary" not in str(kind)
+
+
+def _batch(columns: list[pa.ChunkedArray], header: Header, lines: pl.Series) -> Batch:
+    texts = {field: _text(columns[position]) for field, position in header.positions.items()}
+    fields_at = {position: field for field, position in header.positions.items()}
+
+    def record(at: int) -> dict[str, str | None]:
+        def shown(position: int) -> str | None:
+            if position in fields_at:
+                text: str | None = texts[fields_at[position]][0][at]
+                return text
+            return str(columns[position][at]) if columns[position][at].is_valid else None
+
+        return {name: shown(position) for position, name in enumerate(header.names)}
+
+    cells = pl.DataFrame({field: text for field, (text, _) in texts.items()})
+    typed = pl.DataFrame({field: pl.repeat(exact, len(lines), eager=True) for field, (_, exact) in texts.items()})
+    return Batch(cells, lines, header.spelled, record, typed=typed)

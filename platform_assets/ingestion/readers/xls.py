@@ -1,0 +1,41 @@
+"""Reads an Excel 97-2003 workbook, which xlrd holds in memory."""
+
+import io
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, BinaryIO
+
+import xlrd
+
+from platform_assets.ingestion.readers.opening import too_large
+from platform_assets.ingestion.readers.sheet import Cell, Row, Sheet
+
+MAX_SIZE = 2**27
+
+
+def sheets(file: BinaryIO) -> list[Sheet]:
+    if file.seek(0, io.SEEK_END) > MAX_SIZE:
+        raise too_large(MAX_SIZE)
+    file.seek(0)
+    book = xlrd.open_workbook(file_contents=file.read(), formatting_info=True, ragged_rows=True, logfile=io.StringIO())
+    return [Sheet(each.name, not each.visibility, bool(book.datemode), partial(_rows, book, each)) for each in book]
+
+
+def _rows(book: Any, sheet: Any) -> Iterator[Row]:
+    for number, row in enumerate(sheet.get_rows(), 1):
+        yield number, {column: _cell(book, each) for column, each in enumerate(row) if each.value != ""}
+
+
+def _cell(book: Any, cell: Any) -> Cell:
+    match cell.ctype:
+        case xlrd.XL_CELL_DATE:
+            return Cell("date", repr(cell.value))
+        case xlrd.XL_CELL_NUMBER:
+            return Cell(
+                "number", repr(cell.value), book.format_map[book.xf_list[cell.xf_index].format_key].format_str or ""
+            )
+        case xlrd.XL_CELL_BOOLEAN:
+            return Cell("text", "TRUE" if cell.value else "FALSE")
+        case xlrd.XL_CELL_ERROR:
+            return Cell("error", xlrd.error_text_from_code.get(cell.value, "#ERROR"))
+    return Cell("text", cell.value)

@@ -1,0 +1,38 @@
+"""What loading a file would do. Nothing is written but scratch files outside the project."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from platform_assets.core.wording import counted
+from platform_assets.ingestion import commit, load_log, merging
+from platform_assets.ingestion.inbox import Arrival
+from platform_assets.ingestion.load_log import Load
+from platform_assets.ingestion.sources import Feed, Source
+from platform_assets.ingestion.staging import stage
+from platform_assets.warehouse.session import Warehouse
+
+TOLD_PROBLEMS = 20
+
+
+def try_file(warehouse: Warehouse, source: Source, arrival: Arrival) -> Load:
+    digest = arrival.sha256()
+    with tempfile.TemporaryDirectory() as scratch:
+        staged = stage(source, arrival, digest, Path(scratch), told=TOLD_PROBLEMS)
+        load = Load(
+            source.table_name, arrival.name, "loaded", rows_read=staged.rows_read, rows_invalid=staged.rows_invalid
+        )
+        with warehouse.reading() as session:
+            if session.columns(load_log.LOG.name) and (original := commit.original_of(session, source, digest)):
+                message = (
+                    f"{arrival.name} has the same content as {original.source_filename} (load {original.load_id})."
+                )
+                return replace(load, status="duplicate", message=message)
+            if staged.rejection:
+                load = replace(load, status="rejected", message=staged.rejection)
+            elif isinstance(source, Feed):
+                load = replace(load, inserted=staged.rows_read - staged.rows_invalid)
+            else:
+                load = merging.merge(session, source, staged, load, trial=True)
+    bad = [f"{counted(staged.rows_invalid, 'bad row')} would go to the DLQ."] * bool(staged.rows_invalid)
+    return replace(load, message="\n".join(filter(None, [load.message, *bad, *staged.problems, *staged.notes])) or None)
