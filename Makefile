@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install lock
+.PHONY: demo test lint benchmark install lock
 
 demo: install
 	$(BIN)/platform-assets demo
@@ -15,6 +15,11 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+benchmark: install
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c requirements.lock --group benchmark
+	$(BIN)/python benchmarks/gmv.py
+	$(BIN)/python benchmarks/ingest.py
 
 install: .venv/installed
 

@@ -28,8 +28,8 @@ _KINDS = {name: kind for kind, name in _TYPES.items()}
 
 
 class DuckDBSession(Session):
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
-        self._connection = connection
+    def __init__(self, connection: duckdb.DuckDBPyConnection, in_transaction: bool = False) -> None:
+        self._connection, self._in_transaction = connection, in_transaction
         self._stages = count()
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
@@ -37,10 +37,10 @@ class DuckDBSession(Session):
 
     def ask(self, sql: str) -> Answer:
         def page() -> list[Row]:
-            with _refusals():
+            with self._refusals():
                 return result.fetchmany(10_000)
 
-        with _refusals():
+        with self._refusals():
             if [statement.type for statement in duckdb.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
                 raise QueryError("Only one query that reads can be run here, such as a SELECT.")
             result = self._connection.execute(sql)
@@ -71,7 +71,7 @@ class DuckDBSession(Session):
         name = f"_stage_{next(self._stages)}"
         self.execute(f"create temp view {name} as select {self.names(table.names)} from {read_parquet(files)}")
         yield name
-        self.execute(f"drop view {name}")  # After an error, the rollback drops it.
+        self.execute(f"drop view if exists {name}")  # After an error, the rollback drops it.
 
     def merge(self, table: Table, stage: str) -> tuple[int, int]:
         target, same_key = self.quote(table.name), self.same_key(table, "t", "s")
@@ -95,12 +95,14 @@ class DuckDBSession(Session):
         matched = f"{stage} s join {self.quote(table.name)} t on {self.same_key(table, 't', 's')}"
         return self.count(stage) - self.count(matched), self.count(f"{matched} where {differs}")
 
-
-@contextmanager
-def _refusals() -> Iterator[None]:
-    try:
-        yield
-    except duckdb.DataError as error:
-        raise ValueQueryError(str(error)) from None
-    except duckdb.Error as error:
-        raise QueryError(str(error)) from None
+    @contextmanager
+    def _refusals(self) -> Iterator[None]:
+        try:
+            yield
+        except duckdb.DataError as error:
+            if self._in_transaction:  # DuckDB has no savepoints. A load asks before it writes any row.
+                self._connection.rollback()
+                self._connection.begin()
+            raise ValueQueryError(str(error)) from None
+        except duckdb.Error as error:
+            raise QueryError(str(error)) from None

@@ -39,7 +39,7 @@ class DuckDBWarehouse:
             connection = self._kept or self._open_to_write()
             try:
                 connection.begin()
-                yield DuckDBSession(connection)
+                yield DuckDBSession(connection, in_transaction=True)
                 connection.commit()
             except BaseException as error:
                 self.release()

@@ -133,3 +133,16 @@ def test_materializing_one_asset_of_a_source_records_all_that_changed(home, daem
     assert daemon.run("ingest_files", dg.RunRequest(asset_selection=[dg.AssetKey(["warehouse", "t"])])).success
     for layer in ("bronze", "dlq", "warehouse"):
         assert daemon.instance.get_latest_materialization_event(dg.AssetKey([layer, "t"]))
+
+
+def test_a_missing_file_fails_its_check_until_one_loads(home):
+    home.source(options="expected_by='0 9 * * *'")
+    with open_launcher(home.project) as launcher:
+        daemon = Daemon(launcher)
+        (check,) = daemon.tick("files_on_time").asset_events
+        assert (check.check_name, check.passed) == ("arrived_on_time", False)
+        assert "None has ever loaded" in check.metadata["missing"].value
+        assert daemon.tick("files_on_time").asset_events == []
+        home.drop(HEADER)
+        evaluated = daemon.run("ingest_files", dg.RunRequest()).get_asset_check_evaluations()
+        assert [each.passed for each in evaluated if each.check_name == "arrived_on_time"] == [True]

@@ -57,7 +57,7 @@ def guess_type(name: str, values: pl.DataFrame, likely_point: bool) -> Guess:
             lambda: values.filter(~pl.col("typed"))["text"],
             likely_point and not _MONEY.search(name),
         )
-        exact, read, failed = Speller(column), [], []
+        exact, read, failed = Speller(column, typed=True), [], []
         for cell, typed, line in values.iter_rows():
             try:
                 read.append((exact if typed else spelled)(cell))

@@ -30,7 +30,7 @@ class RowValidator:
         self._judge = Judge(source.source_model, self._fields)
         by_column = by_column and self._judge.schema.fields_stand_alone
         self._columns = {field.name: ColumnValidator(self._judge, field) for field in self._fields if by_column}
-        self._typed = {field.name: Speller(field.column) for field in self._fields}
+        self._typed = {field.name: Speller(field.column, typed=True) for field in self._fields}
         self._spellers: dict[str, Speller] = {}
 
     def split(self, batch: Batch) -> tuple[pl.DataFrame, list[BadRow]]:

@@ -1,0 +1,94 @@
+"""Loads one customer file into DuckDB, in one of several ways: `python loaders.py WAY MODEL FILE FOLDER`.
+
+Prints the seconds of the work itself, after imports, and a fingerprint of the table that it left.
+"""
+
+import csv
+import json
+import resource
+import sys
+import time
+from collections.abc import Callable
+from itertools import islice
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+from customers import MODELS
+
+NAMES = list(MODELS["plain"].model_fields)
+Work = tuple[Callable[[], object], Path, str]  # What to time, and the database and table that it fills.
+
+SOURCE = """\
+from customers import MODELS
+from platform_assets import CSVSource
+S = CSVSource(file_pattern="*.csv", source_model=MODELS["{model}"], table_name="customers", grain=["customer_id"])
+"""
+
+
+def ours(model: str, file: Path, folder: Path) -> Work:
+    """The `ingest_files` job, as `platform-assets ingest FILE` runs it."""
+    import platform_assets.ingestion.readers.csv  # noqa: F401
+    from platform_assets.core.project import Project
+    from platform_assets.defs.catalog import sources_of
+    from platform_assets.defs.launch import open_launcher
+
+    (folder / "sources").mkdir()
+    (folder / "sources" / "customers.py").write_text(SOURCE.format(model=model))
+    project = Project.open(folder)
+
+    def work() -> None:
+        with open_launcher(project) as launcher:
+            launcher.ingest(sources_of(project)[-1:], [file])
+
+    return work, project.warehouse, "customers"
+
+
+def row_by_row(model: str, file: Path, folder: Path) -> Work:
+    """csv and pydantic for each row, then Arrow batches into a stage, which is DuckDB's quick way in."""
+
+    def work() -> None:
+        with duckdb.connect(folder / "rows.duckdb") as database, file.open(encoding="utf-8", newline="") as text:
+            columns = ", ".join(f"{name} {'date' if name == 'subscription_date' else 'varchar'}" for name in NAMES)
+            database.execute(f"create temp table stage ({columns})")
+            database.execute(f"create table customers ({columns}, primary key (customer_id))")
+            rows = (MODELS[model].model_validate(row).model_dump() for row in csv.DictReader(text))
+            while batch := list(islice(rows, 100_000)):
+                database.from_arrow(pa.Table.from_pylist(batch)).insert_into("stage")
+            database.execute("insert or replace into customers select * from stage")
+
+    return work, folder / "rows.duckdb", "customers"
+
+
+def with_dlt(model: str, file: Path, folder: Path) -> Work:
+    """Arrow batches, Parquet load files and a merge on the key: dlt's fast path. It validates and cleans nothing."""
+    import dlt
+    import pyarrow.csv
+
+    dlt.config["runtime.dlthub_telemetry"] = False
+    types = {name: pa.date32() if name == "subscription_date" else pa.string() for name in NAMES}
+
+    @dlt.resource(name="customers", primary_key="customer_id", write_disposition="merge")
+    def customers() -> object:
+        options = pyarrow.csv.ReadOptions(column_names=NAMES, skip_rows=1, block_size=2**24)
+        yield from pyarrow.csv.open_csv(file, options, convert_options=pyarrow.csv.ConvertOptions(column_types=types))
+
+    def work() -> None:
+        destination = dlt.destinations.duckdb(str(folder / "dlt.duckdb"))
+        pipeline = dlt.pipeline("bench", str(folder / "pipelines"), destination=destination, dataset_name="loaded")
+        pipeline.run(customers(), loader_file_format="parquet")
+
+    return work, folder / "dlt.duckdb", "loaded.customers"
+
+
+WAYS = {"ours": ours, "row-by-row": row_by_row, "dlt": with_dlt}
+
+if __name__ == "__main__":
+    way, model, file, folder = sys.argv[1:]
+    work, database, table = WAYS[way](model, Path(file), Path(folder))
+    started = time.perf_counter()
+    work()
+    seconds, peak = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    with duckdb.connect(database) as connection:
+        found = connection.execute(f"select count(*), sum(hash({', '.join(NAMES)})) from {table}").fetchone()
+    print(json.dumps({"seconds": seconds, "peak_mb": peak / (2**20 if sys.platform == "darwin" else 2**10), "table": found}))

@@ -1,0 +1,114 @@
+import csv
+import gzip
+
+import openpyxl
+import pytest
+
+from platform_assets.defs.catalog import sources_of
+from platform_assets.ingestion.exports import write_export
+
+TEXTS = [
+    "0042",
+    "=1+1",
+    "+55 11",
+    "-x",
+    "@a",
+    "'quoted",
+    "1e5",
+    "TRUE",
+    "Mar 1",
+    " padded",
+    "a\r\nb",
+    "_x000D_",
+    "João",
+]
+
+
+def export(home, form):
+    return write_export(sources_of(home.project)[-1], home.dlq(), home.data / "exports", form)
+
+
+def corrected(path, **cells):
+    """The export's bytes after someone types these values into every row."""
+    if path.suffix == ".csv":
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            header, *rows = csv.reader(file)
+        with path.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows(
+                [header, *([cells.get(n, c) for n, c in zip(header, row, strict=True)] for row in rows)]
+            )
+    else:
+        book = openpyxl.load_workbook(path)
+        for top, *column in book.active.columns:
+            for cell in column if top.value in cells else ():
+                cell.value = cells[top.value]
+        book.save(path)
+    return path.read_bytes()
+
+
+@pytest.mark.parametrize("form", ["xlsx", "csv"])
+def test_text_stays_text_and_survives_the_round_trip(home, form):
+    home.source("id: int; text: str; n: int", "validation_error_threshold=1")
+    home.load("id,text,n\n" + "".join(f'{number},"{text}",{10**17 + 1}x\n' for number, text in enumerate(TEXTS)))
+    path = export(home, form)
+    if form == "xlsx":
+        cells = [cell for row in openpyxl.load_workbook(path).active for cell in row if cell.value]
+        assert {(cell.data_type, cell.number_format) for cell in cells} == {("s", "@")}
+    else:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            assert [row[1][0] for row in csv.reader(file)][1:11] == ["'"] * 10
+    home.source("id: int; text: str; n: str")
+    assert home.load(path.read_bytes(), path.name).rows_invalid == 0
+    assert (home.sql("select text, n from t order by id"), home.dlq()) == (
+        [(text, f"{10**17 + 1}x") for text in TEXTS],
+        [],
+    )
+
+
+@pytest.mark.parametrize("form", ["xlsx", "csv"])
+def test_spellings_that_their_file_settled_keep_their_meaning(home, form):
+    home.source(
+        "id: int; size: Decimal; day: date; n: int", "validation_error_threshold=0.9, encoding='utf-16', skip_rows=1"
+    )
+    home.load(
+        "title\nid;size;day;n\n1;0,5;25/01/2026;1\n2;1.250;03/04/2026;x\nthree;1,250;04/03/2026;x\n".encode("utf-16")
+    )
+    path = export(home, form)
+    home.load(corrected(path, n="7"), path.name)
+    assert (home.rows()[1], len(home.dlq())) == ("2|1250.000000000|2026-04-03|7", 1)
+    path = export(home, form)
+    home.load(corrected(path, id="3"), path.name)
+    assert (home.rows()[2], home.dlq()) == ("3|1.250000000|2026-03-04|7", [])
+
+
+def test_a_damaged_row_loads_only_once_someone_has_checked_it(home):
+    home.source("id: int; name: str; city: str", "validation_error_threshold=1")
+    home.load("id,name,city\n1,Lima, Ana,Rio\n")
+    path = export(home, "xlsx")
+    home.load(path.read_bytes(), path.name)
+    assert (home.rows(), [row.resend_data["_dlq_clear_when_checked"] for row in home.dlq()]) == (
+        [],
+        ["1 | Lima |  Ana | Rio"],
+    )
+    path = export(home, "xlsx")
+    home.load(corrected(path, name="Lima, Ana", city="Rio", _dlq_clear_when_checked=None), path.name)
+    assert (home.rows(), home.dlq()) == (["1|Lima, Ana|Rio"], [])
+
+
+@pytest.mark.parametrize("rename", [None, "t_fixed.csv.gz"])
+def test_a_corrected_export_merges_into_a_full_replacement_under_any_name(home, rename):
+    home.source("id: int; n: int", "full_replacement=True, max_delete_share=1, validation_error_threshold=0.5")
+    home.load("id,n\n1,1\n2,1\n3,x\n")
+    content = corrected(path := export(home, "csv"), n="3")
+    home.load(gzip.compress(content) if rename else content, rename or path.name)
+    assert (home.rows(), home.dlq()) == (["1|1", "2|1", "3|3"], [])
+
+
+def test_a_json_sources_rows_come_back_through_a_workbook(home):
+    home.source(
+        "id: int; customer_name: str; tags: list[str]; amount: Money", "validation_error_threshold=1", "JSONSource"
+    )
+    home.load('[{"id": 1, "customer": {"name": "Ana"}, "tags": ["a"], "amount": "?"}]', "t.json")
+    path = export(home, "xlsx")
+    home.load(corrected(path, amount=12.5), path.name)
+    assert (home.rows(), home.dlq()) == (['1|Ana|["a"]|12.50'], [])
