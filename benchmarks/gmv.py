@@ -18,7 +18,9 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         print(f"demo: {timed(folder, 'demo'):.1f} s")
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "platform.yaml").write_text(f"gmv: {{start_date: {datetime.now(UTC).date() - timedelta(days=365)}}}")
+        Path(folder, "platform.yaml").write_text(
+            f"gmv: {{start_date: {datetime.now(UTC).date() - timedelta(days=365)}}}"
+        )
         timed(folder, "mock", "--purchases", "7000")
         for label, command in (("three feeds", "ingest"), ("365 days", "gmv build"), ("365 days", "gmv show")):
             print(f"{command}, {label}: {timed(folder, *command.split()):.1f} s")

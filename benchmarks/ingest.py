@@ -37,7 +37,11 @@ def main() -> None:
                 scaled = options.quick and model in tenth
                 peer = tenth[model] = tenth[model] if scaled else measure("row-by-row", model, file, 1)
                 slow = peer["seconds"] * (10 if scaled else 1)
-                agree = [ours["table"][0] == rows, scaled or ours["table"] == peer["table"], model != "plain" or ours["table"] == dlt["table"]]
+                agree = [
+                    ours["table"][0] == rows,
+                    scaled or ours["table"] == peer["table"],
+                    model != "plain" or ours["table"] == dlt["table"],
+                ]
                 if not all(agree):
                     sys.exit(f"The tables differ for {rows} rows of the {model} model.")
                 table.append(

@@ -16,9 +16,9 @@ from platform_assets.ingestion import exports
 from platform_assets.ingestion.dlq_rows import BAD_SCHEMA, dlq_rows, keys_of
 from platform_assets.ingestion.grain import repeated_grain
 from platform_assets.ingestion.inbox import Arrival
+from platform_assets.ingestion.overlap import read_ahead, write_behind
 from platform_assets.ingestion.problems import FileFault
 from platform_assets.ingestion.readers import reader_for
-from platform_assets.ingestion.readers.ahead import read_ahead
 from platform_assets.ingestion.sources import Feed, Source
 from platform_assets.ingestion.validation.rows import RowValidator, schema_of
 from platform_assets.storage.parquet import stamped
@@ -62,17 +62,22 @@ def stage(source: Source, arrival: Arrival, content_sha256: str, scratch: Path, 
     reader = reader_for(read_as, arrival.path)
     validator, reported = RowValidator(source, reader), started
     bronze = stamped(_arrow(schema_of(source)), BRONZE_FORMAT, file=arrival.name, sha256=content_sha256)
+    # Ranges of ids and dates let a reader skip row groups. Those of text are slow to find and little use.
+    ranged = [name for name, dtype in schema_of(source).items() if dtype != pl.String]
     try:
         with ExitStack() as stack:
-            rows = stack.enter_context(pq.ParquetWriter(staged.rows, bronze, use_dictionary=False))
+            rows = stack.enter_context(
+                pq.ParquetWriter(staged.rows, bronze, use_dictionary=False, write_statistics=ranged)
+            )
             bad_rows = stack.enter_context(pq.ParquetWriter(staged.bad, _arrow(BAD_SCHEMA)))
             bad_keys = stack.enter_context(pq.ParquetWriter(staged.bad_keys, _arrow(keys_of(source, []).schema)))
+            write = stack.enter_context(write_behind(lambda valid: rows.write_table(valid.to_arrow().cast(bronze))))
             for batch in stack.enter_context(closing(read_ahead(reader.batches()))):
                 if exports.is_export(batch):
                     batch, answers = exports.restored(batch, escaped=read_as.format == "csv")
                     staged.answers = (staged.answers or []) + answers
                 valid, bad = validator.split(batch)
-                rows.write_table(valid.to_arrow().cast(bronze))
+                write(valid)
                 if bad:
                     if fault := next((batch.suspect[row.line] for row in bad if row.line in batch.suspect), None):
                         raise fault

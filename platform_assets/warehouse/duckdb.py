@@ -73,6 +73,13 @@ class DuckDBSession(Session):
         yield name
         self.execute(f"drop view if exists {name}")  # After an error, the rollback drops it.
 
+    def create(self, table: Table) -> None:
+        # No primary key: DuckDB holds its index in memory, and building it more than doubles the time of a merge.
+        # The grain check and the merge keep keys unique.
+        self.execute(
+            f"create table if not exists {self.quote(table.name)} ({', '.join(map(self.definition, table.columns))})"
+        )
+
     def merge(self, table: Table, stage: str) -> tuple[int, int]:
         target, same_key = self.quote(table.name), self.same_key(table, "t", "s")
         insert = f"insert into {target} ({self.names(table.names)}) select * from {stage} s"

@@ -102,7 +102,9 @@ class DuckDBWarehouse:
         except BaseException:
             self._processes.release()
             raise
-        self._kept.execute(f"set TimeZone = 'UTC'; set memory_limit = '{MEMORY_LIMIT}'")
+        self._kept.execute(
+            f"set TimeZone = 'UTC'; set memory_limit = '{MEMORY_LIMIT}'; set preserve_insertion_order = false"
+        )
         self._kept_since = time.monotonic()
         return self._kept
 

@@ -66,10 +66,9 @@ class Session(ABC):
     def definition(self, column: Column) -> str:
         return f"{self.quote(column.name)} {self.type_of(column)}{'' if column.nullable else ' not null'}"
 
+    @abstractmethod
     def create(self, table: Table) -> None:
-        columns = ", ".join(map(self.definition, table.columns))
-        name = self.quote(table.name)
-        self.execute(f"create table if not exists {name} ({columns}, primary key ({self.names(table.key)}))")
+        """Creates the table unless it is there."""
 
     def alter(self, table: str, before: Column | None, after: Column) -> None:
         """Adds a column, or widens one."""

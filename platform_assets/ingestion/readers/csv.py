@@ -1,5 +1,6 @@
 """Delimited text. Arrow parses blocks that are plainly regular; `csv_strict` takes the rest."""
 
+import codecs
 import csv
 from collections.abc import Generator
 from itertools import islice
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from platform_assets.ingestion.problems import FileFault
@@ -38,12 +40,13 @@ class FileReader:
             text = Text(stream, self._source.encoding)
             header = self._find_header(text)
             strict = StrictParser(text, header, self._delimiter, self._spaced)
-            while True:
+            while block := text.block(len(header.names)):
                 first = text.lines_read + 1
-                if not (block := text.block(len(header.names))):
-                    return
-                grid = self._regular(block, first, text.lines_read - first + 1, len(header.names))
-                yield strict.batch(block, first) if grid is None else batch_of(grid, header, {})
+                if (grid := self._regular(block, first, len(header.names))) is None:
+                    yield strict.batch(block.decode(), first)
+                else:
+                    text.lines_read += len(grid)
+                    yield batch_of(grid, header, {})
 
     def layout(self) -> Layout:
         with opened(self._path) as stream:
@@ -94,25 +97,24 @@ class FileReader:
         text.put_back(head[end:])
         return header
 
-    def _regular(self, block: str, first: int, lines: int, width: int) -> pl.DataFrame | None:
+    def _regular(self, block: bytes, first: int, width: int) -> pl.DataFrame | None:
         """The block's cells, if each line is one row of the header's width with well-formed quotes."""
-        if self._spaced or not self._delimiter.isascii() or block.startswith("\ufeff"):
+        if self._spaced or not self._delimiter.isascii() or block.startswith(codecs.BOM_UTF8):
             return None
-        if '"' in block:
+        if b'"' in block:
             delimiter = f"\\x{ord(self._delimiter):02x}"
             cell = rf'(?:"(?:[^"\r\n]|"")*"|[^"\r\n{delimiter}]*)'
-            if not pl.Series([block]).str.contains(rf"\A(?:{cell}[\r\n{delimiter}])*{cell}\z").item():
+            whole = rf"\A(?:{cell}[\r\n{delimiter}])*{cell}\z"
+            if not pc.match_substring_regex(pa.scalar(block), whole).as_py():
                 return None
         names = [str(position) for position in range(width)]
         try:
             cells = arrow_csv.read_csv(
-                pa.py_buffer(block.encode()),
+                pa.py_buffer(block),
                 arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 28),
                 arrow_csv.ParseOptions(delimiter=self._delimiter, ignore_empty_lines=False),
                 arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
             )
         except pa.ArrowInvalid:
             return None
-        if cells.num_rows != lines:
-            return None
-        return pl.DataFrame(cells).with_columns(pl.int_range(first, first + lines).alias(LINE))
+        return pl.DataFrame(cells).with_columns(pl.int_range(first, first + cells.num_rows).alias(LINE))

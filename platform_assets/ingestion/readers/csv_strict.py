@@ -65,6 +65,7 @@ class StrictParser:
     def _rows(self, block: str, first: int) -> Iterator[tuple[int, list[str], list[str], Problem | None]]:
         """Each row's line, cells, lines of text and damage. A quoted value may run on past the block."""
         own, spans = io.StringIO(block, newline="").readlines(), []
+        self.text.lines_read += len(own)
 
         def feed() -> Iterator[str]:
             for line in chain(own, self.text):

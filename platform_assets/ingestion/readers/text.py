@@ -2,13 +2,13 @@
 
 import io
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import BinaryIO, Self
 
 from platform_assets.ingestion.problems import FileFault
 
 MAX_LINE = 16 * 2**20
-BLOCK = 8 * 2**20
+BLOCK = 4 * 2**20
 # A block of very short lines is cut sooner, since each row costs more memory than its text.
 BLOCK_PER_COLUMN = 2**20
 
@@ -17,10 +17,6 @@ _ADVICE = 'Save the file as UTF-8, or set encoding on the source, such as encodi
 
 def ends_line(text: str) -> bool:
     return text.endswith(("\n", "\r"))
-
-
-def _line_ends(text: str) -> int:
-    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
 
 
 class Text:
@@ -35,16 +31,19 @@ class Text:
         return self
 
     def __next__(self) -> str:
-        if not (line := self._take(lambda: self._returned.popleft() if self._returned else self._rest_of_line())):
+        line = self._returned.popleft() if self._returned else self._read(0)
+        if not line:
             raise StopIteration
-        return line
+        if not line.isascii():
+            self._checked(line)
+        self.lines_read += 1
+        return line.removeprefix("\ufeff") if self.lines_read == 1 else line
 
-    def block(self, columns: int) -> str:
-        """Some whole lines, or nothing at the end of the file."""
-        returned = "".join(self._returned)
+    def block(self, columns: int) -> bytes:
+        """Some whole lines in UTF-8, or nothing at the end. Whoever parses them adds them to `lines_read`."""
+        text = "".join((*self._returned, self._read(min(BLOCK, BLOCK_PER_COLUMN * columns))))
         self._returned.clear()
-        size = min(BLOCK, BLOCK_PER_COLUMN * columns)
-        return self._take(lambda: "".join((returned, self._file.read(size), self._rest_of_line())))
+        return self._checked(text)
 
     def put_back(self, lines: Sequence[str]) -> None:
         self._returned.extend(lines)
@@ -53,22 +52,19 @@ class Text:
     def wrong_encoding(self, line: int | None) -> FileFault:
         return FileFault(f"this is not {self._encoding} text. {self._advice}", line)
 
-    def _rest_of_line(self) -> str:
-        if len(line := self._file.readline(MAX_LINE + 1)) > MAX_LINE:
-            raise FileFault(f"a line is longer than {MAX_LINE:,} characters. Check that this is the right file.")
-        return line
-
-    def _take(self, read: Callable[[], str]) -> str:
+    def _read(self, size: int) -> str:
+        """That many characters, and the rest of the line that they end in."""
         try:
-            text = read()
+            start, rest = self._file.read(size), self._file.readline(MAX_LINE + 1)
         except UnicodeError:
             raise self.wrong_encoding(None) from None
-        if not text.isascii():
-            try:
-                text.encode()
-            except UnicodeEncodeError as error:
-                raise self.wrong_encoding(self.lines_read + _line_ends(text[: error.start]) + 1) from None
-        if not self.lines_read:
-            text = text.removeprefix("\ufeff")
-        self.lines_read += _line_ends(text) + (bool(text) and not ends_line(text))
-        return text
+        if len(rest) > MAX_LINE:
+            raise FileFault(f"a line is longer than {MAX_LINE:,} characters. Check that this is the right file.")
+        return start + rest
+
+    def _checked(self, text: str) -> bytes:
+        try:
+            return text.encode()
+        except UnicodeEncodeError as error:
+            lines = io.StringIO(text[: error.end], newline="").readlines()
+            raise self.wrong_encoding(self.lines_read + len(lines)) from None

@@ -58,9 +58,9 @@ class ColumnValidator:
             text = _through(self._before, text)
             marked = text.filter(text.str.contains(r"^-?[0-9]+[.,][0-9]+$"))
             expression = sure.sure_number(self._type, column, speller.mark_of(marked[0]) if len(marked) else None)
-        elif self._plain and not self._after and kind == "datetime" and not speller.date_format:
+        elif self._plain and not self._after and kind in ("date", "datetime") and not speller.date_format:
             text = _through(self._before, text)
-            expression = sure.sure_moment(self._type, column)
+            expression = sure.sure_day(self._type) if kind == "date" else sure.sure_moment(self._type, column)
         if expression is None:
             return pl.Series(dtype=dtype_of(column)).extend_constant(None, len(text))
         values = text.to_frame("text").select(expression).to_series()
@@ -77,7 +77,11 @@ def _through(validators: list[Callable[[Any], Any]], text: pl.Series) -> pl.Seri
     for validator in validators:
         given = text.to_list()
         try:
-            results = [None if each is None else validator(each) for each in given]
+            results = (
+                [None if each is None else validator(each) for each in given]
+                if text.has_nulls()
+                else list(map(validator, given))
+            )
         except Exception:
             results = [_tried(validator, each) for each in given]
         if not set(map(type, results)) <= {str, type(None)}:

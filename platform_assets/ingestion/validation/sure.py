@@ -17,7 +17,8 @@ _BOUNDS: dict[str, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
     name: getattr(operator, name) for name in ("gt", "ge", "lt", "le")
 }
 _HARMLESS = {"type", "ref", "metadata", "serialization", "strict"}
-_ISO_MOMENT = r"^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}[ T]([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]{1,6})?"
+_ISO_DAY = "^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}"
+_ISO_MOMENT = _ISO_DAY + r"[ T]([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]{1,6})?"
 
 
 def _only(schema: Schema, *known: str) -> bool:
@@ -84,6 +85,11 @@ def sure_number(schema: Schema, column: Column, mark: str | None) -> pl.Expr | N
             return None
         rules.append(_BOUNDS[name](value, pl.lit(bound, dtype_of(column))))
     return pl.when(*rules).then(value)
+
+
+def sure_day(schema: Schema) -> pl.Expr | None:
+    value = TEXT.str.to_date("%Y-%m-%d", strict=False, cache=False)
+    return pl.when(TEXT.str.contains(f"{_ISO_DAY}$")).then(value) if _only(schema) else None
 
 
 def sure_moment(schema: Schema, column: Column) -> pl.Expr | None:

@@ -1,0 +1,31 @@
+"""Reads the next batch, and writes the last, while one is validated. Arrow does both without Python's lock."""
+
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+
+import polars as pl
+
+from platform_assets.ingestion.readers.batch import Batch
+
+
+def read_ahead(batches: Generator[Batch]) -> Generator[Batch]:
+    with closing(batches), ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = thread.submit(next, batches, None)
+            yield batch
+
+
+@contextmanager
+def write_behind(write: Callable[[pl.DataFrame], None]) -> Iterator[Callable[[pl.DataFrame], None]]:
+    with ThreadPoolExecutor(1) as thread:
+        last = thread.submit(lambda: None)
+
+        def hand_over(rows: pl.DataFrame) -> None:
+            nonlocal last
+            last.result()
+            last = thread.submit(write, rows)
+
+        yield hand_over
+        last.result()
