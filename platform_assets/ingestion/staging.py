@@ -98,7 +98,7 @@ def stage(source: Source, arrival: Arrival, content_sha256: str, scratch: Path, 
         # Rows from a file that could not be read to its end are no basis for DLQ entries.
         staged = Staged(scratch, staged.rows_read, rejection=fault.told(arrival.name, reader.unit))
         if isinstance(source, Feed):
-            staged.rejection = f"{staged.rejection}\n{_feed_advice(source)}"
+            staged.rejection = f"{staged.rejection} {_feed_advice(source)}"
     else:
         staged.notes = reader.notes
         staged.rejection = _too_many_bad(source, arrival.name, staged)

@@ -15,6 +15,7 @@ CLEAN = ["2|42|1.50|2026-01-25", "9007199254740993|Ana|900719925474099.31|2026-0
         ("t.json", f'{{"pages": [{{"rows": [{ANA}]}}, {{"rows": [{BIA}]}}]}}', "pages.item.rows"),
         ("t.jsonl", f"{ANA}\r\n\r\n{BIA}", "item"),
         ("t.json", f"{ANA}\n{BIA}\n", "item"),
+        ("t.jsonl", f"[{ANA},\n{BIA}]", "item"),
     ],
 )
 @pytest.mark.parametrize("packed", [False, True])
@@ -42,14 +43,15 @@ def test_nested_objects_fill_flat_fields_or_stay_whole(home):
     [
         ("t.json", f"[{ANA}, {BIA}", "cut off"),
         ("t.json", f"[{ANA}] [{BIA}]", "malformed"),
-        ("t.json", "", "cut off"),
+        ("t.json", "", "is empty"),
+        ("t.jsonl", "\n", "is empty"),
         ("t.jsonl", f"{ANA}\n{BIA[:-9]}", "line 2: the file is cut off"),
         ("t.json", f'{{"data": {{"rows": [{ANA}]}}}}', 'array_path on the source to one of "data.rows.item"'),
         ("t.json", '[{"id": 1, "name": "Ana", "day": "2026-01-25"}]', 'missing: "amount"'),
         ("t.json", f"[{ANA.replace('Ana', 'João')}]".encode("cp1252"), "encoding"),
         ("t.jsonl", ANA.replace("Ana", "João").encode("cp1252"), "encoding"),
         ("t.json", "[" * 200_000, "nested more than 100 deep"),
-        ("t.jsonl", "[" * 200_000 + "\n", "nested more than 100 deep"),
+        ("t.jsonl", '{"a":' * 200_000 + "\n", "nested more than 100 deep"),
     ],
     ids=lambda value: str(value)[:20],
 )

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from platform_assets.core.wording import listed, quoted
-from platform_assets.ingestion.problems import Problem
+from platform_assets.ingestion.problems import FileFault, Problem
 from platform_assets.ingestion.readers.batch import Batch, Layout
 from platform_assets.ingestion.readers.header import MAX_COLUMNS, Matcher, missing_columns
 from platform_assets.ingestion.readers.json_records import NoSuchArray, Record, array_records, line_records
@@ -88,13 +88,16 @@ class FileReader:
         )
 
     def _records(self, stream: Any) -> Generator[Record]:
-        if self.unit == "record" and self._source.array_path == "item":
-            # JSON Lines is often named .json. Its first line is a whole object, which is no mere wrapper of an array.
-            first = stream.readline(MAX_LINE).removeprefix(b"\xef\xbb\xbf").strip()
-            more = stream.read(4096).strip()
-            stream.seek(0)
-            if first.startswith(b"{") and first.endswith(b"}") and (more or self._is_record(first)):
-                self.unit = "line"
+        # JSON Lines is often named .json, and an array sometimes .jsonl. The first line tells which it is.
+        first = stream.readline(MAX_LINE).removeprefix(b"\xef\xbb\xbf").strip()
+        more = stream.read(4096).strip()
+        stream.seek(0)
+        if not first and not more:
+            raise FileFault("the file is empty. Export it again; an export with no records is [].")
+        if first.startswith(b"["):
+            self.unit = "record"
+        elif self._source.array_path == "item" and first[:1] + first[-1:] == b"{}" and (more or self._is_record(first)):
+            self.unit = "line"
         yield from line_records(stream) if self.unit == "line" else array_records(stream, self._source.array_path)
 
     def _is_record(self, line: bytes) -> bool:

@@ -14,7 +14,9 @@ MAX_SIZE = 2**27
 
 
 def sheets(file: BinaryIO) -> list[Sheet]:
-    if file.seek(0, io.SEEK_END) > MAX_SIZE:
+    if not (size := file.seek(0, io.SEEK_END)):
+        raise ValueError("the file is empty")
+    if size > MAX_SIZE:
         raise too_large(MAX_SIZE)
     file.seek(0)
     book = xlrd.open_workbook(file_contents=file.read(), formatting_info=True, ragged_rows=True, logfile=io.StringIO())
