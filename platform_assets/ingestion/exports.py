@@ -70,7 +70,7 @@ def source_for(source: Source, path: Path) -> Source:
 
 
 def is_export(batch: Batch) -> bool:
-    """Known by its column and not its name, so that a renamed one cannot replace a whole table."""
+    """Known by its column as well as its name, so that a renamed one cannot replace a whole table."""
     return len(batch.lines) > 0 and ID in batch.record(0)
 
 
@@ -79,7 +79,7 @@ def restored(batch: Batch, escaped: bool) -> tuple[Batch, list[tuple[int, int]]]
     answers, damage = [], dict(batch.damage)
     for at in range(len(batch.lines)):
         record = batch.record(at)
-        if id_ := re.fullmatch(r"L([0-9]{1,18})-R([0-9]{1,18})", (record[ID] or "").strip()):
+        if id_ := re.fullmatch(r"L([0-9]{1,18})-R([0-9]{1,18})", (record.get(ID) or "").strip()):
             answers.append((int(id_[1]), int(id_[2])))
         if (record.get(DAMAGE) or "").strip():
             damage[at] = Problem(None, None, "unchecked", _UNCHECKED)

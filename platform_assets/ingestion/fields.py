@@ -31,6 +31,8 @@ _KINDS: list[tuple[Any, Kind]] = [
     ((BaseModel, Mapping, list, tuple, set, frozenset), "json"),
 ]
 
+_FAMILIES: list[list[Kind]] = [["integer", "float", "decimal"], ["date", "timestamp"]]
+
 
 @dataclass(frozen=True)
 class ModelField:
@@ -55,9 +57,11 @@ def _field(name: str, info: FieldInfo, in_grain: bool) -> ModelField:
     options = list(_options(info.annotation, notes))
     accepts_null = type(None) in options or Any in options
     kinds = {_kind(option) for option in options if option is not type(None)}
-    if kinds in ({"integer", "float"}, {"integer", "decimal"}, {"date", "timestamp"}):
-        kinds -= {"integer", "date"}
-    kind = kinds.pop() if len(kinds) == 1 else "text"
+    kind: Kind = "text"  # Of a union, the member that can hold all the others.
+    for family in _FAMILIES:
+        if kinds and kinds <= set(family):
+            kind = max(kinds, key=family.index)
+    kind = kinds.pop() if len(kinds) == 1 else kind
 
     def declared(constraint: str) -> int | None:
         return next((value for note in reversed(notes) if (value := getattr(note, constraint, None)) is not None), None)

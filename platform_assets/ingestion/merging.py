@@ -32,13 +32,22 @@ def merge(session: Session, source: Source, staged: Staged, load: Load, trial: b
         rejection = failed_audits(session, source, stage, load.source_filename) if good else None
         before = 0 if needed is None else session.count(session.quote(target.name))
         load = replace(load, rows_before=before, replaced=source.full_replacement and staged.answers is None)
-        if load.replaced and staged.rows_unidentified:
-            load = replace(load, replaced=False)
-            unknown = counted(staged.rows_unidentified, "bad row")
-            said.append(f"Nothing was deleted, since {unknown} could be any row of the table.")
+        if load.replaced:
+            spared, unknown = (
+                stack.enter_context(session.stage(target.keys, [staged.bad_keys])),
+                staged.rows_unidentified,
+            )
+            if before and source.source_model.__pydantic_decorators__.model_validators:
+                # Such a validator may rewrite the grain, and a bad row has not been through it.
+                unknown += session.count(spared) - session.count(
+                    f"{session.quote(target.name)} where not {session.absent(target, [spared])}"
+                )
+            if unknown:
+                load = replace(load, replaced=False)
+                said.append(f"Nothing was deleted, since {counted(unknown, 'bad row')} could be any row of the table.")
         if load.replaced and before:
             # A row that went to the DLQ is in the file, so it is not missing.
-            absent = session.absent(target, [stage, stack.enter_context(session.stage(target.keys, [staged.bad_keys]))])
+            absent = session.absent(target, [stage, spared])
             load = replace(load, deleted=session.count(f"{session.quote(target.name)} where {absent}"))
             rejection = rejection or _mass_deletion(source, load)
         audited_at = time.monotonic()

@@ -10,6 +10,7 @@ from platform_assets.ingestion import dlq_changes
 from platform_assets.ingestion.keys import KEY, key_text
 from platform_assets.ingestion.load_log import Load
 from platform_assets.ingestion.staging import BRONZE_FORMAT
+from platform_assets.ingestion.validation.rows import LINE
 from platform_assets.ingestion.validation.storable import dtype_of
 from platform_assets.storage.parquet import require_format, scan
 from platform_assets.warehouse.schema import Table
@@ -21,6 +22,12 @@ def bronze_rows(data: Path, load: Load, table: Table) -> pl.LazyFrame:
     require_format(path := data / str(load.bronze_path), BRONZE_FORMAT)
     rows = scan(path)
     stored = {name.lower(): pl.col(name) for name in rows.collect_schema()}
+    missing = [column.name for column in table.columns if column.name.lower() not in stored]
+    if missing and (dropped := stored.keys() - {name.lower() for name in [*table.names, LINE]}):
+        raise ConfigError(
+            f"Load {load.load_id} has the column {min(dropped)} and not {missing[0]}, which may be its new name. "
+            "Nothing was undone. Send a file with the right values instead."
+        )
     return rows.select(stored.get(c.name.lower(), pl.lit(None)).cast(dtype_of(c)).alias(c.name) for c in table.columns)
 
 

@@ -19,7 +19,7 @@ from platform_assets.ingestion.inbox import Arrival
 from platform_assets.ingestion.overlap import read_ahead, write_behind
 from platform_assets.ingestion.problems import FileFault
 from platform_assets.ingestion.readers import reader_for
-from platform_assets.ingestion.sources import Feed, Source
+from platform_assets.ingestion.sources import Feed, Source, exported_from
 from platform_assets.ingestion.validation.rows import RowValidator, schema_of
 from platform_assets.storage.parquet import stamped
 
@@ -57,7 +57,7 @@ class Staged:
 
 def stage(source: Source, arrival: Arrival, content_sha256: str, scratch: Path, told: int = 5) -> Staged:
     """`told` is how many problems to word for the message."""
-    started, staged = time.monotonic(), Staged(scratch)
+    started, staged = time.monotonic(), Staged(scratch, answers=[] if exported_from(arrival.name) else None)
     read_as = exports.source_for(source, arrival.path)
     reader = reader_for(read_as, arrival.path)
     validator, reported = RowValidator(source, reader), started
@@ -73,7 +73,7 @@ def stage(source: Source, arrival: Arrival, content_sha256: str, scratch: Path, 
             bad_keys = stack.enter_context(pq.ParquetWriter(staged.bad_keys, _arrow(keys_of(source, []).schema)))
             write = stack.enter_context(write_behind(lambda valid: rows.write_table(valid.to_arrow().cast(bronze))))
             for batch in stack.enter_context(closing(read_ahead(reader.batches()))):
-                if exports.is_export(batch):
+                if staged.answers is not None or exports.is_export(batch):
                     batch, answers = exports.restored(batch, escaped=read_as.format == "csv")
                     staged.answers = (staged.answers or []) + answers
                 valid, bad = validator.split(batch)

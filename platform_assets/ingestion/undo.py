@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from polars.exceptions import InvalidOperationError
+
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import counted
 from platform_assets.ingestion import commit, dlq_changes, load_log, replay
@@ -43,7 +45,12 @@ def undo(stores: Stores, sources: Sequence[Source], load_id: int) -> Load:
             elif isinstance(source, Feed):
                 said = "Undone: its events leave silver and gold."
             else:
-                restored, deleted = replay.take_out(session, load, log, stores.data, scratch)
+                try:
+                    restored, deleted = replay.take_out(session, load, log, stores.data, scratch)
+                except InvalidOperationError:
+                    raise ConfigError(
+                        f"Earlier loads no longer fit the column types of {name}. Nothing was undone."
+                    ) from None
                 said = f"Undone: {counted(restored, 'row')} put back, {deleted:,} deleted."
             status: load_log.Status = "dismissed" if load.status == "rejected" else "undone"
             load = replace(

@@ -52,6 +52,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(home, text):
         (HEADER + '1,"Ana,1,2026-01-25\n2,"Bia",1,2026-01-25\n', "line 2: a quote opens"),
         (HEADER + '1,Ana,"1,2026-01-25\n2,Bia,1",2026-01-25\n', "line 2: a quote opens"),
         (HEADER + '1,"Ana,1,2026-01-25\n' + ROWS + '4,Eva",1,2026-01-25\n', "line 2: a quote opens"),
+        (HEADER + '1,"Ana,1,2026-01-25\n2,Bia 5",1,2026-01-25\n', "line 2: a quote opens"),
         (ROWS + HEADER, "line 3: this is the header, and 2 rows above it"),
         ("id,name,amount,Amount,day\n1,Ana,1,2,2026-01-25\n", "could both be amount"),
     ],
@@ -136,3 +137,9 @@ def test_any_text_that_a_csv_writer_writes_comes_back_with_its_line(tmp_path_fac
     assert home.sql(f"select text, _line from '{home.data / load.bronze_path}' order by id")[98:] == list(
         zip(values, lines[98:], strict=True)
     )
+
+
+def test_a_value_under_the_headers_trailing_separator_has_shifted(home):
+    home.source("id: int; name: str; city: str", "validation_error_threshold=0.5")
+    home.load('id,name,city,\n1,"Flat 2, Main St,\nRio, RJ, BR",Rio,\n2,Lima, Ana,Rio\n')
+    assert (home.rows(columns="id"), home.dlq_lines()) == (["1"], [4])

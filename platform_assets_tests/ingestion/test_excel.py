@@ -137,3 +137,15 @@ def test_what_is_no_whole_workbook_is_rejected(home, make):
 def test_a_workbook_past_the_limit_is_refused_unread(home, monkeypatch):
     monkeypatch.setattr(xlsx, "MAX_UNPACKED", 2**20)
     assert "over the 1 MB" in home.load(workbook([NAMES, *[[n, "x", 1, 1] for n in range(9000)]]), "t.xlsx").message
+
+
+def test_a_duration_fills_a_timedelta(home):
+    home.source("id: int; took: timedelta", kind="ExcelSource")
+    home.load(
+        workbook(
+            [["id", "took"], [1]],
+            edit=lambda book, sheet: sheet.write(1, 1, 1.5, book.add_format({"num_format": "[h]:mm"})),
+        ),
+        "t.xlsx",
+    )
+    assert home.rows() == ["1|P1DT12H"]

@@ -6,6 +6,7 @@ import pytest
 
 from platform_assets.defs.catalog import sources_of
 from platform_assets.ingestion.exports import write_export
+from platform_assets_tests.ingestion.test_excel import workbook
 
 TEXTS = [
     "0042",
@@ -112,3 +113,23 @@ def test_a_json_sources_rows_come_back_through_a_workbook(home):
     path = export(home, "xlsx")
     home.load(corrected(path, amount=12.5), path.name)
     assert (home.rows(), home.dlq()) == (['1|Ana|["a"]|12.50'], [])
+
+
+def test_stored_numbers_and_defaults_of_a_damaged_row_keep_their_meaning(home):
+    home.source(
+        "id: int; name: str; size: float; land: str | None = 'BR'",
+        "decimal=',', validation_error_threshold=1",
+        "ExcelSource",
+    )
+    rows = [["id", "name", "size"], [1, None, 1.234]]
+    home.load(workbook(rows, edit=lambda book, sheet: sheet.write_formula(1, 1, "=A1", None, "#REF!")), "t.xlsx")
+    path = export(home, "xlsx")
+    home.load(corrected(path, name="Ana", _dlq_clear_when_checked=None), path.name)
+    assert home.rows() == ["1|Ana|1.234|BR"]
+
+
+def test_an_export_without_its_own_columns_still_only_merges(home):
+    home.source("id: int", "full_replacement=True, max_delete_share=1")
+    home.load("id\n1\n")
+    home.load("id\n2\n", "dlq-t-20260125-100000.csv")
+    assert home.rows() == ["1", "2"]

@@ -85,3 +85,8 @@ def test_an_encoding_is_asked_for_and_never_guessed(home):
     content = "id,name\n1,João\n".encode("cp1252")
     assert "encoding" in infer(inbox.named([home.write("a.csv", content)])[0], {}, FEEDS).remarks[0]
     assert inferred_and_loaded(home, "a.csv", content, encoding="cp1252")[1] == ["1|João"]
+
+
+def test_codes_that_only_look_like_numbers_are_not_changed(home):
+    text = "feedback_id,total_items,version,item\n1,2,1.10,1E5\n2,3,1.1,2E3\n"
+    assert inferred_and_loaded(home, "a.csv", text)[1] == ["1|2|1.10|1E5", "2|3|1.1|2E3"]

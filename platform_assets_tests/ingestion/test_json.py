@@ -85,3 +85,8 @@ def test_a_damaged_record_is_a_bad_row_at_its_position(home, name):
 def test_an_empty_array_loads_no_rows(home):
     home.source(kind="JSONSource")
     assert home.load("[]", "t.json").status == "loaded"
+
+
+def test_a_mistyped_optional_key_is_refused(home):
+    home.source("id: int; email: str | None = None", kind="JSONSource")
+    assert "may be a misspelling" in home.load('[{"id": 1, "emaill": "a"}]', "t.json").message

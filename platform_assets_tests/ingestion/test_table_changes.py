@@ -107,3 +107,28 @@ def test_undo_refuses_a_table_with_rows_that_came_from_elsewhere(home):
     with pytest.raises(ConfigError, match="bronze cannot give back"):
         home.undo(home.load(ids(1)).load_id)
     assert home.log()[0].status == "loaded"
+
+
+def test_a_bad_row_is_not_deleted_when_a_model_validator_would_have_rewritten_its_grain(home):
+    fields = """id: str
+    n: int
+
+    @model_validator(mode="after")
+    def _upper(self):
+        self.id = self.id.upper()
+        return self"""
+    home.source(fields, "full_replacement=True, validation_error_threshold=0.5")
+    home.load(ids("a,1", "b,1"))
+    home.load(ids("a,x", "b,2"))
+    assert home.rows() == ["A|1", "B|2"]
+
+
+def test_undo_refuses_to_guess_across_a_renamed_column(home):
+    home.source("id: int; n: int | None")
+    home.load(ids(1))
+    with home.stores() as stores, stores.warehouse.writing() as session:
+        session.execute("alter table t rename column n to m")
+    home.source("id: int; m: int | None")
+    with pytest.raises(ConfigError, match="may be its new name"):
+        home.undo(home.load("id,m\n1,2\n").load_id)
+    assert home.rows() == ["1|2"]

@@ -28,7 +28,7 @@ CASES = {
     "time": {"9:05": "09:05:00", "25:00": None},
     "pendulum_dt.Date": {"25/01/2026": "2026-01-25", "now": None},
     "pendulum_dt.DateTime": {"2026-01-25T21:00:00-03:00": "2026-01-26 00:00:00", "now": None},
-    "str": {" 0042 ": " 0042 ", "NULL": "NULL", "": None},
+    "str": {" 0042 ": " 0042 ", "NULL": "NULL", "#N/A": "#N/A", "#REF!": None, "": None},
     "Annotated[str, StringConstraints(strip_whitespace=True, to_upper=True, max_length=2)]": {" ab ": "AB", "abc": None, "ßß": None},
     "EmailStr": {"Ana@Example.COM": "Ana@example.com", "ana@": None, "ana@shop.test": None},
     "Colour": {" RED": "red", "blue": None},
@@ -39,6 +39,10 @@ CASES = {
     "int | None = 7": {"": "NULL", " ": "NULL"},
     "uuid.UUID": {"A" * 32: "aaaaaaaa-aaaa-aaaa-aaaa-aaaaaaaaaaaa", "a": None},
     "HttpUrl": {"https://example.com/a": "https://example.com/a", "example": None},
+    "Json[dict]": {'{"a": 1}': '{"a":1}'},
+    "float | Decimal": {"1,5": "1.500000000"},
+    "date | datetime": {"25/01/2026": "2026-01-25 00:00:00"},
+    "Annotated[Decimal, BeforeValidator(lambda text: text.lstrip('$'))]": {"$1,250": "1250.000000000", "$1.5": "1.500000000"},
     "list[int]": {"[1, 2]": "[1,2]", "1": None},
     "Address": {'{"city": "Rio", "rent": 0.10000000000000000001}': '{"city":"Rio","rent":0.10000000000000000001}', "{}": None},
     "Annotated[Money, BeforeValidator(lambda text: text.lstrip('$'))]": {"$1,234.50": "1234.50", "": None},
@@ -88,3 +92,15 @@ def test_aliases_and_validators_that_see_the_whole_row_work(home):
     home.source(fields, "validation_error_threshold=0.5")
     home.load("number,start_date,END\n1,25/01/2026,\n2,25/01/2026,2026-01-01\n")
     assert (home.rows(), home.dlq()[0].causes) == (["1|2026-01-25|2026-01-25|trip 1"], "it ends before it starts")
+
+
+@pytest.mark.parametrize("options", ["", "decimal=','"])
+def test_a_validator_that_swaps_the_decimal_mark_is_not_second_guessed(home, options):
+    home.source("id: int; n: Annotated[float, BeforeValidator(lambda text: text.replace(',', '.'))]", options)
+    home.load("id;n\n1;1,250\n2;0,5\n")
+    assert home.rows() == ["1|1.25", "2|0.5"]
+
+
+def test_a_mistake_among_whole_numbers_does_not_settle_their_decimal_mark(home):
+    home.source("id: int; n: int", "validation_error_threshold=1")
+    assert "Set decimal" in home.load("id;n\n1;1,50\n2;25,000\n").message

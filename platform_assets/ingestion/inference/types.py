@@ -20,8 +20,12 @@ MAX_PLACES = 12
 _MOSTLY = 0.6
 _GIVE_UP_AFTER = 50
 
-_LABEL = re.compile(r"(^|_)(zip|zipcode|postal|postcode|cep|phone|tel|mobile|fax|code|sku|iban|cpf|cnpj|ssn)(_|$)")
-_MONEY = re.compile(r"amount|price|cost|total|value|salary|fee|revenue|balance|tax|paid|discount")
+_LABEL = re.compile(
+    r"(^|_)(zip|zipcode|postal|postcode|cep|phone|tel|mobile|fax|code|sku|iban|cpf|cnpj|ssn|version|part)(_|$)"
+)
+_MONEY = re.compile(
+    r"(^|_)(amount|price|cost|total|value|salary|fee|revenue|balance|tax|paid|discount)(_usd|_eur|_gbp|_brl)?$"
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,9 @@ def guess_type(name: str, values: pl.DataFrame, likely_point: bool) -> Guess:
         return Guess("str", "empty in the sample")
     if text.str.to_lowercase().is_in(["true", "false", "yes", "no"]).all():
         return Guess("bool")
-    if text.str.contains(r"^(\+|0[0-9]+$)").any() or (_LABEL.search(name) and text.str.contains(r"^[0-9 ]+$").all()):
+    if text.str.contains(r"^(\+|0[0-9]+$|[0-9]+[eE][0-9]+$)").any() or (
+        _LABEL.search(name) and text.str.contains(r"^[0-9 .eE]+$").all()
+    ):
         return Guess("str")  # A number would lose the zeros of 0042.
     if text.str.contains(r"^-?[0-9]{1,18}$").all():
         return Guess("Money" if _MONEY.search(name) and text.str.len_chars().max() <= 16 else "int")  # type: ignore[operator]

@@ -14,7 +14,7 @@ import pyarrow.csv as arrow_csv
 from platform_assets.ingestion.problems import FileFault
 from platform_assets.ingestion.readers.batch import Batch, Layout
 from platform_assets.ingestion.readers.csv_strict import StrictParser
-from platform_assets.ingestion.readers.grid import LINE, batch_of
+from platform_assets.ingestion.readers.grid import LINE, batch_of, text_damage
 from platform_assets.ingestion.readers.header import MAX_COLUMNS, SEARCHED_ROWS, Header, Matcher, likely_header
 from platform_assets.ingestion.readers.opening import opened
 from platform_assets.ingestion.readers.text import MAX_LINE, Text
@@ -46,7 +46,7 @@ class FileReader:
                     yield strict.batch(block.decode(), first)
                 else:
                     text.lines_read += len(grid)
-                    yield batch_of(grid, header, {})
+                    yield batch_of(grid, header, text_damage(grid, header))
 
     def layout(self) -> Layout:
         with opened(self._path) as stream:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -11,7 +12,7 @@ import polars as pl
 from platform_assets.core.wording import counted
 from platform_assets.ingestion.problems import FileFault, Problem
 from platform_assets.ingestion.readers.batch import Batch
-from platform_assets.ingestion.readers.grid import SURPLUS, batch_of, grid_of
+from platform_assets.ingestion.readers.grid import SURPLUS, batch_of, grid_of, text_damage
 from platform_assets.ingestion.readers.header import Header
 from platform_assets.ingestion.readers.text import Text, ends_line
 
@@ -48,7 +49,9 @@ class StrictParser:
                 continue
             if len(spans) > 1:
                 alike = sum(each.count(self.delimiter) == width - 1 for each in spans)
-                if alike == len(spans) >= _SURELY_ROWS and width > 2:
+                starts = {re.sub("[0-9]+", "0", each.partition(self.delimiter)[0]) for each in spans}
+                numbered = len(starts) == 1 and "0" in starts.pop()  # Each line starts with an id like the row's own.
+                if alike == len(spans) and width > 2 and (numbered or alike >= _SURELY_ROWS):
                     raise _open_quote(line)
                 if alike > max(1, len(spans) / 2):
                     suspect[line] = _open_quote(line)
@@ -60,7 +63,7 @@ class StrictParser:
             surplus.append(self.delimiter.join(cells[width:]) if len(cells) > width else None)
             lines.append(line)
         grid = grid_of(rows, width, lines).with_columns(pl.Series(SURPLUS, surplus, pl.String))
-        return replace(batch_of(grid, self.header, damage), suspect=suspect)
+        return replace(batch_of(grid, self.header, text_damage(grid, self.header) | damage), suspect=suspect)
 
     def _rows(self, block: str, first: int) -> Iterator[tuple[int, list[str], list[str], Problem | None]]:
         """Each row's line, cells, lines of text and damage. A quoted value may run on past the block."""
@@ -85,7 +88,7 @@ class StrictParser:
 
     def _wrong_width(self, cells: int, line: int, last_line: str) -> Problem | None:
         width = len(self.header.names)
-        if cells < width and all(name.startswith("(column ") for name in self.header.names[cells:]):
+        if self.header.named <= cells < width:
             return None  # Only the header ends in a separator.
         found = f"the row has {counted(cells, 'value')} and the header has {width}"
         if cells > width:

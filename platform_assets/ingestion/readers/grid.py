@@ -12,6 +12,16 @@ from platform_assets.ingestion.readers.header import Header
 LINE = "line"
 SURPLUS = "surplus"  # Cells past the header's last column, as one text. Optional.
 
+SPREADSHEET_ERROR = "this is a spreadsheet error. Correct the formula, or type the value"
+
+# Not #N/A, which people also type to mean "not applicable".
+_SPREADSHEET_ERRORS = ["#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"]
+_UNNAMED = Problem(
+    None,
+    None,
+    "row_too_wide",
+    "a value lies past the header's last name. Name its column, or put quotes around a value that holds the separator",
+)
 _REPEATED_HEADER = Problem(None, None, "repeated_header", "this row repeats the header. Remove it")
 
 
@@ -20,6 +30,20 @@ def grid_of(rows: Sequence[Sequence[str | None]], width: int, lines: Sequence[in
     columns = zip(*rows, strict=True) if rows else [()] * width
     grid = pl.DataFrame([pl.Series(str(at), column, pl.String) for at, column in enumerate(columns)])
     return grid.with_columns(pl.Series(LINE, lines, pl.Int64))
+
+
+def text_damage(grid: pl.DataFrame, header: Header) -> dict[int, Problem]:
+    """By line: what a workbook would mark as damage, and text can only hint at."""
+    found = {}
+    for position in header.positions.values():
+        cell = pl.col(str(position))
+        if grid[str(position)].str.starts_with("#").any():
+            for line, text in grid.filter(cell.is_in(_SPREADSHEET_ERRORS)).select(LINE, cell).iter_rows():
+                found[line] = Problem(header.names[position], text, "no_value", SPREADSHEET_ERROR)
+    if header.named < len(header.names):
+        beyond = (pl.col(str(position)).str.strip_chars() != "" for position in range(header.named, len(header.names)))
+        found |= dict.fromkeys(grid.filter(pl.any_horizontal(beyond))[LINE], _UNNAMED)
+    return found
 
 
 def batch_of(

@@ -30,6 +30,7 @@ class Header:
     names: list[str]  # Every column, with a made-up name where the file's is empty or repeated.
     positions: dict[str, int]  # Where each field is.
     notes: list[str]
+    named: int  # How many columns there are up to the last that has a name.
 
     @property
     def spelled(self) -> dict[str, str]:
@@ -71,14 +72,7 @@ class Matcher:
         self._refuse_rows_above(above, positions, len(names), line)
         used = set(positions.values())
         surplus = {_loose(name): name for at, name in enumerate(names) if at not in used and name.strip()}
-        for each in absent:
-            # Loaded as it is, a mistyped optional column would empty that field in every row that it updates.
-            if typo := get_close_matches(_loose(each.headers[0]), [n for n in surplus if n[-1:].isalpha()], 1, 0.85):
-                raise FileFault(
-                    f"the column {quoted(surplus[typo[0]])} may be a misspelling of {quoted(each.headers[0])}. "
-                    f"Rename it, or add an empty column {quoted(each.headers[0])} if it is something else.",
-                    line,
-                )
+        refuse_misspelling(absent, list(surplus.values()), line)
         notes = []
         if titles := sum(any(cell.strip() for cell in row) for row in above):
             notes.append(f"Skipped {counted(titles, 'line')} above the header.")
@@ -87,7 +81,7 @@ class Matcher:
         if absent:
             lacked = listed([field.name for field in absent])
             notes.append(f"Columns that the file does not have took their defaults, in updated rows too: {lacked}.")
-        return Header(_distinct(names), positions, notes)
+        return Header(_distinct(names), positions, notes, max(at for at, name in enumerate(names, 1) if name.strip()))
 
     def _refuse_rows_above(
         self, above: Sequence[Sequence[str]], positions: dict[str, int], width: int, line: int | None
@@ -110,6 +104,18 @@ class Matcher:
             raise FileFault(
                 f"this is the header, and {counted(len(alike), 'row')} above it would fit its columns. "
                 "Move the header to the top, or set skip_rows on the source if those are no data.",
+                line,
+            )
+
+
+def refuse_misspelling(absent: Sequence[ModelField], surplus: Sequence[str], line: int | None) -> None:
+    """Loaded as it is, a mistyped optional column would empty that field in every row that it updates."""
+    names = {_loose(name): name for name in surplus if name.strip()[-1:].isalpha()}  # "Phone 2" is no typo of "Phone".
+    for field in absent:
+        if typo := get_close_matches(_loose(field.headers[0]), names, 1, 0.85):
+            raise FileFault(
+                f"the column {quoted(names[typo[0]])} may be a misspelling of {quoted(field.headers[0])}. "
+                f"Rename it, or add an empty column {quoted(field.headers[0])} if it is something else.",
                 line,
             )
 

@@ -13,7 +13,7 @@ import polars as pl
 from platform_assets.core.wording import listed, quoted
 from platform_assets.ingestion.problems import FileFault, Problem
 from platform_assets.ingestion.readers.batch import Batch, Layout
-from platform_assets.ingestion.readers.header import MAX_COLUMNS, Matcher, missing_columns
+from platform_assets.ingestion.readers.header import MAX_COLUMNS, Matcher, missing_columns, refuse_misspelling
 from platform_assets.ingestion.readers.json_records import NoSuchArray, Record, array_records, line_records
 from platform_assets.ingestion.readers.opening import opened, suffix_of
 from platform_assets.ingestion.readers.text import BLOCK, MAX_LINE
@@ -60,6 +60,7 @@ class FileReader:
         absent = [field for name, field in self._fields.items() if name not in self._headers]
         if (some or any_read) and (missing := [field for field in absent if field.required or not self._headers]):
             raise missing_columns(missing, [*self._headers.values(), *self._surplus], None, "check array_path")
+        refuse_misspelling(absent, list(self._surplus), None)
         surplus = listed([quoted(key, 40) for key in self._surplus])
         self.notes = [f"Keys that the model does not have were left out: {surplus}."] * bool(surplus)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from pathlib import Path
 
 import polars as pl
@@ -78,6 +79,12 @@ def _text(values: pa.ChunkedArray) -> tuple[pl.Series, bool]:
         plain = values.to_pylist(maps_as_pydicts="strict")
         whole = json_text if pa.types.is_nested(kind) else str
         return pl.Series([None if each is None else whole(each) for each in plain], dtype=pl.String), True
+    if pa.types.is_floating(kind):
+        text = pl.Series(values.cast(pa.large_string()))
+        # Written out, for a phone number that pandas made a float. Past 2^53 the digits are not all real.
+        spelled = text.filter(text.str.contains("e+", literal=True)).unique()
+        plain = {each: f"{Decimal(each):f}" for each in spelled if abs(Decimal(each)) <= 2**53}
+        return text.replace(plain), True
     if pa.types.is_duration(kind):
         return pl.Series(values).dt.to_string("iso"), True
     return pl.Series(values.cast(pa.large_string()), dtype=pl.String), "string" not in str(

@@ -7,6 +7,7 @@ from datetime import time
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
+from platform_assets.ingestion.readers.grid import SPREADSHEET_ERROR
 from platform_assets.ingestion.spelling.dates import from_serial
 from platform_assets.warehouse.schema import Kind
 
@@ -41,10 +42,13 @@ def text_of(cell: Cell, kind: Kind, since_1904: bool) -> tuple[str, bool]:
     if cell.kind == "text":
         return cell.value, False
     if cell.kind == "error":
-        raise ValueError("this is a spreadsheet error. Correct the formula, or type the value")
+        raise ValueError(SPREADSHEET_ERROR)
     if cell.kind == "formula":
         raise ValueError("this formula has no stored value. Open the workbook in a spreadsheet and save it")
     number = float(cell.value)
+    if kind in ("text", "time") and number >= 0 and "[h" in cell.number_format.lower():  # A duration, such as 36:00:00.
+        minutes, seconds = divmod(round(number * 86_400), 60)
+        return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}", True
     if cell.kind == "date" or (kind in ("date", "timestamp", "instant") and number // 1 in _LIKELY_SERIALS):
         return _moment(Decimal(cell.value), kind, since_1904), True
     if re.fullmatch(r"-?[0-9]+", cell.value):

@@ -35,9 +35,11 @@ def _readings(text: str) -> dict[str, Decimal]:
     return readings
 
 
-def mark_shown_by(text: str) -> str | None:
+def mark_shown_by(text: str, whole: bool) -> str | None:
+    """In a column of whole numbers, 1,50 is a mistake and proves nothing."""
     readings = _readings(text)
-    return next(iter(readings)) if len(readings) == 1 else None
+    mark = next(iter(readings)) if len(readings) == 1 else None
+    return None if mark and whole and readings[mark] != readings[mark].to_integral_value() else mark
 
 
 def mark_of(text: str, convention: Convention) -> str | None:
@@ -47,7 +49,8 @@ def mark_of(text: str, convention: Convention) -> str | None:
 
 def _mark(text: str, readings: dict[str, Decimal], convention: Convention) -> str | None:
     if len(readings) == 1:
-        return convention.proven(next(iter(readings)), text)
+        mark = next(iter(readings))
+        return convention.proven(mark, text) if convention.shown_by(text) else mark
     if readings and readings["."] != readings[","]:
         small, large = sorted(readings.values(), key=abs)
         doubt = f"{text.strip()} could be {large:f} or {small.normalize():f}"

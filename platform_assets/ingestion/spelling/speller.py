@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable
 from datetime import time
 from decimal import Decimal
+from functools import partial
 
 from platform_assets.ingestion.spelling import dates, numbers
 from platform_assets.ingestion.spelling.convention import Convention
@@ -24,15 +25,17 @@ class Speller:
         typed: bool = False,
     ) -> None:
         """`typed` is for the text of cells that the format itself stores as numbers and dates."""
-        self._kind, self.date_format, self._typed = column.kind, date_format, typed
+        self._kind, self.date_format = column.kind, date_format
         # 1.250 in a comma-separated file has a decimal point, unless the field has no room for three places.
         likely = "." if likely_point and (column.kind == "float" or column.scale >= 3) else None
-        self._mark = Convention("." if typed else decimal, numbers.mark_shown_by, values, numbers.ADVICE, likely)
+        self._mark = Convention(
+            "." if typed else decimal,
+            partial(numbers.mark_shown_by, whole=column.kind == "integer"),
+            values,
+            numbers.ADVICE,
+            likely,
+        )
         self._order = Convention(dates.declared_order(date_format), dates.order_shown_by, values, dates.ADVICE)
-
-    def _number(self, text: str) -> Decimal:
-        number = numbers.parse_number(text, self._mark)
-        return number if self._typed else numbers.refuse_shortened(number)
 
     def mark_of(self, text: str) -> str | None:
         return numbers.mark_of(text, self._mark)
@@ -41,12 +44,12 @@ class Speller:
         """Raises ValueError for a bad cell, and Unsettled for a column that cannot be read at all."""
         match self._kind:
             case "integer":
-                number = self._number(text)
+                number = numbers.refuse_shortened(numbers.parse_number(text, self._mark))
                 if number != number.to_integral_value():
                     raise ValueError("this is not a whole number. Correct it, or declare the field as a Decimal")
                 return int(number)
             case "decimal":
-                return self._number(text)
+                return numbers.refuse_shortened(numbers.parse_number(text, self._mark))
             case "float":
                 return float(numbers.parse_number(text, self._mark))
             case "boolean":

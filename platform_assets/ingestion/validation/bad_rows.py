@@ -13,6 +13,7 @@ from platform_assets.ingestion.sources import Source
 from platform_assets.ingestion.spelling.convention import Unsettled
 from platform_assets.ingestion.spelling.speller import Speller
 from platform_assets.ingestion.validation.judge import REFUSED, Judge
+from platform_assets.ingestion.validation.storable import storable
 
 _READS_ONE_WAY = re.compile(r"-?[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}.*")
 
@@ -28,9 +29,9 @@ class BadRow:
 
 
 def salvage(
-    source: Source, judge: Judge, cells: Mapping[str, str | None], spellers: Mapping[str, Speller] | None
+    source: Source, judge: Judge, cells: Mapping[str, str | None], spellers: Mapping[str, Speller]
 ) -> tuple[tuple[object, ...] | None, dict[str, str | None]]:
-    """The row's key and its cells to resend. Without `spellers`, each cell is read by itself."""
+    """The row's key and its cells to resend. A cell with no speller is read by itself."""
 
     def value(field: ModelField, text: str | None, speller: Speller | None) -> object:
         with suppress(Unsettled):
@@ -39,9 +40,11 @@ def salvage(
 
     key, resend = {}, dict(cells)
     for field in judge.fields:
-        text, speller = cells.get(field.name), spellers and spellers[field.name]
+        text, speller = cells.get(field.name), spellers.get(field.name)
+        if field.name not in cells and field.default is not None:
+            resend[field.name] = str(storable(field.default, field.column))  # An empty cell would be NULL.
         if field.name in source.grain:
-            key[field.name] = value(field, text, speller or None)
+            key[field.name] = value(field, text, speller)
         if speller and text and field.column.kind != "text" and not _READS_ONE_WAY.fullmatch(text):
             # 03/04/2026 was settled by other rows of its file, which an export will not have.
             meant = value(field, text, speller)

@@ -48,18 +48,22 @@ class ColumnValidator:
         found = text.to_frame("text").join(judged, on="text", how="left", nulls_equal=True, maintain_order="left")
         return values.zip_with(valid, found["value"]), valid | found["valid"].fill_null(False)
 
+    def prepared(self, text: pl.Series) -> pl.Series:
+        """The cells as the speller meets them, after the field's before validators."""
+        return _through(self._before, text)
+
     def _sure(self, text: pl.Series, speller: Speller) -> pl.Series:
         column, kind = self._field.column, self._type["type"]
         expression = None
         if self._plain and (kind, column.kind) == ("str", "text"):
-            text = _through(self._before, text)
+            text = self.prepared(text)
             expression = sure.sure_text(self._type, self._judge.schema.config)
         elif self._plain and not self._after and (kind, column.kind) in _NUMBERS:
-            text = _through(self._before, text)
+            text = self.prepared(text)
             marked = text.filter(text.str.contains(r"^-?[0-9]+[.,][0-9]+$"))
             expression = sure.sure_number(self._type, column, speller.mark_of(marked[0]) if len(marked) else None)
         elif self._plain and not self._after and kind in ("date", "datetime") and not speller.date_format:
-            text = _through(self._before, text)
+            text = self.prepared(text)
             expression = sure.sure_day(self._type) if kind == "date" else sure.sure_moment(self._type, column)
         if expression is None:
             return pl.Series(dtype=dtype_of(column)).extend_constant(None, len(text))

@@ -28,8 +28,8 @@ class RowValidator:
         self._source, self._reader, self._fields = source, reader, fields(source)
         self._schema = schema_of(source)
         self._judge = Judge(source.source_model, self._fields)
-        by_column = by_column and self._judge.schema.fields_stand_alone
-        self._columns = {field.name: ColumnValidator(self._judge, field) for field in self._fields if by_column}
+        self._in_columns = by_column and self._judge.schema.fields_stand_alone
+        self._columns = {field.name: ColumnValidator(self._judge, field) for field in self._fields}
         self._typed = {field.name: Speller(field.column, typed=True) for field in self._fields}
         self._spellers: dict[str, Speller] = {}
 
@@ -50,8 +50,8 @@ class RowValidator:
         return pl.concat([sure, judged]).sort(LINE) if len(judged) else sure, bad
 
     def _by_column(self, batch: Batch, cells: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
-        whole = pl.repeat(bool(self._columns), len(batch.lines), eager=True)
-        if not self._columns:
+        whole = pl.repeat(self._in_columns, len(batch.lines), eager=True)
+        if not self._in_columns:
             return self._schema.to_frame(), whole
         valid = whole = whole.scatter(list(batch.damage), False) if batch.damage else whole
         columns = []
@@ -87,7 +87,9 @@ class RowValidator:
             if isinstance(verdict, tuple):
                 good.append((*verdict, line))
                 continue
-            key, resend = salvage(self._source, self._judge, row, None if at in batch.damage else spellers)
+            if at in batch.damage:  # Its cells may have shifted, so only those with a type of their own are respelled.
+                spellers = {name: each for name, each in spellers.items() if each is self._typed[name]}
+            key, resend = salvage(self._source, self._judge, row, spellers)
             bad.append(BadRow(line, batch.record(at), verdict, key, resend, at in batch.damage))
         columns = zip(*good, strict=True) if good else [()] * len(self._schema)
         series = [
@@ -102,8 +104,10 @@ class RowValidator:
         return {name: self._typed[name] if typed.get(name) else speller for name, speller in self._spellers.items()}
 
     def _speller(self, field: ModelField) -> Speller:
-        values = partial(self._survey, field.name)
-        return Speller(field.column, self._source.decimal, self._source.date_format, values, self._reader.likely_point)
+        values, mark = partial(self._survey, field.name), self._source.decimal
+        if mark == "," and self._columns[field.name].prepared(pl.Series(["1,5"]))[0] == "1.5":
+            mark = "."  # The field's own validator has swapped the mark already.
+        return Speller(field.column, mark, self._source.date_format, values, self._reader.likely_point)
 
     def _survey(self, name: str) -> Iterator[str]:
         with closing(self._reader.batches()) as batches:
@@ -111,7 +115,7 @@ class RowValidator:
                 if name in batch.cells.columns:
                     text = batch.cells[name].clone().scatter(list(batch.damage), None)
                     spelled = text if batch.typed is None else text.filter(~batch.typed[name])
-                    yield from spelled.drop_nulls().unique(maintain_order=True)
+                    yield from self._columns[name].prepared(spelled.unique(maintain_order=True)).drop_nulls()
 
     def _locate(self, fault: Unsettled, batch: Batch, cells: pl.DataFrame) -> None:
         """Finds the first cell in doubt, which a whole column's validation does not tell."""

@@ -46,7 +46,7 @@ def take_apart(model: type[BaseModel], fields: Sequence[ModelField]) -> ModelSch
     def with_speller(schema: Schema, field: ModelField) -> Schema:
         # The user's validators see the cell as the file has it; the speller comes last, just before the type.
         schema = resolved(schema)
-        if schema["type"] == "function-plain" and not belongs_to_a_type(schema, model):
+        if schema["type"] == "json" or (schema["type"] == "function-plain" and not belongs_to_a_type(schema, model)):
             return schema
         if schema["type"] in ("default", "nullable") or (
             schema["type"] in FUNCTIONS and not belongs_to_a_type(schema, model)

@@ -48,12 +48,14 @@ def storable(value: Any, column: Column) -> object:
             if not -(2**63) <= value < 2**63:
                 raise ValueError("this is too large for a 64-bit integer. Declare the field as str or Decimal")
             return int(value)
-        case "decimal", Decimal() | int():
-            return _decimal(Decimal(value), column)
+        case "decimal", Decimal() | int() | float():
+            return _decimal(Decimal(repr(value) if isinstance(value, float) else value), column)
         case "float", float() | int() | Decimal():
             if not math.isfinite(value):
                 raise ValueError("this is not a finite number")
             return float(value)
+        case "timestamp", date() if not isinstance(value, datetime):
+            return datetime(value.year, value.month, value.day)
         case "boolean", bool():
             return value
         case "timestamp" | "instant", datetime():
