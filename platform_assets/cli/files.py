@@ -140,7 +140,11 @@ def export(folder: Path | None, source: str | None, form: str, output: Path | No
             click.echo(write_export(declared[name], own, output or project.data / "exports", form))
         else:
             say(f"The rows of {name} were left out, since that source is no longer declared.")
-    say(f"Correct the cells, keep the file's name, and put it in {project.inbox}." if rows else "No row is open.")
+    say(
+        f"Correct the cells, with dates like 2026-01-31, keep the file's name, and put it in {project.inbox}."
+        if rows
+        else "No row is open."
+    )
     failed = {row.load_id for row in rows}
     for load in rejected:
         if load.load_id in failed and load.rows_read > load.rows_invalid:

@@ -41,7 +41,7 @@ def infer(context: click.Context, /, file: Path, **options: object) -> None:
     for remark in inferred.remarks:
         say(remark)
     if inferred.loads:
-        say(f"This loads {file.name}. Save it as sources/{inferred.table_name}.py.")
+        say(f"This loads {file.name}; read its comments. Save it as sources/{inferred.table_name}.py.")
     context.exit(0 if inferred.loads else DATA_AT_FAULT)
 
 

@@ -79,7 +79,8 @@ def _apply(session: Session, source: Source, staged: Staged, load: Load) -> Load
     loaded = load.status == "loaded"
     load = replace(load, finished_at=load_log.now())
     rows, bad = scan(staged.rows) if loaded else None, scan(staged.bad) if staged.rows_invalid else None
-    resolved = dlq_changes.resolve(session, source, load, rows, bad, staged.scratch, staged.answers or ())
+    answers = staged.answers if loaded and staged.answers else ()
+    resolved = dlq_changes.resolve(session, source, load, rows, bad, staged.scratch, answers)
     said = [load.message] if load.message else []
     if staged.rows_invalid:
         dlq_changes.add(session, load, staged.bad)

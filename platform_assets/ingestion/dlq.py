@@ -38,6 +38,7 @@ class DeadRow:
     source_filename: str
     file_row_number: int
     load_id: int
+    grain_key: str | None
     file_record_data: dict[str, str | None]
     validation_errors: list[dict[str, Any]]
     resend_data: dict[str, str | None]
@@ -62,13 +63,15 @@ def count_open(session: Session, source: str) -> int:
 def open_rows(session: Session, source: str | None = None, limit: int | None = None) -> list[DeadRow]:
     if not session.columns(OPEN.name):
         return []
-    columns = "source, source_filename, file_row_number, load_id, file_record_data, validation_errors, resend_data"
+    columns = (
+        "source, source_filename, file_row_number, load_id, grain_key, file_record_data, validation_errors, resend_data"
+    )
     rows = session.execute(
         f"select {columns} from {OPEN.name} {'where source = ?' if source else ''} "
         f"order by load_id, file_row_number {f'limit {limit}' if limit else ''}",
         [source] if source else [],
     )
-    return [DeadRow(*row[:4], *map(json.loads, row[4:])) for row in rows]
+    return [DeadRow(*row[:5], *map(json.loads, row[5:])) for row in rows]
 
 
 @dataclass(frozen=True)

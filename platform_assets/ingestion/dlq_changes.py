@@ -45,7 +45,8 @@ def resolve(
         return 0
     earlier = pl.LazyFrame([(*row[:4], same_name(row[4]), row[5]) for row in found], _EARLIER, orient="row")
     same_file = earlier.filter(pl.col("file") == same_name(load.source_filename))
-    answered = [earlier.clear()]
+    # A replacement is the whole table: an earlier bad row is in it again, good or bad, or is gone.
+    answered = [earlier if load.replaced else earlier.clear()]
     if rows is not None:
         keys = rows.select(key_text(table(source)))
         answered.append(earlier.join(keys.join(earlier, on=KEY, how="semi"), on=KEY, how="semi"))

@@ -38,8 +38,8 @@ def changes(session: Session, table: Table, earlier_grain: str | None) -> list[C
     for name in existing.keys() - wanted.keys():
         raise refuse(
             f"the model no longer has the field {name}, whose values would be lost",
-            f"Put the field back (`= None` makes it optional), drop or rename the column with your database's own client "
-            f"(alter table {table.name} drop column {name})",
+            f"Put the field back (`= None` makes it optional), change the table with the database's own client "
+            f"(alter table {table.name} rename column {name} to NEW, or drop column {name})",
         )
     needed = []
     for name, column in wanted.items():

@@ -25,6 +25,8 @@ _UNCHECKED = f"this row was damaged, so its cells may have shifted. Check each o
 
 
 def write_export(source: Source, rows: Sequence[DeadRow], folder: Path, form: str) -> Path:
+    # Two entries with one grain would get the export rejected. Correcting the later one resolves both.
+    rows = list({row.grain_key or (row.load_id, row.file_row_number): row for row in rows}.values())
     header = [*(field.headers[0] for field in fields(source)), CAUSE, DAMAGE, ID]
     cells = [
         [

@@ -98,12 +98,18 @@ def _shown(moment: datetime, spelling: str) -> str:
     return moment.strftime(spelling.replace("%z", "+0000"))
 
 
-class CSVSource(Source):
+class SheetSource(Source):
+    """The formats that people lay out by hand."""
+
+    skip_rows: int = Field(default=0, ge=0)
+    totals_row: str | None = Field(default=None, min_length=1)
+
+
+class CSVSource(SheetSource):
     format = "csv"
 
     delimiter: str | None = Field(default=None, pattern=r'^[^"\r\n]$')
     encoding: str = "utf-8"
-    skip_rows: int = Field(default=0, ge=0)
 
     @field_validator("encoding")
     @classmethod
@@ -115,11 +121,10 @@ class CSVSource(Source):
         return codecs.lookup(encoding).name
 
 
-class ExcelSource(Source):
+class ExcelSource(SheetSource):
     format = "excel"
 
     sheet_name: str | None = None
-    skip_rows: int = Field(default=0, ge=0)
 
 
 class JSONSource(Source):

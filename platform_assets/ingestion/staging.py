@@ -19,7 +19,8 @@ from platform_assets.ingestion.inbox import Arrival
 from platform_assets.ingestion.overlap import read_ahead, write_behind
 from platform_assets.ingestion.problems import FileFault
 from platform_assets.ingestion.readers import reader_for
-from platform_assets.ingestion.sources import Feed, Source, exported_from
+from platform_assets.ingestion.readers.totals import without_totals
+from platform_assets.ingestion.sources import Feed, SheetSource, Source, exported_from
 from platform_assets.ingestion.validation.rows import RowValidator, schema_of
 from platform_assets.storage.parquet import stamped
 
@@ -60,7 +61,7 @@ def stage(source: Source, arrival: Arrival, content_sha256: str, scratch: Path, 
     started, staged = time.monotonic(), Staged(scratch, answers=[] if exported_from(arrival.name) else None)
     read_as = exports.source_for(source, arrival.path)
     reader = reader_for(read_as, arrival.path)
-    validator, reported = RowValidator(source, reader), started
+    validator, reported, totals = RowValidator(source, reader), started, 0
     bronze = stamped(_arrow(schema_of(source)), BRONZE_FORMAT, file=arrival.name, sha256=content_sha256)
     # Ranges of ids and dates let a reader skip row groups. Those of text are slow to find and little use.
     ranged = [name for name, dtype in schema_of(source).items() if dtype != pl.String]
@@ -76,6 +77,9 @@ def stage(source: Source, arrival: Arrival, content_sha256: str, scratch: Path, 
                 if staged.answers is not None or exports.is_export(batch):
                     batch, answers = exports.restored(batch, escaped=read_as.format == "csv")
                     staged.answers = (staged.answers or []) + answers
+                elif isinstance(source, SheetSource):
+                    batch, left_out = without_totals(batch, source.totals_row)
+                    totals += left_out
                 valid, bad = validator.split(batch)
                 write(valid)
                 if bad:
@@ -100,7 +104,7 @@ def stage(source: Source, arrival: Arrival, content_sha256: str, scratch: Path, 
         if isinstance(source, Feed):
             staged.rejection = f"{staged.rejection} {_feed_advice(source)}"
     else:
-        staged.notes = reader.notes
+        staged.notes = reader.notes + [f"Left out {counted(totals, 'totals row')}."] * bool(totals)
         staged.rejection = _too_many_bad(source, arrival.name, staged)
         if not staged.rejection and not isinstance(source, Feed):
             staged.rejection = repeated_grain(source.grain, [staged.rows, staged.bad_keys], arrival.name, reader.unit)
@@ -126,5 +130,6 @@ def _too_many_bad(source: Source, file: str, staged: Staged) -> str | None:
         return None
     return (
         f"{file} has {counted(staged.rows_invalid, 'bad row')} in {staged.rows_read:,}, and "
-        f"validation_error_threshold allows {float(allowed * 100):g}%. Correct the file and send it again."
+        f"validation_error_threshold allows {float(allowed * 100):g}%. Correct the file and send it again, "
+        "or raise that to load its good rows now."
     )

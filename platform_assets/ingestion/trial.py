@@ -23,16 +23,15 @@ def try_file(warehouse: Warehouse, source: Source, arrival: Arrival) -> Load:
             source.table_name, arrival.name, "loaded", rows_read=staged.rows_read, rows_invalid=staged.rows_invalid
         )
         with warehouse.reading() as session:
-            if session.columns(load_log.LOG.name) and (original := commit.original_of(session, source, digest)):
-                message = (
-                    f"{arrival.name} has the same content as {original.source_filename} (load {original.load_id})."
-                )
-                return replace(load, status="duplicate", message=message)
+            original = commit.original_of(session, source, digest) if session.columns(load_log.LOG.name) else None
             if staged.rejection:
                 load = replace(load, status="rejected", message=staged.rejection)
             elif isinstance(source, Feed):
                 load = replace(load, inserted=staged.rows_read - staged.rows_invalid)
             else:
                 load = merging.merge(session, source, staged, load, trial=True)
+    if original:
+        again = f"{arrival.name} repeats load {original.load_id}, so only `ingest --force` would have it {load.status} as shown."
+        load = replace(load, status="duplicate", message=f"{again}\n{load.message or ''}".strip())
     bad = [f"{counted(staged.rows_invalid, 'bad row')} would go to the DLQ."] * bool(staged.rows_invalid)
     return replace(load, message="\n".join(filter(None, [load.message, *bad, *staged.problems, *staged.notes])) or None)

@@ -7,13 +7,13 @@ from pathlib import Path
 from polars.exceptions import InvalidOperationError
 
 from platform_assets.core.errors import ConfigError
-from platform_assets.core.wording import counted
+from platform_assets.core.wording import counted, listed
 from platform_assets.ingestion import commit, dlq_changes, load_log, replay
 from platform_assets.ingestion.commit import Stores
 from platform_assets.ingestion.dlq import OPEN, RESOLVED
 from platform_assets.ingestion.load_log import LOG, Load
 from platform_assets.ingestion.loader import source_lock
-from platform_assets.ingestion.sources import Feed, Source, table
+from platform_assets.ingestion.sources import Feed, Source, exported_from, table
 from platform_assets.storage.locks import turn
 from platform_assets.warehouse.session import Session
 
@@ -52,6 +52,9 @@ def undo(stores: Stores, sources: Sequence[Source], load_id: int) -> Load:
                         f"Earlier loads no longer fit the column types of {name}. Nothing was undone."
                     ) from None
                 said = f"Undone: {counted(restored, 'row')} put back, {deleted:,} deleted."
+            later = [each for each in log if each.load_id > load_id and each.status == "loaded"]
+            if load.rows_invalid and (fixes := [str(e.load_id) for e in later if exported_from(e.source_filename)]):
+                said += f" Rows from corrected exports stand until those are undone too: load {listed(fixes)}."
             status: load_log.Status = "dismissed" if load.status == "rejected" else "undone"
             load = replace(
                 load, status=status, message=f"{said}\n{load.message or ''}".strip(), undone_at=load_log.now()

@@ -143,3 +143,12 @@ def test_a_value_under_the_headers_trailing_separator_has_shifted(home):
     home.source("id: int; name: str; city: str", "validation_error_threshold=0.5")
     home.load('id,name,city,\n1,"Flat 2, Main St,\nRio, RJ, BR",Rio,\n2,Lima, Ana,Rio\n')
     assert (home.rows(columns="id"), home.dlq_lines()) == (["1"], [4])
+
+
+def test_a_totals_row_never_loads_as_data(home):
+    text = "id,name,n\nTotal,a company,1\nB,Bia,2\nGrand total,,3\n"
+    home.source("id: str; name: str | None; n: int")
+    assert 'set totals_row="Grand total"' in home.load(text).message
+    home.source("id: str; name: str | None; n: int", "totals_row='grand total'")
+    assert "Left out 1 totals row." in home.load(text).message
+    assert (home.rows(columns="id"), home.dlq()) == (["B", "Total"], [])

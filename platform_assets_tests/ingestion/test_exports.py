@@ -133,3 +133,12 @@ def test_an_export_without_its_own_columns_still_only_merges(home):
     home.load("id\n1\n")
     home.load("id\n2\n", "dlq-t-20260125-100000.csv")
     assert home.rows() == ["1", "2"]
+
+
+def test_a_rejected_export_resolves_nothing_and_one_grain_is_exported_once(home):
+    home.source("id: int; n: int", "validation_error_threshold=1, audit_query='select min(n) from {table}'")
+    home.load("id,n\n1,x\n")
+    home.load("id,n\n1,y\n", "t_2.csv")
+    path = export(home, "csv")
+    assert (home.load(corrected(path, n="2"), path.name).status, len(home.dlq())) == ("rejected", 2)
+    assert (home.load(corrected(path, n="1"), path.name).inserted, home.dlq()) == (1, [])

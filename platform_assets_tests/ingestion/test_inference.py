@@ -51,7 +51,7 @@ def test_a_messy_file_gives_a_class_worth_keeping(home):
     assert 'file_pattern="Orders*.csv"' in code
     assert 'grain=["order_id"]' in code
     assert "03/04/2026 could be 3 April or 4 March. Set date_format" in code
-    assert 'would be int, but for "n/a" at 6' in code
+    assert 'would be int, but for "n/a" in row 6' in code
     assert (len(rows), rows[0].split("|")[:4]) == (3, ["1", "0042", "1234.50", "2026-01-25"])
 
 
@@ -90,3 +90,10 @@ def test_an_encoding_is_asked_for_and_never_guessed(home):
 def test_codes_that_only_look_like_numbers_are_not_changed(home):
     text = "feedback_id,total_items,version,item\n1,2,1.10,1E5\n2,3,1.1,2E3\n"
     assert inferred_and_loaded(home, "a.csv", text)[1] == ["1|2|1.10|1E5", "2|3|1.1|2E3"]
+
+
+def test_a_totals_row_is_left_out_and_a_stray_word_does_not_untype_an_amount(home):
+    rows = "".join(f"A{n},Ana,{n}.50\n" for n in range(12))
+    code, loaded = inferred_and_loaded(home, "a.csv", f"no,name,amount\n{rows}B1,Bia,tbd\nTotal,,72.00\n")
+    assert ("name: str\n" in code, "amount: Money" in code, 'totals_row="Total"' in code) == (True, True, True)
+    assert (len(loaded), home.dlq_lines()) == (12, [14])

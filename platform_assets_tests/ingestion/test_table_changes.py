@@ -30,6 +30,8 @@ def test_a_mass_deletion_is_rejected(replaced, text):
 def test_a_row_that_went_to_the_dlq_is_not_missing(replaced):
     replaced.load(ids(1, 2, "3,bad"))
     assert replaced.rows(columns="id") == ["1", "2", "3"]
+    replaced.load(ids(1, 2))
+    assert (replaced.rows(columns="id"), replaced.dlq()) == (["1", "2"], [])
 
 
 @pytest.mark.parametrize("row", ["three,1", "9,3,1"])

@@ -19,7 +19,8 @@ from platform_assets.ingestion.inference.types import Guess, guess_type
 from platform_assets.ingestion.problems import FileFault
 from platform_assets.ingestion.readers import reader_for
 from platform_assets.ingestion.readers.opening import suffix_of
-from platform_assets.ingestion.sources import CSVSource, ExcelSource, JSONSource, ParquetSource, Source
+from platform_assets.ingestion.readers.totals import TOTALS, without_totals
+from platform_assets.ingestion.sources import CSVSource, ExcelSource, JSONSource, ParquetSource, SheetSource, Source
 from platform_assets.storage.parquet import scan
 
 CLASSES: dict[str, type[Source]] = {
@@ -90,7 +91,7 @@ def read_sample(path: Path, options: dict[str, Any], scratch: Path) -> Sample:
         name: (list[Any] | None if h in layout.lists else str | None, Field(None, alias=h)) for name, h in names.items()
     }
     reader = reader_for(source(**model), path)
-    rows = _spooled(reader.batches(), list(names), scratch)
+    rows = _spooled(reader.batches(), list(names), scratch, options if issubclass(kind, SheetSource) else None)
     count, columns, distinct = rows.select(pl.len()).collect().item(), [], {}
     for name, header in names.items():
         cells = rows.select(text=name, typed=f"_typed_{name}", line="_line").filter(
@@ -107,11 +108,16 @@ def read_sample(path: Path, options: dict[str, Any], scratch: Path) -> Sample:
     return Sample(kind, options, columns, _grain(rows, columns, distinct, count))
 
 
-def _spooled(batches: Iterable[Any], names: list[str], scratch: Path) -> pl.LazyFrame:
-    """The undamaged rows on disk, so that memory holds one column at a time."""
+def _spooled(
+    batches: Iterable[Any], names: list[str], scratch: Path, sheet_options: dict[str, Any] | None
+) -> pl.LazyFrame:
+    """The undamaged rows on disk, so that memory holds one column at a time. A totals row is added to the options."""
     schema = {**dict.fromkeys(names, pl.String), **{f"_typed_{name}": pl.Boolean for name in names}, "_line": pl.Int64}
     parts = [pl.LazyFrame(schema=schema)]
     for number, batch in enumerate(batches):
+        if sheet_options is not None:
+            batch, _ = without_totals(batch, None)
+            sheet_options.update({TOTALS: p.column_value for p in batch.damage.values() if p.error_type == TOTALS})
         typed = {f"_typed_{name}": pl.lit(False) if batch.typed is None else batch.typed[name] for name in names}
         rows = batch.cells.select(names).with_columns(**typed, _line=batch.lines)
         rows.filter(~pl.int_range(pl.len()).is_in(list(batch.damage))).write_parquet(scratch / f"{number}.parquet")

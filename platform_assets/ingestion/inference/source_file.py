@@ -46,6 +46,8 @@ def infer(arrival: Arrival, options: dict[str, Any], reserved: Collection[str]) 
         staged = stage(discover(scratch)[0], arrival, "", scratch)
     code = _code(sample, name, pattern, math.ceil(100 * staged.rows_invalid / max(staged.rows_read, 1)) / 100)
     remarks = [*filter(None, [staged.rejection]), *staged.problems]
+    if staged.rows_invalid:
+        remarks.append("validation_error_threshold is set just high enough to let those rows go to the DLQ.")
     return Inferred(name, code, remarks, loads=not staged.rejection)
 
 
@@ -66,7 +68,9 @@ def _line(column: Found) -> str:
 def _code(sample: Sample, name: str, pattern: str, threshold: float) -> str:
     model = name.title().replace("_", "") + "Row"
     body = "".join(map(_line, sample.columns))
-    used = set(re.findall(r"\w+", " ".join(column.guess.annotation for column in sample.columns)))
+    # A type that a comment proposes is imported too, so that taking the advice is one edit.
+    proposed = [re.findall("^would be (.*?), but", column.guess.comment) for column in sample.columns]
+    used = set(re.findall(r"\w+", str([proposed, [column.guess.annotation for column in sample.columns]])))
     used |= {"Field"} if any(column.header != column.name for column in sample.columns) else set()
     froms = {
         module: f"from {module} import {', '.join(names)}\n" if (names := [n for n in offered if n in used]) else ""

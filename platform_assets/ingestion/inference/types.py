@@ -18,6 +18,7 @@ from platform_assets.warehouse.schema import Column, Kind
 MAX_PLACES = 12
 # With this share of its values, a type is worth a comment even though it cannot be used.
 _MOSTLY = 0.6
+_NEARLY_ALL = 0.9
 _GIVE_UP_AFTER = 50
 
 _LABEL = re.compile(
@@ -71,13 +72,19 @@ def guess_type(name: str, values: pl.DataFrame, likely_point: bool) -> Guess:
                 wanted = "a Decimal" if kind == "decimal" else "a date"
                 return Guess("str", f"to make this {wanted}: {doubt.cause}")
             except ValueError:
-                failed.append(f"{quoted(cell, 30)} at {line}")
+                failed.append(f"{quoted(cell, 30)} in row {line}")
                 if len(failed) > max(_GIVE_UP_AFTER, len(read)):
                     break
         if not failed:
             return describe(name, read)
         if len(read) >= _MOSTLY * (len(read) + len(failed)) and (meant := describe(name, read).annotation) != "str":
-            return Guess("str", f"would be {meant}, but for {', '.join(failed[:2])}")
+            odd = ", ".join(failed[:2])
+            # Words among whole numbers are often codes. A few among dates or amounts are mistakes.
+            if meant != "int" and len(read) >= _NEARLY_ALL * (len(read) + len(failed)):
+                return Guess(meant, f"{odd} will go to the DLQ")
+            return Guess("str", f"would be {meant}, but for {odd}")
+    if text.str.contains(r"^\W{0,3}[$€£¥]|[$€£¥%]$").all():
+        return Guess("str", "has a unit; a before validator that strips it would let this be a number")
     return Guess("str")
 
 
