@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from platform_assets.core.wording import quoted
 
+# Kinds of damage that mean a row is no record at all, and so has no grain.
+TOTALS, REPEATED_HEADER = "totals_row", "repeated_header"
+
 
 @dataclass(frozen=True)
 class Problem:

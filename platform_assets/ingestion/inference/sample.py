@@ -16,10 +16,10 @@ from pydantic import Field, create_model
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.models import TableModel
 from platform_assets.ingestion.inference.types import Guess, guess_type
-from platform_assets.ingestion.problems import FileFault
+from platform_assets.ingestion.problems import TOTALS, FileFault
 from platform_assets.ingestion.readers import reader_for
 from platform_assets.ingestion.readers.opening import suffix_of
-from platform_assets.ingestion.readers.totals import TOTALS, without_totals
+from platform_assets.ingestion.readers.totals import without_totals
 from platform_assets.ingestion.sources import CSVSource, ExcelSource, JSONSource, ParquetSource, SheetSource, Source
 from platform_assets.storage.parquet import scan
 
@@ -117,7 +117,8 @@ def _spooled(
     for number, batch in enumerate(batches):
         if sheet_options is not None:
             batch, _ = without_totals(batch, None)
-            sheet_options.update({TOTALS: p.column_value for p in batch.damage.values() if p.error_type == TOTALS})
+            if labels := [each.column_value for each in batch.damage.values() if each.error_type == TOTALS]:
+                sheet_options[TOTALS] = labels[0]
         typed = {f"_typed_{name}": pl.lit(False) if batch.typed is None else batch.typed[name] for name in names}
         rows = batch.cells.select(names).with_columns(**typed, _line=batch.lines)
         rows.filter(~pl.int_range(pl.len()).is_in(list(batch.damage))).write_parquet(scratch / f"{number}.parquet")

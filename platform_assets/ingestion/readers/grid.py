@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from platform_assets.ingestion.problems import Problem
+from platform_assets.ingestion.problems import REPEATED_HEADER, Problem
 from platform_assets.ingestion.readers.batch import Batch
 from platform_assets.ingestion.readers.header import Header
 
@@ -22,7 +22,7 @@ _UNNAMED = Problem(
     "row_too_wide",
     "a value lies past the header's last name. Name its column, or put quotes around a value that holds the separator",
 )
-_REPEATED_HEADER = Problem(None, None, "repeated_header", "this row repeats the header. Remove it")
+_REPEATED_HEADER = Problem(None, None, REPEATED_HEADER, "this row repeats the header. Remove it")
 
 
 def grid_of(rows: Sequence[Sequence[str | None]], width: int, lines: Sequence[int]) -> pl.DataFrame:

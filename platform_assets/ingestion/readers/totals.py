@@ -6,10 +6,8 @@ from dataclasses import replace
 import polars as pl
 
 from platform_assets.core.wording import quoted
-from platform_assets.ingestion.problems import Problem
+from platform_assets.ingestion.problems import TOTALS, Problem
 from platform_assets.ingestion.readers.batch import Batch
-
-TOTALS = "totals_row"
 
 _LABEL = re.compile(r"(grand |sub ?)?totals?( geral)?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
 

@@ -7,6 +7,7 @@ from functools import partial
 import polars as pl
 
 from platform_assets.ingestion.fields import ModelField
+from platform_assets.ingestion.problems import REPEATED_HEADER, TOTALS
 from platform_assets.ingestion.readers.batch import Batch, Reader
 from platform_assets.ingestion.sources import Source, fields
 from platform_assets.ingestion.spelling.convention import Unsettled
@@ -90,6 +91,7 @@ class RowValidator:
             if at in batch.damage:  # Its cells may have shifted, so only those with a type of their own are respelled.
                 spellers = {name: each for name, each in spellers.items() if each is self._typed[name]}
             key, resend = salvage(self._source, self._judge, row, spellers)
+            key = None if verdict[0].error_type in (TOTALS, REPEATED_HEADER) else key
             bad.append(BadRow(line, batch.record(at), verdict, key, resend, at in batch.damage))
         columns = zip(*good, strict=True) if good else [()] * len(self._schema)
         series = [
