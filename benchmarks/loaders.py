@@ -5,6 +5,7 @@ Prints the seconds of the work itself, after imports and opening the Dagster ins
 
 import csv
 import json
+import logging
 import resource
 import sys
 import time
@@ -71,7 +72,7 @@ def with_dlt(model: str, file: Path, folder: Path) -> Work:
     import pyarrow.csv
 
     dlt.config["runtime.dlthub_telemetry"] = False
-    dlt.config["runtime.log_level"] = "ERROR"
+    logging.disable(logging.WARNING)  # It warns about column hints for each batch.
     types = {name: pa.date32() if name == "subscription_date" else pa.string() for name in NAMES}
 
     @dlt.resource(name="customers", primary_key="customer_id", write_disposition="merge")

@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from platform_assets.core.deployment import Deployment
 from platform_assets_tests.home import Home
 
 settings.register_profile(
@@ -11,7 +12,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def _no_outside_settings(monkeypatch):
-    for name in ("DAGSTER_HOME", "PLATFORM_ASSETS_PROJECT"):
+    for name in ("DAGSTER_HOME", "PLATFORM_ASSETS_PROJECT", "ENV_STATE", *map(str.upper, Deployment.model_fields)):
         monkeypatch.delenv(name, raising=False)
 
 

@@ -102,8 +102,8 @@ class Home:
         with open_warehouse(project) as warehouse:
             yield Stores(project.data, project.work, warehouse, StateStore(project.state))
 
-    def ingest(self, force=False):
-        sources = sources_of(self.project)
+    def ingest(self, force=False, sources=None):
+        sources = sources or sources_of(self.project)
         batches, _ = inbox.assign(inbox.waiting(self.project.inbox), sources)
         with self.stores() as stores:
             return Loader(stores, force=force).load(sources, batches)

@@ -8,17 +8,28 @@ import click
 
 from platform_assets.cli import files, gmv
 from platform_assets.cli.output import DATA_AT_FAULT, say
+from platform_assets.core import environment
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import SETTINGS_FILE, Project, project_root
 
 
 def _empty_project(folder: Path | None) -> Project:
     root = project_root(folder)
-    used = (SETTINGS_FILE, "sources/*.py", "data/inbox/*", "data/warehouse.duckdb", "data/bronze", "data/gold_history")
+    used = (
+        SETTINGS_FILE,
+        ".env",
+        "sources/*.py",
+        "data/inbox/*",
+        "data/warehouse.duckdb",
+        "data/bronze",
+        "data/gold_history",
+    )
     if any(any(root.glob(pattern)) for pattern in used):
         root = Path(tempfile.mkdtemp(prefix="platform-assets-demo-"))
         say(f"This folder already holds a project, which the demo leaves alone. It runs in {root}.")
     root.mkdir(parents=True, exist_ok=True)
+    # Made-up data must reach no one's database or mailbox, whatever the environment names.
+    environment.isolate()
     return Project.open(root)
 
 

@@ -13,6 +13,10 @@ class Unavailable(CouldNotRun):
     """Something outside is busy or down, so trying again may help."""
 
 
+class Dropped(Unavailable):
+    """A server could not be reached, or went away in the middle of some work."""
+
+
 class NewerFormat(CouldNotRun):
     def __init__(self, what: object, found: int, known: int) -> None:
         super().__init__(

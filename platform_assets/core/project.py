@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from platform_assets.core import environment
 from platform_assets.core.config_file import read_config
+from platform_assets.core.deployment import Deployment
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.settings import Settings
 from platform_assets.core.wording import faults
@@ -23,6 +24,7 @@ def project_root(given: Path | None = None) -> Path:
 class Project:
     root: Path
     settings: Settings
+    deployment: Deployment
 
     @classmethod
     def open(cls, folder: Path | None = None) -> Self:
@@ -32,9 +34,14 @@ class Project:
         file = root / SETTINGS_FILE
         if not file.exists() and file.with_suffix(".yml").exists():
             raise ConfigError(f"Settings are read from {SETTINGS_FILE}. Rename platform.yml to that.")
-        given = read_config(file, environment.variables()) if file.exists() else None
+        variables = environment.variables(root)
+        given = read_config(file, variables) if file.exists() else None
         try:
-            return cls(root, Settings.model_validate(given))
+            deployment = Deployment.model_validate({name: value for name, value in variables.items() if value})
+        except ValidationError as error:
+            raise ConfigError(f"Environment variable {faults(error)}.") from None
+        try:
+            return cls(root, Settings.model_validate(given), deployment)
         except ValidationError as error:
             raise ConfigError(f"{SETTINGS_FILE}: {faults(error)}.") from None
 

@@ -9,6 +9,7 @@ from platform_assets.defs.gmv import automation, gold, silver
 from platform_assets.defs.ingest import sensor
 from platform_assets.defs.ingest.assets import ingest_assets, undo_job
 from platform_assets.defs.ingest.freshness import freshness_sensor
+from platform_assets.defs.ingest.outbox import outbox_sensor
 from platform_assets.defs.steps import Outcomes, ProjectResource
 from platform_assets.ingestion.freshness import is_expected
 
@@ -31,6 +32,7 @@ def build_definitions(project: Project, outcomes: Outcomes | None = None) -> dg.
             sensor.inbox_sensor(sources),
             automation.silver_on_arrival,
             automation.gold_when_due,
+            outbox_sensor(sources),
             *([freshness_sensor(expected)] if expected else []),
         ],
         schedules=[automation.silver_hourly, automation.gold_daily],

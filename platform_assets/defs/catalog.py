@@ -39,6 +39,12 @@ def _feeds(project: Project) -> list[Source]:
 
 
 def feed_log(project: Project, wait_seconds: float | None = None) -> FeedLog:
+    under_way: list[str] = []
+    if project.state.exists():  # Read before the log: a load that ends in between is then in one or the other.
+        from platform_assets.core.state import StateStore
+        from platform_assets.ingestion.commit import bronze_under_way
+
+        under_way = bronze_under_way(StateStore(project.state))
     with open_warehouse(project, wait_seconds) as warehouse, warehouse.reading() as session:
         log = load_log.loads(session, FEEDS)
 
@@ -49,7 +55,9 @@ def feed_log(project: Project, wait_seconds: float | None = None) -> FeedLog:
             if load.status == status
         )
 
-    return FeedLog(told(log, "loaded"), told(log, "undone"), told(load_log.standing_rejections(log), "rejected"))
+    return FeedLog(
+        told(log, "loaded"), told(log, "undone"), told(load_log.standing_rejections(log), "rejected"), tuple(under_way)
+    )
 
 
 def not_counted(project: Project, sources: list[Source]) -> list[str]:

@@ -1,7 +1,7 @@
 """What the assets share: their resources, how a step fails, and how rows are shown in the UI."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from dagster_duckdb import DuckDBResource
 
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
+from platform_assets.defs import notices
 from platform_assets.gmv.lake import Lake
 
 SHOWN_CHARACTERS = 2000
@@ -43,12 +44,22 @@ def failure(message: object) -> dg.Failure:
 
 
 @contextmanager
-def plain_failures(outcomes: Outcomes) -> Iterator[None]:
+def plain_failures(
+    outcomes: Outcomes, context: dg.AssetExecutionContext | dg.OpExecutionContext, project: ProjectResource
+) -> Iterator[None]:
+    """A fault of the platform reaches the webhook, and the command that started the run."""
     try:
         yield
-    except (CouldNotRun, OSError) as error:
+    except Exception as error:
+        expected = isinstance(error, CouldNotRun | OSError)
+        # Only our own messages are known to hold no secret and no row.
+        cause = str(error) if expected else f"Unexpected {type(error).__name__}. The run's log in Dagster has the rest."
+        with suppress(CouldNotRun):
+            notices.tell(project.open(), [], context.run.run_id, (f"{context.run.job_name} could not run", cause))
+        if not expected:
+            raise
         outcomes.found.append(error)
-        raise dg.Failure(str(error)) from None
+        raise dg.Failure(cause) from None
 
 
 def table(rows: Sequence[Mapping[str, object]]) -> dg.MetadataValue:

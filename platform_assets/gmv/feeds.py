@@ -1,6 +1,6 @@
 """The three CDC feeds: what a valid event is, and which of their files have been loaded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, get_args
 
@@ -74,6 +74,7 @@ class FeedLog:
     standing: tuple[FeedLoad, ...] = ()
     undone: tuple[FeedLoad, ...] = ()
     rejected: tuple[FeedLoad, ...] = ()  # And not yet corrected or dismissed.
+    under_way: tuple[str, ...] = field(default=(), compare=False, repr=False)  # Bronze paths about to be committed.
 
     @property
     def bronze_paths(self) -> list[str]:

@@ -85,10 +85,11 @@ def build(lake: Lake, read_log: Callable[[], FeedLog]) -> Built:
 def _refuse_lost_loads(lake: Lake, stored: list[Path], log: FeedLog) -> None:
     """With an empty or older load log, a rebuild would take real sales out of published days."""
     known = {(load.feed, Path(load.bronze_path).name) for load in (*log.standing, *log.undone)}
+    stored = [path for path in stored if path.relative_to(lake.data).as_posix() not in log.under_way]
     if lost := [path for path in stored if (path.parent.parent.name, path.name) not in known]:
         raise CouldNotRun(
             f"Bronze holds {counted(len(lost), 'load')} that the load log does not know, such as "
-            f"{lost[0].relative_to(lake.data)}. If an ingest was cut short, run it again. If the warehouse was lost, "
+            f"{lost[0].relative_to(lake.data)}. If the warehouse was lost or DATABASE_URL has changed, "
             "restore it or ingest the files in data/archive again. To go on without them, move them out of bronze."
         )
 

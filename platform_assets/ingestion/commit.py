@@ -107,6 +107,11 @@ def _finish(stores: Stores, load: Load, file: Path, stamp: str) -> None:
     stores.state.write(_UNDER_WAY, load.source, None)
 
 
+def bronze_under_way(state: StateStore) -> list[str]:
+    """Bronze files that the load log may not know yet."""
+    return [note["bronze"] for note in state.read(_UNDER_WAY).values() if note["bronze"]]
+
+
 def interrupted(stores: Stores) -> list[str]:
     return list(stores.state.read(_UNDER_WAY))
 

@@ -23,12 +23,14 @@ OPEN = Table(
         Column("resend_data", "text", nullable=False),
     ),
     key=("load_id", "file_row_number"),
+    indexes=(("source",),),
 )
 # A resolved row moves here and is not deleted, so that undoing the load that resolved it can open it again.
 RESOLVED = Table(
     "file_load_dlq_resolved",
     (*OPEN.columns, Column("resolved_by", "integer", nullable=False)),
-    key=OPEN.key,
+    key=(*OPEN.key, "failed_at"),  # Load ids start again if someone drops the log.
+    indexes=(("resolved_by",),),
 )
 
 
@@ -60,16 +62,19 @@ def count_open(session: Session, source: str) -> int:
     return session.count(f"{OPEN.name} where source = ?", [source]) if session.columns(OPEN.name) else 0
 
 
-def open_rows(session: Session, source: str | None = None, limit: int | None = None) -> list[DeadRow]:
+def open_rows(
+    session: Session, source: str | None = None, limit: int | None = None, load_id: int | None = None
+) -> list[DeadRow]:
     if not session.columns(OPEN.name):
         return []
     columns = (
         "source, source_filename, file_row_number, load_id, grain_key, file_record_data, validation_errors, resend_data"
     )
+    equal = {name: value for name, value in {"source": source, "load_id": load_id}.items() if value}
     rows = session.execute(
-        f"select {columns} from {OPEN.name} {'where source = ?' if source else ''} "
+        f"select {columns} from {OPEN.name} where {' and '.join(f'{name} = ?' for name in equal) or '1 = 1'} "
         f"order by load_id, file_row_number {f'limit {limit}' if limit else ''}",
-        [source] if source else [],
+        list(equal.values()),
     )
     return [DeadRow(*row[:5], *map(json.loads, row[5:])) for row in rows]
 

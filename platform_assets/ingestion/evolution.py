@@ -34,7 +34,7 @@ def changes(session: Session, table: Table, earlier_grain: str | None) -> list[C
         raise refuse(
             f"its rows were merged by {earlier_grain} and the grain is now {', '.join(table.key)}", "Put the grain back"
         )
-    wanted = {column.name.lower(): column for column in table.columns}
+    wanted = {column.name.lower(): column for column in session.fitted(table).columns}
     for name in existing.keys() - wanted.keys():
         raise refuse(
             f"the model no longer has the field {name}, whose values would be lost",
@@ -49,9 +49,18 @@ def changes(session: Session, table: Table, earlier_grain: str | None) -> list[C
         elif not _holds_all(column, old):
             was, now = session.type_of(old), session.type_of(column)
             raise refuse(f"column {name} is {was}, and not every such value fits {now}", "Put the field's type back")
-        elif session.type_of(column) != session.type_of(old) or column.nullable > old.nullable:
+        elif (
+            session.type_of(column := _no_shorter(column, old)) != session.type_of(old)
+            or column.nullable > old.nullable
+        ):
             needed.append(Change(old, replace(column, nullable=column.nullable or old.nullable)))
     return needed
+
+
+def _no_shorter(new: Column, old: Column) -> Column:
+    """A lower max_length binds new rows only. The column keeps its length, for those already there."""
+    shorter = old.kind == "text" and new.length and (old.length is None or old.length > new.length)
+    return replace(new, length=old.length) if shorter else new
 
 
 def _holds_all(new: Column, old: Column) -> bool:
@@ -60,8 +69,6 @@ def _holds_all(new: Column, old: Column) -> bool:
             return new.scale >= old.scale and new.precision - new.scale >= old.precision - old.scale
         case "integer", "decimal":
             return new.precision - new.scale >= _INTEGER_DIGITS
-        case "text", "text":
-            return old.length is None or new.length is None or new.length >= old.length
         case ("integer", "text") | ("date", "timestamp") | ("timestamp", "instant") | ("instant", "timestamp"):
-            return new.length is None
+            return new.length is None or new.length > _INTEGER_DIGITS
     return old.kind == new.kind

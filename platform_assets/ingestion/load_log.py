@@ -39,6 +39,7 @@ LOG = Table(
         Column("format_version", "integer", nullable=False),
     ),
     key=("load_id",),
+    indexes=(("source", "content_sha256"),),
 )
 
 
@@ -99,15 +100,21 @@ def take_back(session: Session, load: Load) -> None:
 
 def loads(session: Session, sources: Sequence[str] = (), **equal: object) -> list[Load]:
     """Oldest first."""
+    tests = [f"{name} = ?" for name in equal] + [f"source in ({', '.join('?' * len(sources))})"] * bool(sources)
+    return _select(session, tests, [*equal.values(), *sources])
+
+
+def _select(session: Session, tests: Sequence[str], values: Sequence[object]) -> list[Load]:
     if not session.columns(LOG.name):
         return []
-    next_id(session)
-    tests = [f"{name} = ?" for name in equal] + [f"source in ({', '.join('?' * len(sources))})"] * bool(sources)
-    rows = session.execute(
-        f"select {session.names(LOG.names)} from {LOG.name} where {' and '.join(tests) or '1 = 1'} order by load_id",
-        [*equal.values(), *sources],
-    )
+    next_id(session)  # Refuses a newer format.
+    where = " and ".join(tests) or "1 = 1"
+    rows = session.execute(f"select {session.names(LOG.names)} from {LOG.name} where {where} order by load_id", values)
     return [Load(**dict(zip(LOG.names, row, strict=True))) for row in rows]
+
+
+def loads_after(session: Session, load_id: int) -> list[Load]:
+    return _select(session, ["load_id > ?"], [load_id])
 
 
 def latest_standing(session: Session, source: str) -> Load | None:

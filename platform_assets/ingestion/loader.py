@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
-from platform_assets.core.errors import CouldNotRun
+from platform_assets.core.errors import CouldNotRun, Dropped
 from platform_assets.core.wording import counted
 from platform_assets.ingestion import commit, load_log
 from platform_assets.ingestion.commit import Stores
@@ -42,15 +42,19 @@ def source_lock(source: str) -> str:
     return f"source-{source.lower()}"
 
 
-def _patiently(arrival: Arrival) -> Retrying:
+def _is_transient(error: BaseException) -> bool:
+    return isinstance(error, Dropped) or (isinstance(error, OSError) and error.errno in _TRANSIENT)
+
+
+def _patiently(what: str) -> Retrying:
     """A fault of the data is an outcome and no exception, so it is never tried again."""
 
     def tell(state: RetryCallState) -> None:
         cause = state.outcome and state.outcome.exception()
-        log.warning("%s: %s. Trying again in %g s.", arrival.name, cause, state.upcoming_sleep)
+        log.warning("%s: %s. Trying again in %g s.", what, str(cause).rstrip("."), state.upcoming_sleep)
 
     return Retrying(
-        retry=retry_if_exception(lambda error: isinstance(error, OSError) and error.errno in _TRANSIENT),
+        retry=retry_if_exception(_is_transient),
         stop=stop_after_attempt(ATTEMPTS),
         wait=wait_exponential(multiplier=FIRST_PAUSE_SECONDS),
         before_sleep=tell,
@@ -70,7 +74,7 @@ class Loader:
         names = {*batches, *commit.interrupted(self.stores)}
         if not (busy := [source for source in sources if source.table_name in names]):
             return outcome
-        commit.prepare(self.stores)
+        _patiently("The load log")(commit.prepare, self.stores)
         with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
             try:
                 for _ in pool.map(lambda each: self._load_all(each, batches.get(each.table_name, []), outcome), busy):
@@ -92,7 +96,7 @@ class Loader:
             with turn(self.stores.work, source_lock(source.table_name), self.stores.warehouse.release) as scratch:
                 report(commit.recover(self.stores, source.table_name))
                 while waiting and not self._stopping.is_set():
-                    for attempt in _patiently(waiting[-1]):
+                    for attempt in _patiently(waiting[-1].name):
                         with attempt:
                             # An attempt that failed may have committed first.
                             again = attempt.retry_state.attempt_number > 1

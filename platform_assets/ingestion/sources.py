@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from cronsim import CronSim, CronSimError
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -27,7 +27,7 @@ class Source(BaseModel):
     grain: list[str] = Field(min_length=1)
     validation_error_threshold: float = Field(default=0, ge=0, le=1)
     audit_query: str | None = None
-    notification_emails: list[str] | None = None
+    notification_emails: list[Annotated[str, Field(pattern=r"^[^@\s,<>]+@[^@\s,<>]+$")]] | None = None
     date_format: str | None = None
     decimal: Literal[".", ","] | None = None
     full_replacement: bool = False

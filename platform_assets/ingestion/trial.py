@@ -22,7 +22,7 @@ def try_file(warehouse: Warehouse, source: Source, arrival: Arrival) -> Load:
         load = Load(
             source.table_name, arrival.name, "loaded", rows_read=staged.rows_read, rows_invalid=staged.rows_invalid
         )
-        with warehouse.reading() as session:
+        with warehouse.reading(stages=True) as session:
             original = commit.original_of(session, source, digest) if session.columns(load_log.LOG.name) else None
             if staged.rejection:
                 load = replace(load, status="rejected", message=staged.rejection)

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import duckdb
 
-from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.queries import read_parquet
 from platform_assets.warehouse.schema import Column, Kind, Table
-from platform_assets.warehouse.session import Answer, QueryError, Row, Session, ValueQueryError
+from platform_assets.warehouse.session import Answer, QueryError, Row, Session, ValueQueryError, foreign_type
 
 _TYPES: dict[Kind, str] = {
     "text": "VARCHAR",
@@ -57,10 +56,7 @@ class DuckDBSession(Session):
         if decimal := re.fullmatch(r"DECIMAL\((\d+),\s*(\d+)\)", type_):
             return Column(name, "decimal", nullable, precision=int(decimal[1]), scale=int(decimal[2]))
         if type_ not in _KINDS:
-            raise CouldNotRun(
-                f"Column {name} of table {table} is {type_}, a type that no model field gives. "
-                "Rename that table, or choose another table_name."
-            )
+            raise foreign_type(table, name, type_)
         return Column(name, _KINDS[type_], nullable)
 
     def type_of(self, column: Column) -> str:
@@ -76,9 +72,7 @@ class DuckDBSession(Session):
     def create(self, table: Table) -> None:
         # No primary key: DuckDB holds its index in memory, and building it more than doubles the time of a merge.
         # The grain check and the merge keep keys unique.
-        self.execute(
-            f"create table if not exists {self.quote(table.name)} ({', '.join(map(self.definition, table.columns))})"
-        )
+        self.execute(f"create table if not exists {self.quote(table.name)} ({self.definitions(table)})")
 
     def merge(self, table: Table, stage: str) -> tuple[int, int]:
         target, same_key = self.quote(table.name), self.same_key(table, "t", "s")
@@ -92,15 +86,6 @@ class DuckDBSession(Session):
             update = f"update {target} t set {changes} from {stage} s where {same_key} and ({differs})"
             updated = self.execute(update)[0][0]
         return self.execute(f"{insert} anti join {target} t on {same_key}")[0][0], updated
-
-    def compare(self, table: Table, stage: str) -> tuple[int, int]:
-        there = {column.name.lower() for column in self.columns(table.name)}
-        old = {c: f"t.{self.quote(c.name)}" if c.name.lower() in there else "null" for c in table.columns}
-        differs = " or ".join(
-            f"cast({was} as {self.type_of(c)}) is distinct from s.{self.quote(c.name)}" for c, was in old.items()
-        )
-        matched = f"{stage} s join {self.quote(table.name)} t on {self.same_key(table, 't', 's')}"
-        return self.count(stage) - self.count(matched), self.count(f"{matched} where {differs}")
 
     @contextmanager
     def _refusals(self) -> Iterator[None]:

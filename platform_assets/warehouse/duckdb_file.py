@@ -50,7 +50,7 @@ class DuckDBWarehouse:
                 self.release()
 
     @contextmanager
-    def reading(self) -> Iterator[Session]:
+    def reading(self, stages: bool = False) -> Iterator[Session]:
         with self._threads:
             if self._kept:
                 yield DuckDBSession(self._kept)

@@ -5,11 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.queries import identifier
 from platform_assets.warehouse.schema import Column, Table
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Row = tuple[Any, ...]
 
@@ -20,6 +23,13 @@ class QueryError(ConfigError):
 
 class ValueQueryError(QueryError):
     """The SQL is sound, and failed on a value that it met."""
+
+
+def foreign_type(table: str, column: str, type_: str) -> ConfigError:
+    return ConfigError(
+        f"Column {column} of table {table} is {type_}, a type that no model field gives. "
+        "Rename that table, or choose another table_name."
+    )
 
 
 @dataclass(frozen=True)
@@ -63,6 +73,17 @@ class Session(ABC):
         same_key = self.same_key(table, "_s", self.quote(table.name))
         return "(" + " and ".join(f"not exists (select 1 from {stage} _s where {same_key})" for stage in stages) + ")"
 
+    def fitted(self, table: Table) -> Table:
+        """The table as this database would store it."""
+        return table
+
+    def unfit(self, table: Table) -> Iterator[tuple["pl.Expr", str]]:
+        """Tests that find valid rows which this database cannot store, each with the reason."""
+        yield from ()
+
+    def definitions(self, table: Table) -> str:
+        return ", ".join(map(self.definition, table.columns))
+
     def definition(self, column: Column) -> str:
         return f"{self.quote(column.name)} {self.type_of(column)}{'' if column.nullable else ' not null'}"
 
@@ -89,16 +110,32 @@ class Session(ABC):
     def merge(self, table: Table, stage: str) -> tuple[int, int]:
         """Inserts new keys and updates rows that differ. Returns both counts."""
 
-    @abstractmethod
+    def fill(self, table: Table, files: Sequence[Path]) -> None:
+        """Loads a table that this transaction has just created."""
+        with self.stage(table, files) as stage:
+            self.merge(table, stage)
+
+    def differs(self, was: str, now: str, column: Column) -> str:
+        return f"cast({was} as {self.type_of(column)}) is distinct from {now}"
+
     def compare(self, table: Table, stage: str) -> tuple[int, int]:
         """What `merge` would return, even if the table has yet to gain or widen a column."""
+        there = {column.name.lower() for column in self.columns(table.name)}
+        differs = " or ".join(
+            self.differs(f"t.{self.quote(c.name)}" if c.name.lower() in there else "null", f"s.{self.quote(c.name)}", c)
+            for c in self.fitted(table).columns
+            if c.name not in table.key
+        )
+        matched = f"{stage} s join {self.quote(table.name)} t on {self.same_key(table, 't', 's')}"
+        return self.count(stage) - self.count(matched), self.count(f"{matched} where {differs or '1 = 0'}")
 
 
 class Warehouse(Protocol):
     def writing(self) -> AbstractContextManager[Session]:
         """A transaction that commits if its block ends well, and leaves no trace otherwise."""
 
-    def reading(self) -> AbstractContextManager[Session]: ...
+    def reading(self, stages: bool = False) -> AbstractContextManager[Session]:
+        """A session that changes no table. With `stages`, it may still stage rows."""
 
     def release(self) -> None:
         """Lets go of any connection that was kept for the next transaction."""

@@ -48,7 +48,7 @@ def gold_asset(start_date: date, sources: list[Source]) -> dg.AssetsDefinition:
         outcomes: dg.ResourceParam[Outcomes],
     ) -> Iterator[Any]:
         """GMV per day and subsidiary. A run also restates any other published day that late events have changed."""
-        with plain_failures(outcomes), open_lake(project, duckdb) as lake:
+        with plain_failures(outcomes, context, project), open_lake(project, duckdb) as lake:
             partitions = _partitions(context.run.tags)
             asked = partitions or days_due(lake, context.instance, gold.yesterday())
             result = gold.publish(lake, partial(feed_log, lake.project), asked, context.run.run_id)

@@ -40,10 +40,13 @@ def check_result(finding: Finding) -> dg.AssetCheckResult:
     kinds={"duckdb", "silver"},
 )
 def purchase_clean(
-    project: ProjectResource, duckdb: DuckDBResource, outcomes: dg.ResourceParam[Outcomes]
+    context: dg.AssetExecutionContext,
+    project: ProjectResource,
+    duckdb: DuckDBResource,
+    outcomes: dg.ResourceParam[Outcomes],
 ) -> Iterator[Any]:
     """One row per purchase: its winning event, with its subsidiary and its item."""
-    with plain_failures(outcomes), open_lake(project, duckdb) as lake:
+    with plain_failures(outcomes, context, project), open_lake(project, duckdb) as lake:
         built = silver.build(lake, partial(feed_log, lake.project))
     outcomes.found.append(built)
     yield dg.MaterializeResult(

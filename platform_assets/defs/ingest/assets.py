@@ -13,6 +13,7 @@ from pydantic import Field
 
 from platform_assets.core.project import Project
 from platform_assets.core.state import StateStore
+from platform_assets.defs import notices
 from platform_assets.defs.ingest import specs
 from platform_assets.defs.ingest.events import events_of
 from platform_assets.defs.steps import Outcomes, ProjectResource, failure, plain_failures
@@ -57,13 +58,14 @@ def ingest_assets(sources: Sequence[Source]) -> dg.AssetsDefinition:
     ) -> Iterator[Any]:
         names = {key.path[1] for key in context.selected_asset_keys}
         checked = {key.asset_key.path[1] for key in context.selected_asset_check_keys}
-        with plain_failures(outcomes), _stores(opened := project.open()) as stores:
+        with plain_failures(outcomes, context, project), _stores(opened := project.open()) as stores:
             arrivals = inbox.named(opened.root / Path(file) for file in config.files) or inbox.waiting(opened.inbox)
             if config.ready is not None:
                 arrivals = [arrival for arrival in arrivals if config.ready.get(arrival.name) == arrival.stamp]
             batches, unmatched = inbox.assign(arrivals, list(sources))
             for file in unmatched:
                 context.log.warning(file.message)
+            notices.expect_mail(opened, stores)
             loader = Loader(stores, context.run.run_id, config.force)
             outcome = loader.load([source for source in sources if source.table_name in names], batches)
             outcomes.found.append(outcome)
@@ -78,6 +80,7 @@ def ingest_assets(sources: Sequence[Source]) -> dg.AssetsDefinition:
                 ):
                     with stores.warehouse.reading() as session:
                         events += events_of(session, source, loads)
+        notices.tell(opened, sources, context.run.run_id, notices.summary(outcome))
         yield from (_as_result(context, event) for event in events)
         if trouble := [str(load.message) for load in outcome.loads if load.status == "rejected"] + outcome.faults:
             raise failure("\n\n".join(trouble[:20]))
@@ -103,8 +106,13 @@ def _as_result(context: dg.AssetExecutionContext, event: dg.AssetMaterialization
 
 def undo_job(sources: Sequence[Source]) -> dg.JobDefinition:
     @dg.op(out={})
-    def take_back(config: UndoConfig, project: ProjectResource, outcomes: dg.ResourceParam[Outcomes]) -> Iterator[Any]:
-        with plain_failures(outcomes), _stores(project.open()) as stores:
+    def take_back(
+        context: dg.OpExecutionContext,
+        config: UndoConfig,
+        project: ProjectResource,
+        outcomes: dg.ResourceParam[Outcomes],
+    ) -> Iterator[Any]:
+        with plain_failures(outcomes, context, project), _stores(project.open()) as stores:
             load = undo.undo(stores, sources, config.load_id)
             outcomes.found.append(load)
             with stores.warehouse.reading() as session:

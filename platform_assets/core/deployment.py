@@ -1,0 +1,20 @@
+"""The settings that differ between deployments, and so come from environment variables."""
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr
+
+
+class Deployment(BaseModel):
+    """Each field is its variable's name in lower case."""
+
+    model_config = ConfigDict(alias_generator=str.upper, frozen=True, hide_input_in_errors=True)
+
+    database_url: SecretStr | None = None
+    batch_size: int = Field(default=100_000, ge=1)
+
+    smtp_host: str | None = None
+    smtp_port: int = Field(default=587, ge=1, le=65535)
+    smtp_user: str | None = None
+    smtp_password: SecretStr | None = None
+    from_email: str | None = None
+    data_team_email: str | None = None
+    webhook_url: SecretStr | None = None

@@ -1,0 +1,113 @@
+"""Who hears of what: a file's owners of its faults, and the data team's webhook of each run and each platform fault."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from platform_assets.core.errors import CouldNotRun
+from platform_assets.core.project import Project
+from platform_assets.core.state import StateStore
+from platform_assets.core.wording import counted, quoted
+from platform_assets.ingestion import dlq, load_log
+from platform_assets.ingestion.commit import Stores
+from platform_assets.ingestion.load_log import Load
+from platform_assets.ingestion.loader import Outcome
+from platform_assets.ingestion.sources import Source
+from platform_assets.notifications import outbox
+from platform_assets.notifications.notice import Notice
+from platform_assets.storage.locks import turn
+from platform_assets.warehouse.connect import open_warehouse
+
+log = logging.getLogger(__name__)
+
+SAMPLE_ROWS = 10
+
+_TOLD = "loads told"
+
+
+def expect_mail(project: Project, stores: Stores) -> None:
+    """Called before loads. Mail is then worked out from the load log, so a crash after a commit cannot lose it."""
+    told = stores.state.read(_TOLD)
+    if project.deployment.smtp_host and not told:
+        with stores.warehouse.reading() as session:
+            last = load_log.next_id(session) - 1 if session.columns(load_log.LOG.name) else 0
+        stores.state.write(_TOLD, "through", {"load_id": last})
+    elif told and not project.deployment.smtp_host:
+        stores.state.write(_TOLD, "through", None)  # Or turning mail on again would tell of every load since.
+
+
+def _queue_mail(project: Project, state: StateStore, sources: Sequence[Source]) -> None:
+    owners = {source.table_name: tuple(source.notification_emails or ()) for source in sources}
+    with turn(project.work, outbox.LOCK):
+        if not (told := state.read(_TOLD).get("through")) or not project.deployment.smtp_host:
+            return
+        with open_warehouse(project, wait_seconds=5) as warehouse, warehouse.reading() as session:
+            for load in (new := load_log.loads_after(session, told["load_id"])):
+                if owners.get(load.source) and (load.status in ("rejected", "duplicate") or load.rows_invalid):
+                    rows = dlq.open_rows(session, load.source, SAMPLE_ROWS, load.load_id)
+                    outbox.put(state, f"load {load.load_id:012}", _mail(load, rows, owners[load.source]))
+        if new:
+            state.write(_TOLD, "through", {"load_id": new[-1].load_id})
+
+
+def _mail(load: Load, rows: Sequence[dlq.DeadRow], to: tuple[str, ...]) -> Notice:
+    if load.status == "duplicate":
+        what, advice = "was a duplicate", "If you meant to send new data, check that you picked the right file."
+    elif load.status == "rejected":
+        what, advice = (
+            "was rejected",
+            "None of it was loaded. Correct it, and send the whole file again under the same name.",
+        )
+    else:
+        what = f"loaded without {counted(load.rows_invalid, 'bad row')}"
+        advice = "Its other rows are loaded. Correct the bad ones and send the file again, or ask the data team for an export of just those."
+    samples = [
+        f"Row {row.file_row_number}: {', '.join(f'{name} {quoted(cell or str())}' for name, cell in row.file_record_data.items())}\n    {row.causes}"
+        for row in rows
+    ]
+    parts = [
+        f"{load.source_filename} {what}.",
+        f"What is wrong\n{load.message}",
+        "\n".join(["Sample rows", *samples]) * bool(rows),
+    ]
+    text = "\n\n".join(filter(None, [*parts, f"What to do\n{advice}", f"Source {load.source}, load {load.load_id}."]))
+    return Notice("email", f"{load.source_filename} {what}", text, to)
+
+
+def summary(outcome: Outcome) -> tuple[str, str] | None:
+    if not outcome.loads and not outcome.faults:
+        return None
+    statuses = [f"{number:,} {status}" for status, number in Counter(load.status for load in outcome.loads).items()]
+    subject = "Ingest: " + ", ".join(
+        [*statuses, *[f"{counted(len(outcome.faults), 'source')} could not load"] * bool(outcome.faults)]
+    )
+    # Counts only. Row values go to the file's owners, and not to a channel.
+    files = [
+        f"{load.source_filename}: {load.status}, {counted(load.rows_read, 'row')}, {load.rows_invalid:,} bad"
+        for load in outcome.loads
+    ]
+    return subject, "\n".join([*outcome.faults, *files])
+
+
+def tell(
+    project: Project, sources: Sequence[Source], run_id: str = "", post: tuple[str, str] | None = None
+) -> list[str]:
+    """Queues what is new and sends what is due. Whatever goes wrong here, the loads stand."""
+    deployment = project.deployment
+    if not deployment.smtp_host and not deployment.webhook_url:
+        return []
+    try:
+        state = StateStore(project.state)
+        if post and deployment.webhook_url:
+            outbox.put(state, f"run {run_id}", Notice("webhook", post[0], f"{post[1]}\nRun {run_id}"))
+        try:
+            if sources:
+                _queue_mail(project, state, sources)
+        except CouldNotRun as error:  # The webhook must still be able to say that the warehouse is down.
+            log.warning("Mail waits until the load log can be read. %s", error)
+        return outbox.flush(state, deployment, project.work)
+    except (CouldNotRun, OSError, sa.exc.SQLAlchemyError) as error:
+        log.warning("Notices could not be sent: %s", error)
+        return [str(error)]

@@ -1,0 +1,61 @@
+"""Sends a notice as plain-text email, so that nothing from a file can be markup."""
+
+import smtplib
+import ssl
+from email.message import EmailMessage
+from email.utils import formatdate, make_msgid, parseaddr
+
+from platform_assets.core.deployment import Deployment
+from platform_assets.notifications.notice import Notice, NotSent
+
+TIMEOUT_SECONDS = 15
+_IMPLICIT_TLS_PORT = 465
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+
+
+def send(deployment: Deployment, notice: Notice, only: tuple[str, ...] = ()) -> None:
+    """`only` limits a second try to the addresses that the first one missed."""
+    if not deployment.smtp_host or not deployment.from_email:
+        raise NotSent("set both SMTP_HOST and FROM_EMAIL")
+    try:
+        with _connected(deployment.smtp_host, deployment.smtp_port) as server:
+            if deployment.smtp_user and deployment.smtp_password:
+                if not isinstance(server.sock, ssl.SSLSocket) and deployment.smtp_host not in _THIS_MACHINE:
+                    raise NotSent("the server offers no TLS, so the password was not sent")
+                server.login(deployment.smtp_user, deployment.smtp_password.get_secret_value())
+            refused = server.send_message(_message(deployment, notice), to_addrs=only or None)
+    except smtplib.SMTPAuthenticationError:
+        raise NotSent("the server refused SMTP_USER and SMTP_PASSWORD") from None
+    except UnicodeError:
+        raise NotSent("SMTP_USER and SMTP_PASSWORD must be ASCII") from None
+    except (OSError, ValueError) as error:
+        raise NotSent(f"{type(error).__name__}: {error}") from None
+    if refused:
+        raise NotSent(f"the server refused {', '.join(refused)}", tuple(refused))
+
+
+def _connected(host: str, port: int) -> smtplib.SMTP:
+    context = ssl.create_default_context()
+    if port == _IMPLICIT_TLS_PORT:
+        return smtplib.SMTP_SSL(host, port, timeout=TIMEOUT_SECONDS, context=context)
+    server = smtplib.SMTP(host, port, timeout=TIMEOUT_SECONDS)
+    try:
+        server.ehlo()
+        if server.has_extn("starttls"):
+            server.starttls(context=context)
+    except BaseException:
+        server.close()
+        raise
+    return server
+
+
+def _message(deployment: Deployment, notice: Notice) -> EmailMessage:
+    message = EmailMessage()
+    message["Subject"] = " ".join(notice.subject.split())  # A file's name may hold a line break.
+    message["From"], message["To"] = deployment.from_email, ", ".join(notice.to)
+    if deployment.data_team_email:
+        message["Cc"] = deployment.data_team_email
+    message["Date"] = formatdate(usegmt=True)
+    message["Message-ID"] = make_msgid(domain=parseaddr(str(deployment.from_email))[1].rpartition("@")[2])
+    message.set_content(notice.text, cte="quoted-printable")
+    return message

@@ -1,0 +1,20 @@
+"""Something to tell, and how a send can fail."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Notice:
+    channel: Literal["email", "webhook"]
+    subject: str
+    text: str
+    to: tuple[str, ...] = ()  # For an email. The data team is added in copy.
+
+
+class NotSent(Exception):
+    """The message holds no secret. `missed` are the addresses still to reach, if the others were reached."""
+
+    def __init__(self, cause: str, missed: tuple[str, ...] = ()) -> None:
+        super().__init__(cause)
+        self.missed = missed

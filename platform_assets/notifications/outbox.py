@@ -1,0 +1,49 @@
+"""Notices wait in the state store until they are sent. A crash just after a send can repeat one, and none is lost."""
+
+import logging
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from platform_assets.core.deployment import Deployment
+from platform_assets.core.state import StateStore
+from platform_assets.notifications import email, webhook
+from platform_assets.notifications.notice import Notice, NotSent
+from platform_assets.storage.locks import turn
+
+log = logging.getLogger(__name__)
+
+LOCK = "outbox"
+FIRST_RETRY_SECONDS = 30
+LONGEST_RETRY_SECONDS = 3600
+
+_TOPIC = "outbox"
+_SENDERS = {"email": email.send, "webhook": webhook.send}
+
+
+def put(state: StateStore, key: str, notice: Notice) -> None:
+    """The same key, put again while it waits, is still one notice."""
+    state.write(_TOPIC, key, {"notice": asdict(notice), "tries": 0, "retry_at": 0, "only": []})
+
+
+def flush(state: StateStore, deployment: Deployment, work: Path, seconds: float = 30) -> list[str]:
+    """Sends what is due, for about `seconds`. Returns why any notice is still waiting. A failed send raises nothing."""
+    with turn(work, LOCK):
+        deadline, down = time.monotonic() + seconds, set()
+        for key, entry in sorted(state.read(_TOPIC).items(), key=lambda each: (each[1]["tries"], each[0])):
+            notice = Notice(**entry["notice"])
+            if entry["retry_at"] > time.time() or notice.channel in down or time.monotonic() > deadline:
+                continue
+            try:
+                _SENDERS[notice.channel](deployment, notice, tuple(entry["only"]))
+            except NotSent as error:
+                pause = min(FIRST_RETRY_SECONDS * 2 ** min(entry["tries"], 10), LONGEST_RETRY_SECONDS)
+                cause = f'The {notice.channel} "{notice.subject}" was not sent ({error}), and will be tried again.'
+                log.warning("%s", cause)
+                retry = {"tries": entry["tries"] + 1, "retry_at": time.time() + pause, "cause": cause}
+                state.write(_TOPIC, key, entry | retry | {"only": error.missed or entry["only"]})
+                if not error.missed:
+                    down.add(notice.channel)  # The others would each wait out the same timeout.
+            else:
+                state.write(_TOPIC, key, None)
+        return [entry.get("cause", "A notice waits its turn.") for entry in state.read(_TOPIC).values()]

@@ -1,0 +1,201 @@
+"""MySQL and MariaDB. Rows go in by LOAD DATA.
+
+DDL commits by itself here. A load does all of its DDL before it writes a row, so its rows are still all or nothing.
+"""
+
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from platform_assets.core.errors import ConfigError, CouldNotRun
+from platform_assets.warehouse.schema import Column, Kind, Table
+from platform_assets.warehouse.server import CONNECT_SECONDS, ServerSession
+from platform_assets.warehouse.session import Answer, QueryError, Row, ValueQueryError, foreign_type
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_KEY_CHARACTERS = 720  # An InnoDB key holds 3,072 bytes, at four for each character. The rest is for other types.
+_ROW_CHARACTERS = 15_000  # The varchars of a row may come to 65,535 bytes. Longer text is stored beside it.
+# Too many connections, shutdown, lock timeout, deadlock, killed, and the client's codes for a lost connection.
+_TRANSIENT = {1040, 1053, 1205, 1213, 1927, 2002, 2003, 2006, 2013}
+_LOCAL_FILES_OFF = {1148, 3948, 4166}
+# They compare byte for byte. The usual ones, and even utf8mb4_bin, take "a" and "a " for the same key.
+_EXACT = ("utf8mb4_nopad_bin", "utf8mb4_0900_bin")
+_ONE_QUERY = re.compile(r"(?:\s|\(|--[^\n]*\n|#[^\n]*\n|/\*[^!].*?\*/)*+(select|with|show|describe)\b", re.I | re.S)
+
+_TYPES: dict[Kind, str] = {
+    "text": "longtext",
+    "integer": "bigint",
+    "float": "double",
+    "boolean": "tinyint",
+    "date": "date",
+    "time": "time(6)",
+    "timestamp": "datetime(6)",
+}
+_KINDS: dict[str, Kind] = {name: kind for kind, name in _TYPES.items()} | {"varchar": "text", "decimal": "decimal"}
+_STORED_AS: dict[Kind, Kind] = {"instant": "timestamp", "json": "text"}
+
+
+class MySQLSession(ServerSession):
+    driver, extra = "mysql+pymysql", "mysql"
+    connect_args: ClassVar[dict[str, Any]] = {
+        "connect_timeout": CONNECT_SECONDS,
+        "charset": "utf8mb4",
+        "local_infile": True,
+    }
+
+    def begin(self) -> None:
+        writes = self._purpose == "write"
+        self.execute("set time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', sql_notes = 1")
+        # The lock belongs to the connection, so it outlasts the commits that DDL makes.
+        while writes and self.execute("select get_lock(concat('platform_assets ', md5(database())), 60)")[0][0] == 0:
+            pass
+        if self._purpose == "read":
+            self.execute("set session transaction read only")
+
+    @staticmethod
+    def is_transient(error: Exception) -> bool:
+        return bool(error.args) and (error.args[0] in _TRANSIENT or type(error).__name__ == "InterfaceError")
+
+    def quote(self, name: str) -> str:
+        return "`" + name.replace("`", "``") + "`"
+
+    def ask(self, sql: str) -> Answer:
+        from pymysql.cursors import SSCursor
+
+        def rows() -> Iterator[Row]:
+            with self._refusals(), cursor:
+                yield from cursor
+
+        cursor = self._connection.cursor(SSCursor)
+        with self._refusals():
+            if _ONE_QUERY.match(sql):
+                cursor.execute(sql)
+        if not cursor.description:
+            raise QueryError("Only one query that reads can be run here, such as a SELECT.")
+        columns, found = [column[0] for column in cursor.description], rows()
+        if self._purpose != "read":  # The connection is needed again, which it cannot be while rows are on their way.
+            first = list(islice(found, 100))
+            found.close()  # type: ignore[attr-defined]
+            return Answer(columns, iter(first))
+        return Answer(columns, found)
+
+    @contextmanager
+    def _refusals(self) -> Iterator[None]:
+        import pymysql
+
+        try:
+            yield
+        except pymysql.Error as error:
+            if self.is_transient(error):
+                raise
+            of_a_value = isinstance(error, pymysql.DataError) or error.args[0] == 1690  # Out of range.
+            raise (ValueQueryError if of_a_value else QueryError)(error.args[-1]) from None
+
+    def fitted(self, table: Table) -> Table:
+        texts = [column for column in table.keys.columns if column.kind in ("text", "json")]
+        room, columns = _ROW_CHARACTERS, []
+        for column in table.columns:
+            length = column.length
+            if column in texts:
+                length = min(length or 255, _KEY_CHARACTERS // len(texts))
+            elif length and (length > 1000 or (room := room - length) < 0):
+                length = None
+            columns.append(replace(column, kind=_STORED_AS.get(column.kind, column.kind), length=length))
+        return replace(table, columns=tuple(columns))
+
+    def unfit(self, table: Table) -> Iterator[tuple["pl.Expr", str]]:
+        import polars as pl
+
+        for column in self.fitted(table).keys.columns:
+            if column.length:
+                too_long = pl.col(column.name).str.len_chars() > column.length
+                yield too_long, f"{column.name} is over the {column.length} characters that its key column holds"
+
+    def columns(self, table: str) -> list[Column]:
+        found = self.execute(
+            "select column_name, data_type, column_type, is_nullable, character_maximum_length, numeric_precision, "
+            "numeric_scale, collation_name from information_schema.columns "
+            "where table_schema = database() and table_name = ? order by ordinal_position",
+            [table],
+        )
+        columns = []
+        for name, type_, whole_type, nullable, length, precision, scale, collation in found:
+            if collation not in (None, *_EXACT):
+                raise foreign_type(table, name, f"text that ignores letter case or trailing spaces ({collation})")
+            if not (kind := _KINDS.get(type_) or _KINDS.get(whole_type)):
+                raise foreign_type(table, name, whole_type)
+            digits = (precision, scale) if kind == "decimal" else (0, 0)
+            columns.append(Column(name, kind, nullable == "YES", length if type_ == "varchar" else None, *digits))
+        return columns
+
+    def type_of(self, column: Column) -> str:
+        if column.kind == "decimal":
+            return f"decimal({column.precision},{column.scale})"
+        return f"varchar({column.length})" if column.length else _TYPES[column.kind]
+
+    @property
+    def _options(self) -> str:
+        collation = _EXACT[0] if "MariaDB" in self._connection.get_server_info() else _EXACT[1]
+        return f"engine = InnoDB default character set utf8mb4 collate {collation}"
+
+    def create(self, table: Table) -> None:
+        if not self.columns(table.name):
+            parts = [self.definitions(self.fitted(table)), f"primary key ({self.names(table.key)})"]
+            parts += [f"index ({self.names(index)})" for index in table.indexes]
+            self.execute(f"create table {self.quote(table.name)} ({', '.join(parts)}) {self._options}")
+
+    def alter(self, table: str, before: Column | None, after: Column) -> None:
+        self.execute(f"alter table {self.quote(table)} {'modify' if before else 'add'} column {self.definition(after)}")
+
+    def _stage_ddl(self, name: str, table: Table) -> str:
+        columns = ", ".join(f"{self.quote(column.name)} {self.type_of(column)}" for column in table.columns)
+        return f"create temporary table {name} ({columns}) {self._options}"
+
+    def _copy(self, name: str, table: Table, batches: Iterator["pl.DataFrame"]) -> None:
+        import polars as pl
+        import pymysql
+
+        for batch in batches:
+            with tempfile.NamedTemporaryFile(suffix=".csv") as file:
+                # Quotes tell the text "NULL" from NULL.
+                batch.with_columns(pl.col(pl.Boolean).cast(pl.Int8)).write_csv(
+                    file.name,
+                    include_header=False,
+                    quote_style="non_numeric",
+                    null_value="NULL",
+                    datetime_format="%Y-%m-%d %H:%M:%S%.6f",
+                    time_format="%H:%M:%S%.6f",
+                )
+                try:
+                    self.execute(
+                        f"load data local infile ? into table {name} character set utf8mb4 fields terminated by ',' "
+                        f"optionally enclosed by '\"' escaped by '' lines terminated by '\\n' ({self.names(table.names)})",
+                        [file.name],
+                    )
+                except pymysql.Error as error:
+                    if error.args[0] in _LOCAL_FILES_OFF:
+                        raise ConfigError(
+                            "The server does not allow LOAD DATA LOCAL. Set local_infile = ON there."
+                        ) from None
+                    raise
+            # With LOCAL, a value that does not fit is cut to fit, and is only a warning.
+            loaded, warnings = self._changed, self.execute("show warnings limit 1")
+            if warnings or loaded != len(batch):
+                said = warnings[0][2] if warnings else f"it took {loaded:,} of {len(batch):,} rows"
+                raise CouldNotRun(
+                    f"The warehouse would have changed a value of {table.name}, so nothing was loaded: {said}."
+                )
+
+    def _update(self, table: Table, stage: str, values: Sequence[str]) -> str:
+        changes = ", ".join(f"t.{name} = s.{name}" for name in values)
+        same = " and ".join(f"t.{name} <=> s.{name}" for name in values)
+        return f"update {self.quote(table.name)} t join {stage} s on {self.same_key(table, 't', 's')} set {changes} where not ({same})"
+
+    def differs(self, was: str, now: str, column: Column) -> str:
+        return f"not ({was} <=> {now})"

@@ -1,0 +1,190 @@
+import csv
+import io
+import json
+import threading
+from datetime import date, datetime
+from decimal import Decimal
+
+import pytest
+
+from platform_assets.core.errors import CouldNotRun
+from platform_assets.defs.catalog import sources_of
+from platform_assets.ingestion import inbox, load_log
+from platform_assets.ingestion.trial import try_file
+from platform_assets.warehouse.session import QueryError
+from platform_assets_tests.home import Home, extra, item, purchase
+from platform_assets_tests.ingestion.test_table_changes import ids
+
+TEXTS = [
+    "a",
+    "A",
+    "a ",
+    " a",
+    "á",
+    "NULL",
+    "\\N",
+    "\\.",
+    "\\",
+    '"',
+    '",',
+    '""\n',
+    "a\r\nb",
+    "%s ? '",
+    "😀",
+    "x'); drop table t; --",
+]
+
+
+def as_csv(*rows):
+    csv.writer(text := io.StringIO()).writerows(rows)
+    return text.getvalue()
+
+
+@pytest.fixture(params=["", "audit_query='select count(*) > 0 as filled from {table}'"], ids=["direct", "staged"])
+def way_in(request):
+    return request.param
+
+
+def test_text_arrives_unchanged_and_keys_that_differ_at_all_stay_apart(home, way_in):
+    home.source("id: str; text: str | None", way_in)
+    home.load(as_csv(["id", "text"], *([text, text] for text in TEXTS)))
+    assert sorted(home.sql("select id, text from t")) == sorted((text, text) for text in TEXTS)
+    load = home.load(as_csv(["id", "text"], ["a", "A"], ["A", "A "], ["a ", None], ["á", "á"], ["Á", "new"]))
+    assert (load.inserted, load.updated, len(home.rows())) == (1, 3, len(TEXTS) + 1)
+
+
+def test_every_type_arrives_exactly_and_the_same_values_are_no_update(home, way_in):
+    fields = (
+        "id: int; big: condecimal(max_digits=38, decimal_places=10) | None; ratio: float | None; flag: bool | None; "
+    )
+    home.source(
+        fields
+        + "day: date | None; seen: datetime | None; sent: AwareDatetime | None; opens: time | None; tags: list[Decimal] | None",
+        way_in,
+    )
+    big = "-9999999999999999999999999999.0000000001"
+    row = [
+        2**63 - 1,
+        big,
+        "1.2345678901234567e-300",
+        "yes",
+        "9999-12-31",
+        "1000-01-01 00:00:00.000001",
+        "2026-01-10T21:00:00-03:00",
+        "23:59:59.999999",
+        "[0.10000000000000000001]",
+    ]
+    text = as_csv(["id", "big", "ratio", "flag", "day", "seen", "sent", "opens", "tags"], row, [1, *[None] * 8])
+    home.load(text)
+    empty, full = home.sql("select id, big, ratio, flag, day, seen, sent, opens from t order by id")
+    assert empty == (1, *[None] * 7)
+    assert full[:6] == (
+        2**63 - 1,
+        Decimal(big),
+        1.2345678901234567e-300,
+        True,
+        date.max,
+        datetime(1000, 1, 1, 0, 0, 0, 1),
+    )
+    assert (str(full[6])[:19], str(full[7])) == ("2026-01-11 00:00:00", "23:59:59.999999")
+    assert home.json("sql", "select tags from t where id > 1") == [{"tags": "[0.10000000000000000001]"}]
+    assert home.load(text, force=True).updated == 0
+
+
+def test_the_table_has_the_models_constraints_and_the_log_and_dlq_can_be_queried(home, dialect):
+    home.source("id: int; n: int; note: str | None = None", "validation_error_threshold=0.5")
+    home.load(ids(1, "2,x"))
+    ((errors, rows, seconds),) = home.sql(
+        "select validation_errors, rows_read, read_seconds from file_load_dlq join file_load_log using (load_id)"
+    )
+    assert (json.loads(errors)[0]["column_name"], rows, seconds > 0) == ("n", 2, True)
+    for values in ["(3, null, null)", *["(1, 1, null)"] * (dialect != "duckdb")]:
+        with pytest.raises(CouldNotRun), home.stores() as stores, stores.warehouse.writing() as session:
+            session.execute(f"insert into t values {values}")
+
+
+def test_replacement_resolution_new_columns_trials_and_undo(home):
+    options = "full_replacement=True, validation_error_threshold=0.5"
+    home.source("id: str; n: int", options)
+    home.load(ids(1, 2, 3, "4,x"))
+    home.source("id: str; n: Decimal | None; note: str = Field('-', max_length=5)", options)
+    text = ids("1,1.5", "2,x", 4)
+    with home.stores() as stores:
+        tried = try_file(stores.warehouse, sources_of(home.project)[-1], inbox.named([home.write("t.csv", text)])[0])
+    load = home.load(text)
+    assert [(each.inserted, each.updated, each.deleted) for each in (tried, load)] == [(1, 1, 1)] * 2
+    assert (home.rows(columns="id, note"), home.dlq_lines()) == (["1|-", "2|NULL", "4|-"], [3])
+    home.undo(load.load_id)
+    assert (home.rows(), home.dlq_lines()) == ([f"{n}|1.000000000|NULL" for n in (1, 2, 3)], [5])
+    home.source("id: str; n: int; note: str", options)
+    home.drop("id,n,note\n1,1,a\n")
+    assert "not every such value fits" in home.ingest().faults[0]
+
+
+def test_an_audit_rejects_or_names_its_own_fault_and_cannot_write(home):
+    home.source("id: int; n: int", "audit_query='select min(n) as ones from {table}'")
+    assert [home.load(ids(row)).status for row in ("1,2", 1)] == ["rejected", "loaded"]
+    home.drop(ids(2))
+    for audit in ("select nonsense from {table}", "delete from t", "select 1; delete from t"):
+        home.source("id: int; n: int", f"audit_query={audit!r}")
+        assert "audit_query of t cannot run" in home.ingest().faults[0]
+    for query in ("delete from t", "drop table t", "select 1; drop table t", "with a as (select 1) delete from t"):
+        with pytest.raises(QueryError), home.stores() as stores, stores.warehouse.reading() as session:
+            session.ask(query)
+    assert home.rows() == ["1|1"]
+
+
+@pytest.mark.parametrize("first", [True, False])
+def test_a_failure_at_the_last_step_leaves_no_row_and_no_stage(home, monkeypatch, first):
+    home.source("id: int; n: int", "validation_error_threshold=0.5")
+    before = [] if first else [home.load(ids(1)) and "1|1"]
+    home.source("id: int; n: int; added: str | None = None", "validation_error_threshold=0.5")
+    home.drop(ids("1,2", 2, "3,x"))
+    with monkeypatch.context() as patch:
+        patch.setattr(load_log, "record", lambda session, load: session.execute("insert into nowhere values (1)"))
+        assert home.ingest().faults
+    assert (home.rows(columns="id, n"), home.dlq(), len(home.log())) == (before, [], len(before))
+    assert home.sql("select table_name from information_schema.tables where table_name like '_stage%'") == []
+    assert (home.ingest().faults, home.rows(columns="id, n"), len(home.names("bronze"))) == (
+        [],
+        ["1|2", "2|1"],
+        1 + len(before),
+    )
+
+
+def test_a_value_that_the_database_cannot_hold_rejects_its_file_or_arrives_whole(home, dialect):
+    home.source("id: str; n: str")
+    for text, refuses in ((ids("a,b\0c"), {"postgresql"}), (ids(f"{'k' * 3000},1"), {"postgresql", "mariadb"})):
+        load = home.load(text)
+        if dialect in refuses:
+            assert (load.status, "t.csv, row 2" in load.message) == ("rejected", True)
+        else:
+            assert text.split()[1].replace(",", "|") in home.rows()
+
+
+def test_gmv_runs_on_a_load_log_in_any_warehouse(home):
+    home.feed([purchase(1)], [extra(1)], [item(1)])
+    assert (home.build().tie.passed, home.gmv()) == (True, ["2026-01-10,nacional,100.00"])
+
+
+def test_two_projects_on_one_table_double_and_lose_nothing(home, dialect, tmp_path):
+    if dialect == "duckdb":
+        pytest.skip("a DuckDB file belongs to one project")
+    other = Home(tmp_path / "other")
+    other.write(".env", (home.root / ".env").read_text())
+    home.source("id: int; n: int")
+    sources, outcomes = sources_of(home.project), []
+    for each, mine in ((home, 100), (other, 200)):
+        for number in range(6):
+            each.drop(ids(1, 2, mine + number), f"t_{number}.csv")
+        each.drop(ids(7), "t_same.csv")
+    threads = [
+        threading.Thread(target=lambda each=each: outcomes.append(each.ingest(sources=sources)))
+        for each in (home, other)
+    ]
+    for step in ("start", "join"):
+        for thread in threads:
+            getattr(thread, step)()
+    assert [outcome.faults for outcome in outcomes] == [[], []]
+    assert len(home.rows()) == sum(load.inserted for load in home.log()) == 15
+    assert [load.load_id for load in home.log()] == list(range(1, 15))

@@ -1,0 +1,63 @@
+"""What only a server can get wrong."""
+
+import sys
+
+import pytest
+
+from platform_assets.core.errors import ConfigError
+from platform_assets.ingestion import load_log, loader
+from platform_assets_tests.ingestion.test_table_changes import ids
+from platform_assets_tests.servers import PASSWORD, SERVERS, free_port
+
+
+@pytest.fixture(params=SERVERS)
+def dialect(request):
+    return request.param
+
+
+def test_a_server_that_dies_in_a_load_loses_nothing_and_the_next_run_completes_it(home, running, dialect, monkeypatch):
+    home.source("id: int; n: int", "validation_error_threshold=0.5")
+    home.load(ids(1))
+    home.drop(ids("1,2", 2, "3,x"))
+    server, record = running(dialect), load_log.record
+    with monkeypatch.context() as patch:
+        patch.setattr(loader, "FIRST_PAUSE_SECONDS", 0.01)
+        patch.setattr(load_log, "record", lambda *arguments: (record(*arguments), server.stop()))
+        try:
+            (fault,) = home.ingest().faults
+        finally:
+            server.start()
+    assert ("is not answering" in fault, PASSWORD in fault) == (True, False)
+    assert (home.rows(), home.dlq(), home.names("inbox")) == (["1|1"], [], ["t.csv"])
+    assert [load.status for load in home.ingest().loads] == ["loaded"]
+    assert (home.rows(), home.dlq_lines(), len(home.names("bronze"))) == (["1|2", "2|1"], [4], 2)
+
+
+def test_no_password_reaches_the_output_or_dagsters_record(home, running, dialect):
+    home.source("id: int; n: int")
+    home.drop(ids(1))
+    url, secret = running(dialect).new_database().replace(PASSWORD, "wrong-hunter2"), b"hunter2"
+    for wrong in (url, url.replace("wrong-", "w@"), url.replace(str(running(dialect).port), str(free_port()))):
+        done = home.run("ingest", exits=4, DATABASE_URL=wrong)
+        assert secret.decode() not in done.stdout + done.stderr
+    assert not [path for path in home.data.rglob("*") if path.is_file() and secret in path.read_bytes()]
+
+
+def test_a_table_whose_keys_ignore_letter_case_is_refused(home, dialect):
+    with home.stores() as stores, stores.warehouse.writing() as session:
+        if dialect == "postgresql":
+            session.execute(
+                "create collation utf8mb4_general_ci (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
+            )
+        session.execute("create table t (id varchar(9) collate utf8mb4_general_ci primary key, n bigint)")
+        session.execute("insert into t values ('a', 1)")
+    home.source("id: str; n: int")
+    home.drop(ids("A,2"))
+    assert "ignores letter case" in home.ingest().faults[0]
+
+
+def test_a_missing_driver_names_its_extra(home, dialect, monkeypatch):
+    module, extra = {"postgresql": ("psycopg", "postgres"), "mariadb": ("pymysql", "mysql")}[dialect]
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(ConfigError, match=rf"\.\[{extra}\]"):
+        home.log()

@@ -1,0 +1,151 @@
+"""Real PostgreSQL and MariaDB servers, each in a folder of its own, on a free port of this machine.
+
+`python -m platform_assets_tests.servers KIND COMMAND...` runs a command with `{url}` replaced by a new database's URL.
+"""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import count
+from pathlib import Path
+
+import sqlalchemy as sa
+
+PASSWORD = "s3cret-of-the-tests"
+# Neither server runs as root.
+USER = "nobody" if os.geteuid() == 0 else None
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def program(name):
+    folders = [
+        os.environ["PATH"],
+        "/usr/sbin",
+        *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)),
+    ]
+    return shutil.which(name, path=os.pathsep.join(folders))
+
+
+class Server:
+    def __init__(self):
+        self.folder, self.port, self._databases = Path(tempfile.mkdtemp(prefix="db-")), free_port(), count()
+        # MariaDB clears its temporary folder as it starts, so two servers cannot share one.
+        self.environment = os.environ | {"TMPDIR": str(self.folder)}
+        if USER:
+            shutil.chown(self.folder, USER)
+
+    @classmethod
+    def installed(cls):
+        return all(map(program, cls.programs))
+
+    def __enter__(self):
+        subprocess.run(self.setup(), env=self.environment, user=USER, cwd=self.folder, check=True, capture_output=True)
+        self.start()
+        self.administer(self.add_user)
+        return self
+
+    def __exit__(self, *error):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def start(self):
+        with (self.folder / "log").open("ab") as log:
+            self.process = subprocess.Popen(
+                self.command(), env=self.environment, user=USER, cwd=self.folder, stdout=log, stderr=log
+            )
+        for _ in range(600):
+            try:
+                return self.administer("select 1")
+            except sa.exc.OperationalError:
+                assert self.process.poll() is None, (self.folder / "log").read_text()
+                time.sleep(0.1)
+        raise TimeoutError("the server did not start")
+
+    def stop(self):
+        """With no goodbye to its clients, as in a crash."""
+        self.process.send_signal(self.crash)
+        self.process.wait(60)
+
+    def administer(self, *statements):
+        engine = sa.create_engine(self.admin_url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT")
+        with engine.connect() as connection:
+            for statement in statements:
+                connection.execute(sa.text(statement))
+
+    def new_database(self):
+        name = f"db{next(self._databases)}"
+        self.administer(*(statement.format(name) for statement in self.add_database))
+        return f"{self.driver}://loader:{PASSWORD}@127.0.0.1:{self.port}/{name}"
+
+
+class PostgreSQL(Server):
+    driver, programs, crash = "postgresql+psycopg", ("initdb", "postgres"), signal.SIGQUIT
+    add_user = f"create user loader password '{PASSWORD}'"
+    add_database = ("create database {} owner loader",)
+
+    @property
+    def admin_url(self):
+        return f"{self.driver}://admin@/postgres?host={self.folder}&port={self.port}"
+
+    def setup(self):
+        return [
+            program("initdb"),
+            "-Ddata",
+            "-Uadmin",
+            "-EUTF8",
+            "--no-locale",
+            "--no-sync",
+            "--auth-local=trust",
+            "--auth-host=scram-sha-256",
+        ]
+
+    def command(self):
+        return [
+            program("postgres"),
+            "-Ddata",
+            f"-p{self.port}",
+            f"-k{self.folder}",
+            "-h127.0.0.1",
+            "-ctimezone=Asia/Tokyo",
+        ]
+
+
+class MariaDB(Server):
+    driver, programs, crash = "mysql+pymysql", ("mariadb-install-db", "mariadbd"), signal.SIGKILL
+    add_user = f"create user loader@'127.0.0.1' identified by '{PASSWORD}'"
+    add_database = ("create database {}", "grant all on {}.* to loader@'127.0.0.1'")
+
+    @property
+    def admin_url(self):
+        return f"{self.driver}://root@localhost/mysql?unix_socket={self.folder}/socket"
+
+    def setup(self):
+        return [
+            program("mariadb-install-db"),
+            "--no-defaults",
+            f"--datadir={self.folder}/data",
+            "--skip-test-db",
+            "--auth-root-authentication-method=normal",
+        ]
+
+    def command(self):
+        places = [f"--datadir={self.folder}/data", f"--socket={self.folder}/socket", f"--port={self.port}"]
+        return [program("mariadbd"), "--no-defaults", *places, "--bind-address=127.0.0.1", "--skip-name-resolve"]
+
+
+SERVERS = {"postgresql": PostgreSQL, "mariadb": MariaDB}
+
+if __name__ == "__main__":
+    with SERVERS[sys.argv[1]]() as server:
+        url = server.new_database()
+        sys.exit(subprocess.run([part.replace("{url}", url) for part in sys.argv[2:]]).returncode)
