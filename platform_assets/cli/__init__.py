@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from platform_assets.cli import demo, files, gmv, project, query, source
+from platform_assets.cli import demo, dlq, gmv, ingest, loads, project, query, source
 from platform_assets.cli.output import COULD_NOT_RUN, say
 from platform_assets.core.errors import CouldNotRun
 
@@ -34,9 +34,9 @@ for command in (
     demo.demo,
     project.init,
     project.dev,
-    files.ingest,
-    files.dlq,
-    files.loads,
+    ingest.ingest,
+    dlq.dlq,
+    loads.loads,
     gmv.mock,
     gmv.gmv,
     source.source,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from platform_assets.cli import files, gmv
+from platform_assets.cli import dlq, gmv, reporting
 from platform_assets.cli.output import DATA_AT_FAULT, say
 from platform_assets.core import environment
 from platform_assets.core.errors import CouldNotRun
@@ -48,8 +48,8 @@ def demo(context: click.Context) -> None:
 
     def ingest() -> None:
         outcome = launcher.ingest(sources_of(project))
-        files.show_loads(outcome.loads)
-        files.show_messages(outcome.loads)
+        reporting.show_loads(outcome.loads)
+        reporting.show_messages(outcome.loads)
         if outcome.faults:
             raise CouldNotRun(outcome.faults[0])
 
@@ -71,6 +71,6 @@ def demo(context: click.Context) -> None:
     heading("4. GMV of the last three days")
     context.invoke(gmv.show_gmv, first=gmv.DAY(str(last - timedelta(days=2))), last=None, form="table")
     heading("5. The bad row waits in the dead-letter queue")
-    context.invoke(files.list_rows, source=None, form="table")
+    context.invoke(dlq.list_rows, source=None, form="table")
     click.echo(f"\nSee it all in Dagster: platform-assets --project {project.root} dev")
     context.exit(0 if sound else DATA_AT_FAULT)

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 from pydantic import ValidationError
 
-from platform_assets.cli.files import INGEST_COLUMNS, known_source, show_loads, show_messages
 from platform_assets.cli.output import DATA_AT_FAULT, format_option, say
+from platform_assets.cli.reporting import INGEST_COLUMNS, known_source, show_loads, show_messages
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
 from platform_assets.core.wording import faults

@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr
 
+ADDRESS = r"[^@\s,;<>]+@[^@\s,;<>]+"
+
 
 class Deployment(BaseModel):
     """Each field is its variable's name in lower case."""
@@ -15,6 +17,6 @@ class Deployment(BaseModel):
     smtp_port: int = Field(default=587, ge=1, le=65535)
     smtp_user: str | None = None
     smtp_password: SecretStr | None = None
-    from_email: str | None = None
-    data_team_email: str | None = None
+    from_email: str | None = Field(default=None, pattern=rf"^({ADDRESS}|[^<>@\r\n]*<{ADDRESS}>)$")
+    data_team_email: str | None = Field(default=None, pattern=rf"^{ADDRESS}(, ?{ADDRESS})*$")
     webhook_url: SecretStr | None = None

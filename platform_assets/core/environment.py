@@ -14,12 +14,20 @@ DAGSTER_HOME = "DAGSTER_HOME"
 
 def variables(root: Path | None = None) -> Mapping[str, str]:
     """The environment, over the `.env` file in `root`. With ENV_STATE=prod, PROD_NAME stands in for NAME."""
-    stored = dotenv_values(root / ".env", encoding="utf-8-sig", interpolate=False) if root else {}
-    found = {name: value for name, value in stored.items() if value is not None} | dict(os.environ)
-    if not (root and (state := found.get("ENV_STATE"))):
-        return found
-    prefix = f"{state.upper()}_"
-    return found | {name.removeprefix(prefix): value for name, value in found.items() if name.startswith(prefix)}
+    if root is None:
+        return os.environ
+    layers: list[Mapping[str, str | None]] = [
+        dotenv_values(root / ".env", encoding="utf-8-sig", interpolate=False),
+        os.environ,
+    ]
+    state = layers[1].get("ENV_STATE") or layers[0].get("ENV_STATE")
+    prefix = f"{(state or '').upper()}_"
+    found: dict[str, str | None] = {}
+    for layer in layers:
+        found |= {name: value for name, value in layer.items() if value or (value == "" and name not in found)}
+        if state:
+            found |= {name.removeprefix(prefix): v for name, v in layer.items() if v and name.startswith(prefix)}
+    return {name: value or "" for name, value in found.items()}
 
 
 def folder(name: str) -> Path | None:

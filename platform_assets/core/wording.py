@@ -34,5 +34,7 @@ def faults(error: ValidationError) -> str:
     for fault in error.errors():
         place = ".".join(str(part) for part in fault["loc"] if part != "[key]")
         cause = _PLAINER.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
+        if fault["type"] == "string_pattern_mismatch" and "email" in place.lower():
+            cause = "give an address like name@example.com"
         found.append(f"{place}: {cause}" if place else cause)
     return "; ".join(found)

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
@@ -11,7 +12,6 @@ from platform_assets.core.project import Project
 from platform_assets.core.state import StateStore
 from platform_assets.core.wording import counted, quoted
 from platform_assets.ingestion import dlq, load_log
-from platform_assets.ingestion.commit import Stores
 from platform_assets.ingestion.load_log import Load
 from platform_assets.ingestion.loader import Outcome
 from platform_assets.ingestion.sources import Source
@@ -23,19 +23,17 @@ from platform_assets.warehouse.connect import open_warehouse
 log = logging.getLogger(__name__)
 
 SAMPLE_ROWS = 10
+# Or mail that was switched off for a year would come all at once.
+OLDEST_NEWS = timedelta(days=7)
 
 _TOLD = "loads told"
 
 
-def expect_mail(project: Project, stores: Stores) -> None:
+def expect_mail(project: Project, state: StateStore) -> None:
     """Called before loads. Mail is then worked out from the load log, so a crash after a commit cannot lose it."""
-    told = stores.state.read(_TOLD)
-    if project.deployment.smtp_host and not told:
-        with stores.warehouse.reading() as session:
-            last = load_log.next_id(session) - 1 if session.columns(load_log.LOG.name) else 0
-        stores.state.write(_TOLD, "through", {"load_id": last})
-    elif told and not project.deployment.smtp_host:
-        stores.state.write(_TOLD, "through", None)  # Or turning mail on again would tell of every load since.
+    if project.deployment.smtp_host and not state.read(_TOLD):
+        # A time, since load ids start again in another warehouse.
+        state.write(_TOLD, "through", {"time": load_log.now().isoformat()})
 
 
 def _queue_mail(project: Project, state: StateStore, sources: Sequence[Source]) -> None:
@@ -43,13 +41,14 @@ def _queue_mail(project: Project, state: StateStore, sources: Sequence[Source]) 
     with turn(project.work, outbox.LOCK):
         if not (told := state.read(_TOLD).get("through")) or not project.deployment.smtp_host:
             return
+        since = max(datetime.fromisoformat(told["time"]), load_log.now() - OLDEST_NEWS)
         with open_warehouse(project, wait_seconds=5) as warehouse, warehouse.reading() as session:
-            for load in (new := load_log.loads_after(session, told["load_id"])):
+            for load in (new := load_log.loads_since(session, since)):
                 if owners.get(load.source) and (load.status in ("rejected", "duplicate") or load.rows_invalid):
                     rows = dlq.open_rows(session, load.source, SAMPLE_ROWS, load.load_id)
-                    outbox.put(state, f"load {load.load_id:012}", _mail(load, rows, owners[load.source]))
+                    outbox.put(state, f"load {load.finished_at} {load.load_id}", _mail(load, rows, owners[load.source]))
         if new:
-            state.write(_TOLD, "through", {"load_id": new[-1].load_id})
+            state.write(_TOLD, "through", {"time": max(str(load.finished_at) for load in new)})
 
 
 def _mail(load: Load, rows: Sequence[dlq.DeadRow], to: tuple[str, ...]) -> Notice:
@@ -101,7 +100,7 @@ def tell(
     try:
         state = StateStore(project.state)
         if post and deployment.webhook_url:
-            outbox.put(state, f"run {run_id}", Notice("webhook", post[0], f"{post[1]}\nRun {run_id}"))
+            outbox.put(state, f"run {run_id} {post[0]}", Notice("webhook", post[0], f"{post[1]}\nRun {run_id}"))
         try:
             if sources:
                 _queue_mail(project, state, sources)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from platform_assets.core.errors import ConfigError
+from platform_assets.ingestion import load_log
 from platform_assets.warehouse.schema import Column, Table
 from platform_assets.warehouse.session import Session
 
@@ -19,11 +20,24 @@ class Change:
         return f"Column {self.after.name} {'would be' if trial else 'was'} {what}, as {session.type_of(self.after)}."
 
 
-def changes(session: Session, table: Table, earlier_grain: str | None) -> list[Change] | None:
-    """What the table needs to take the model's rows, or None if it does not exist yet."""
-    if not (existing := {column.name.lower(): column for column in session.columns(table.name)}):
+def changes(session: Session, table: Table) -> list[Change] | None:
+    """What the table needs to take the model's rows, or None if it is to be made anew."""
+    if not (columns := session.columns(table.name)):
         return None
+    latest = load_log.latest_standing(session, table.name)
+    try:
+        return _changes(
+            session, table, {column.name.lower(): column for column in columns}, latest.grain if latest else None
+        )
+    except ConfigError:
+        # Once all of its loads are undone it has nothing to lose. A table that someone else made is never dropped.
+        ours = not latest and load_log.loads(session, source=table.name, status="undone")
+        if ours and not session.count(session.quote(table.name)):
+            return None
+        raise
 
+
+def _changes(session: Session, table: Table, existing: dict[str, Column], earlier_grain: str | None) -> list[Change]:
     def refuse(what: str, way: str) -> ConfigError:
         return ConfigError(
             f"Table {table.name} was left as it is, because {what}. {way}, or give the source a new table_name "
@@ -54,6 +68,8 @@ def changes(session: Session, table: Table, earlier_grain: str | None) -> list[C
             or column.nullable > old.nullable
         ):
             needed.append(Change(old, replace(column, nullable=column.nullable or old.nullable)))
+    if not session.has_key(table):
+        raise refuse(f"it has no unique key on {', '.join(table.key)}, or no transactions", "Give it both")
     return needed
 
 

@@ -49,6 +49,10 @@ def fields_of(model: type[BaseModel], grain: Sequence[str]) -> tuple[ModelField,
         raise ValueError(f"source_model: {model.__name__} uses a type that is not defined; import or define it first")
     if len({name.lower() for name in model.model_fields}) < len(model.model_fields):
         raise ValueError("source_model: two fields differ only in letter case, which a table cannot hold; rename one")
+    if long := [name for name in model.model_fields if len(name.encode()) > 63]:
+        raise ValueError(
+            f"source_model: {long[0]} is over the 63 bytes of a column's name; shorten it and use an alias"
+        )
     return tuple(_field(name, info, name in grain) for name, info in model.model_fields.items())
 
 

@@ -113,8 +113,8 @@ def _select(session: Session, tests: Sequence[str], values: Sequence[object]) ->
     return [Load(**dict(zip(LOG.names, row, strict=True))) for row in rows]
 
 
-def loads_after(session: Session, load_id: int) -> list[Load]:
-    return _select(session, ["load_id > ?"], [load_id])
+def loads_since(session: Session, moment: datetime) -> list[Load]:
+    return _select(session, ["finished_at > ?"], [moment])
 
 
 def latest_standing(session: Session, source: str) -> Load | None:

@@ -82,6 +82,7 @@ class Loader:
             except BaseException:
                 self._stopping.set()
                 raise
+        self.stores.warehouse.release()
         outcome.loads.sort(key=lambda load: load.load_id)
         return outcome
 
@@ -94,7 +95,7 @@ class Loader:
         try:
             # Waiting for a turn with the warehouse in hand could block the run that has that turn.
             with turn(self.stores.work, source_lock(source.table_name), self.stores.warehouse.release) as scratch:
-                report(commit.recover(self.stores, source.table_name))
+                report(_patiently(source.table_name)(commit.recover, self.stores, source.table_name))
                 while waiting and not self._stopping.is_set():
                     for attempt in _patiently(waiting[-1].name):
                         with attempt:

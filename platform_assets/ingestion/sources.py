@@ -11,6 +11,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from cronsim import CronSim, CronSimError
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from platform_assets.core.deployment import ADDRESS
 from platform_assets.ingestion.fields import ModelField, fields_of
 from platform_assets.warehouse.schema import Table
 
@@ -27,7 +28,7 @@ class Source(BaseModel):
     grain: list[str] = Field(min_length=1)
     validation_error_threshold: float = Field(default=0, ge=0, le=1)
     audit_query: str | None = None
-    notification_emails: list[Annotated[str, Field(pattern=r"^[^@\s,<>]+@[^@\s,<>]+$")]] | None = None
+    notification_emails: list[Annotated[str, Field(pattern=f"^{ADDRESS}$")]] | None = None
     date_format: str | None = None
     decimal: Literal[".", ","] | None = None
     full_replacement: bool = False

@@ -10,6 +10,7 @@ from platform_assets.notifications.notice import Notice, NotSent
 
 TIMEOUT_SECONDS = 15
 _IMPLICIT_TLS_PORT = 465
+_NO_SUCH_MAILBOX = (550, 551, 553)
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
@@ -24,6 +25,10 @@ def send(deployment: Deployment, notice: Notice, only: tuple[str, ...] = ()) -> 
                     raise NotSent("the server offers no TLS, so the password was not sent")
                 server.login(deployment.smtp_user, deployment.smtp_password.get_secret_value())
             refused = server.send_message(_message(deployment, notice), to_addrs=only or None)
+    except smtplib.SMTPRecipientsRefused as error:
+        refused = error.recipients
+        if any(code == 421 for code, _ in refused.values()):  # It hung up, and never saw the other addresses.
+            raise NotSent("the server is closing down") from None
     except smtplib.SMTPAuthenticationError:
         raise NotSent("the server refused SMTP_USER and SMTP_PASSWORD") from None
     except UnicodeError:
@@ -31,7 +36,8 @@ def send(deployment: Deployment, notice: Notice, only: tuple[str, ...] = ()) -> 
     except (OSError, ValueError) as error:
         raise NotSent(f"{type(error).__name__}: {error}") from None
     if refused:
-        raise NotSent(f"the server refused {', '.join(refused)}", tuple(refused))
+        gone = tuple(address for address, (code, _) in refused.items() if code in _NO_SUCH_MAILBOX)
+        raise NotSent(f"the server refused {', '.join(refused)}", tuple(refused.keys() - gone), gone)
 
 
 def _connected(host: str, port: int) -> smtplib.SMTP:

@@ -13,8 +13,8 @@ class Notice:
 
 
 class NotSent(Exception):
-    """The message holds no secret. `missed` are the addresses still to reach, if the others were reached."""
+    """The message holds no secret. If only some addresses failed, `missed` may work later and `gone` never will."""
 
-    def __init__(self, cause: str, missed: tuple[str, ...] = ()) -> None:
+    def __init__(self, cause: str, missed: tuple[str, ...] = (), gone: tuple[str, ...] = ()) -> None:
         super().__init__(cause)
-        self.missed = missed
+        self.missed, self.gone = missed, gone

@@ -37,6 +37,18 @@ def flush(state: StateStore, deployment: Deployment, work: Path, seconds: float 
             try:
                 _SENDERS[notice.channel](deployment, notice, tuple(entry["only"]))
             except NotSent as error:
+                if error.gone:
+                    lost = Notice(
+                        "webhook",
+                        f'The email "{notice.subject}" cannot be delivered',
+                        f"No mailbox for {', '.join(error.gone)}.",
+                    )
+                    log.warning("%s. %s", lost.subject, lost.text)
+                    if deployment.webhook_url:
+                        put(state, f"{key} undelivered", lost)
+                    if not error.missed:
+                        state.write(_TOPIC, key, None)
+                        continue
                 pause = min(FIRST_RETRY_SECONDS * 2 ** min(entry["tries"], 10), LONGEST_RETRY_SECONDS)
                 cause = f'The {notice.channel} "{notice.subject}" was not sent ({error}), and will be tried again.'
                 log.warning("%s", cause)

@@ -40,7 +40,7 @@ def _on_a_server(text: str, batch_size: int) -> Warehouse:
     except (sa.exc.ArgumentError, ValueError):
         url = None
     # With a bare @ in the password, part of it would be taken for the host and shown in errors.
-    if url is None or not url.database or "@" in (url.host or ""):
+    if url is None or not url.database or "@" in f"{url.host}{url.database}{url.query}":
         raise ConfigError(
             "DATABASE_URL is not like postgresql://user:password@host:5432/database. Write @ in a password as %40."
         )

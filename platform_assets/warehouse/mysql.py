@@ -3,6 +3,7 @@
 DDL commits by itself here. A load does all of its DDL before it writes a row, so its rows are still all or nothing.
 """
 
+import logging
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -13,11 +14,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.warehouse.schema import Column, Kind, Table
-from platform_assets.warehouse.server import CONNECT_SECONDS, ServerSession
+from platform_assets.warehouse.server import CONNECT_SECONDS, LOCK_SECONDS, ServerSession
 from platform_assets.warehouse.session import Answer, QueryError, Row, ValueQueryError, foreign_type
 
 if TYPE_CHECKING:
     import polars as pl
+
+log = logging.getLogger(__name__)
 
 _KEY_CHARACTERS = 720  # An InnoDB key holds 3,072 bytes, at four for each character. The rest is for other types.
 _ROW_CHARACTERS = 15_000  # The varchars of a row may come to 65,535 bytes. Longer text is stored beside it.
@@ -27,6 +30,8 @@ _LOCAL_FILES_OFF = {1148, 3948, 4166}
 # They compare byte for byte. The usual ones, and even utf8mb4_bin, take "a" and "a " for the same key.
 _EXACT = ("utf8mb4_nopad_bin", "utf8mb4_0900_bin")
 _ONE_QUERY = re.compile(r"(?:\s|\(|--[^\n]*\n|#[^\n]*\n|/\*[^!].*?\*/)*+(select|with|show|describe)\b", re.I | re.S)
+# Comments that the server runs, and a query that writes a file.
+_HIDDEN_WRITE = re.compile(r"/\*M?!|\binto\s+(out|dump)file\b", re.I)
 
 _TYPES: dict[Kind, str] = {
     "text": "longtext",
@@ -52,9 +57,10 @@ class MySQLSession(ServerSession):
     def begin(self) -> None:
         writes = self._purpose == "write"
         self.execute("set time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', sql_notes = 1")
+        self.execute(f"set lock_wait_timeout = {LOCK_SECONDS}")
         # The lock belongs to the connection, so it outlasts the commits that DDL makes.
-        while writes and self.execute("select get_lock(concat('platform_assets ', md5(database())), 60)")[0][0] == 0:
-            pass
+        while writes and self.execute("select get_lock(concat('platform_assets ', md5(database())), 60)")[0][0] != 1:
+            log.info("Waiting for another loader to finish writing to the warehouse.")
         if self._purpose == "read":
             self.execute("set session transaction read only")
 
@@ -73,8 +79,9 @@ class MySQLSession(ServerSession):
                 yield from cursor
 
         cursor = self._connection.cursor(SSCursor)
+        self.execute("start transaction" if self._purpose == "read" else "savepoint asked")
         with self._refusals():
-            if _ONE_QUERY.match(sql):
+            if _ONE_QUERY.match(sql) and not _HIDDEN_WRITE.search(sql):
                 cursor.execute(sql)
         if not cursor.description:
             raise QueryError("Only one query that reads can be run here, such as a SELECT.")
@@ -82,6 +89,7 @@ class MySQLSession(ServerSession):
         if self._purpose != "read":  # The connection is needed again, which it cannot be while rows are on their way.
             first = list(islice(found, 100))
             found.close()  # type: ignore[attr-defined]
+            self.execute("rollback to savepoint asked")  # A function that it called may have written.
             return Answer(columns, iter(first))
         return Answer(columns, found)
 
@@ -150,12 +158,21 @@ class MySQLSession(ServerSession):
             parts += [f"index ({self.names(index)})" for index in table.indexes]
             self.execute(f"create table {self.quote(table.name)} ({', '.join(parts)}) {self._options}")
 
+    def _unique_keys(self, table: str) -> list[Row]:
+        return self.execute(
+            "select index_name, column_name from information_schema.statistics "
+            "where table_schema = database() and table_name = ? and non_unique = 0 and sub_part is null and "
+            "(select engine from information_schema.tables where table_schema = database() and table_name = ?) = 'InnoDB'",
+            [table, table],
+        )
+
     def alter(self, table: str, before: Column | None, after: Column) -> None:
         self.execute(f"alter table {self.quote(table)} {'modify' if before else 'add'} column {self.definition(after)}")
 
     def _stage_ddl(self, name: str, table: Table) -> str:
         columns = ", ".join(f"{self.quote(column.name)} {self.type_of(column)}" for column in table.columns)
-        return f"create temporary table {name} ({columns}) {self._options}"
+        # Without the index, a delete that looks for absent keys scans the stage once for each row.
+        return f"create temporary table {name} ({columns}, index ({self.names(table.key)})) {self._options}"
 
     def _copy(self, name: str, table: Table, batches: Iterator["pl.DataFrame"]) -> None:
         import polars as pl

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from platform_assets.warehouse.schema import Column, Kind, Table
-from platform_assets.warehouse.server import CONNECT_SECONDS, ServerSession
+from platform_assets.warehouse.server import CONNECT_SECONDS, LOCK_SECONDS, ServerSession
 from platform_assets.warehouse.session import Answer, QueryError, Row, ValueQueryError, foreign_type
 
 if TYPE_CHECKING:
@@ -36,12 +36,17 @@ _KINDS: dict[str, Kind] = {name: kind for kind, name in _TYPES.items()} | {
 
 class PostgreSQLSession(ServerSession):
     driver, extra = "postgresql+psycopg", "postgres"
-    connect_args: ClassVar[dict[str, Any]] = {"connect_timeout": CONNECT_SECONDS, "client_encoding": "utf8"}
+    connect_args: ClassVar[dict[str, Any]] = {
+        "connect_timeout": CONNECT_SECONDS,
+        "client_encoding": "utf8",
+        "keepalives_idle": 30,
+    }
 
     def begin(self) -> None:
         self.execute("set transaction isolation level read committed; set timezone = 'UTC'")
         if self._purpose == "write":
             self.execute(f"select pg_advisory_xact_lock({_WRITERS_LOCK})")
+        self.execute(f"set lock_timeout = '{LOCK_SECONDS}s'")
 
     @staticmethod
     def is_transient(error: Exception) -> bool:
@@ -50,7 +55,11 @@ class PostgreSQLSession(ServerSession):
         # Class 08 is a broken connection, 57P a server going down, 40 a deadlock. A failure to connect has no code.
         state = getattr(error, "sqlstate", None)
         lost = isinstance(error, psycopg.OperationalError) and not state and "FATAL" not in str(error)
-        return lost or "database system is" in str(error) or (state or "").startswith(("08", "57P", "40", "53300"))
+        return (
+            lost
+            or "database system is" in str(error)
+            or (state or "").startswith(("08", "57P", "40", "53300", "55P03"))
+        )
 
     def ask(self, sql: str) -> Answer:
         # A named cursor streams, and the server takes nothing but one query for it.
@@ -130,6 +139,13 @@ class PostgreSQLSession(ServerSession):
             self.execute(f"create table {name} ({self.definitions(table)}, primary key ({self.names(table.key)}))")
             for index in table.indexes:
                 self.execute(f"create index on {name} ({self.names(index)})")
+
+    def _unique_keys(self, table: str) -> list[Row]:
+        return self.execute(
+            "select indexrelid, attname from pg_index left join pg_attribute on attrelid = indrelid and attnum = any(indkey) "
+            "where indrelid = ?::regclass and indisunique and indpred is null",
+            [self.quote(table)],
+        )
 
     def fill(self, table: Table, files: Sequence[Path]) -> None:
         # Building the index once, after the rows, is several times quicker than keeping it up for each.

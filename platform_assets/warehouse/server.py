@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 CONNECT_SECONDS = 15
+# How long to wait for someone else's lock on a table. Every other loader waits meanwhile.
+LOCK_SECONDS = 30
 
 Purpose = Literal["read", "stage", "write"]
 
@@ -77,6 +79,15 @@ class ServerSession(Session):
 
     @abstractmethod
     def _stage_ddl(self, name: str, table: Table) -> str: ...
+
+    @abstractmethod
+    def _unique_keys(self, table: str) -> list[Row]:
+        """Each unique index's name with each of its columns. Nothing, for a table that cannot roll back."""
+
+    def has_key(self, table: Table) -> bool:
+        found = self._unique_keys(table.name)
+        keys = [{str(column).lower() for index, column in found if index == each} for each, _ in found]
+        return {name.lower() for name in table.key} in keys
 
     def fill(self, table: Table, files: Sequence[Path]) -> None:
         self._copy(self.quote(table.name), table, self._batches(table, files))
@@ -138,12 +149,14 @@ class ServerWarehouse:
                 with suppress(errors):
                     connection.close()  # The server rolls back what is open, and frees the writer's lock.
         except errors as error:
-            cause = re.sub(r"\s+", " ", str(error)).strip().rstrip(".")
+            cause = str(error).partition("\n")[0].strip().rstrip(".")  # The lines after the first may quote rows.
             for secret in filter(None, [self._url.password, *self._url.normalized_query.get("password", ())]):
                 cause = re.sub(rf"(?<!\w){re.escape(str(secret))}(?!\w)", "***", cause)
             place = (
                 f"{self._url.host or 'localhost'}{f':{self._url.port}' if self._url.port else ''}/{self._url.database}"
             )
             if self._dialect.is_transient(error):
-                raise Dropped(f"The warehouse {place} is not answering: {cause}. Check it, and DATABASE_URL.") from None
+                raise Dropped(
+                    f"The warehouse {place} is busy or not answering: {cause}. Check it, and DATABASE_URL."
+                ) from None
             raise CouldNotRun(f"The warehouse {place} refused: {cause}.") from None

@@ -77,6 +77,10 @@ class Session(ABC):
         """The table as this database would store it."""
         return table
 
+    def has_key(self, table: Table) -> bool:
+        """Whether the table that is there can be trusted to keep one row per key, and to roll back."""
+        return True
+
     def unfit(self, table: Table) -> Iterator[tuple["pl.Expr", str]]:
         """Tests that find valid rows which this database cannot store, each with the reason."""
         yield from ()

@@ -121,14 +121,21 @@ def test_replacement_resolution_new_columns_trials_and_undo(home):
     assert "not every such value fits" in home.ingest().faults[0]
 
 
-def test_an_audit_rejects_or_names_its_own_fault_and_cannot_write(home):
+def test_an_audit_rejects_or_names_its_own_fault_and_cannot_write(home, dialect):
     home.source("id: int; n: int", "audit_query='select min(n) as ones from {table}'")
     assert [home.load(ids(row)).status for row in ("1,2", 1)] == ["rejected", "loaded"]
     home.drop(ids(2))
     for audit in ("select nonsense from {table}", "delete from t", "select 1; delete from t"):
         home.source("id: int; n: int", f"audit_query={audit!r}")
         assert "audit_query of t cannot run" in home.ingest().faults[0]
-    for query in ("delete from t", "drop table t", "select 1; drop table t", "with a as (select 1) delete from t"):
+    hidden = "/*M! set statement tx_read_only=0 for create or replace table t as */ select 1 id"
+    for query in (
+        *[hidden] * (dialect == "mariadb"),
+        "delete from t",
+        "drop table t",
+        "select 1; drop table t",
+        "with a as (select 1) delete from t",
+    ):
         with pytest.raises(QueryError), home.stores() as stores, stores.warehouse.reading() as session:
             session.ask(query)
     assert home.rows() == ["1|1"]

@@ -27,7 +27,7 @@ def test_a_server_that_dies_in_a_load_loses_nothing_and_the_next_run_completes_i
             (fault,) = home.ingest().faults
         finally:
             server.start()
-    assert ("is not answering" in fault, PASSWORD in fault) == (True, False)
+    assert ("not answering" in fault, PASSWORD in fault) == (True, False)
     assert (home.rows(), home.dlq(), home.names("inbox")) == (["1|1"], [], ["t.csv"])
     assert [load.status for load in home.ingest().loads] == ["loaded"]
     assert (home.rows(), home.dlq_lines(), len(home.names("bronze"))) == (["1|2", "2|1"], [4], 2)
@@ -37,7 +37,12 @@ def test_no_password_reaches_the_output_or_dagsters_record(home, running, dialec
     home.source("id: int; n: int")
     home.drop(ids(1))
     url, secret = running(dialect).new_database().replace(PASSWORD, "wrong-hunter2"), b"hunter2"
-    for wrong in (url, url.replace("wrong-", "w@"), url.replace(str(running(dialect).port), str(free_port()))):
+    for wrong in (
+        url,
+        url.replace("wrong-", "w@"),
+        url.replace("wrong-", "w@localhost/"),
+        url.replace(str(running(dialect).port), str(free_port())),
+    ):
         done = home.run("ingest", exits=4, DATABASE_URL=wrong)
         assert secret.decode() not in done.stdout + done.stderr
     assert not [path for path in home.data.rglob("*") if path.is_file() and secret in path.read_bytes()]
@@ -61,3 +66,26 @@ def test_a_missing_driver_names_its_extra(home, dialect, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(ConfigError, match=rf"\.\[{extra}\]"):
         home.log()
+
+
+def test_a_table_with_no_key_is_refused(home):
+    with home.stores() as stores, stores.warehouse.writing() as session:
+        session.execute("create table t (id bigint not null, n bigint not null)")
+    home.source("id: int; n: int")
+    home.drop(ids(1))
+    assert "no unique key on id" in home.ingest().faults[0]
+
+
+def test_an_audit_that_calls_a_writing_function_changes_nothing(home, dialect):
+    home.source("id: int; n: int")
+    home.load(ids(1))
+    bodies = {
+        "postgresql": "language sql as 'delete from t; select 1'",
+        "mariadb": "begin delete from t; return 1; end",
+    }
+    with home.stores() as stores, stores.warehouse.writing() as session:
+        session.execute(f"create function wipe() returns int {bodies[dialect]}")
+    home.source("id: int; n: int", "audit_query='select wipe()'")
+    home.drop(ids(2))
+    home.ingest()
+    assert home.rows()[0] == "1|1"

@@ -63,3 +63,18 @@ def test_a_newer_state_store_is_refused(home):
     StateStore(home.project.state).write("format", "state", {"version": 99})
     with pytest.raises(NewerFormat):
         StateStore(home.project.state)
+
+
+def test_the_environment_beats_the_env_file_and_a_blank_cancels_nothing(home, monkeypatch):
+    home.write(".env", "ENV_STATE=prod\nPROD_SMTP_USER=file\nPROD_SMTP_HOST=\nSMTP_PORT=1\nPROD_SMTP_PORT=2\n")
+    for name in ("SMTP_USER", "SMTP_HOST"):
+        monkeypatch.setenv(name, "exported")
+    found = home.project.deployment
+    assert (found.smtp_user, found.smtp_host, found.smtp_port) == ("exported", "exported", 2)
+
+
+@pytest.mark.parametrize("address", ["team@", "a@example.com; b@example.com"])
+def test_a_mistyped_address_is_named_before_anything_runs(home, monkeypatch, address):
+    monkeypatch.setenv("DATA_TEAM_EMAIL", address)
+    with pytest.raises(ConfigError, match="DATA_TEAM_EMAIL: give an address"):
+        Project.open(home.root)

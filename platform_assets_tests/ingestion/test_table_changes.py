@@ -90,11 +90,21 @@ def test_a_change_that_would_lose_data_is_refused_with_the_way_forward(home, cha
     assert (home.rows(), home.names("inbox")) == (["1|1.25"], ["t.csv"])
 
 
-def test_a_model_may_change_freely_until_a_file_has_loaded(home):
+def test_a_model_may_change_freely_while_no_load_stands(home):
     home.source("id: int; n: Money", "audit_query='select count(*) from t'")
     assert home.load(ids(1)).status == "rejected"
     home.source("id: str")
-    assert (home.load(ids(1)).status, home.rows()) == ("loaded", ["1"])
+    home.undo(home.load(ids(1)).load_id)
+    home.source("id: int; n: bool")
+    assert (home.load(ids(1)).status, home.rows()) == ("loaded", ["1|True"])
+
+
+def test_an_empty_table_that_someone_else_made_is_never_dropped(home):
+    with home.stores() as stores, stores.warehouse.writing() as session:
+        session.execute("create table t (id bigint, n bigint check (n < 5), theirs varchar)")
+    home.source("id: int; n: int")
+    home.drop(ids(1))
+    assert "no longer has the field theirs" in home.ingest().faults[0]
 
 
 def test_a_value_that_breaks_the_audit_rejects_its_file_and_blocks_no_other(home):

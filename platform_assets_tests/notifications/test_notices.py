@@ -27,6 +27,8 @@ class Mailbox:
         self.received, self.refuses = [], set()
 
     async def handle_RCPT(self, server, session, envelope, address, options):
+        if address.startswith("gone"):
+            return "550 No such user"
         if address in self.refuses:
             return "450 Try later"
         envelope.rcpt_tos.append(address)
@@ -119,7 +121,8 @@ def test_a_failed_send_fails_no_load_shows_no_secret_and_goes_out_later_just_onc
 def test_mail_survives_a_crash_between_a_commit_and_its_notice(home, world, monkeypatch):
     home.load(HEADER + BAD, "t_before_mail_was_on.csv")
     with home.stores() as stores:
-        notices.expect_mail(home.project, stores)
+        notices.expect_mail(home.project, stores.state)
+    home.project.warehouse.unlink()  # And load ids start again.
     home.load(HEADER + BAD)
     send_waiting(home, monkeypatch)
     assert [message["Subject"] for _, message in world.mailbox.received] == ["t.csv was rejected"]
@@ -142,3 +145,11 @@ def test_the_demo_uses_no_ones_database_or_webhook(home, world, tmp_path):
         "--project", tmp_path / "demo", "demo", WEBHOOK_URL=url, DATABASE_URL=f"postgresql://127.0.0.1:{free_port()}/db"
     )
     assert (world.posts, (tmp_path / "demo/data/warehouse.duckdb").exists()) == ([], True)
+
+
+def test_an_address_that_no_longer_exists_is_reported_once_and_given_up(home, world, monkeypatch):
+    home.source(options="notification_emails=['gone@example.com']")
+    home.drop(HEADER + BAD)
+    home.run("ingest", exits=1)
+    assert (send_waiting(home, monkeypatch), [to for to, _ in world.mailbox.received]) == ([], [["data@example.com"]])
+    assert sum("gone@example.com" in post for post in world.posts) == 1

@@ -65,10 +65,11 @@ def ingest_assets(sources: Sequence[Source]) -> dg.AssetsDefinition:
             batches, unmatched = inbox.assign(arrivals, list(sources))
             for file in unmatched:
                 context.log.warning(file.message)
-            notices.expect_mail(opened, stores)
+            notices.expect_mail(opened, stores.state)
             loader = Loader(stores, context.run.run_id, config.force)
             outcome = loader.load([source for source in sources if source.table_name in names], batches)
             outcomes.found.append(outcome)
+            notices.tell(opened, sources, context.run.run_id, notices.summary(outcome))
             events: list[Any] = []
             for source in sources:
                 loads = [load for load in outcome.loads if load.source == source.table_name]
@@ -80,7 +81,6 @@ def ingest_assets(sources: Sequence[Source]) -> dg.AssetsDefinition:
                 ):
                     with stores.warehouse.reading() as session:
                         events += events_of(session, source, loads)
-        notices.tell(opened, sources, context.run.run_id, notices.summary(outcome))
         yield from (_as_result(context, event) for event in events)
         if trouble := [str(load.message) for load in outcome.loads if load.status == "rejected"] + outcome.faults:
             raise failure("\n\n".join(trouble[:20]))

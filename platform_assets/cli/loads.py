@@ -1,0 +1,51 @@
+"""`loads list` and `loads undo`."""
+
+from pathlib import Path
+
+import click
+
+from platform_assets.cli.output import DATA_AT_FAULT, format_option, say
+from platform_assets.cli.reporting import LOG_COLUMNS, show_loads, show_messages
+from platform_assets.core.project import Project
+from platform_assets.core.wording import listed
+from platform_assets.ingestion import load_log
+
+
+@click.group()
+def loads() -> None:
+    """The load log."""
+
+
+@loads.command("list")
+@format_option
+@click.pass_obj
+def list_loads(folder: Path | None, form: str) -> None:
+    """Show every file that came, and what became of it."""
+    from platform_assets.warehouse.connect import open_warehouse
+
+    with open_warehouse(Project.open(folder)) as warehouse, warehouse.reading() as session:
+        log = load_log.loads(session)
+    show_loads(log, LOG_COLUMNS if form == "table" else (*LOG_COLUMNS, "message", "kept_path", "run_id"), form)
+    if form == "table" and (unanswered := load_log.standing_rejections(log)):
+        say(
+            f"\nRejected, and neither corrected nor dismissed: {listed([f'load {load.load_id}' for load in unanswered])}."
+        )
+        show_messages(unanswered[-3:])
+
+
+@loads.command()
+@click.argument("load_id", metavar="ID", type=int)
+@click.pass_context
+def undo(context: click.Context, load_id: int) -> None:
+    """Take a load back, as if its file had never come, or dismiss a rejected file."""
+    from platform_assets.cli.gmv import bring_up_to_date
+    from platform_assets.defs.launch import open_launcher
+    from platform_assets.gmv.feeds import FEEDS
+
+    with open_launcher(Project.open(context.obj)) as launcher:
+        load = launcher.undo(load_id)
+        click.echo(f"Load {load.load_id}, {load.source_filename}. {str(load.message).splitlines()[0]}")
+        if load.status == "undone" and load.source in FEEDS:
+            if through := launcher.last_published_day():
+                context.exit(0 if bring_up_to_date(launcher, through) else DATA_AT_FAULT)
+            launcher.build_silver()
