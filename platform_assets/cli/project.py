@@ -1,6 +1,7 @@
 """`init` and `dev`."""
 
 import os
+import signal
 import sys
 from importlib.resources import files
 from pathlib import Path
@@ -42,6 +43,8 @@ def dev(folder: Path | None, host: str, port: int) -> None:
     }
     workspace = files("platform_assets.starter") / "files" / "workspace.yaml"
     say(f"The UI will be at http://{host}:{port}. Files dropped in {project.inbox} load by themselves.")
+    # A shell starts a background job with SIGINT ignored, and Dagster would then not stop on SIGTERM either.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.chdir(project.root)
     arguments = ["dev", "--workspace", str(workspace), "--host", host, "--port", str(port)]
     os.execve(sys.executable, [sys.executable, "-m", "dagster", *arguments], variables)
