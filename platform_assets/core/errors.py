@@ -9,6 +9,14 @@ class ConfigError(CouldNotRun):
     """A setting, a source or an argument is wrong, so trying again cannot help."""
 
 
+class MissingExtra(ConfigError):
+    def __init__(self, what: str, extra: str) -> None:
+        super().__init__(
+            f"{what} needs a library that is not installed. Install this package with its `{extra}` extra: "
+            f'from a clone, pip install ".[{extra}]".'
+        )
+
+
 class Unavailable(CouldNotRun):
     """Something outside is busy or down, so trying again may help."""
 

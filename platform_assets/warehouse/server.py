@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import sqlalchemy as sa
 
-from platform_assets.core.errors import ConfigError, CouldNotRun, Dropped
+from platform_assets.core.errors import CouldNotRun, Dropped, MissingExtra
 from platform_assets.warehouse.schema import Table
 from platform_assets.warehouse.session import Row, Session
 
@@ -116,10 +116,7 @@ class ServerWarehouse:
                 url.set(drivername=dialect.driver), poolclass=sa.NullPool, connect_args=dialect.connect_args
             )
         except ImportError:
-            raise ConfigError(
-                f"DATABASE_URL needs a driver that is not installed. Install this package with its `{dialect.extra}` "
-                f'extra: from a clone, pip install ".[{dialect.extra}]".'
-            ) from None
+            raise MissingExtra("DATABASE_URL", dialect.extra) from None
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
