@@ -43,7 +43,7 @@ def ours(model: str, file: Path, folder: Path) -> Work:
     launcher = STAYS_OPEN.enter_context(open_launcher(project))
 
     def work() -> None:
-        launcher.ingest(sources_of(project)[-1:], [file])
+        launcher.ingest(sources_of(project)[-1:], [str(file)])
 
     return work, project.warehouse, "customers"
 

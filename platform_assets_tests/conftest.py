@@ -1,8 +1,14 @@
+import os
+from contextlib import ExitStack
+from functools import cache
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from platform_assets.core.deployment import Deployment
 from platform_assets_tests.home import Home
+from platform_assets_tests.servers import SERVERS
+from platform_assets_tests.stores import STORES
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -14,6 +20,20 @@ settings.load_profile("seeded")
 def _no_outside_settings(monkeypatch):
     for name in ("DAGSTER_HOME", "PLATFORM_ASSETS_PROJECT", "ENV_STATE", *map(str.upper, Deployment.model_fields)):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def running():
+    """Gives a database server or an object store by its name, and starts it if it is the first to ask."""
+    with ExitStack() as stack:
+
+        @cache
+        def server(name):
+            if not (kind := (SERVERS | STORES)[name]).installed():
+                (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+            return stack.enter_context(kind())
+
+        yield server
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ import duckdb
 from platform_assets.core.project import Project
 from platform_assets.core.state import StateStore
 from platform_assets.defs.catalog import feed_log, sources_of
+from platform_assets.defs.folders import folders_of
 from platform_assets.gmv import gold, reading, silver
 from platform_assets.gmv.lake import Lake
 from platform_assets.ingestion import dlq, inbox, load_log, undo
@@ -85,6 +86,11 @@ class Home:
     def settings(self, text):
         self.write("platform.yaml", text)
 
+    def variables(self, **values):
+        """Adds to `.env`."""
+        with (self.root / ".env").open("a") as file:
+            file.writelines(f"{name}={value}\n" for name, value in values.items())
+
     def source(self, fields=FIELDS, options="", kind="CSVSource", name="t", grain=("id",), above=""):
         fields = fields.replace("; ", "\n    ")
         text = _SOURCE.format(fields=fields, options=options, kind=kind, name=name, grain=list(grain), above=above)
@@ -100,11 +106,11 @@ class Home:
     def stores(self):
         project = self.project
         with open_warehouse(project) as warehouse:
-            yield Stores(project.data, project.work, warehouse, StateStore(project.state))
+            yield Stores(project.data, project.work, warehouse, StateStore(project.state), folders_of(project))
 
     def ingest(self, force=False, sources=None):
         sources = sources or sources_of(self.project)
-        batches, _ = inbox.assign(inbox.waiting(self.project.inbox), sources)
+        batches, _ = inbox.assign(folders_of(self.project).arrivals(), sources)
         with self.stores() as stores:
             return Loader(stores, force=force).load(sources, batches)
 

@@ -31,6 +31,7 @@ def program(name):
     folders = [
         os.environ["PATH"],
         "/usr/sbin",
+        *(str(Path(sys.prefix) / "servers" / each) for each in ("bin", "node_modules/.bin")),
         *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)),
     ]
     return shutil.which(name, path=os.pathsep.join(folders))

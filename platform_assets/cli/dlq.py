@@ -43,6 +43,7 @@ def list_rows(folder: Path | None, source: str | None, form: str) -> None:
 def export(folder: Path | None, source: str | None, form: str, output: Path | None) -> None:
     """Write each source's open rows as a file to correct and drop in the inbox."""
     from platform_assets.defs.catalog import sources_of
+    from platform_assets.defs.folders import folders_of
     from platform_assets.ingestion.dlq import open_rows
     from platform_assets.ingestion.exports import write_export
     from platform_assets.warehouse.connect import open_warehouse
@@ -59,7 +60,7 @@ def export(folder: Path | None, source: str | None, form: str, output: Path | No
         else:
             say(f"The rows of {name} were left out, since that source is no longer declared.")
     say(
-        f"Correct the cells, with dates like 2026-01-31, keep the file's name, and put it in {project.inbox}."
+        f"Correct the cells, with dates like 2026-01-31, keep the file's name, and put it in {folders_of(project).inbox}."
         if rows
         else "No row is open."
     )

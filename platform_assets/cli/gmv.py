@@ -1,5 +1,6 @@
 """`mock` and `gmv`."""
 
+import tempfile
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,6 +29,7 @@ DAY = click.DateTime(["%Y-%m-%d"])
 def mock(folder: Path | None, purchases: int, seed: int) -> None:
     """Write mock CDC files into the inbox."""
     from platform_assets.defs.catalog import feed_log
+    from platform_assets.defs.folders import folders_of
     from platform_assets.gmv.gold import yesterday
     from platform_assets.gmv.mock import write_mock
 
@@ -36,8 +38,11 @@ def mock(folder: Path | None, purchases: int, seed: int) -> None:
         raise ConfigError(
             f"This project has real events, from {real[0]}. Mock ones would change its GMV: use another folder."
         )
-    for path in write_mock(project.inbox, project.settings.gmv, yesterday(), purchases, seed):
-        click.echo(path)
+    folders = folders_of(project)
+    with tempfile.TemporaryDirectory() as scratch:
+        for path in write_mock(Path(scratch), project.settings.gmv, yesterday(), purchases, seed):
+            folders.open(folders.inbox).put(path, path.name)
+            click.echo(f"{folders.inbox}/{path.name}")
 
 
 @click.group()

@@ -6,28 +6,47 @@ import click
 
 from platform_assets.cli.output import COULD_NOT_RUN, DATA_AT_FAULT, format_option, say
 from platform_assets.cli.reporting import INGEST_COLUMNS, show_loads, show_messages
+from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 
 
 @click.command()
-@click.argument("files", nargs=-1, type=click.Path(path_type=Path))
+@click.argument("files", nargs=-1)
 @click.option("--force", is_flag=True, help="Load a duplicate again.")
+@click.option("--directory-path", metavar="FOLDER", help="The inbox. Default: $DIRECTORY_PATH, or data/inbox.")
+@click.option("--archive-path", metavar="FOLDER", help="Default: $ARCHIVE_PATH, or data/archive.")
+@click.option("--duplicate-files-path", metavar="FOLDER", help="Default: $DUPLICATE_FILES_PATH, or data/duplicates.")
 @format_option
 @click.pass_context
-def ingest(context: click.Context, files: tuple[Path, ...], force: bool, form: str) -> None:
-    """Load the inbox, or the named files, which stay where they are."""
+def ingest(context: click.Context, /, files: tuple[str, ...], force: bool, form: str, **given: str | None) -> None:
+    """Load the inbox, or the named files, which stay where they are.
+
+    A file or a folder is a path, or a URL on S3 (s3://), GCS (gs://) or Azure (https://).
+    """
     from platform_assets.defs.catalog import sources_of
+    from platform_assets.defs.folders import Paths, absolute, folders_of
     from platform_assets.ingestion import inbox
 
     project = Project.open(context.obj)
-    sources = sources_of(project)
-    batches, loads = inbox.assign(inbox.named(files) or inbox.waiting(project.inbox), sources)
+    paths = Paths(**{name: absolute(path, Path.cwd()) for name, path in given.items() if path})
+    sources, folders = sources_of(project), folders_of(project, paths)
+    named = [absolute(file, Path.cwd()) for file in files]
+    try:
+        batches, loads = inbox.assign(folders.arrivals(named), sources)
+    except (CouldNotRun, OSError) as error:
+        from platform_assets.defs.notices import tell_fault
+
+        if not named:
+            tell_fault(project, "The inbox cannot be read", error)
+        raise
     faults: list[str] = []
     if batches:
         from platform_assets.defs.launch import open_launcher
 
         with open_launcher(project) as launcher:
-            outcome = launcher.ingest([source for source in sources if source.table_name in batches], files, force)
+            outcome = launcher.ingest(
+                [source for source in sources if source.table_name in batches], named, force, paths
+            )
         loads, faults = outcome.loads + loads, outcome.faults
     if form != "table":
         show_loads(loads, (*INGEST_COLUMNS, "message"), form)
@@ -35,7 +54,7 @@ def ingest(context: click.Context, files: tuple[Path, ...], force: bool, form: s
         show_loads(loads)
         show_messages(loads)
     elif not faults:
-        say(f"No file is waiting in {project.inbox}.")
+        say(f"No file is waiting in {folders.inbox}.")
     for fault in faults:
         say(f"Error: {fault}")
     context.exit(COULD_NOT_RUN if faults else DATA_AT_FAULT if any(load.status == "rejected" for load in loads) else 0)

@@ -32,6 +32,7 @@ def init(folder: Path | None) -> None:
 def dev(folder: Path | None, host: str, port: int) -> None:
     """Start the Dagster UI and daemon, with every sensor and schedule on."""
     from platform_assets.defs.catalog import sources_of
+    from platform_assets.defs.folders import folders_of
 
     project = Project.open(folder)
     sources_of(project)  # A fault in a source is told plainly here, and as a traceback by Dagster.
@@ -42,7 +43,7 @@ def dev(folder: Path | None, host: str, port: int) -> None:
         environment.DAGSTER_HOME: str(prepare_instance(project)),
     }
     workspace = files("platform_assets.starter") / "files" / "workspace.yaml"
-    say(f"The UI will be at http://{host}:{port}. Files dropped in {project.inbox} load by themselves.")
+    say(f"The UI will be at http://{host}:{port}. Files dropped in {folders_of(project).inbox} load by themselves.")
     # A shell starts a background job with SIGINT ignored, and Dagster would then not stop on SIGTERM either.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.chdir(project.root)

@@ -34,7 +34,7 @@ def infer(context: click.Context, /, file: Path, **options: object) -> None:
 
     given = {name: value for name, value in options.items() if value is not None}
     try:
-        inferred = source_file.infer(inbox.named([file])[0], given, reserved=FEEDS)
+        inferred = source_file.infer(inbox.Readable(inbox.named([file])[0].name, file), given, reserved=FEEDS)
     except ValidationError as error:
         raise ConfigError(f"{faults(error)}.") from None
     click.echo(inferred.code, nl=False)

@@ -2,9 +2,10 @@
 
 from pydantic import ValidationError
 
-from platform_assets.core.errors import ConfigError
+from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.core.project import SETTINGS_FILE, Project
 from platform_assets.core.wording import counted, faults, listed
+from platform_assets.defs.folders import folders_of
 from platform_assets.gmv.feeds import FEEDS, ID_OF, FeedLoad, FeedLog, event_models
 from platform_assets.ingestion import dlq, inbox, load_log
 from platform_assets.ingestion.discovery import discover
@@ -64,10 +65,13 @@ def not_counted(project: Project, sources: list[Source]) -> list[str]:
     """Events that have come but are in no figure. They do not hold gold, so they are told beside it."""
     with open_warehouse(project) as warehouse, warehouse.reading() as session:
         bad = {feed: dlq.count_open(session, feed) for feed in FEEDS}
-    waiting, _ = inbox.assign(inbox.waiting(project.inbox), sources)
     said = [
         f"The DLQ has {counted(n, 'event')} of {feed}, not counted. See `dlq list`." for feed, n in bad.items() if n
     ]
+    try:
+        waiting, _ = inbox.assign(folders_of(project).arrivals(), sources)
+    except (CouldNotRun, OSError) as error:
+        return [*said, f"Files may be waiting: the inbox cannot be read. {error}"]
     if files := [arrival.name for feed in FEEDS for arrival in waiting.get(feed, [])]:
         said.append(f"Still in the inbox, and not counted: {listed(files)}. Run `ingest`.")
     return said

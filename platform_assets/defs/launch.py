@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import date
-from pathlib import Path
 from typing import Any, TypeVar
 
 import dagster as dg
@@ -13,6 +12,7 @@ import duckdb
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.defs.build import build_definitions
+from platform_assets.defs.folders import Paths
 from platform_assets.defs.gmv import gold, silver
 from platform_assets.defs.ingest import sensor, specs
 from platform_assets.defs.ingest.assets import STEP
@@ -39,8 +39,10 @@ class Launcher:
     definitions: dg.Definitions
     outcomes: Outcomes
 
-    def ingest(self, sources: Sequence[Source], files: Sequence[Path] = (), force: bool = False) -> Outcome:
-        config = {"files": [str(file.absolute()) for file in files], "force": force}
+    def ingest(
+        self, sources: Sequence[Source], files: Sequence[str] = (), force: bool = False, paths: Paths | None = None
+    ) -> Outcome:
+        config = {"files": list(files), "force": force, **(asdict(paths) if paths else {})}
         return self._run(sensor.JOB, (Outcome,), {STEP: {"config": config}}, selection=specs.keys_of(sources))
 
     def undo(self, load_id: int) -> Load:

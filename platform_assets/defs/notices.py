@@ -90,6 +90,11 @@ def summary(outcome: Outcome) -> tuple[str, str] | None:
     return subject, "\n".join([*outcome.faults, *files])
 
 
+def tell_fault(project: Project, subject: str, error: Exception) -> None:
+    """For a fault that is met outside any run."""
+    tell(project, [], post=(subject, str(error)))
+
+
 def tell(
     project: Project, sources: Sequence[Source], run_id: str = "", post: tuple[str, str] | None = None
 ) -> list[str]:
@@ -100,7 +105,9 @@ def tell(
     try:
         state = StateStore(project.state)
         if post and deployment.webhook_url:
-            outbox.put(state, f"run {run_id} {post[0]}", Notice("webhook", post[0], f"{post[1]}\nRun {run_id}"))
+            outbox.put(
+                state, f"run {run_id} {post[0]}", Notice("webhook", post[0], post[1] + f"\nRun {run_id}" * bool(run_id))
+            )
         try:
             if sources:
                 _queue_mail(project, state, sources)

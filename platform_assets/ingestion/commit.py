@@ -7,9 +7,10 @@ note in the state store says what is under way, and `recover` finishes or takes 
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.state import StateStore
 from platform_assets.core.wording import counted
-from platform_assets.ingestion import dlq, dlq_changes, inbox, load_log, merging
+from platform_assets.ingestion import dlq, dlq_changes, keeping, load_log, merging
 from platform_assets.ingestion.inbox import Arrival
 from platform_assets.ingestion.load_log import Load
 from platform_assets.ingestion.sources import Feed, Source
@@ -27,6 +28,7 @@ class Stores:
     work: Path
     warehouse: Warehouse
     state: StateStore
+    folders: keeping.Folders
 
 
 def prepare(stores: Stores) -> None:
@@ -45,7 +47,7 @@ def original_of(session: Session, source: Source, content_sha256: str) -> Load |
 
 
 def commit(stores: Stores, source: Source, arrival: Arrival, load: Load, staged: Staged | None, force: bool) -> Load:
-    """`staged` is None for a file that is already known to be a duplicate."""
+    """`staged` is None for a file that is already known to be a duplicate. `finish` comes next."""
     with stores.warehouse.writing() as session:
         load = replace(load, load_id=load_log.next_id(session))
         if not force and (original := original_of(session, source, load.content_sha256)):
@@ -58,13 +60,12 @@ def commit(stores: Stores, source: Source, arrival: Arrival, load: Load, staged:
             assert staged
             load = _apply(session, source, staged, load)
         if not arrival.leave_in_place:
-            load = replace(load, kept_path=inbox.place_to_keep(stores.data, load))
-        note = {"load_id": load.load_id, "bronze": load.bronze_path, "file": str(arrival.path), "stamp": arrival.stamp}
+            load = replace(load, kept_path=keeping.place_to_keep(stores.folders, load))
+        note = {"load_id": load.load_id, "bronze": load.bronze_path, "file": arrival.location, "stamp": arrival.stamp}
         stores.state.write(_UNDER_WAY, source.table_name, note | {"sha256": load.content_sha256})
         if staged and load.bronze_path:
             move(staged.rows, stores.data / load.bronze_path)
         load_log.record(session, load)
-    _finish(stores, load, arrival.path, arrival.stamp)
     return load
 
 
@@ -100,10 +101,14 @@ def _shorter_than_rejected(session: Session, load: Load) -> list[str]:
     return [f"It takes the place of load {last.load_id}, which was rejected with {counted(last.rows_read, 'row')}."]
 
 
-def _finish(stores: Stores, load: Load, file: Path, stamp: str) -> None:
-    # If a new file has taken this one's name since it was read, it stays for its own load.
-    if load.kept_path and (now := inbox.look_at(file)) and now.stamp == stamp:
-        move(file, stores.data / load.kept_path)
+def finish(stores: Stores, load: Load, location: str, stamp: str, copy: Path) -> None:
+    """Takes a file whose outcome is committed out of the inbox. `copy` holds its bytes, if it exists."""
+    if load.kept_path:
+        try:
+            keeping.keep(stores.folders, location, stamp, load.kept_path, copy)
+        except CouldNotRun as error:
+            error.args = (f"Load {load.load_id} is committed, and the next run moves {load.source_filename}. {error}",)
+            raise
     stores.state.write(_UNDER_WAY, load.source, None)
 
 
@@ -116,14 +121,15 @@ def interrupted(stores: Stores) -> list[str]:
     return list(stores.state.read(_UNDER_WAY))
 
 
-def recover(stores: Stores, source: str) -> Load | None:
+def recover(stores: Stores, source: str, scratch: Path) -> Load | None:
     """Returns the interrupted load if it had been committed. The caller holds the source's turn."""
     if not (note := stores.state.read(_UNDER_WAY).get(source)):
         return None
     with stores.warehouse.writing() as session:
         committed = load_log.loads(session, source=source, load_id=note["load_id"], content_sha256=note["sha256"])
     if committed:
-        _finish(stores, committed[0], Path(note["file"]), note["stamp"])
+        (copy := scratch / "recovered").unlink(missing_ok=True)  # An earlier try may have left part of it.
+        finish(stores, committed[0], note["file"], note["stamp"], copy)
         return committed[0]
     if note["bronze"] and (orphan := stores.data / note["bronze"]).parent.exists():
         orphan.unlink(missing_ok=True)

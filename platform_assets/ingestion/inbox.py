@@ -1,12 +1,11 @@
-"""What is waiting in the inbox, and where a file goes once its outcome is committed."""
+"""What is waiting in the inbox, and which source each file belongs to."""
 
 import gzip
 import hashlib
 import os
-import stat
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -15,8 +14,12 @@ from platform_assets.core.wording import listed
 from platform_assets.ingestion.load_log import Load
 from platform_assets.ingestion.readers.opening import GZIP_ERRORS, is_gzipped
 from platform_assets.ingestion.sources import Source, best_matches
+from platform_assets.storage.disk import DiskFolder
+from platform_assets.storage.folder import Folder, StoredFile
 
-ENDS = {"loaded": "archive", "duplicate": "duplicates", "rejected": "rejected"}
+# What a file system allows. An object's name can be longer.
+MAX_NAME_BYTES = 255
+FETCHED = "fetched"
 
 # Editors' lock files, and the names under which browsers and transfer tools write until they are done.
 _NOT_READY = (
@@ -28,27 +31,12 @@ _NOT_READY = (
 )
 
 
-@dataclass(frozen=True, order=True)
-class Arrival:
-    """Sorts in the order of loading: by modification time, then name."""
+@dataclass(frozen=True)
+class Readable:
+    """A file that arrived, on this machine's disk."""
 
-    modified_ns: int
+    name: str
     path: Path
-    size: int
-    leave_in_place: bool = False
-
-    @property
-    def stamp(self) -> str:
-        return f"{self.size}-{self.modified_ns}"
-
-    @property
-    def name(self) -> str:
-        """Printable even if the file system's name is not valid text."""
-        return os.fsencode(self.path.name).decode(errors="backslashreplace")
-
-    def is_unchanged(self) -> bool:
-        now = look_at(self.path)
-        return now is not None and now.stamp == self.stamp
 
     def sha256(self) -> str:
         """Of the content: gzip gives other bytes each time that it packs the same file."""
@@ -59,24 +47,54 @@ class Arrival:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def look_at(path: Path, leave_in_place: bool = False) -> Arrival | None:
-    with suppress(FileNotFoundError, NotADirectoryError):
-        if stat.S_ISREG((status := path.stat()).st_mode):
-            return Arrival(status.st_mtime_ns, path, status.st_size, leave_in_place)
-    return None
+@dataclass(frozen=True, order=True)
+class Arrival:
+    """Sorts in the order of loading: by modification time, then name."""
+
+    file: StoredFile
+    folder: Folder = field(compare=False)
+    leave_in_place: bool = False
+
+    @property
+    def stamp(self) -> str:
+        return self.file.stamp
+
+    @property
+    def location(self) -> str:
+        return f"{self.folder.location}/{self.file.name}"
+
+    @property
+    def name(self) -> str:
+        """Printable even if the file system's name is not valid text."""
+        return os.fsencode(self.file.name).decode(errors="backslashreplace")
+
+    def now(self) -> StoredFile | None:
+        return self.folder.look(self.file.name)
+
+    def fetch(self, scratch: Path) -> Readable:
+        return Readable(self.name, self.folder.fetch(self.file, scratch / FETCHED / self.file.name))
 
 
-def waiting(inbox: Path) -> list[Arrival]:
-    paths = inbox.iterdir() if inbox.is_dir() else ()
-    ready = (path for path in paths if not any(fnmatchcase(path.name.lower(), pattern) for pattern in _NOT_READY))
-    return sorted(filter(None, map(look_at, ready)))
+def waiting(inbox: Folder) -> list[Arrival]:
+    ready = (file for file in inbox.files() if not any(fnmatchcase(file.name.lower(), each) for each in _NOT_READY))
+    return sorted(Arrival(file, inbox) for file in ready)
 
 
-def named(paths: Iterable[Path]) -> list[Arrival]:
-    found = {path: look_at(path, leave_in_place=True) for path in paths}
-    if missing := [str(path) for path, arrival in found.items() if arrival is None]:
+def _on_disk(location: str) -> tuple[Folder, str]:
+    return DiskFolder(Path(location).parent), Path(location).name
+
+
+def named(locations: Iterable[str | Path], split: Callable[[str], tuple[Folder, str]] = _on_disk) -> list[Arrival]:
+    found, missing = [], []
+    for location in dict.fromkeys(map(str, locations)):
+        folder, name = split(location)
+        if file := folder.look(name):
+            found.append(Arrival(file, folder, leave_in_place=True))
+        else:
+            missing.append(location)
+    if missing:
         raise ConfigError(f"There is no file {listed(missing)}. Check the path; for a folder, name its files.")
-    return sorted(filter(None, found.values()))
+    return sorted(found)
 
 
 def assign(arrivals: Iterable[Arrival], sources: list[Source]) -> tuple[dict[str, list[Arrival]], list[Load]]:
@@ -85,19 +103,15 @@ def assign(arrivals: Iterable[Arrival], sources: list[Source]) -> tuple[dict[str
     unmatched = []
     for arrival in arrivals:
         matches = best_matches(arrival.name, sources)
-        if len(matches) == 1:
+        if len(os.fsencode(arrival.file.name)) > MAX_NAME_BYTES or "\0" in arrival.name:
+            cause = f"has a name that no disk can hold: over {MAX_NAME_BYTES} bytes, or with a NUL. Rename it"
+        elif len(matches) == 1:
             batches.setdefault(matches[0].table_name, []).append(arrival)
             continue
-        if matches:
+        elif matches:
             cause = f"matches {' and '.join(each.table_name for each in matches)} equally well. Narrow a file_pattern"
         else:
             patterns = listed([source.file_pattern for source in sources])
             cause = f"matches no source ({patterns}). Rename it, or declare a source for it in sources/"
         unmatched.append(Load("", arrival.name, "unmatched", f"{arrival.name} {cause}. It stays where it is."))
     return batches, unmatched
-
-
-def place_to_keep(data: Path, load: Load) -> str:
-    """A file keeps its name. If that is taken, it goes in a folder named after its load."""
-    plain = Path(ENDS[load.status], load.source_filename)
-    return str(plain.parent / f"load-{load.load_id}" / plain.name if (data / plain).exists() else plain)

@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import shutil
 import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,10 +15,11 @@ from platform_assets.core.errors import CouldNotRun, Dropped
 from platform_assets.core.wording import counted
 from platform_assets.ingestion import commit, load_log
 from platform_assets.ingestion.commit import Stores
-from platform_assets.ingestion.inbox import Arrival
+from platform_assets.ingestion.inbox import FETCHED, Arrival
 from platform_assets.ingestion.load_log import Load
 from platform_assets.ingestion.sources import Source
 from platform_assets.ingestion.staging import PROGRESS_SECONDS, stage
+from platform_assets.storage.folder import Changed
 from platform_assets.storage.locks import turn
 
 log = logging.getLogger(__name__)
@@ -95,15 +97,16 @@ class Loader:
         try:
             # Waiting for a turn with the warehouse in hand could block the run that has that turn.
             with turn(self.stores.work, source_lock(source.table_name), self.stores.warehouse.release) as scratch:
-                report(_patiently(source.table_name)(commit.recover, self.stores, source.table_name))
+                report(_patiently(source.table_name)(commit.recover, self.stores, source.table_name, scratch))
                 while waiting and not self._stopping.is_set():
                     for attempt in _patiently(waiting[-1].name):
                         with attempt:
                             # An attempt that failed may have committed first.
                             again = attempt.retry_state.attempt_number > 1
-                            done = commit.recover(self.stores, source.table_name) if again else None
+                            done = commit.recover(self.stores, source.table_name, scratch) if again else None
                             report(done or self._load(source, waiting[-1], scratch))
                     waiting.pop()
+                    shutil.rmtree(scratch / FETCHED, ignore_errors=True)
         except (CouldNotRun, OSError) as error:
             # Later files of this source wait too, or they would commit out of order.
             later = f", as {'does' if len(waiting) == 2 else 'do'} {counted(len(waiting) - 1, 'later file')}"
@@ -113,22 +116,24 @@ class Loader:
             self.stores.warehouse.release()
 
     def _load(self, source: Source, arrival: Arrival, scratch: Path) -> Load | None:
-        if not arrival.path.exists():
+        if not arrival.now():
             return None  # Another run has taken it.
         started = load_log.now()
-        if arrival.size > LARGE_FILE:
+        if arrival.file.size > LARGE_FILE:
             self.stores.warehouse.release()
-        digest = arrival.sha256()
+        digest = (file := arrival.fetch(scratch)).sha256()
         with self.stores.warehouse.writing() as session:
             known = not self.force and commit.original_of(session, source, digest)
-        if arrival.size > LARGE_FILE:
+        if arrival.file.size > LARGE_FILE:
             self.stores.warehouse.release()
-        staged = None if known else stage(source, arrival, digest, scratch)
-        if not arrival.is_unchanged():
-            raise CouldNotRun("It changed while it was read, so it is still being written. Load it once it is whole.")
+        staged = None if known else stage(source, file, digest, scratch)
+        if arrival.now() != arrival.file:
+            raise Changed
         if staged and staged.seconds > PROGRESS_SECONDS:
             log.info("%s: %s read. Committing.", arrival.name, counted(staged.rows_read, "row"))
         load = Load(
             source.table_name, arrival.name, "loaded", content_sha256=digest, run_id=self.run_id, started_at=started
         )
-        return commit.commit(self.stores, source, arrival, load, staged, self.force)
+        load = commit.commit(self.stores, source, arrival, load, staged, self.force)
+        commit.finish(self.stores, load, arrival.location, arrival.stamp, file.path)
+        return load

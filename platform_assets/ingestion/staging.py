@@ -15,7 +15,7 @@ from platform_assets.core.wording import counted
 from platform_assets.ingestion import exports
 from platform_assets.ingestion.dlq_rows import BAD_SCHEMA, dlq_rows, keys_of
 from platform_assets.ingestion.grain import repeated_grain
-from platform_assets.ingestion.inbox import Arrival
+from platform_assets.ingestion.inbox import Readable
 from platform_assets.ingestion.overlap import read_ahead, write_behind
 from platform_assets.ingestion.problems import FileFault
 from platform_assets.ingestion.readers import reader_for
@@ -56,13 +56,13 @@ class Staged:
         return self.scratch / "bad_keys.parquet"
 
 
-def stage(source: Source, arrival: Arrival, content_sha256: str, scratch: Path, told: int = 5) -> Staged:
+def stage(source: Source, file: Readable, content_sha256: str, scratch: Path, told: int = 5) -> Staged:
     """`told` is how many problems to word for the message."""
-    started, staged = time.monotonic(), Staged(scratch, answers=[] if exported_from(arrival.name) else None)
-    read_as = exports.source_for(source, arrival.path)
-    reader = reader_for(read_as, arrival.path)
+    started, staged = time.monotonic(), Staged(scratch, answers=[] if exported_from(file.name) else None)
+    read_as = exports.source_for(source, file.path)
+    reader = reader_for(read_as, file.path)
     validator, reported, totals = RowValidator(source, reader), started, 0
-    bronze = stamped(_arrow(schema_of(source)), BRONZE_FORMAT, file=arrival.name, sha256=content_sha256)
+    bronze = stamped(_arrow(schema_of(source)), BRONZE_FORMAT, file=file.name, sha256=content_sha256)
     # Ranges of ids and dates let a reader skip row groups. Those of text are slow to find and little use.
     ranged = [name for name, dtype in schema_of(source).items() if dtype != pl.String]
     try:
@@ -92,22 +92,20 @@ def stage(source: Source, arrival: Arrival, content_sha256: str, scratch: Path, 
                 staged.rows_read += len(batch.lines)
                 staged.rows_invalid += len(bad)
                 for row in bad[: max(0, told - len(staged.problems))]:
-                    staged.problems += [p.told(arrival.name, f"{reader.unit} {row.line}") for p in row.problems[:3]]
+                    staged.problems += [p.told(file.name, f"{reader.unit} {row.line}") for p in row.problems[:3]]
                 if time.monotonic() - reported > PROGRESS_SECONDS:
                     reported = time.monotonic()
-                    log.info(
-                        "%s: %s read, %s bad.", arrival.name, counted(staged.rows_read, "row"), staged.rows_invalid
-                    )
+                    log.info("%s: %s read, %s bad.", file.name, counted(staged.rows_read, "row"), staged.rows_invalid)
     except FileFault as fault:
         # Rows from a file that could not be read to its end are no basis for DLQ entries.
-        staged = Staged(scratch, staged.rows_read, rejection=fault.told(arrival.name, reader.unit))
+        staged = Staged(scratch, staged.rows_read, rejection=fault.told(file.name, reader.unit))
         if isinstance(source, Feed):
             staged.rejection = f"{staged.rejection} {_feed_advice(source)}"
     else:
         staged.notes = reader.notes + [f"Left out {counted(totals, 'totals row')}."] * bool(totals)
-        staged.rejection = _too_many_bad(source, arrival.name, staged)
+        staged.rejection = _too_many_bad(source, file.name, staged)
         if not staged.rejection and not isinstance(source, Feed):
-            staged.rejection = repeated_grain(source.grain, [staged.rows, staged.bad_keys], arrival.name, reader.unit)
+            staged.rejection = repeated_grain(source.grain, [staged.rows, staged.bad_keys], file.name, reader.unit)
     staged.seconds = time.monotonic() - started
     return staged
 

@@ -16,9 +16,9 @@ TOLD_PROBLEMS = 20
 
 
 def try_file(warehouse: Warehouse, source: Source, arrival: Arrival) -> Load:
-    digest = arrival.sha256()
     with tempfile.TemporaryDirectory() as scratch:
-        staged = stage(source, arrival, digest, Path(scratch), told=TOLD_PROBLEMS)
+        digest = (file := arrival.fetch(Path(scratch))).sha256()
+        staged = stage(source, file, digest, Path(scratch), told=TOLD_PROBLEMS)
         load = Load(
             source.table_name, arrival.name, "loaded", rows_read=staged.rows_read, rows_invalid=staged.rows_invalid
         )

@@ -37,7 +37,7 @@ def undo(stores: Stores, sources: Sequence[Source], load_id: int) -> Load:
             f"Load {load_id} belongs to the source {name}, which is no longer declared. Put it back first."
         )
     with turn(stores.work, source_lock(name)) as scratch:
-        commit.recover(stores, name)
+        commit.recover(stores, name, scratch)
         with stores.warehouse.writing() as session:
             load, log = _find(session, load_id), load_log.loads(session, [name])
             if load.status == "rejected":

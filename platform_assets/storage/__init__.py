@@ -1,1 +1,1 @@
-"""Files on disk: writing them whole or not at all, and taking turns on them."""
+"""Files, on disk and in object stores: listing and moving them, writing them whole, and taking turns on them."""

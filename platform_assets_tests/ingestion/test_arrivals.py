@@ -1,12 +1,11 @@
-from pathlib import Path
-
 from platform_assets.defs.runs import Attempts
 from platform_assets.ingestion.arrivals import Watch
 from platform_assets.ingestion.inbox import Arrival
+from platform_assets.storage.folder import StoredFile
 
 
 def look(watch, now, *files):
-    ready = watch.quiet({"t": [Arrival(1, Path(name), size) for name, size in files]}, 10, now)
+    ready = watch.quiet({"t": [Arrival(StoredFile(1, name, size), None) for name, size in files]}, 10, now)
     return [arrival.name for arrival in ready.get("t", [])]
 
 

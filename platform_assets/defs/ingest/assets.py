@@ -5,7 +5,6 @@ All sources share one step, in which their files load side by side. A step for e
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -14,6 +13,7 @@ from pydantic import Field
 from platform_assets.core.project import Project
 from platform_assets.core.state import StateStore
 from platform_assets.defs import notices
+from platform_assets.defs.folders import Paths, absolute, folders_of
 from platform_assets.defs.ingest import specs
 from platform_assets.defs.ingest.events import events_of
 from platform_assets.defs.steps import Outcomes, ProjectResource, failure, plain_failures
@@ -30,6 +30,9 @@ STEP = "load_files"
 class IngestConfig(dg.Config):
     files: list[str] = Field(default=[], description="Paths to load and leave in place. Without any, the inbox.")
     force: bool = Field(default=False, description="Load a duplicate again.")
+    directory_path: str | None = Field(default=None, description="The inbox, in place of DIRECTORY_PATH.")
+    archive_path: str | None = Field(default=None, description="In place of ARCHIVE_PATH.")
+    duplicate_files_path: str | None = Field(default=None, description="In place of DUPLICATE_FILES_PATH.")
     ready: dict[str, str] | None = Field(default=None, description="Set by the sensor: the files that it saw at rest.")
 
 
@@ -38,9 +41,9 @@ class UndoConfig(dg.Config):
 
 
 @contextmanager
-def _stores(project: Project) -> Iterator[Stores]:
+def _stores(project: Project, paths: Paths | None = None) -> Iterator[Stores]:
     with open_warehouse(project) as warehouse:
-        yield Stores(project.data, project.work, warehouse, StateStore(project.state))
+        yield Stores(project.data, project.work, warehouse, StateStore(project.state), folders_of(project, paths))
 
 
 def ingest_assets(sources: Sequence[Source]) -> dg.AssetsDefinition:
@@ -58,8 +61,9 @@ def ingest_assets(sources: Sequence[Source]) -> dg.AssetsDefinition:
     ) -> Iterator[Any]:
         names = {key.path[1] for key in context.selected_asset_keys}
         checked = {key.asset_key.path[1] for key in context.selected_asset_check_keys}
-        with plain_failures(outcomes, context, project), _stores(opened := project.open()) as stores:
-            arrivals = inbox.named(opened.root / Path(file) for file in config.files) or inbox.waiting(opened.inbox)
+        paths = Paths(config.directory_path, config.archive_path, config.duplicate_files_path)
+        with plain_failures(outcomes, context, project), _stores(opened := project.open(), paths) as stores:
+            arrivals = stores.folders.arrivals([absolute(file, opened.root) for file in config.files])
             if config.ready is not None:
                 arrivals = [arrival for arrival in arrivals if config.ready.get(arrival.name) == arrival.stamp]
             batches, unmatched = inbox.assign(arrivals, list(sources))

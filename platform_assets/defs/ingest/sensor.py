@@ -5,7 +5,10 @@ from collections.abc import Sequence
 
 import dagster as dg
 
+from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.wording import counted
+from platform_assets.defs import notices
+from platform_assets.defs.folders import folders_of
 from platform_assets.defs.ingest import specs
 from platform_assets.defs.ingest.assets import STEP, IngestConfig
 from platform_assets.defs.runs import Attempts, is_running
@@ -20,7 +23,7 @@ JOB = "ingest_files"
 
 
 class _Cursor(Watch, Attempts):
-    pass
+    unreadable: bool = False
 
 
 def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
@@ -28,7 +31,14 @@ def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
     def files_in_inbox(context: dg.SensorEvaluationContext, project: ProjectResource) -> dg.SensorResult:
         """Starts one run for the files that have come to rest in the inbox, and tries again if they stay."""
         opened, watch, now = project.open(), _Cursor.model_validate_json(context.cursor or "{}"), time.time()
-        batches, unmatched = inbox.assign(inbox.waiting(opened.inbox), list(sources))
+        try:
+            batches, unmatched = inbox.assign(folders_of(opened).arrivals(), list(sources))
+        except (CouldNotRun, OSError) as error:
+            if not watch.unreadable:  # Once for each outage, since no run starts that could tell of it.
+                notices.tell_fault(opened, "The inbox cannot be read", error)
+            watch.unreadable = True
+            return dg.SensorResult(skip_reason=f"The inbox cannot be read. {error}", cursor=watch.model_dump_json())
+        watch.unreadable = False
         ready = watch.quiet(batches, opened.settings.ingest.quiet_seconds, now)
         ready = {name: files for name, files in ready.items() if not is_taken(opened.work, source_lock(name))}
         stamps = {arrival.name: arrival.stamp for files in ready.values() for arrival in files}

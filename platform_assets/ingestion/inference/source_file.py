@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from platform_assets.ingestion.discovery import discover
-from platform_assets.ingestion.inbox import Arrival
+from platform_assets.ingestion.inbox import Readable
 from platform_assets.ingestion.inference.sample import Found, Sample, read_sample, snake_case
 from platform_assets.ingestion.problems import FileFault
 from platform_assets.ingestion.readers.opening import suffix_of
@@ -28,22 +28,22 @@ class Inferred:
     loads: bool
 
 
-def infer(arrival: Arrival, options: dict[str, Any], reserved: Collection[str]) -> Inferred:
-    stem = arrival.name[: arrival.name.lower().rfind(suffix_of(arrival.path))]
+def infer(file: Readable, options: dict[str, Any], reserved: Collection[str]) -> Inferred:
+    stem = file.name[: file.name.lower().rfind(suffix_of(file.path))]
     # What changes from one file to the next, a date or a number, becomes the wildcard.
     fixed = re.split(rf"[-_ .(]*\d|{_DATED}", stem, flags=re.IGNORECASE)[0] or stem
     name = re.sub(r"^[^a-z]+", "", snake_case(fixed))[:50] or "data"
     if name.startswith("file_load") or name in reserved:
         name = f"my_{name}"
-    pattern = re.sub(r"([*?\[])", r"[\1]", fixed) + f"*{suffix_of(arrival.path)}"
+    pattern = re.sub(r"([*?\[])", r"[\1]", fixed) + f"*{suffix_of(file.path)}"
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         try:
-            sample = read_sample(arrival.path, options, scratch)
+            sample = read_sample(file.path, options, scratch)
         except FileFault as fault:
-            return Inferred(name, "", [fault.told(arrival.name, "line")], loads=False)
+            return Inferred(name, "", [fault.told(file.name, "line")], loads=False)
         (scratch / "source.py").write_text(_code(sample, name, pattern, threshold=1), encoding="utf-8")
-        staged = stage(discover(scratch)[0], arrival, "", scratch)
+        staged = stage(discover(scratch)[0], file, "", scratch)
     code = _code(sample, name, pattern, math.ceil(100 * staged.rows_invalid / max(staged.rows_read, 1)) / 100)
     remarks = [*filter(None, [staged.rejection]), *staged.problems]
     if staged.rows_invalid:

@@ -1,0 +1,115 @@
+"""Opens the inbox and the folders where files end, each on the store that its path names."""
+
+import re
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from platform_assets.core import google
+from platform_assets.core.errors import ConfigError, MissingExtra
+from platform_assets.core.project import Project
+from platform_assets.ingestion.keeping import Folders
+from platform_assets.storage.disk import DiskFolder
+from platform_assets.storage.folder import Folder
+
+_SCHEME = re.compile(r"^([A-Za-z][A-Za-z0-9+]+)://")
+
+
+@dataclass(frozen=True)
+class Paths:
+    """For one run, in place of the variables of the same names."""
+
+    directory_path: str | None = None
+    archive_path: str | None = None
+    duplicate_files_path: str | None = None
+
+
+def absolute(location: str, start: Path) -> str:
+    if not (scheme := _SCHEME.match(location)):
+        return str(start / Path(location).expanduser())
+    rest = location[scheme.end() :]
+    # A location is printed and stored.
+    if "@" in rest.partition("/")[0] or ("?" in rest and scheme[1].lower().startswith("http")):
+        raise ConfigError(
+            f"A {scheme[0]} path holds a user or a token. Take that out, and give it in its own variable, "
+            "such as AWS_SECRET_ACCESS_KEY or AZURE_STORAGE_CONNECTION_STRING."
+        )
+    return scheme[0].lower() + rest.rstrip("/")
+
+
+def folders_of(project: Project, paths: Paths | None = None) -> Folders:
+    def chosen(name: str) -> str | None:
+        given = getattr(paths, name, None) or getattr(project.deployment, name)
+        return absolute(given, project.root) if given else None
+
+    archive = chosen("archive_path")
+    return Folders(
+        open=cache(partial(_open, project)),
+        data=project.data,
+        inbox=chosen("directory_path") or str(project.inbox),
+        ends={
+            "loaded": archive or str(project.data / "archive"),
+            "duplicate": chosen("duplicate_files_path") or str(project.data / "duplicates"),
+            "rejected": f"{archive or project.data}/rejected",
+        },
+    )
+
+
+def _open(project: Project, location: str) -> Folder:
+    if not (scheme := _SCHEME.match(location)):
+        return DiskFolder(Path(location), optional=Path(location) == project.inbox)
+    if scheme[1] not in _STORES:
+        raise ConfigError(
+            f"{location} is on no store that is known here. Use a path, s3://, gs:// or Azure's https://."
+        )
+    open_store, extra = _STORES[scheme[1]]
+    try:
+        return open_store(project, location)
+    except ImportError:
+        raise MissingExtra(location, extra) from None
+
+
+def s3_client(project: Project) -> Any:
+    from botocore.exceptions import BotoCoreError
+    from dagster_aws.s3 import S3Resource
+
+    given = project.deployment
+    resource = S3Resource(
+        aws_access_key_id=given.aws_access_key_id,
+        aws_secret_access_key=key.get_secret_value() if (key := given.aws_secret_access_key) else None,
+        aws_session_token=token.get_secret_value() if (token := given.aws_session_token) else None,
+        profile_name=given.aws_profile,
+        region_name=given.aws_region,
+        endpoint_url=given.aws_endpoint_url,
+        max_attempts=1,  # One retry. The loader and the sensor try again themselves.
+    )
+    try:
+        return resource.get_client()
+    except (BotoCoreError, ValueError) as error:
+        raise ConfigError(f"S3 cannot be opened ({type(error).__name__}). Check the AWS_ variables.") from None
+
+
+def _s3(project: Project, location: str) -> Folder:
+    from platform_assets.storage.s3 import S3Folder
+
+    return S3Folder(location, s3_client(project))
+
+
+def _azure(project: Project, location: str) -> Folder:
+    from platform_assets.storage.azure import AzureFolder
+
+    return AzureFolder(location, project.deployment)
+
+
+def _gcs(project: Project, location: str) -> Folder:
+    from google.auth.credentials import AnonymousCredentials
+
+    from platform_assets.storage.gcs import GCSFolder
+
+    if emulator := project.deployment.storage_emulator_host:
+        return GCSFolder(location, AnonymousCredentials(), emulator)  # type: ignore[no-untyped-call]
+    return GCSFolder(location, google.credentials(project.deployment.google_application_credentials), None)
+
+
+_STORES = {"s3": (_s3, "aws"), "gs": (_gcs, "gcp"), **dict.fromkeys(("https", "http", "azure"), (_azure, "azure"))}
