@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 from hypothesis import HealthCheck, settings
 
-from platform_assets.core.deployment import Deployment
+from platform_assets.core.deployment import NAMES
 from platform_assets_tests.home import Home
 from platform_assets_tests.servers import SERVERS
 from platform_assets_tests.stores import STORES
@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def _no_outside_settings(monkeypatch):
-    for name in ("DAGSTER_HOME", "PLATFORM_ASSETS_PROJECT", "ENV_STATE", *map(str.upper, Deployment.model_fields)):
+    for name in ("DAGSTER_HOME", "PLATFORM_ASSETS_PROJECT", "ENV_STATE", *NAMES):
         monkeypatch.delenv(name, raising=False)
 
 

@@ -1,7 +1,7 @@
 """Reads a YAML file in which `${VAR}` and `${VAR:-default}` expand."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Container, Hashable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,8 @@ class _Loader(yaml.SafeLoader):
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
 
 
-def read_config(path: Path, variables: Mapping[str, str]) -> Any:
+def read_config(path: Path, variables: Mapping[str, str], secrets: Container[str] = ()) -> Any:
+    """`secrets` are the variables that this file may not use."""
     # Variables are swapped for marks while the YAML is parsed. That way a value with a colon or a
     # quote in it stays one value, and no parser error can show a secret.
     used: list[re.Match[str]] = []
@@ -39,6 +40,11 @@ def read_config(path: Path, variables: Mapping[str, str]) -> Any:
 
     def value_of(found: re.Match[str]) -> str:
         name, default = used[int(found[1])].groups()
+        if name in secrets:
+            raise ConfigError(
+                f"{path.name} uses ${{{name}}}, which comes from a secret manager. "
+                "This file is read before any secret is, so use another variable there."
+            )
         if default is not None:
             return variables.get(name) or default
         if name not in variables:

@@ -1,15 +1,24 @@
 """The settings that differ between deployments, and so come from environment variables."""
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr
+import re
+from collections.abc import Mapping
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+
+from platform_assets.core.errors import ConfigError
+from platform_assets.core.wording import faults
 
 ADDRESS = r"[^@\s,;<>]+@[^@\s,;<>]+"
 
 
-class Deployment(BaseModel):
+class _FromVariables(BaseModel):
     """Each field is its variable's name in lower case."""
 
     model_config = ConfigDict(alias_generator=str.upper, frozen=True, hide_input_in_errors=True)
 
+
+class Deployment(_FromVariables):
     database_url: SecretStr | None = None
     batch_size: int = Field(default=100_000, ge=1)
 
@@ -23,10 +32,18 @@ class Deployment(BaseModel):
     aws_profile: str | None = None
     aws_region: str | None = None
     aws_endpoint_url: str | None = None
+    aws_endpoint_url_secrets_manager: str | None = None
     azure_storage_connection_string: SecretStr | None = None
     azure_storage_account_url: str | None = None
     azure_storage_account_key: SecretStr | None = None
+    azure_key_vault_url: str | None = None
+    azure_tenant_id: str | None = None
+    azure_client_id: str | None = None
+    azure_client_secret: SecretStr | None = None
+    azure_authority_host: str | None = None
     google_application_credentials: str | None = None
+    google_cloud_project: str | None = None
+    google_secret_manager_endpoint: str | None = None
     storage_emulator_host: str | None = None
 
     smtp_host: str | None = None
@@ -36,3 +53,33 @@ class Deployment(BaseModel):
     from_email: str | None = Field(default=None, pattern=rf"^({ADDRESS}|[^<>@\r\n]*<{ADDRESS}>)$")
     data_team_email: str | None = Field(default=None, pattern=rf"^{ADDRESS}(, ?{ADDRESS})*$")
     webhook_url: SecretStr | None = None
+
+
+class Receiver(_FromVariables):
+    """Where telemetry goes. It is apart from Deployment so that a token that cannot be fetched fails no load."""
+
+    open_telemetry_flag: bool = True
+    open_telemetry_trace_endpoint: str | None = None
+    open_telemetry_log_endpoint: str | None = None
+    open_telemetry_authorization_token: SecretStr | None = None
+
+    @field_validator("open_telemetry_trace_endpoint", "open_telemetry_log_endpoint")
+    @classmethod
+    def _is_a_url(cls, url: str) -> str:
+        if not re.fullmatch(r"https?://[^\s/]+\S*", url):
+            raise ValueError("give the whole URL, like https://host/v1/traces or https://host/v1/logs")
+        return url
+
+
+NAMES = tuple(name.upper() for model in (Deployment, Receiver) for name in model.model_fields)
+
+M = TypeVar("M", bound=_FromVariables)
+
+
+def read_variables(model: type[M], variables: Mapping[str, str]) -> M:
+    """Reads only the model's own variables, since reading one may fetch a secret. A blank one is unset."""
+    given = {name: value for name in map(str.upper, model.model_fields) if (value := variables.get(name))}
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        raise ConfigError(f"Environment variable {faults(error)}.") from None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
-from platform_assets.core.deployment import Deployment
+from platform_assets.core.deployment import NAMES
 
 PROJECT = "PLATFORM_ASSETS_PROJECT"
 DAGSTER_HOME = "DAGSTER_HOME"
@@ -37,5 +37,5 @@ def folder(name: str) -> Path | None:
 
 def isolate() -> None:
     """Makes this process forget its deployment, and so use only what is embedded."""
-    for name in ("ENV_STATE", *map(str.upper, Deployment.model_fields)):
+    for name in ("ENV_STATE", *NAMES):
         os.environ.pop(name, None)

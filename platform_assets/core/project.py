@@ -1,6 +1,8 @@
 """A user's project folder: its settings, and where everything in it lives."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -8,8 +10,9 @@ from pydantic import ValidationError
 
 from platform_assets.core import environment
 from platform_assets.core.config_file import read_config
-from platform_assets.core.deployment import Deployment
+from platform_assets.core.deployment import Deployment, Receiver, read_variables
 from platform_assets.core.errors import ConfigError
+from platform_assets.core.secrets.variables import Variables
 from platform_assets.core.settings import Settings
 from platform_assets.core.wording import faults
 
@@ -20,11 +23,17 @@ def project_root(given: Path | None = None) -> Path:
     return (given or environment.folder(environment.PROJECT) or Path.cwd()).resolve()
 
 
+def _refuse_prefixes(secrets: Iterable[str], state: str | None) -> None:
+    prefix = f"{(state or '').upper()}_"
+    if state and (name := next((name for name in secrets if name.startswith(prefix)), None)):
+        raise ConfigError(f"{SETTINGS_FILE}: secrets: list {name} without its prefix, as {name.removeprefix(prefix)}.")
+
+
 @dataclass(frozen=True)
 class Project:
     root: Path
     settings: Settings
-    deployment: Deployment
+    variables: Variables
 
     @classmethod
     def open(cls, folder: Path | None = None) -> Self:
@@ -37,13 +46,26 @@ class Project:
         variables = environment.variables(root)
         given = read_config(file, variables) if file.exists() else None
         try:
-            deployment = Deployment.model_validate({name: value for name, value in variables.items() if value})
-        except ValidationError as error:
-            raise ConfigError(f"Environment variable {faults(error)}.") from None
-        try:
-            return cls(root, Settings.model_validate(given), deployment)
+            settings = Settings.model_validate(given)
         except ValidationError as error:
             raise ConfigError(f"{SETTINGS_FILE}: {faults(error)}.") from None
+        if secrets := settings.secrets.kept_in:
+            _refuse_prefixes(secrets, variables.get("ENV_STATE"))
+            read_config(file, variables, secrets)  # Or a setting would hold a secret's name in place of its value.
+        project = cls(root, settings, Variables(variables, settings.secrets))
+        # What is wrong and needs no fetch is told before anything runs.
+        read_variables(Deployment, project.variables.plain)
+        read_variables(Receiver, project.variables.plain)
+        return project
+
+    @cached_property
+    def deployment(self) -> Deployment:
+        """Fetches its secrets at first use. They then stay the same for this Project, and so through one run."""
+        return read_variables(Deployment, self.variables)
+
+    def with_only(self, *names: str) -> Self:
+        """This project with no other variables, for work that must go on when some other secret cannot be read."""
+        return replace(self, variables=self.variables.only(names))
 
     @property
     def sources(self) -> Path:

@@ -1,7 +1,7 @@
 """What `platform.yaml` may hold."""
 
 from datetime import date
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
@@ -51,6 +51,29 @@ class GmvSettings(_Section):
         return names
 
 
+class SecretsSettings(_Section):
+    """For each secret manager, the variables that hold the name of a secret in it."""
+
+    aws: tuple[str, ...] = ()
+    azure: tuple[str, ...] = ()
+    gcp: tuple[str, ...] = ()
+    cache_seconds: float = Field(default=300, ge=0, le=86_400)
+
+    @property
+    def kept_in(self) -> dict[str, str]:
+        return {name: kind for kind in ("aws", "azure", "gcp") for name in getattr(self, kind)}
+
+    @model_validator(mode="after")
+    def _each_is_a_variable_with_one_home(self) -> Self:
+        names = [*self.aws, *self.azure, *self.gcp]
+        if not all(name.isidentifier() for name in names):
+            raise ValueError("list names of variables, like DATABASE_URL, and set each variable to its secret's name")
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"{twice[0]} is listed twice; keep one")
+        return self
+
+
 class Settings(_Section):
     ingest: IngestSettings = IngestSettings()
     gmv: GmvSettings = GmvSettings()
+    secrets: SecretsSettings = SecretsSettings()

@@ -8,10 +8,12 @@ from pathlib import Path
 import dagster as dg
 from dagster_duckdb import DuckDBResource
 
+from platform_assets import telemetry
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.defs import notices
 from platform_assets.gmv.lake import Lake
+from platform_assets.ingestion.loader import Outcome
 
 SHOWN_CHARACTERS = 2000
 
@@ -47,19 +49,44 @@ def failure(message: object) -> dg.Failure:
 def plain_failures(
     outcomes: Outcomes, context: dg.AssetExecutionContext | dg.OpExecutionContext, project: ProjectResource
 ) -> Iterator[None]:
-    """A fault of the platform reaches the webhook, and the command that started the run."""
+    """A fault of the platform reaches the webhook, and the command that started the run. The step is traced."""
     try:
-        yield
+        with telemetry.run(project.open(), context.run.job_name, context.run.run_id) as span:
+            earlier = len(outcomes.found)
+            yield
+            for found in outcomes.found[earlier:]:
+                _describe(span, found)
     except Exception as error:
         expected = isinstance(error, CouldNotRun | OSError)
         # Only our own messages are known to hold no secret and no row.
         cause = str(error) if expected else f"Unexpected {type(error).__name__}. The run's log in Dagster has the rest."
         with suppress(CouldNotRun):
-            notices.tell(project.open(), [], context.run.run_id, (f"{context.run.job_name} could not run", cause))
+            _post(project.open(), context.run.run_id, (f"{context.run.job_name} could not run", cause))
         if not expected:
             raise
         outcomes.found.append(error)
         raise dg.Failure(cause) from None
+
+
+def _post(project: Project, run_id: str, post: tuple[str, str]) -> None:
+    try:
+        notices.tell(project, [], run_id, post)
+    except CouldNotRun:  # The fault may be a secret that the webhook does not need.
+        notices.tell(project.with_only("WEBHOOK_URL"), [], run_id, post)
+
+
+def _describe(span: telemetry.Span, found: object) -> None:
+    if not isinstance(found, Outcome):
+        span.describe(found)
+        return
+    rejected = sum(load.status == "rejected" for load in found.loads)
+    span.set(
+        status="failed" if found.faults else "rejected" if rejected else "done",
+        files=len(found.loads),
+        files_rejected=rejected,
+        rows_read=sum(load.rows_read for load in found.loads),
+        rows_invalid=sum(load.rows_invalid for load in found.loads),
+    )
 
 
 def table(rows: Sequence[Mapping[str, object]]) -> dg.MetadataValue:

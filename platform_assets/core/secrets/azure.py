@@ -1,0 +1,50 @@
+"""Azure Key Vault. A name is the secret's name, with `/<version>` after it to pin one."""
+
+from typing import Any
+
+from platform_assets.core.deployment import Deployment
+from platform_assets.core.errors import ConfigError, MissingExtra
+from platform_assets.core.secrets.fetching import TIMEOUT_SECONDS, fault_of, text_of
+
+TITLE = "Azure Key Vault"
+NAME = r"[A-Za-z0-9-]+(/[0-9a-f]+)?"
+
+
+def fetch(name: str, access: Deployment) -> str:
+    try:
+        from azure.core import exceptions
+        from azure.identity import ClientSecretCredential, DefaultAzureCredential
+        from azure.keyvault.secrets import SecretClient
+    except ImportError:
+        raise MissingExtra(TITLE, "azure") from None
+
+    if not (vault := access.azure_key_vault_url or "").startswith("https://"):
+        raise ConfigError("set AZURE_KEY_VAULT_URL to the vault's URL, like https://name.vault.azure.net.")
+    limits: dict[str, Any] = {"connection_timeout": TIMEOUT_SECONDS, "read_timeout": TIMEOUT_SECONDS, "retry_total": 1}
+    # Discovery asks the public cloud about the authority, which a private or sovereign one cannot count on.
+    sign_in = limits | {
+        "authority": access.azure_authority_host,
+        "disable_instance_discovery": bool(access.azure_authority_host),
+    }
+    credential: ClientSecretCredential | DefaultAzureCredential
+    if password := access.azure_client_secret:
+        if not access.azure_tenant_id or not access.azure_client_id:
+            raise ConfigError("AZURE_CLIENT_SECRET needs AZURE_TENANT_ID and AZURE_CLIENT_ID. Set them too.")
+        credential = ClientSecretCredential(
+            access.azure_tenant_id, access.azure_client_id, password.get_secret_value(), **sign_in
+        )
+    else:
+        credential = DefaultAzureCredential(managed_identity_client_id=access.azure_client_id, **sign_in)
+    secret, _, version = name.partition("/")
+    try:
+        with credential, SecretClient(vault, credential, **limits) as client:
+            return text_of(client.get_secret(secret, version or None).value)
+    except exceptions.ClientAuthenticationError:
+        raise ConfigError(
+            "signing in failed. Check AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET, or the managed "
+            "identity, and that Microsoft Entra ID can be reached."
+        ) from None
+    except exceptions.HttpResponseError as error:
+        raise fault_of(error.status_code) from None
+    except (exceptions.ServiceRequestError, exceptions.ServiceResponseError):
+        raise fault_of(None) from None

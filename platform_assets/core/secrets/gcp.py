@@ -1,0 +1,58 @@
+"""GCP Secret Manager. A name is the secret's id, or its full resource name, with or without a version."""
+
+import warnings
+from typing import Any
+
+from platform_assets.core.deployment import Deployment
+from platform_assets.core.errors import ConfigError, MissingExtra
+from platform_assets.core.secrets.fetching import TIMEOUT_SECONDS, fault_of, text_of
+
+TITLE = "GCP Secret Manager"
+NAME = r"(projects/[\w.:-]+/(locations/[\w-]+/)?secrets/)?[\w-]+(/versions/[\w-]+)?"
+
+
+def fetch(name: str, access: Deployment) -> str:
+    try:
+        from google.api_core.exceptions import GoogleAPICallError
+        from google.auth import exceptions
+        from google.cloud.secretmanager_v1 import SecretManagerServiceClient
+    except ImportError:
+        raise MissingExtra(TITLE, "gcp") from None
+    import requests
+
+    if not name.startswith("projects/"):
+        if not access.google_cloud_project:
+            raise ConfigError("set GOOGLE_CLOUD_PROJECT, or name the secret in full: projects/<project>/secrets/<id>.")
+        name = f"projects/{access.google_cloud_project}/secrets/{name}"
+    parts = name.split("/")
+    if parts[-2] != "versions":
+        name += "/versions/latest"
+    regional = f"secretmanager.{parts[3]}.rep.googleapis.com" if parts[2] == "locations" else None
+    options = {"api_endpoint": access.google_secret_manager_endpoint or regional}
+    try:
+        # REST, since gRPC's threads do not survive the forks that a host process may make.
+        with SecretManagerServiceClient(
+            credentials=_credentials(access), transport="rest", client_options=options
+        ) as client:
+            return text_of(client.access_secret_version(name=name, retry=None, timeout=TIMEOUT_SECONDS).payload.data)
+    except GoogleAPICallError as error:
+        raise fault_of(error.code and int(error.code)) from None
+    except (requests.RequestException, exceptions.TransportError):
+        raise fault_of(None) from None
+    except exceptions.RefreshError:
+        raise fault_of(401) from None
+    except exceptions.DefaultCredentialsError:
+        raise ConfigError(
+            "no credentials were found. Set GOOGLE_APPLICATION_CREDENTIALS to the path of a key file."
+        ) from None
+
+
+def _credentials(access: Deployment) -> Any:
+    """None leaves it to the library, which knows nothing of `.env` or ENV_STATE."""
+    import google.auth
+
+    if not access.google_application_credentials:
+        return None
+    # The warning is about files from strangers. This one is the operator's own, and may be of any kind.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        return google.auth.load_credentials_from_file(access.google_application_credentials)[0]  # type: ignore[no-untyped-call]

@@ -1,0 +1,90 @@
+"""A project's variables, in which a secret is fetched when it is first read."""
+
+import copy
+import re
+import threading
+import time
+from collections.abc import Container, Iterator, Mapping
+from typing import Protocol, Self
+
+from platform_assets.core.deployment import Deployment, read_variables
+from platform_assets.core.errors import ConfigError, CouldNotRun, MissingExtra, Unavailable
+from platform_assets.core.secrets import aws, azure, gcp
+from platform_assets.core.settings import SecretsSettings
+
+# Long enough that one failing step waits for a dead manager only once.
+FAULT_SECONDS = 10
+
+
+class SecretManager(Protocol):
+    TITLE: str
+    NAME: str
+
+    def fetch(self, name: str, access: Deployment) -> str: ...
+
+
+_MANAGERS: dict[str, SecretManager] = {"aws": aws, "azure": azure, "gcp": gcp}
+
+# By manager, name and credentials: when it was fetched, and what came of it.
+_fetched: dict[tuple[str, str, Deployment], tuple[float, str | CouldNotRun]] = {}
+_lock = threading.Lock()
+
+
+class Variables(Mapping[str, str]):
+    """Reading a secret's value may call its manager and raise CouldNotRun. Listing names and `in` never do."""
+
+    def __init__(self, given: Mapping[str, str], secrets: SecretsSettings) -> None:
+        self._given, self._cache_seconds = given, secrets.cache_seconds
+        self._kept_in = {name: kind for name, kind in secrets.kept_in.items() if given.get(name)}
+        self._for_signing_in = self.plain
+
+    def only(self, names: Container[str]) -> Self:
+        fewer = copy.copy(self)
+        fewer._given = {name: value for name, value in self._given.items() if name in names}
+        return fewer
+
+    @property
+    def plain(self) -> dict[str, str]:
+        """The variables that come from no secret manager."""
+        return {name: value for name, value in self._given.items() if name not in self._kept_in}
+
+    def __getitem__(self, variable: str) -> str:
+        if variable not in self._kept_in or variable not in self._given:
+            return self._given[variable]
+        kind, name = self._kept_in[variable], self._given[variable]
+        access = read_variables(Deployment, self._for_signing_in)
+        with _lock:
+            at, found = _fetched.get((kind, name, access), (float("-inf"), ""))
+            kept = self._cache_seconds if isinstance(found, str) else min(self._cache_seconds, FAULT_SECONDS)
+            if time.monotonic() - at >= kept:
+                found = _fetch(_MANAGERS[kind], name, access)
+                _fetched[kind, name, access] = time.monotonic(), found
+        if isinstance(found, str):
+            return found
+        if isinstance(found, MissingExtra):
+            raise MissingExtra(f"{variable}, from {_MANAGERS[kind].TITLE},", kind)
+        # Raised out here, so that the library's error is not its context in a traceback.
+        raise type(found)(f"{variable} could not be read from {_MANAGERS[kind].TITLE}: {found}")
+
+    def __contains__(self, variable: object) -> bool:
+        return variable in self._given
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._given)
+
+    def __len__(self) -> int:
+        return len(self._given)
+
+
+def _fetch(manager: SecretManager, name: str, access: Deployment) -> str | CouldNotRun:
+    # A URL with a password in it, left where its name should be, must not be sent anywhere.
+    if not re.fullmatch(manager.NAME, name, re.ASCII):
+        return ConfigError(
+            "what it holds is not a secret's name. Set it to one, or take it off `secrets` in platform.yaml."
+        )
+    try:
+        return manager.fetch(name, access)
+    except CouldNotRun as error:
+        return error
+    except Exception as error:
+        return Unavailable(f"its library raised {type(error).__name__}. Check the address and the credentials.")
