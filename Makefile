@@ -2,12 +2,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark install lock
+.PHONY: demo test lint benchmark install servers lock
 
 demo: install
 	$(BIN)/platform-assets demo
 
-test: install
+test: install servers
 	$(BIN)/pytest -n auto
 
 lint: install
@@ -20,6 +20,14 @@ benchmark: install
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c requirements.lock --group benchmark
 	$(BIN)/python benchmarks/gmv.py
 	$(BIN)/python benchmarks/ingest.py
+	$(BIN)/python benchmarks/warehouses.py
+
+# The servers that Debian does not have. Without them, their tests are skipped.
+servers: | $(BIN)/uv
+	test -e .venv/servers/bin/mongod || ! command -v micromamba >/dev/null || \
+		micromamba create --yes --quiet --prefix "$(CURDIR)/.venv/servers" --channel conda-forge 'mongodb=8'
+	test -e .venv/servers/node_modules/azurite || ! command -v npm >/dev/null || \
+		npm install --silent --no-save --prefix .venv/servers azurite@3.35
 
 install: .venv/installed
 

@@ -11,13 +11,15 @@ from customers import write_customers
 from tabulate import tabulate
 
 
+def run_once(script: str, way: str, model: str, file: Path, *more: str) -> dict:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, Path(__file__).with_name(script), way, model, file, folder, *more]
+        return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])
+
+
 def measure(way: str, model: str, file: Path, repeats: int) -> dict:
     """The run with the median time."""
-    runs = []
-    for _ in range(repeats):
-        with tempfile.TemporaryDirectory() as folder:
-            command = [sys.executable, Path(__file__).with_name("loaders.py"), way, model, file, folder]
-            runs.append(json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1]))
+    runs = [run_once("loaders.py", way, model, file) for _ in range(repeats)]
     return sorted(runs, key=lambda run: run["seconds"])[len(runs) // 2]
 
 

@@ -66,8 +66,8 @@ def row_by_row(model: str, file: Path, folder: Path) -> Work:
     return work, folder / "rows.duckdb", "customers"
 
 
-def with_dlt(model: str, file: Path, folder: Path) -> Work:
-    """Arrow batches, Parquet load files and a merge on the key: dlt's fast path. It validates and cleans nothing."""
+def dlt_run(file: Path, folder: Path, destination: object, dataset: str, load_files: str) -> Callable[[], None]:
+    """Arrow batches and a merge on the key: dlt's fast path. It validates and cleans nothing."""
     import dlt
     import pyarrow.csv
 
@@ -81,11 +81,25 @@ def with_dlt(model: str, file: Path, folder: Path) -> Work:
         yield from pyarrow.csv.open_csv(file, options, convert_options=pyarrow.csv.ConvertOptions(column_types=types))
 
     def work() -> None:
-        destination = dlt.destinations.duckdb(str(folder / "dlt.duckdb"))
-        pipeline = dlt.pipeline("bench", str(folder / "pipelines"), destination=destination, dataset_name="loaded")
-        pipeline.run(customers(), loader_file_format="parquet")
+        pipeline = dlt.pipeline("bench", str(folder / "pipelines"), destination=destination, dataset_name=dataset)
+        pipeline.run(customers(), loader_file_format=load_files)
 
-    return work, folder / "dlt.duckdb", "loaded.customers"
+    return work
+
+
+def with_dlt(model: str, file: Path, folder: Path) -> Work:
+    import dlt
+
+    destination = dlt.destinations.duckdb(str(folder / "dlt.duckdb"))
+    return dlt_run(file, folder, destination, "loaded", "parquet"), folder / "dlt.duckdb", "loaded.customers"
+
+
+def report(work: Callable[[], object], fingerprint: Callable[[], object]) -> None:
+    started = time.perf_counter()
+    work()
+    seconds, peak = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak_mb = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    print(json.dumps({"seconds": seconds, "peak_mb": peak_mb, "table": fingerprint()}))
 
 
 WAYS = {"ours": ours, "row-by-row": row_by_row, "dlt": with_dlt}
@@ -93,13 +107,5 @@ WAYS = {"ours": ours, "row-by-row": row_by_row, "dlt": with_dlt}
 if __name__ == "__main__":
     way, model, file, folder = sys.argv[1:]
     work, database, table = WAYS[way](model, Path(file), Path(folder))
-    started = time.perf_counter()
-    work()
-    seconds, peak = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    with duckdb.connect(database) as connection:
-        found = connection.execute(f"select count(*), sum(hash({', '.join(NAMES)})) from {table}").fetchone()
-    print(
-        json.dumps(
-            {"seconds": seconds, "peak_mb": peak / (2**20 if sys.platform == "darwin" else 2**10), "table": found}
-        )
-    )
+    summed = f"select count(*), sum(hash({', '.join(NAMES)})) from {table}"
+    report(work, lambda: duckdb.connect(database).execute(summed).fetchone())

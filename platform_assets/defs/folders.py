@@ -6,7 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from platform_assets.core import google
+from platform_assets.core import identity
 from platform_assets.core.errors import ConfigError, MissingExtra
 from platform_assets.core.project import Project
 from platform_assets.ingestion.keeping import Folders
@@ -109,7 +109,7 @@ def _gcs(project: Project, location: str) -> Folder:
 
     if emulator := project.deployment.storage_emulator_host:
         return GCSFolder(location, AnonymousCredentials(), emulator)  # type: ignore[no-untyped-call]
-    return GCSFolder(location, google.credentials(project.deployment.google_application_credentials), None)
+    return GCSFolder(location, identity.for_google(project.deployment.google_application_credentials), None)
 
 
 _STORES = {"s3": (_s3, "aws"), "gs": (_gcs, "gcp"), **dict.fromkeys(("https", "http", "azure"), (_azure, "azure"))}

@@ -7,6 +7,7 @@ note in the state store says what is under way, and `recover` finishes or takes 
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from platform_assets import telemetry
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.state import StateStore
 from platform_assets.core.wording import counted
@@ -46,6 +47,7 @@ def original_of(session: Session, source: Source, content_sha256: str) -> Load |
     return same[-1] if same else None
 
 
+@telemetry.traced("commit")
 def commit(stores: Stores, source: Source, arrival: Arrival, load: Load, staged: Staged | None, force: bool) -> Load:
     """`staged` is None for a file that is already known to be a duplicate. `finish` comes next."""
     with stores.warehouse.writing() as session:
@@ -105,7 +107,8 @@ def finish(stores: Stores, load: Load, location: str, stamp: str, copy: Path) ->
     """Takes a file whose outcome is committed out of the inbox. `copy` holds its bytes, if it exists."""
     if load.kept_path:
         try:
-            keeping.keep(stores.folders, location, stamp, load.kept_path, copy)
+            with telemetry.span("move"):
+                keeping.keep(stores.folders, location, stamp, load.kept_path, copy)
         except CouldNotRun as error:
             error.args = (f"Load {load.load_id} is committed, and the next run moves {load.source_filename}. {error}",)
             raise

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
+from platform_assets import telemetry
 from platform_assets.core.errors import CouldNotRun, Dropped
 from platform_assets.core.wording import counted
 from platform_assets.ingestion import commit, load_log
@@ -79,7 +80,8 @@ class Loader:
         _patiently("The load log")(commit.prepare, self.stores)
         with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
             try:
-                for _ in pool.map(lambda each: self._load_all(each, batches.get(each.table_name, []), outcome), busy):
+                load_all = telemetry.carried(self._load_all)
+                for _ in pool.map(lambda each: load_all(each, batches.get(each.table_name, []), outcome), busy):
                     pass
             except BaseException:
                 self._stopping.set()
@@ -100,11 +102,11 @@ class Loader:
                 report(_patiently(source.table_name)(commit.recover, self.stores, source.table_name, scratch))
                 while waiting and not self._stopping.is_set():
                     for attempt in _patiently(waiting[-1].name):
-                        with attempt:
+                        with attempt, telemetry.span("file", file=waiting[-1].name, source=source.table_name) as span:
                             # An attempt that failed may have committed first.
                             again = attempt.retry_state.attempt_number > 1
                             done = commit.recover(self.stores, source.table_name, scratch) if again else None
-                            report(done or self._load(source, waiting[-1], scratch))
+                            report(span.describe(done or self._load(source, waiting[-1], scratch)))
                     waiting.pop()
                     shutil.rmtree(scratch / FETCHED, ignore_errors=True)
         except (CouldNotRun, OSError) as error:
@@ -126,7 +128,7 @@ class Loader:
             known = not self.force and commit.original_of(session, source, digest)
         if arrival.file.size > LARGE_FILE:
             self.stores.warehouse.release()
-        staged = None if known else stage(source, file, digest, scratch)
+        staged = None if known else telemetry.traced("read and validate")(stage)(source, file, digest, scratch)
         if arrival.now() != arrival.file:
             raise Changed
         if staged and staged.seconds > PROGRESS_SECONDS:

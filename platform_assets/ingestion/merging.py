@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from platform_assets import telemetry
 from platform_assets.ingestion import evolution, replacement
 from platform_assets.ingestion.audit import failed_audits
 from platform_assets.ingestion.evolution import Change
@@ -17,6 +18,7 @@ from platform_assets.warehouse.schema import Table
 from platform_assets.warehouse.session import Session
 
 
+@telemetry.traced("merge")
 def merge(session: Session, source: Source, staged: Staged, load: Load, trial: bool = False) -> Load:
     """No row is written until every test has passed, so a rejection needs no rollback. A trial only counts."""
     target = table(source)
@@ -50,7 +52,9 @@ def _through_a_stage(
     ):
         staged_at = time.monotonic()
         # A file with only a header has nothing to audit, and loads no rows.
-        rejection = failed_audits(session, source, stage, file) if load.inserted else None
+        with telemetry.span("audit") as span:
+            rejection = failed_audits(session, source, stage, file) if load.inserted else None
+            span.set(status="rejected" if rejection else "done")
         audited_at = time.monotonic()
         load = replace(load, stage_seconds=staged_at - began, audit_seconds=audited_at - staged_at)
         if rejection := rejection or deletion.rejection:

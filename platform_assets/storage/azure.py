@@ -7,9 +7,9 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from azure.core import MatchConditions, exceptions
-from azure.identity import DefaultAzureCredential
 from azure.storage.blob import BlobProperties, BlobServiceClient
 
+from platform_assets.core import identity
 from platform_assets.core.deployment import Deployment
 from platform_assets.core.errors import ConfigError
 from platform_assets.storage.bucket import TIMEOUT_SECONDS, BucketFolder, Listed
@@ -79,5 +79,5 @@ def _service(location: str, deployment: Deployment) -> BlobServiceClient:
             "Write it so, or set AZURE_STORAGE_CONNECTION_STRING."
         )
     key = deployment.azure_storage_account_key
-    credential = key.get_secret_value() if key else DefaultAzureCredential()
+    credential = key.get_secret_value() if key else identity.for_azure(deployment)
     return BlobServiceClient(account or f"https://{url.netloc}", credential, **_OPTIONS)

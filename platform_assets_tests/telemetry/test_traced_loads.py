@@ -36,7 +36,7 @@ def test_a_run_has_a_span_for_each_file_and_stage(home, receiver):
         "u.csv": ("rejected", ERROR),
     }
     stages = under(spans, files["t_1.csv"])
-    assert set(stages) == {"read and validate", "commit", "commit/merge", "commit/merge/audit", "commit/move"}
+    assert set(stages) == {"read and validate", "commit", "commit/merge", "commit/merge/audit", "move"}
     read = stages["read and validate"].facts
     assert (read["rows_read"], read["rows_invalid"], stages["commit/merge"].facts["inserted"]) == (2, 1, 1)
     assert under(spans, files["u.csv"])["commit/merge/audit"].status.code == ERROR

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from platform_assets.core import identity
 from platform_assets.core.deployment import Deployment
 from platform_assets.core.errors import ConfigError, MissingExtra
 from platform_assets.core.secrets.fetching import TIMEOUT_SECONDS, fault_of, text_of
@@ -13,7 +14,6 @@ NAME = r"[A-Za-z0-9-]+(/[0-9a-f]+)?"
 def fetch(name: str, access: Deployment) -> str:
     try:
         from azure.core import exceptions
-        from azure.identity import ClientSecretCredential, DefaultAzureCredential
         from azure.keyvault.secrets import SecretClient
     except ImportError:
         raise MissingExtra(TITLE, "azure") from None
@@ -21,20 +21,7 @@ def fetch(name: str, access: Deployment) -> str:
     if not (vault := access.azure_key_vault_url or "").startswith("https://"):
         raise ConfigError("set AZURE_KEY_VAULT_URL to the vault's URL, like https://name.vault.azure.net.")
     limits: dict[str, Any] = {"connection_timeout": TIMEOUT_SECONDS, "read_timeout": TIMEOUT_SECONDS, "retry_total": 1}
-    # Discovery asks the public cloud about the authority, which a private or sovereign one cannot count on.
-    sign_in = limits | {
-        "authority": access.azure_authority_host,
-        "disable_instance_discovery": bool(access.azure_authority_host),
-    }
-    credential: ClientSecretCredential | DefaultAzureCredential
-    if password := access.azure_client_secret:
-        if not access.azure_tenant_id or not access.azure_client_id:
-            raise ConfigError("AZURE_CLIENT_SECRET needs AZURE_TENANT_ID and AZURE_CLIENT_ID. Set them too.")
-        credential = ClientSecretCredential(
-            access.azure_tenant_id, access.azure_client_id, password.get_secret_value(), **sign_in
-        )
-    else:
-        credential = DefaultAzureCredential(managed_identity_client_id=access.azure_client_id, **sign_in)
+    credential = identity.for_azure(access, **limits)
     secret, _, version = name.partition("/")
     try:
         with credential, SecretClient(vault, credential, **limits) as client:

@@ -1,8 +1,6 @@
 """GCP Secret Manager. A name is the secret's id, or its full resource name, with or without a version."""
 
-import warnings
-from typing import Any
-
+from platform_assets.core import identity
 from platform_assets.core.deployment import Deployment
 from platform_assets.core.errors import ConfigError, MissingExtra
 from platform_assets.core.secrets.fetching import TIMEOUT_SECONDS, fault_of, text_of
@@ -32,7 +30,9 @@ def fetch(name: str, access: Deployment) -> str:
     try:
         # REST, since gRPC's threads do not survive the forks that a host process may make.
         with SecretManagerServiceClient(
-            credentials=_credentials(access), transport="rest", client_options=options
+            credentials=identity.for_google(access.google_application_credentials),
+            transport="rest",
+            client_options=options,
         ) as client:
             return text_of(client.access_secret_version(name=name, retry=None, timeout=TIMEOUT_SECONDS).payload.data)
     except GoogleAPICallError as error:
@@ -41,18 +41,3 @@ def fetch(name: str, access: Deployment) -> str:
         raise fault_of(None) from None
     except exceptions.RefreshError:
         raise fault_of(401) from None
-    except exceptions.DefaultCredentialsError:
-        raise ConfigError(
-            "no credentials were found. Set GOOGLE_APPLICATION_CREDENTIALS to the path of a key file."
-        ) from None
-
-
-def _credentials(access: Deployment) -> Any:
-    """None leaves it to the library, which knows nothing of `.env` or ENV_STATE."""
-    import google.auth
-
-    if not access.google_application_credentials:
-        return None
-    # The warning is about files from strangers. This one is the operator's own, and may be of any kind.
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        return google.auth.load_credentials_from_file(access.google_application_credentials)[0]  # type: ignore[no-untyped-call]
