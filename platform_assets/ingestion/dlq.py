@@ -73,7 +73,7 @@ def open_rows(
     equal = {name: value for name, value in {"source": source, "load_id": load_id}.items() if value}
     rows = session.execute(
         f"select {columns} from {OPEN.name} where {' and '.join(f'{name} = ?' for name in equal) or '1 = 1'} "
-        f"order by load_id, file_row_number {f'limit {limit}' if limit else ''}",
+        f"order by load_id, file_row_number {session.limit(limit) if limit else ''}",
         list(equal.values()),
     )
     return [DeadRow(*row[:5], *map(json.loads, row[5:])) for row in rows]

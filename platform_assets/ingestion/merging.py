@@ -30,12 +30,11 @@ def merge(session: Session, source: Source, staged: Staged, load: Load, trial: b
     if needed is not None or trial:
         return _through_a_stage(session, source, staged, load, needed or [], trial)
 
-    drop = f"drop table if exists {session.quote(target.name)}"
-    session.execute(drop)
+    session.drop(target.name)
     session.create(target)  # Before the audit, which may compare the file with it.
     if source.audit_query:
         if (load := _through_a_stage(session, source, staged, load, [], trial)).status == "rejected":
-            session.execute(drop)
+            session.drop(target.name)
         return load
     began = time.monotonic()
     session.fill(target, [staged.rows])  # With nothing to audit or compare, a stage would only double the work.

@@ -17,7 +17,10 @@ from platform_assets.ingestion.sources import Feed, Source, exported_from, table
 from platform_assets.storage.locks import turn
 from platform_assets.warehouse.session import Session
 
-_STANDING = f"select load_id, finished_at from {LOG.name} where status in ('loaded', 'rejected')"
+_OF_A_STANDING_LOAD = (
+    f"exists (select 1 from {LOG.name} l where l.status in ('loaded', 'rejected') "
+    f"and l.load_id = {RESOLVED.name}.load_id and l.finished_at = {RESOLVED.name}.failed_at)"
+)
 
 
 def _find(session: Session, load_id: int) -> Load:
@@ -66,7 +69,7 @@ def undo(stores: Stores, sources: Sequence[Source], load_id: int) -> Load:
 
 def _put_dlq_back(session: Session, source: Source, undone: Load, log: list[Load], data: Path, scratch: Path) -> None:
     dlq_changes.close(session, undone.load_id, f"load_id = {undone.load_id}")
-    reopened = f"resolved_by = {undone.load_id} and (load_id, failed_at) in ({_STANDING})"
+    reopened = f"resolved_by = {undone.load_id} and {_OF_A_STANDING_LOAD}"
     if not session.count(f"{RESOLVED.name} where {reopened}"):
         return
     dlq_changes.reopen(session, reopened)

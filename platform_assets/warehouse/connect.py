@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from platform_assets.core.errors import ConfigError
+from platform_assets.core.deployment import Deployment
+from platform_assets.core.errors import ConfigError, MissingExtra
 from platform_assets.core.project import Project
 from platform_assets.warehouse.duckdb_file import DuckDBWarehouse
 from platform_assets.warehouse.session import Warehouse
@@ -14,7 +15,7 @@ def open_warehouse(project: Project, wait_seconds: float | None = None) -> Itera
     """With `wait_seconds`, as for a sensor, it gives up on the embedded one after that long, whoever is in the way."""
     warehouse: Warehouse
     if url := project.deployment.database_url:
-        warehouse = _on_a_server(url.get_secret_value(), project.deployment.batch_size)
+        warehouse = _on_a_server(url.get_secret_value(), project.deployment)
     else:
         wait = project.settings.ingest.wait_seconds if wait_seconds is None else wait_seconds
         warehouse = DuckDBWarehouse(project.warehouse, wait, patient=wait_seconds is None)
@@ -24,16 +25,19 @@ def open_warehouse(project: Project, wait_seconds: float | None = None) -> Itera
         warehouse.release()
 
 
-def _on_a_server(text: str, batch_size: int) -> Warehouse:
+def _on_a_server(text: str, deployment: Deployment) -> Warehouse:
     import sqlalchemy as sa
 
     from platform_assets.warehouse.mysql import MySQLSession
     from platform_assets.warehouse.postgresql import PostgreSQLSession
-    from platform_assets.warehouse.server import ServerSession, ServerWarehouse
+    from platform_assets.warehouse.server import ServerSession
+    from platform_assets.warehouse.server_database import ServerWarehouse
+    from platform_assets.warehouse.sqlserver.dialect import SQLServerSession
 
     dialects: dict[str, type[ServerSession]] = {
         **dict.fromkeys(("postgresql", "postgres"), PostgreSQLSession),
         **dict.fromkeys(("mysql", "mariadb"), MySQLSession),
+        "mssql": SQLServerSession,
     }
     try:
         url = sa.make_url(text)
@@ -42,11 +46,18 @@ def _on_a_server(text: str, batch_size: int) -> Warehouse:
     # With a bare @ in the password, part of it would be taken for the host and shown in errors.
     if url is None or not url.database or "@" in f"{url.host}{url.database}{url.query}":
         raise ConfigError(
-            "DATABASE_URL is not like postgresql://user:password@host:5432/database. Write @ in a password as %40."
+            "DATABASE_URL is not like postgresql://user:password@host:5432/database or bigquery://project/dataset. "
+            "Write @ in a password as %40."
         )
+    if url.get_backend_name() == "bigquery":
+        try:
+            from platform_assets.warehouse.bigquery.dataset import BigQueryWarehouse
+        except ImportError:
+            raise MissingExtra("DATABASE_URL", "bigquery") from None
+        return BigQueryWarehouse(url, deployment.google_application_credentials, deployment.batch_size)
     if url.get_backend_name() not in dialects:
         raise ConfigError(
-            f"DATABASE_URL names {url.get_backend_name()}, and the warehouse can be {', '.join(dialects)}. "
+            f"DATABASE_URL names {url.get_backend_name()}, and the warehouse can be {', '.join(dialects)} or bigquery. "
             "Unset it for the embedded DuckDB."
         )
-    return ServerWarehouse(url, dialects[url.get_backend_name()], batch_size)
+    return ServerWarehouse(url, dialects[url.get_backend_name()], deployment.batch_size)

@@ -10,7 +10,7 @@ import duckdb
 
 from platform_assets.core.queries import read_parquet
 from platform_assets.warehouse.schema import Column, Kind, Table
-from platform_assets.warehouse.session import Answer, QueryError, Row, Session, ValueQueryError, foreign_type
+from platform_assets.warehouse.session import Answer, NotAQuery, QueryError, Row, Session, ValueQueryError, foreign_type
 
 _TYPES: dict[Kind, str] = {
     "text": "VARCHAR",
@@ -41,7 +41,7 @@ class DuckDBSession(Session):
 
         with self._refusals():
             if [statement.type for statement in duckdb.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
-                raise QueryError("Only one query that reads can be run here, such as a SELECT.")
+                raise NotAQuery
             result = self._connection.execute(sql)
         return Answer([column[0] for column in result.description], chain.from_iterable(iter(page, [])))
 

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.warehouse.schema import Column, Kind, Table
-from platform_assets.warehouse.server import CONNECT_SECONDS, LOCK_SECONDS, ServerSession
-from platform_assets.warehouse.session import Answer, QueryError, Row, ValueQueryError, foreign_type
+from platform_assets.warehouse.server import CONNECT_SECONDS, LOCK_SECONDS, CopyingSession
+from platform_assets.warehouse.session import Answer, NotAQuery, QueryError, Row, ValueQueryError, foreign_type
 
 if TYPE_CHECKING:
     import polars as pl
@@ -46,7 +46,7 @@ _KINDS: dict[str, Kind] = {name: kind for kind, name in _TYPES.items()} | {"varc
 _STORED_AS: dict[Kind, Kind] = {"instant": "timestamp", "json": "text"}
 
 
-class MySQLSession(ServerSession):
+class MySQLSession(CopyingSession):
     driver, extra = "mysql+pymysql", "mysql"
     connect_args: ClassVar[dict[str, Any]] = {
         "connect_timeout": CONNECT_SECONDS,
@@ -84,7 +84,7 @@ class MySQLSession(ServerSession):
             if _ONE_QUERY.match(sql) and not _HIDDEN_WRITE.search(sql):
                 cursor.execute(sql)
         if not cursor.description:
-            raise QueryError("Only one query that reads can be run here, such as a SELECT.")
+            raise NotAQuery
         columns, found = [column[0] for column in cursor.description], rows()
         if self._purpose != "read":  # The connection is needed again, which it cannot be while rows are on their way.
             first = list(islice(found, 100))
@@ -190,7 +190,7 @@ class MySQLSession(ServerSession):
                     time_format="%H:%M:%S%.6f",
                 )
                 try:
-                    self.execute(
+                    loaded = self._change(
                         f"load data local infile ? into table {name} character set utf8mb4 fields terminated by ',' "
                         f"optionally enclosed by '\"' escaped by '' lines terminated by '\\n' ({self.names(table.names)})",
                         [file.name],
@@ -202,7 +202,7 @@ class MySQLSession(ServerSession):
                         ) from None
                     raise
             # With LOCAL, a value that does not fit is cut to fit, and is only a warning.
-            loaded, warnings = self._changed, self.execute("show warnings limit 1")
+            warnings = self.execute("show warnings limit 1")
             if warnings or loaded != len(batch):
                 said = warnings[0][2] if warnings else f"it took {loaded:,} of {len(batch):,} rows"
                 raise CouldNotRun(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from platform_assets.warehouse.schema import Column, Kind, Table
-from platform_assets.warehouse.server import CONNECT_SECONDS, LOCK_SECONDS, ServerSession
+from platform_assets.warehouse.server import CONNECT_SECONDS, LOCK_SECONDS, CopyingSession
 from platform_assets.warehouse.session import Answer, QueryError, Row, ValueQueryError, foreign_type
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ _KINDS: dict[str, Kind] = {name: kind for kind, name in _TYPES.items()} | {
 }
 
 
-class PostgreSQLSession(ServerSession):
+class PostgreSQLSession(CopyingSession):
     driver, extra = "postgresql+psycopg", "postgres"
     connect_args: ClassVar[dict[str, Any]] = {
         "connect_timeout": CONNECT_SECONDS,

@@ -21,6 +21,11 @@ class QueryError(ConfigError):
     """The database refused SQL that a person wrote."""
 
 
+class NotAQuery(QueryError):
+    def __init__(self, hint: str = "") -> None:
+        super().__init__(f"Only one query that reads can be run here, such as a SELECT. {hint}".strip())
+
+
 class ValueQueryError(QueryError):
     """The SQL is sound, and failed on a value that it met."""
 
@@ -73,6 +78,10 @@ class Session(ABC):
         same_key = self.same_key(table, "_s", self.quote(table.name))
         return "(" + " and ".join(f"not exists (select 1 from {stage} _s where {same_key})" for stage in stages) + ")"
 
+    def limit(self, rows: int) -> str:
+        """What follows an `order by` to keep only its first rows."""
+        return f"limit {rows}"
+
     def fitted(self, table: Table) -> Table:
         """The table as this database would store it."""
         return table
@@ -94,6 +103,10 @@ class Session(ABC):
     @abstractmethod
     def create(self, table: Table) -> None:
         """Creates the table unless it is there."""
+
+    def drop(self, table: str) -> None:
+        """Drops the table if it is there."""
+        self.execute(f"drop table if exists {self.quote(table)}")
 
     def alter(self, table: str, before: Column | None, after: Column) -> None:
         """Adds a column, or widens one."""

@@ -1,0 +1,117 @@
+"""Runs query and load jobs in one dataset, and in one BigQuery session once that is opened."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from itertools import count
+from typing import IO, Any
+
+import google.cloud.bigquery as bigquery
+import requests
+from google.api_core import exceptions
+from google.auth.exceptions import GoogleAuthError, TransportError
+from google.cloud.bigquery.retry import DEFAULT_JOB_RETRY, DEFAULT_RETRY
+
+from platform_assets.warehouse.session import Row
+
+ERRORS = (exceptions.GoogleAPIError, GoogleAuthError, requests.RequestException, ConnectionError)
+# By default the client tries for ten minutes, and waits for an answer for ever.
+PATIENCE: dict[str, Any] = {"retry": DEFAULT_RETRY.with_timeout(60), "timeout": 60}
+LOCK_LOST = "another loader took over the lock"
+
+_JOB_RETRY = DEFAULT_JOB_RETRY.with_timeout(120)
+_PARAMETER_TYPES = {bool: "BOOL", int: "INT64", float: "FLOAT64", str: "STRING", datetime: "DATETIME"}
+_AWAY = (exceptions.ServerError, exceptions.RetryError, exceptions.TooManyRequests, TransportError, OSError)
+_BUSY = ("concurrent update", "exceeded rate limits", "has expired", LOCK_LOST)
+
+Statement = tuple[str, Sequence[object]]
+
+
+def is_transient(error: Exception) -> bool:
+    return isinstance(error, _AWAY) or any(words in str(error).lower() for words in _BUSY)
+
+
+def cause_of(error: Exception) -> str:
+    details = getattr(error, "errors", None)
+    return str(details[0].get("message", error) if details else error).partition("\n")[0].rstrip(".")
+
+
+def rows_of(job: Any) -> Iterator[Row]:
+    return (tuple(row) for row in job.result())
+
+
+class Jobs:
+    def __init__(self, client: bigquery.Client, dataset: bigquery.Dataset) -> None:
+        self._client, self._dataset = client, dataset
+        self._session: str | None = None
+
+    def session(self) -> str:
+        """Opens the session on first use. Its temporary tables end with it."""
+        self._session = self._session or str(self.run(("select 1", ()), create_session=True).session_info.session_id)
+        return self._session
+
+    def close(self) -> None:
+        if self._session:
+            with suppress(*ERRORS):  # BigQuery ends an idle session after a day.
+                self.run(("call bq.abort_session()", ()))
+
+    def _in_session(self) -> list[bigquery.ConnectionProperty]:
+        return [bigquery.ConnectionProperty("session_id", self._session)] if self._session else []
+
+    def run(self, *statements: Statement, **options: bool) -> Any:
+        """Runs the statements as one job, and returns it when it is done."""
+        parameters: list[bigquery.ScalarQueryParameter] = []
+        numbers = count()
+
+        def bound(value: Any) -> str:
+            if value is None:
+                return "null"  # A parameter needs a type, and the literal does not.
+            name = f"p{next(numbers)}"
+            parameters.append(bigquery.ScalarQueryParameter(name, _PARAMETER_TYPES[type(value)], value))
+            return f"@{name}"
+
+        script = ";\n".join(
+            "".join(part + mark for part, mark in zip(sql.split("?"), [*map(bound, values), ""], strict=True))
+            if values
+            else sql
+            for sql, values in statements
+        )
+        config = bigquery.QueryJobConfig(
+            default_dataset=self._dataset.reference,
+            query_parameters=parameters,
+            connection_properties=self._in_session(),
+            use_query_cache=False,
+            **options,
+        )
+        job = self._client.query(script, config, location=self._dataset.location, job_retry=_JOB_RETRY, **PATIENCE)
+        if not config.dry_run:
+            job.result(retry=PATIENCE["retry"], job_retry=_JOB_RETRY)
+        return job
+
+    def select_in(self, script: Any) -> Any:
+        """Each statement of a script is a job of its own."""
+        children = self._client.list_jobs(parent_job=script, **PATIENCE)
+        return next(job for job in children if job.statement_type == "SELECT")
+
+    def load(self, name: str, parquet: IO[bytes], types: dict[str, str]) -> int:
+        """Makes a temporary table from the file. Returns how many rows it has."""
+        self.session()
+        config = bigquery.LoadJobConfig(
+            source_format="PARQUET",
+            schema=[bigquery.SchemaField(column, type_) for column, type_ in types.items()],
+            decimal_target_types=["NUMERIC", "BIGNUMERIC"],  # The first that holds every digit.
+            connection_properties=self._in_session(),
+        )
+        table = bigquery.DatasetReference(self._dataset.project, "_SESSION").table(name)
+        job = self._client.load_table_from_file(
+            parquet, table, rewind=True, location=self._dataset.location, job_config=config, timeout=600
+        )
+        job.result(retry=PATIENCE["retry"])
+        return int(job.output_rows or 0)
+
+    def fields(self, table: str) -> list[bigquery.SchemaField]:
+        """None, if there is no such table."""
+        try:
+            return list(self._client.get_table(self._dataset.table(table), **PATIENCE).schema)
+        except exceptions.NotFound:
+            return []
