@@ -6,7 +6,14 @@ from functools import cache
 
 import pytest
 
+from platform_assets.warehouse.bigquery import lock
+from platform_assets_tests.conformance.hosted import HOSTED
 from platform_assets_tests.servers import SERVERS
+from platform_assets_tests.warehouse.stand_ins.bigquery import BigQuery
+from platform_assets_tests.warehouse.stand_ins.sqlserver import SQLServer
+
+STAND_INS = {"sqlserver": SQLServer, "bigquery": BigQuery}
+KEY_FILE = os.environ.get("GOOGLE_APPLICATION_CREDENTIALS")  # Read now, as each test starts without it.
 
 
 @pytest.fixture(scope="session")
@@ -22,13 +29,39 @@ def running():
         yield server
 
 
-@pytest.fixture(params=["duckdb", *SERVERS])
-def dialect(request):
+@pytest.fixture(params=["duckdb", *SERVERS, *HOSTED, *(f"{name}_stand_in" for name in STAND_INS)])
+def backend(request):
     return request.param
 
 
 @pytest.fixture
-def home(home, dialect, running):
-    if dialect != "duckdb":
-        home.write(".env", f"DATABASE_URL={running(dialect).new_database()}\nBATCH_SIZE=3\n")
+def dialect(backend):
+    return backend.removesuffix("_stand_in")
+
+
+@pytest.fixture
+def stand_in(backend, dialect, monkeypatch):
+    monkeypatch.setattr(lock, "POLL_SECONDS", 0.1 if backend != dialect else lock.POLL_SECONDS)
+    return STAND_INS[dialect](monkeypatch) if backend != dialect else None
+
+
+@pytest.fixture
+def database_url(dialect, stand_in, running, monkeypatch):
+    if stand_in:
+        yield stand_in.url
+    elif dialect in HOSTED:
+        if not (url := os.environ.get(variable := f"TEST_{dialect.upper()}_URL")):
+            pytest.skip(f"{variable} is not set")
+        if dialect == "bigquery" and KEY_FILE:
+            monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", KEY_FILE)
+        with HOSTED[dialect](url) as own:
+            yield own
+    else:
+        yield running(dialect).new_database() if dialect in SERVERS else None
+
+
+@pytest.fixture
+def home(home, database_url):
+    if database_url:
+        home.write(".env", f"DATABASE_URL={database_url}\nBATCH_SIZE=3\n")
     return home

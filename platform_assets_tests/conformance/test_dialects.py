@@ -34,26 +34,39 @@ TEXTS = [
     "x'); drop table t; --",
 ]
 
+STAGES = {
+    "standard": "select table_name from INFORMATION_SCHEMA.TABLES where table_name like '_stage%'",
+    "sqlserver": "select name from tempdb.sys.tables where name like '##stage%'",
+}
+
 
 def as_csv(*rows):
     csv.writer(text := io.StringIO()).writerows(rows)
     return text.getvalue()
 
 
-@pytest.fixture(params=["", "audit_query='select count(*) > 0 as filled from {table}'"], ids=["direct", "staged"])
+@pytest.fixture(
+    params=["", "audit_query='select case when count(*) > 0 then 1 end as filled from {table}'"],
+    ids=["direct", "staged"],
+)
 def way_in(request):
     return request.param
 
 
-def test_text_arrives_unchanged_and_keys_that_differ_at_all_stay_apart(home, way_in):
+def test_text_arrives_unchanged_and_keys_that_differ_at_all_stay_apart(home, dialect, way_in):
     home.source("id: str; text: str | None", way_in)
-    home.load(as_csv(["id", "text"], *([text, text] for text in TEXTS)))
-    assert sorted(home.sql("select id, text from t")) == sorted((text, text) for text in TEXTS)
-    load = home.load(as_csv(["id", "text"], ["a", "A"], ["A", "A "], ["a ", None], ["á", "á"], ["Á", "new"]))
+    rows = [(text, text) for text in TEXTS]
+    spaced = "a "
+    if dialect == "sqlserver":
+        assert "row 4: id ends in a space" in home.load(as_csv(["id", "text"], *rows)).message
+        rows[2] = (spaced := "a .", "a ")
+    home.load(as_csv(["id", "text"], *rows))
+    assert sorted(home.sql("select id, text from t")) == sorted(rows)
+    load = home.load(as_csv(["id", "text"], ["a", "A"], ["A", "A "], [spaced, None], ["á", "á"], ["Á", "new"]))
     assert (load.inserted, load.updated, len(home.rows())) == (1, 3, len(TEXTS) + 1)
 
 
-def test_every_type_arrives_exactly_and_the_same_values_are_no_update(home, way_in):
+def test_every_type_arrives_exactly_and_the_same_values_are_no_update(home, stand_in, way_in):
     fields = (
         "id: int; big: condecimal(max_digits=38, decimal_places=10) | None; ratio: float | None; flag: bool | None; "
     )
@@ -87,18 +100,21 @@ def test_every_type_arrives_exactly_and_the_same_values_are_no_update(home, way_
         datetime(1000, 1, 1, 0, 0, 0, 1),
     )
     assert (str(full[6])[:19], str(full[7])) == ("2026-01-11 00:00:00", "23:59:59.999999")
-    assert home.json("sql", "select tags from t where id > 1") == [{"tags": "[0.10000000000000000001]"}]
+    query, tags = "select tags from t where id > 1", "[0.10000000000000000001]"
+    # Another process cannot reach a stand-in.
+    assert home.sql(query) == [(tags,)] if stand_in else home.json("sql", query) == [{"tags": tags}]
     assert home.load(text, force=True).updated == 0
 
 
-def test_the_table_has_the_models_constraints_and_the_log_and_dlq_can_be_queried(home, dialect):
+def test_the_table_has_the_models_constraints_and_the_log_and_dlq_can_be_queried(home, backend):
     home.source("id: int; n: int; note: str | None = None", "validation_error_threshold=0.5")
     home.load(ids(1, "2,x"))
     ((errors, rows, seconds),) = home.sql(
-        "select validation_errors, rows_read, read_seconds from file_load_dlq join file_load_log using (load_id)"
+        "select validation_errors, rows_read, read_seconds from file_load_dlq d join file_load_log l on l.load_id = d.load_id"
     )
     assert (json.loads(errors)[0]["column_name"], rows, seconds > 0) == ("n", 2, True)
-    for values in ["(3, null, null)", *["(1, 1, null)"] * (dialect != "duckdb")]:
+    enforces_keys = backend in ("postgresql", "mariadb", "sqlserver")
+    for values in ["(3, null, null)", *["(1, 1, null)"] * enforces_keys]:
         with pytest.raises(CouldNotRun), home.stores() as stores, stores.warehouse.writing() as session:
             session.execute(f"insert into t values {values}")
 
@@ -115,7 +131,7 @@ def test_replacement_resolution_new_columns_trials_and_undo(home):
     assert [(each.inserted, each.updated, each.deleted) for each in (tried, load)] == [(1, 1, 1)] * 2
     assert (home.rows(columns="id, note"), home.dlq_lines()) == (["1|-", "2|NULL", "4|-"], [3])
     home.undo(load.load_id)
-    assert (home.rows(), home.dlq_lines()) == ([f"{n}|1.000000000|NULL" for n in (1, 2, 3)], [5])
+    assert (sorted(home.sql("select * from t")), home.dlq_lines()) == ([(n, Decimal(1), None) for n in "123"], [5])
     home.source("id: str; n: int; note: str", options)
     home.drop("id,n,note\n1,1,a\n")
     assert "not every such value fits" in home.ingest().faults[0]
@@ -142,7 +158,7 @@ def test_an_audit_rejects_or_names_its_own_fault_and_cannot_write(home, dialect)
 
 
 @pytest.mark.parametrize("first", [True, False])
-def test_a_failure_at_the_last_step_leaves_no_row_and_no_stage(home, monkeypatch, first):
+def test_a_failure_at_the_last_step_leaves_no_row_and_no_stage(home, dialect, stand_in, monkeypatch, first):
     home.source("id: int; n: int", "validation_error_threshold=0.5")
     before = [] if first else [home.load(ids(1)) and "1|1"]
     home.source("id: int; n: int; added: str | None = None", "validation_error_threshold=0.5")
@@ -151,7 +167,7 @@ def test_a_failure_at_the_last_step_leaves_no_row_and_no_stage(home, monkeypatch
         patch.setattr(load_log, "record", lambda session, load: session.execute("insert into nowhere values (1)"))
         assert home.ingest().faults
     assert (home.rows(columns="id, n"), home.dlq(), len(home.log())) == (before, [], len(before))
-    assert home.sql("select table_name from information_schema.tables where table_name like '_stage%'") == []
+    assert not (stand_in.stages if stand_in else home.sql(STAGES.get(dialect, STAGES["standard"])))
     assert (home.ingest().faults, home.rows(columns="id, n"), len(home.names("bronze"))) == (
         [],
         ["1|2", "2|1"],
@@ -161,7 +177,10 @@ def test_a_failure_at_the_last_step_leaves_no_row_and_no_stage(home, monkeypatch
 
 def test_a_value_that_the_database_cannot_hold_rejects_its_file_or_arrives_whole(home, dialect):
     home.source("id: str; n: str")
-    for text, refuses in ((ids("a,b\0c"), {"postgresql"}), (ids(f"{'k' * 3000},1"), {"postgresql", "mariadb"})):
+    for text, refuses in (
+        (ids("a,b\0c"), {"postgresql"}),
+        (ids(f"{'k' * 3000},1"), {"postgresql", "mariadb", "sqlserver"}),
+    ):
         load = home.load(text)
         if dialect in refuses:
             assert (load.status, "t.csv, row 2" in load.message) == ("rejected", True)

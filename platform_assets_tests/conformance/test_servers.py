@@ -11,7 +11,7 @@ from platform_assets_tests.servers import PASSWORD, SERVERS, free_port
 
 
 @pytest.fixture(params=SERVERS)
-def dialect(request):
+def backend(request):
     return request.param
 
 

@@ -1,6 +1,5 @@
 """A BigQuery dataset as the warehouse."""
 
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -10,6 +9,7 @@ import sqlalchemy as sa
 from google.api_core.exceptions import NotFound
 from google.auth.exceptions import DefaultCredentialsError
 
+from platform_assets.core import environment
 from platform_assets.core.errors import ConfigError, CouldNotRun, Dropped
 from platform_assets.warehouse.bigquery.dialect import BigQuerySession
 from platform_assets.warehouse.bigquery.jobs import ERRORS, PATIENCE, Jobs, cause_of, is_transient
@@ -21,7 +21,7 @@ from platform_assets.warehouse.session import Session
 def client_for(project: str, key_file: str | None) -> bigquery.Client:
     try:
         # Google's own search sees the environment, but not a setting from .env or with a prefix.
-        if key_file and key_file != os.environ.get("GOOGLE_APPLICATION_CREDENTIALS"):
+        if key_file and key_file != environment.variables().get("GOOGLE_APPLICATION_CREDENTIALS"):
             client: bigquery.Client = bigquery.Client.from_service_account_json(key_file, project=project)  # type: ignore[no-untyped-call]
             return client
         return bigquery.Client(project)
@@ -50,6 +50,7 @@ class BigQueryWarehouse:
                 freed = transaction.commit()
             finally:
                 if not freed:
+                    jobs.close()  # First, or a script that failed could take the release into its transaction.
                     lock.release()
 
     @contextmanager

@@ -54,6 +54,7 @@ class Jobs:
         if self._session:
             with suppress(*ERRORS):  # BigQuery ends an idle session after a day.
                 self.run(("call bq.abort_session()", ()))
+            self._session = None
 
     def _in_session(self) -> list[bigquery.ConnectionProperty]:
         return [bigquery.ConnectionProperty("session_id", self._session)] if self._session else []
@@ -110,7 +111,7 @@ class Jobs:
         return int(job.output_rows or 0)
 
     def fields(self, table: str) -> list[bigquery.SchemaField]:
-        """None, if there is no such table."""
+        """Empty, if there is no such table."""
         try:
             return list(self._client.get_table(self._dataset.table(table), **PATIENCE).schema)
         except exceptions.NotFound:

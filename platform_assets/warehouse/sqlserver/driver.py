@@ -78,7 +78,7 @@ def bulk_copy(connection: Any, name: str, batches: Iterator["pa.RecordBatch"], b
 
 
 def is_transient(error: Exception) -> bool:
-    return bool(_TRANSIENT.search(str(error)))
+    return bool(_TRANSIENT.search(str(error))) and not is_of_a_value(error)  # That kind quotes the value.
 
 
 def is_of_a_value(error: Exception) -> bool:
