@@ -29,15 +29,16 @@ def ingest(context: click.Context, /, files: tuple[str, ...], force: bool, form:
 
     project = Project.open(context.obj)
     paths = Paths(**{name: absolute(path, Path.cwd()) for name, path in given.items() if path})
-    sources, folders = sources_of(project), folders_of(project, paths)
+    sources = sources_of(project)
     named = [absolute(file, Path.cwd()) for file in files]
     try:
+        folders = folders_of(project, paths)
         batches, loads = inbox.assign(folders.arrivals(named), sources)
     except (CouldNotRun, OSError) as error:
         from platform_assets.defs.notices import tell_fault
 
         if not named:
-            tell_fault(project, "The inbox cannot be read", error)
+            tell_fault(project, "ingest could not run", error)
         raise
     faults: list[str] = []
     if batches:

@@ -1,5 +1,6 @@
 """`sql`."""
 
+import re
 from pathlib import Path
 
 import click
@@ -7,6 +8,8 @@ import click
 from platform_assets.cli.output import format_option, show
 from platform_assets.core.project import Project
 from platform_assets.warehouse.session import QueryError
+
+_NO_TABLE = re.compile("does not exist|doesn't exist|Invalid object name|Not found: Table")
 
 
 @click.command()
@@ -35,6 +38,6 @@ def sql(folder: Path | None, query: str, lake: bool, form: str) -> None:
             try:
                 answer = session.ask(query)
             except QueryError as error:
-                hint = "\nFeeds, silver and gold are in the lake: add --lake." * ("does not exist" in str(error))
+                hint = "\nFeeds, silver and gold are in the lake: add --lake." * bool(_NO_TABLE.search(str(error)))
                 raise QueryError(f"{error}{hint}") from None
             show(answer.columns, answer.rows, form)

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -90,9 +91,12 @@ def summary(outcome: Outcome) -> tuple[str, str] | None:
     return subject, "\n".join([*outcome.faults, *files])
 
 
-def tell_fault(project: Project, subject: str, error: Exception) -> None:
-    """For a fault that is met outside any run."""
-    tell(project, [], post=(subject, str(error)))
+def tell_fault(project: Project, subject: str, cause: object, run_id: str = "") -> None:
+    try:
+        tell(project, [], run_id, (subject, str(cause)))
+    except CouldNotRun:  # The fault may be a secret that the webhook does not need.
+        with suppress(CouldNotRun):
+            tell(project.with_only("WEBHOOK_URL"), [], run_id, (subject, str(cause)))
 
 
 def tell(

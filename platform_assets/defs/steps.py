@@ -61,18 +61,11 @@ def plain_failures(
         # Only our own messages are known to hold no secret and no row.
         cause = str(error) if expected else f"Unexpected {type(error).__name__}. The run's log in Dagster has the rest."
         with suppress(CouldNotRun):
-            _post(project.open(), context.run.run_id, (f"{context.run.job_name} could not run", cause))
+            notices.tell_fault(project.open(), f"{context.run.job_name} could not run", cause, context.run.run_id)
         if not expected:
             raise
         outcomes.found.append(error)
         raise dg.Failure(cause) from None
-
-
-def _post(project: Project, run_id: str, post: tuple[str, str]) -> None:
-    try:
-        notices.tell(project, [], run_id, post)
-    except CouldNotRun:  # The fault may be a secret that the webhook does not need.
-        notices.tell(project.with_only("WEBHOOK_URL"), [], run_id, post)
 
 
 def _describe(span: telemetry.Span, found: object) -> None:

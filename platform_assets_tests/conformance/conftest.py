@@ -1,8 +1,6 @@
 """Every test here runs on each warehouse."""
 
 import os
-from contextlib import ExitStack
-from functools import cache
 
 import pytest
 
@@ -14,19 +12,6 @@ from platform_assets_tests.warehouse.stand_ins.sqlserver import SQLServer
 
 STAND_INS = {"sqlserver": SQLServer, "bigquery": BigQuery}
 KEY_FILE = os.environ.get("GOOGLE_APPLICATION_CREDENTIALS")  # Read now, as each test starts without it.
-
-
-@pytest.fixture(scope="session")
-def running():
-    with ExitStack() as stack:
-
-        @cache
-        def server(kind):
-            if not SERVERS[kind].installed():
-                (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{kind} is not installed")
-            return stack.enter_context(SERVERS[kind]())
-
-        yield server
 
 
 @pytest.fixture(params=["duckdb", *SERVERS, *HOSTED, *(f"{name}_stand_in" for name in STAND_INS)])
