@@ -104,7 +104,7 @@ def test_a_wrong_dataset_or_url_says_what_to_do(home, service):
 
 def test_a_missing_key_file_or_driver_says_what_to_do(home, monkeypatch):
     home.write(".env", f"DATABASE_URL={BigQuery.url}\nGOOGLE_APPLICATION_CREDENTIALS=nowhere.json\n")
-    with pytest.raises(ConfigError, match="no credentials for BigQuery"):
+    with pytest.raises(ConfigError, match="credentials were not found"):
         home.log()
     monkeypatch.delitem(sys.modules, "platform_assets.warehouse.bigquery.dataset")
     monkeypatch.setitem(sys.modules, "google.cloud.bigquery", None)

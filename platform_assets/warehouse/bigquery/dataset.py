@@ -7,9 +7,8 @@ from contextlib import closing, contextmanager
 import google.cloud.bigquery as bigquery
 import sqlalchemy as sa
 from google.api_core.exceptions import NotFound
-from google.auth.exceptions import DefaultCredentialsError
 
-from platform_assets.core import environment
+from platform_assets.core import identity
 from platform_assets.core.errors import ConfigError, CouldNotRun, Dropped
 from platform_assets.warehouse.bigquery.dialect import BigQuerySession
 from platform_assets.warehouse.bigquery.jobs import ERRORS, PATIENCE, Jobs, cause_of, is_transient
@@ -19,16 +18,7 @@ from platform_assets.warehouse.session import Session
 
 
 def client_for(project: str, key_file: str | None) -> bigquery.Client:
-    try:
-        # Google's own search sees the environment, but not a setting from .env or with a prefix.
-        if key_file and key_file != environment.variables().get("GOOGLE_APPLICATION_CREDENTIALS"):
-            client: bigquery.Client = bigquery.Client.from_service_account_json(key_file, project=project)  # type: ignore[no-untyped-call]
-            return client
-        return bigquery.Client(project)
-    except (DefaultCredentialsError, OSError, ValueError):
-        raise ConfigError(
-            "There are no credentials for BigQuery. Set GOOGLE_APPLICATION_CREDENTIALS to a service account's key file."
-        ) from None
+    return bigquery.Client(project, identity.for_google(key_file))
 
 
 class BigQueryWarehouse:
