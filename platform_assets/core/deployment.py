@@ -46,12 +46,19 @@ class Deployment(_FromVariables):
     google_secret_manager_endpoint: str | None = None
     storage_emulator_host: str | None = None
 
+
+class Mail(_FromVariables):
+    """Read when a message is sent, so that a secret that cannot be fetched fails no load."""
+
     smtp_host: str | None = None
     smtp_port: int = Field(default=587, ge=1, le=65535)
     smtp_user: str | None = None
     smtp_password: SecretStr | None = None
     from_email: str | None = Field(default=None, pattern=rf"^({ADDRESS}|[^<>@\r\n]*<{ADDRESS}>)$")
     data_team_email: str | None = Field(default=None, pattern=rf"^{ADDRESS}(, ?{ADDRESS})*$")
+
+
+class Webhook(_FromVariables):
     webhook_url: SecretStr | None = None
 
 
@@ -71,7 +78,8 @@ class Receiver(_FromVariables):
         return url
 
 
-NAMES = tuple(name.upper() for model in (Deployment, Receiver) for name in model.model_fields)
+MODELS = (Deployment, Mail, Webhook, Receiver)
+NAMES = tuple(name.upper() for model in MODELS for name in model.model_fields)
 
 M = TypeVar("M", bound=_FromVariables)
 

@@ -7,20 +7,22 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from platform_assets.core.deployment import NAMES
+from platform_assets.core.errors import ConfigError
 
 PROJECT = "PLATFORM_ASSETS_PROJECT"
 DAGSTER_HOME = "DAGSTER_HOME"
 
 
-def variables(root: Path | None = None) -> Mapping[str, str]:
-    """The environment, over the `.env` file in `root`. With ENV_STATE=prod, PROD_NAME stands in for NAME."""
+def variables(root: Path | None = None, env: str | None = None) -> Mapping[str, str]:
+    """The environment, over `.env.<env>`, over `.env`, both in `root`. With ENV_STATE=prod, PROD_NAME stands in for NAME."""
     if root is None:
         return os.environ
-    layers: list[Mapping[str, str | None]] = [
-        dotenv_values(root / ".env", encoding="utf-8-sig", interpolate=False),
-        os.environ,
-    ]
-    state = layers[1].get("ENV_STATE") or layers[0].get("ENV_STATE")
+    files = [root / ".env", *[root / f".env.{env}"] * bool(env)]
+    if env and not files[-1].is_file():
+        raise ConfigError(f"There is no file {files[-1]}. Check the name after --env.")
+    layers: list[Mapping[str, str | None]] = [dotenv_values(f, encoding="utf-8-sig", interpolate=False) for f in files]
+    layers.append(os.environ)
+    state = next(filter(None, (layer.get("ENV_STATE") for layer in reversed(layers))), None)
     prefix = f"{(state or '').upper()}_"
     found: dict[str, str | None] = {}
     for layer in layers:

@@ -1,5 +1,10 @@
 """Faults that stop work. An expected outcome, such as a rejected file, is a value instead."""
 
+import errno
+
+# What a network share or a busy disk says now and then.
+_TRANSIENT = {errno.EIO, errno.EAGAIN, errno.EBUSY, errno.ESTALE, errno.ETIMEDOUT, errno.ECONNRESET, errno.EHOSTDOWN}
+
 
 class CouldNotRun(Exception):
     """The message names the cause and the way forward. The command line exits 4."""
@@ -31,3 +36,8 @@ class NewerFormat(CouldNotRun):
             f"{what} is in format {found}, and this release reads up to format {known}. "
             "Nothing was changed. Upgrade platform-assets."
         )
+
+
+def is_transient(error: BaseException) -> bool:
+    """Whether it is worth trying again at once."""
+    return isinstance(error, Dropped) or (isinstance(error, OSError) and error.errno in _TRANSIENT)

@@ -1,7 +1,7 @@
 """A user's project folder: its settings, and where everything in it lives."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from platform_assets.core import environment
 from platform_assets.core.config_file import read_config
-from platform_assets.core.deployment import Deployment, Receiver, read_variables
+from platform_assets.core.deployment import MODELS, Deployment, read_variables
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.secrets.variables import Variables
 from platform_assets.core.settings import Settings
@@ -36,14 +36,14 @@ class Project:
     variables: Variables
 
     @classmethod
-    def open(cls, folder: Path | None = None) -> Self:
+    def open(cls, folder: Path | None = None, env: str | None = None) -> Self:
         root = project_root(folder)
         if not root.is_dir():
             raise ConfigError(f"There is no project folder {root}. Check the path, or create it with `init`.")
         file = root / SETTINGS_FILE
         if not file.exists() and file.with_suffix(".yml").exists():
             raise ConfigError(f"Settings are read from {SETTINGS_FILE}. Rename platform.yml to that.")
-        variables = environment.variables(root)
+        variables = environment.variables(root, env)
         given = read_config(file, variables) if file.exists() else None
         try:
             settings = Settings.model_validate(given)
@@ -54,8 +54,8 @@ class Project:
             read_config(file, variables, secrets)  # Or a setting would hold a secret's name in place of its value.
         project = cls(root, settings, Variables(variables, settings.secrets))
         # What is wrong and needs no fetch is told before anything runs.
-        read_variables(Deployment, project.variables.plain)
-        read_variables(Receiver, project.variables.plain)
+        for model in MODELS:
+            read_variables(model, project.variables.plain)
         return project
 
     @cached_property
@@ -63,13 +63,17 @@ class Project:
         """Fetches its secrets at first use. They then stay the same for this Project, and so through one run."""
         return read_variables(Deployment, self.variables)
 
-    def with_only(self, *names: str) -> Self:
-        """This project with no other variables, for work that must go on when some other secret cannot be read."""
-        return replace(self, variables=self.variables.only(names))
-
     @property
     def sources(self) -> Path:
         return self.root / "sources"
+
+    @property
+    def migrations(self) -> Path:
+        return self.root / "migrations"
+
+    @property
+    def reports(self) -> Path:
+        return self.data / "reports"
 
     @property
     def data(self) -> Path:

@@ -9,8 +9,8 @@ FeedName = Literal["purchase", "product_item", "purchase_extra_info"]
 Subsidiary = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, hide_input_in_errors=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -18,12 +18,12 @@ class _Section(BaseModel):
         return {} if given is None else given
 
 
-class IngestSettings(_Section):
+class IngestSettings(Section):
     quiet_seconds: float = Field(default=10, ge=0)
     wait_seconds: float = Field(default=30, ge=0)
 
 
-class GmvSettings(_Section):
+class GmvSettings(Section):
     ordering: Literal["lifecycle", "arrival"] = "lifecycle"
     sequence_column: str | None = Field(default=None, min_length=1)
     refunds: Literal["include", "exclude"] = "include"
@@ -51,7 +51,7 @@ class GmvSettings(_Section):
         return names
 
 
-class SecretsSettings(_Section):
+class SecretsSettings(Section):
     """For each secret manager, the variables that hold the name of a secret in it."""
 
     aws: tuple[str, ...] = ()
@@ -73,7 +73,12 @@ class SecretsSettings(_Section):
         return self
 
 
-class Settings(_Section):
+class MigrationSettings(Section):
+    memory_mb: int = Field(default=200, ge=100)
+
+
+class Settings(Section):
     ingest: IngestSettings = IngestSettings()
     gmv: GmvSettings = GmvSettings()
+    migration: MigrationSettings = MigrationSettings()
     secrets: SecretsSettings = SecretsSettings()

@@ -30,7 +30,7 @@ def absolute(location: str, start: Path) -> str:
         return str(start / Path(location).expanduser())
     rest = location[scheme.end() :]
     # A location is printed and stored.
-    if "@" in rest.partition("/")[0] or ("?" in rest and scheme[1].lower().startswith("http")):
+    if not re.fullmatch(r"[\w.-]*(:\d+)?", rest.partition("/")[0]) or re.search(r"\?.*=|^[^/]*:.*@", rest):
         raise ConfigError(
             f"A {scheme[0]} path holds a user or a token. Take that out, and give it in its own variable, "
             "such as AWS_SECRET_ACCESS_KEY or AZURE_STORAGE_CONNECTION_STRING."

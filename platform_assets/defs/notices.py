@@ -3,7 +3,6 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -32,7 +31,7 @@ _TOLD = "loads told"
 
 def expect_mail(project: Project, state: StateStore) -> None:
     """Called before loads. Mail is then worked out from the load log, so a crash after a commit cannot lose it."""
-    if project.deployment.smtp_host and not state.read(_TOLD):
+    if project.variables.is_set("SMTP_HOST") and not state.read(_TOLD):
         # A time, since load ids start again in another warehouse.
         state.write(_TOLD, "through", {"time": load_log.now().isoformat()})
 
@@ -40,7 +39,7 @@ def expect_mail(project: Project, state: StateStore) -> None:
 def _queue_mail(project: Project, state: StateStore, sources: Sequence[Source]) -> None:
     owners = {source.table_name: tuple(source.notification_emails or ()) for source in sources}
     with turn(project.work, outbox.LOCK):
-        if not (told := state.read(_TOLD).get("through")) or not project.deployment.smtp_host:
+        if not (told := state.read(_TOLD).get("through")) or not project.variables.is_set("SMTP_HOST"):
             return
         since = max(datetime.fromisoformat(told["time"]), load_log.now() - OLDEST_NEWS)
         with open_warehouse(project, wait_seconds=5) as warehouse, warehouse.reading() as session:
@@ -92,23 +91,18 @@ def summary(outcome: Outcome) -> tuple[str, str] | None:
 
 
 def tell_fault(project: Project, subject: str, cause: object, run_id: str = "") -> None:
-    try:
-        tell(project, [], run_id, (subject, str(cause)))
-    except CouldNotRun:  # The fault may be a secret that the webhook does not need.
-        with suppress(CouldNotRun):
-            tell(project.with_only("WEBHOOK_URL"), [], run_id, (subject, str(cause)))
+    tell(project, [], run_id, (subject, str(cause)))
 
 
 def tell(
     project: Project, sources: Sequence[Source], run_id: str = "", post: tuple[str, str] | None = None
 ) -> list[str]:
     """Queues what is new and sends what is due. Whatever goes wrong here, the loads stand."""
-    deployment = project.deployment
-    if not deployment.smtp_host and not deployment.webhook_url:
+    if not any(map(project.variables.is_set, ("SMTP_HOST", "WEBHOOK_URL"))):
         return []
     try:
         state = StateStore(project.state)
-        if post and deployment.webhook_url:
+        if post and project.variables.is_set("WEBHOOK_URL"):
             outbox.put(
                 state, f"run {run_id} {post[0]}", Notice("webhook", post[0], post[1] + f"\nRun {run_id}" * bool(run_id))
             )
@@ -117,7 +111,7 @@ def tell(
                 _queue_mail(project, state, sources)
         except CouldNotRun as error:  # The webhook must still be able to say that the warehouse is down.
             log.warning("Mail waits until the load log can be read. %s", error)
-        return outbox.flush(state, deployment, project.work)
+        return outbox.flush(state, project.variables, project.work)
     except (CouldNotRun, OSError, sa.exc.SQLAlchemyError) as error:
         log.warning("Notices could not be sent: %s", error)
         return [str(error)]

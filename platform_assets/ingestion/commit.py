@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from platform_assets import telemetry
-from platform_assets.core.errors import CouldNotRun
+from platform_assets.core.errors import CouldNotRun, Dropped, is_transient
 from platform_assets.core.state import StateStore
 from platform_assets.core.wording import counted
 from platform_assets.ingestion import dlq, dlq_changes, keeping, load_log, merging
@@ -62,7 +62,7 @@ def commit(stores: Stores, source: Source, arrival: Arrival, load: Load, staged:
             assert staged
             load = _apply(session, source, staged, load)
         if not arrival.leave_in_place:
-            load = replace(load, kept_path=keeping.place_to_keep(stores.folders, load))
+            load = replace(load, kept_path=next(keeping.places_to_keep(stores.folders, load)))
         note = {"load_id": load.load_id, "bronze": load.bronze_path, "file": arrival.location, "stamp": arrival.stamp}
         stores.state.write(_UNDER_WAY, source.table_name, note | {"sha256": load.content_sha256})
         if staged and load.bronze_path:
@@ -103,16 +103,26 @@ def _shorter_than_rejected(session: Session, load: Load) -> list[str]:
     return [f"It takes the place of load {last.load_id}, which was rejected with {counted(last.rows_read, 'row')}."]
 
 
-def finish(stores: Stores, load: Load, location: str, stamp: str, copy: Path) -> None:
-    """Takes a file whose outcome is committed out of the inbox. `copy` holds its bytes, if it exists."""
+def finish(stores: Stores, load: Load, location: str, stamp: str, scratch: Path, again: bool = False) -> Load:
+    """Takes a file whose outcome is committed out of the inbox."""
+
+    def record(place: str | None) -> None:
+        nonlocal load
+        if place != load.kept_path:
+            lost = f"{load.source_filename} was replaced or removed before it could be moved, so no copy is kept."
+            said = load.message if place else f"{load.message or ''}\n{lost}".strip()
+            with stores.warehouse.writing() as session:
+                load_log.moved(session, load := replace(load, kept_path=place, message=said))
+
     if load.kept_path:
         try:
             with telemetry.span("move"):
-                keeping.keep(stores.folders, location, stamp, load.kept_path, copy)
-        except CouldNotRun as error:
-            error.args = (f"Load {load.load_id} is committed, and the next run moves {load.source_filename}. {error}",)
-            raise
+                keeping.keep(stores.folders, load, (location, stamp), scratch, record, again)
+        except (CouldNotRun, OSError) as error:
+            said = f"Load {load.load_id} is committed, and the next run moves {load.source_filename}. {error}"
+            raise (Dropped if is_transient(error) else CouldNotRun)(said) from None
     stores.state.write(_UNDER_WAY, load.source, None)
+    return load
 
 
 def bronze_under_way(state: StateStore) -> list[str]:
@@ -131,9 +141,7 @@ def recover(stores: Stores, source: str, scratch: Path) -> Load | None:
     with stores.warehouse.writing() as session:
         committed = load_log.loads(session, source=source, load_id=note["load_id"], content_sha256=note["sha256"])
     if committed:
-        (copy := scratch / "recovered").unlink(missing_ok=True)  # An earlier try may have left part of it.
-        finish(stores, committed[0], note["file"], note["stamp"], copy)
-        return committed[0]
+        return finish(stores, committed[0], note["file"], note["stamp"], scratch, again=True)
     if note["bronze"] and (orphan := stores.data / note["bronze"]).parent.exists():
         orphan.unlink(missing_ok=True)
         if not any(orphan.parent.iterdir()):

@@ -98,6 +98,11 @@ def take_back(session: Session, load: Load) -> None:
     )
 
 
+def moved(session: Session, load: Load) -> None:
+    changed = [load.kept_path, load.message, load.load_id]
+    session.execute(f"update {LOG.name} set kept_path = ?, message = ? where load_id = ?", changed)
+
+
 def loads(session: Session, sources: Sequence[str] = (), **equal: object) -> list[Load]:
     """Oldest first."""
     tests = [f"{name} = ?" for name in equal] + [f"source in ({', '.join('?' * len(sources))})"] * bool(sources)

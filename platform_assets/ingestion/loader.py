@@ -1,6 +1,5 @@
 """Loads files: each source's in order, and different sources side by side."""
 
-import errno
 import logging
 import shutil
 import threading
@@ -12,7 +11,7 @@ from pathlib import Path
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from platform_assets import telemetry
-from platform_assets.core.errors import CouldNotRun, Dropped
+from platform_assets.core.errors import CouldNotRun, is_transient
 from platform_assets.core.wording import counted
 from platform_assets.ingestion import commit, load_log
 from platform_assets.ingestion.commit import Stores
@@ -31,8 +30,6 @@ LARGE_FILE = 2**20
 
 ATTEMPTS = 4
 FIRST_PAUSE_SECONDS = 0.5
-# What a network share or a busy disk says now and then.
-_TRANSIENT = {errno.EIO, errno.EAGAIN, errno.EBUSY, errno.ESTALE, errno.ETIMEDOUT, errno.ECONNRESET, errno.EHOSTDOWN}
 
 
 @dataclass
@@ -45,10 +42,6 @@ def source_lock(source: str) -> str:
     return f"source-{source.lower()}"
 
 
-def _is_transient(error: BaseException) -> bool:
-    return isinstance(error, Dropped) or (isinstance(error, OSError) and error.errno in _TRANSIENT)
-
-
 def _patiently(what: str) -> Retrying:
     """A fault of the data is an outcome and no exception, so it is never tried again."""
 
@@ -57,7 +50,7 @@ def _patiently(what: str) -> Retrying:
         log.warning("%s: %s. Trying again in %g s.", what, str(cause).rstrip("."), state.upcoming_sleep)
 
     return Retrying(
-        retry=retry_if_exception(_is_transient),
+        retry=retry_if_exception(is_transient),
         stop=stop_after_attempt(ATTEMPTS),
         wait=wait_exponential(multiplier=FIRST_PAUSE_SECONDS),
         before_sleep=tell,
@@ -137,5 +130,4 @@ class Loader:
             source.table_name, arrival.name, "loaded", content_sha256=digest, run_id=self.run_id, started_at=started
         )
         load = commit.commit(self.stores, source, arrival, load, staged, self.force)
-        commit.finish(self.stores, load, arrival.location, arrival.stamp, file.path)
-        return load
+        return commit.finish(self.stores, load, arrival.location, arrival.stamp, scratch)

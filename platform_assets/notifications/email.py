@@ -5,7 +5,7 @@ import ssl
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid, parseaddr
 
-from platform_assets.core.deployment import Deployment
+from platform_assets.core.deployment import Mail
 from platform_assets.notifications.notice import Notice, NotSent
 
 TIMEOUT_SECONDS = 15
@@ -14,17 +14,17 @@ _NO_SUCH_MAILBOX = (550, 551, 553)
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
-def send(deployment: Deployment, notice: Notice, only: tuple[str, ...] = ()) -> None:
+def send(mail: Mail, notice: Notice, only: tuple[str, ...] = ()) -> None:
     """`only` limits a second try to the addresses that the first one missed."""
-    if not deployment.smtp_host or not deployment.from_email:
+    if not mail.smtp_host or not mail.from_email:
         raise NotSent("set both SMTP_HOST and FROM_EMAIL")
     try:
-        with _connected(deployment.smtp_host, deployment.smtp_port) as server:
-            if deployment.smtp_user and deployment.smtp_password:
-                if not isinstance(server.sock, ssl.SSLSocket) and deployment.smtp_host not in _THIS_MACHINE:
+        with _connected(mail.smtp_host, mail.smtp_port) as server:
+            if mail.smtp_user and mail.smtp_password:
+                if not isinstance(server.sock, ssl.SSLSocket) and mail.smtp_host not in _THIS_MACHINE:
                     raise NotSent("the server offers no TLS, so the password was not sent")
-                server.login(deployment.smtp_user, deployment.smtp_password.get_secret_value())
-            refused = server.send_message(_message(deployment, notice), to_addrs=only or None)
+                server.login(mail.smtp_user, mail.smtp_password.get_secret_value())
+            refused = server.send_message(_message(mail, notice), to_addrs=only or None)
     except smtplib.SMTPRecipientsRefused as error:
         refused = error.recipients
         if any(code == 421 for code, _ in refused.values()):  # It hung up, and never saw the other addresses.
@@ -55,13 +55,13 @@ def _connected(host: str, port: int) -> smtplib.SMTP:
     return server
 
 
-def _message(deployment: Deployment, notice: Notice) -> EmailMessage:
+def _message(mail: Mail, notice: Notice) -> EmailMessage:
     message = EmailMessage()
     message["Subject"] = " ".join(notice.subject.split())  # A file's name may hold a line break.
-    message["From"], message["To"] = deployment.from_email, ", ".join(notice.to)
-    if deployment.data_team_email:
-        message["Cc"] = deployment.data_team_email
+    message["From"], message["To"] = mail.from_email, ", ".join(notice.to)
+    if mail.data_team_email:
+        message["Cc"] = mail.data_team_email
     message["Date"] = formatdate(usegmt=True)
-    message["Message-ID"] = make_msgid(domain=parseaddr(str(deployment.from_email))[1].rpartition("@")[2])
+    message["Message-ID"] = make_msgid(domain=parseaddr(str(mail.from_email))[1].rpartition("@")[2])
     message.set_content(notice.text, cte="quoted-printable")
     return message

@@ -5,7 +5,9 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
-from platform_assets.core.deployment import Deployment
+from platform_assets.core.deployment import Mail, Webhook, read_variables
+from platform_assets.core.errors import CouldNotRun
+from platform_assets.core.secrets.variables import Variables
 from platform_assets.core.state import StateStore
 from platform_assets.notifications import email, webhook
 from platform_assets.notifications.notice import Notice, NotSent
@@ -18,7 +20,16 @@ FIRST_RETRY_SECONDS = 30
 LONGEST_RETRY_SECONDS = 3600
 
 _TOPIC = "outbox"
-_SENDERS = {"email": email.send, "webhook": webhook.send}
+
+
+def _send(variables: Variables, notice: Notice, only: tuple[str, ...]) -> None:
+    try:
+        if notice.channel == "email":
+            email.send(read_variables(Mail, variables), notice, only)
+        else:
+            webhook.send(read_variables(Webhook, variables), notice)
+    except CouldNotRun as error:
+        raise NotSent(str(error).rstrip(".")) from None
 
 
 def put(state: StateStore, key: str, notice: Notice) -> None:
@@ -26,7 +37,7 @@ def put(state: StateStore, key: str, notice: Notice) -> None:
     state.write(_TOPIC, key, {"notice": asdict(notice), "tries": 0, "retry_at": 0, "only": []})
 
 
-def flush(state: StateStore, deployment: Deployment, work: Path, seconds: float = 30) -> list[str]:
+def flush(state: StateStore, variables: Variables, work: Path, seconds: float = 30) -> list[str]:
     """Sends what is due, for about `seconds`. Returns why any notice is still waiting. A failed send raises nothing."""
     with turn(work, LOCK):
         deadline, down = time.monotonic() + seconds, set()
@@ -35,7 +46,7 @@ def flush(state: StateStore, deployment: Deployment, work: Path, seconds: float 
             if entry["retry_at"] > time.time() or notice.channel in down or time.monotonic() > deadline:
                 continue
             try:
-                _SENDERS[notice.channel](deployment, notice, tuple(entry["only"]))
+                _send(variables, notice, tuple(entry["only"]))
             except NotSent as error:
                 if error.gone:
                     lost = Notice(
@@ -44,7 +55,7 @@ def flush(state: StateStore, deployment: Deployment, work: Path, seconds: float 
                         f"No mailbox for {', '.join(error.gone)}.",
                     )
                     log.warning("%s. %s", lost.subject, lost.text)
-                    if deployment.webhook_url:
+                    if variables.is_set("WEBHOOK_URL"):
                         put(state, f"{key} undelivered", lost)
                     if not error.missed:
                         state.write(_TOPIC, key, None)

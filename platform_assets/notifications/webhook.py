@@ -4,15 +4,15 @@ import html
 
 import requests
 
-from platform_assets.core.deployment import Deployment
+from platform_assets.core.deployment import Webhook
 from platform_assets.notifications.notice import Notice, NotSent
 
 TIMEOUT_SECONDS = 15
 MAX_CHARACTERS = 3500  # Slack advises staying under 4,000.
 
 
-def send(deployment: Deployment, notice: Notice, only: tuple[str, ...] = ()) -> None:
-    if not deployment.webhook_url:
+def send(hook: Webhook, notice: Notice) -> None:
+    if not hook.webhook_url:
         raise NotSent("set WEBHOOK_URL")
     text = f"{notice.subject}\n{notice.text}"
     if len(text) > MAX_CHARACTERS:
@@ -20,7 +20,7 @@ def send(deployment: Deployment, notice: Notice, only: tuple[str, ...] = ()) -> 
     # Slack reads <...> as a link or a mention unless these three characters are escaped.
     body = {"text": html.escape(text, quote=False), "mrkdwn": False}
     try:
-        url = deployment.webhook_url.get_secret_value()
+        url = hook.webhook_url.get_secret_value()
         answer = requests.post(url, json=body, timeout=TIMEOUT_SECONDS, allow_redirects=False)
     except requests.RequestException as error:
         raise NotSent(type(error).__name__) from None  # Its text holds the URL, which is the secret.

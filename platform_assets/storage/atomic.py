@@ -12,7 +12,7 @@ from pathlib import Path
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a draft to write, which then takes the place of `path`. The caller holds a lock on `path`."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name[:200]}.draft")
+    draft = path.with_name(f".{os.fsencode(path.name)[:200].decode(errors='ignore')}.draft")
     try:
         yield draft
         move(draft, path)

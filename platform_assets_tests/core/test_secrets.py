@@ -33,7 +33,7 @@ def use(home, manager, names, **others):
 def refusal(home, kind=ConfigError):
     """The whole traceback, with the contexts that Python would hide."""
     with pytest.raises(kind) as caught:
-        _ = home.project.deployment
+        dict(home.project.variables)
     assert caught.value.__context__ is None
     return "".join(traceback.format_exception(caught.value))
 
@@ -43,7 +43,7 @@ def test_any_variable_can_come_from_a_manager(home, manager):
     manager.put("target", "pässword ")
     use(home, manager, {"SMTP_PASSWORD": "mail", "TARGET_DB_PASSWORD": "target", "SMTP_USER": ""})
     project = home.project
-    assert (project.deployment.smtp_password.get_secret_value(), project.deployment.smtp_user) == (PLANTED, None)
+    assert (project.variables["SMTP_PASSWORD"], project.variables.get("SMTP_USER") or None) == (PLANTED, None)
     assert project.variables["TARGET_DB_PASSWORD"] == "pässword "
     assert PLANTED not in repr(project) + repr(project.deployment)
 
@@ -103,7 +103,7 @@ def test_an_unusable_value_is_refused_and_not_shown(home, gcp, value, said):
     gcp.put("port", value)
     use(home, gcp, {"SMTP_PORT": "port"})
     with pytest.raises(CouldNotRun, match=said) as caught:
-        _ = home.project.deployment
+        dict(home.project.variables)
     assert PLANTED not in "".join(traceback.format_exception(caught.value))
 
 
@@ -115,14 +115,14 @@ def test_a_url_in_place_of_a_name_is_sent_nowhere(home, gcp):
 
 def test_a_secret_is_fetched_when_needed_and_again_once_it_is_old(home, gcp, monkeypatch):
     gcp.put("mail", "first")
-    use(home, gcp, {"SMTP_USER": "mail", "TARGET_DB_PASSWORD": "never-read"})
+    use(home, gcp, {"DIRECTORY_PATH": "mail", "TARGET_DB_PASSWORD": "never-read"})
     build_definitions(running := home.project)
-    assert ("SMTP_USER" in running.variables, gcp.asked) == (True, [])
-    assert running.deployment.smtp_user == "first"
+    assert ("DIRECTORY_PATH" in running.variables, gcp.asked) == (True, [])
+    assert running.deployment.directory_path == "first"
     gcp.put("mail", "rotated")
-    assert (home.project.deployment.smtp_user, len(gcp.asked)) == ("first", 1)
+    assert (home.project.deployment.directory_path, len(gcp.asked)) == ("first", 1)
     monkeypatch.setattr(variables, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 301))
-    assert (home.project.deployment.smtp_user, running.deployment.smtp_user) == ("rotated", "first")
+    assert (home.project.deployment.directory_path, running.deployment.directory_path) == ("rotated", "first")
 
 
 @pytest.mark.parametrize(
@@ -159,3 +159,16 @@ def test_the_webhook_is_found_by_its_secret_and_hears_of_another_that_is_missing
     assert PLANTED not in failed.stdout + failed.stderr + done.stdout + done.stderr
     assert "runs.db" in home.names("dagster")
     assert not [path for path in home.data.rglob("*") if path.is_file() and PLANTED.encode() in path.read_bytes()]
+
+
+def test_a_mail_secret_that_cannot_be_read_fails_no_load(home, aws):
+    home.source(options="notification_emails=['owner@example.com']")
+    home.drop(HEADER + "1,Ana,1.00,2026-01-25\n")
+    home.drop(HEADER + "1,Ana,1.00,2026-01-25\n", "t_again.csv")
+    use(home, aws, {"SMTP_PASSWORD": "missing"}, SMTP_HOST="127.0.0.1")
+    said = home.run("ingest").stderr
+    assert ("SMTP_PASSWORD could not be read" in said, "will be tried again" in said, len(home.rows())) == (
+        True,
+        True,
+        1,
+    )

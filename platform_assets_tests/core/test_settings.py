@@ -2,6 +2,7 @@ from datetime import date
 
 import pytest
 
+from platform_assets.core.deployment import Mail, read_variables
 from platform_assets.core.errors import ConfigError, NewerFormat
 from platform_assets.core.project import Project
 from platform_assets.core.settings import Settings
@@ -69,7 +70,7 @@ def test_the_environment_beats_the_env_file_and_a_blank_cancels_nothing(home, mo
     home.write(".env", "ENV_STATE=prod\nPROD_SMTP_USER=file\nPROD_SMTP_HOST=\nSMTP_PORT=1\nPROD_SMTP_PORT=2\n")
     for name in ("SMTP_USER", "SMTP_HOST"):
         monkeypatch.setenv(name, "exported")
-    found = home.project.deployment
+    found = read_variables(Mail, home.project.variables)
     assert (found.smtp_user, found.smtp_host, found.smtp_port) == ("exported", "exported", 2)
 
 

@@ -80,7 +80,7 @@ def test_a_fault_of_the_platform_goes_to_the_webhook_and_not_to_the_owners(home,
 
 
 def test_the_demo_uses_no_ones_database_or_webhook(home, world, tmp_path):
-    url = home.project.deployment.webhook_url.get_secret_value()
+    url = home.project.variables["WEBHOOK_URL"]
     home.run(
         "--project", tmp_path / "demo", "demo", WEBHOOK_URL=url, DATABASE_URL=f"postgresql://127.0.0.1:{free_port()}/db"
     )

@@ -2,13 +2,14 @@
 
 import gzip
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.defs.folders import folders_of
 from platform_assets.defs.launch import open_launcher
-from platform_assets.ingestion import loader
+from platform_assets.ingestion import commit, loader
 from platform_assets_tests.daemon import Daemon
 from platform_assets_tests.home import HEADER
 from platform_assets_tests.listeners import listening
@@ -87,6 +88,34 @@ def test_an_object_that_is_replaced_while_it_is_archived_stays_for_its_own_load(
     assert home.rows(columns="name") == ["Ana", "Bia"]
 
 
+@on_s3
+def test_a_file_that_is_replaced_before_it_is_moved_is_kept_from_the_bytes_that_were_loaded(home, bucket, monkeypatch):
+    bucket.write("in/t.csv", ANA)
+    real = commit.commit
+    monkeypatch.setattr(commit, "commit", lambda *given: (real(*given), bucket.write("in/t.csv", BIA + b"\n"))[0])
+    home.ingest()
+    assert (bucket.read("kept/t.csv"), bucket.read("in/t.csv")) == (ANA, BIA + b"\n")
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_move_that_failed_goes_to_the_corrected_archive_and_overwrites_nothing(home, replaced):
+    home.source()
+    home.variables(ARCHIVE_PATH=home.write("a-file", "") / "kept")
+    home.drop(ANA)
+    assert "Load 1 is committed" in home.ingest().faults[0]
+    home.variables(ARCHIVE_PATH="kept")
+    home.write("kept/t.csv", "another project's")
+    if replaced:
+        home.drop(BIA + b"\n")
+    assert home.ingest().faults == []
+    first = home.log()[0]
+    assert (home.root / "kept/t.csv").read_text() == "another project's"
+    if replaced:
+        assert (first.kept_path, "no copy is kept" in first.message) == (None, True)
+    else:
+        assert (first.kept_path, Path(first.kept_path).read_bytes()) == (str(home.root / "kept/load-1/t.csv"), ANA)
+
+
 def test_a_missing_bucket_is_named_and_is_no_empty_inbox(home, bucket):
     home.variables(PROD_DIRECTORY_PATH=f"{bucket.url}-typo/in")
     with pytest.raises(CouldNotRun, match=f"{bucket.url}-typo/in was refused"):
@@ -143,6 +172,8 @@ def test_options_name_the_folders_for_one_command_on_any_mix_of_stores(home, buc
     [
         ({"DIRECTORY_PATH": "ftp://host/in"}, "on no store that is known"),
         ({"DIRECTORY_PATH": "s3://key:hunter2@bucket/in"}, "holds a user or a token"),
+        ({"DIRECTORY_PATH": "s3://key:a/hunter2@bucket/in"}, "holds a user or a token"),
+        ({"DIRECTORY_PATH": "azure://c/in?sv=1&sig=hunter2"}, "holds a user or a token"),
         ({"DIRECTORY_PATH": "https://a.blob.core.windows.net/c?sig=hunter2"}, "holds a user or a token"),
         ({"DIRECTORY_PATH": "https://bucket.s3.example/in"}, "is not like https://account.blob"),
         ({"DIRECTORY_PATH": "azure://c/in", "AZURE_STORAGE_CONNECTION_STRING": "hunter2"}, "cannot be read"),

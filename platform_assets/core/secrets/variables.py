@@ -1,11 +1,10 @@
 """A project's variables, in which a secret is fetched when it is first read."""
 
-import copy
 import re
 import threading
 import time
-from collections.abc import Container, Iterator, Mapping
-from typing import Protocol, Self
+from collections.abc import Iterator, Mapping
+from typing import Protocol
 
 from platform_assets.core.deployment import Deployment, read_variables
 from platform_assets.core.errors import ConfigError, CouldNotRun, MissingExtra, Unavailable
@@ -36,12 +35,9 @@ class Variables(Mapping[str, str]):
     def __init__(self, given: Mapping[str, str], secrets: SecretsSettings) -> None:
         self._given, self._cache_seconds = given, secrets.cache_seconds
         self._kept_in = {name: kind for name, kind in secrets.kept_in.items() if given.get(name)}
-        self._for_signing_in = self.plain
 
-    def only(self, names: Container[str]) -> Self:
-        fewer = copy.copy(self)
-        fewer._given = {name: value for name, value in self._given.items() if name in names}
-        return fewer
+    def is_set(self, variable: str) -> bool:
+        return bool(self._given.get(variable))
 
     @property
     def plain(self) -> dict[str, str]:
@@ -49,10 +45,10 @@ class Variables(Mapping[str, str]):
         return {name: value for name, value in self._given.items() if name not in self._kept_in}
 
     def __getitem__(self, variable: str) -> str:
-        if variable not in self._kept_in or variable not in self._given:
+        if variable not in self._kept_in:
             return self._given[variable]
         kind, name = self._kept_in[variable], self._given[variable]
-        access = read_variables(Deployment, self._for_signing_in)
+        access = read_variables(Deployment, self.plain)
         with _lock:
             at, found = _fetched.get((kind, name, access), (float("-inf"), ""))
             kept = self._cache_seconds if isinstance(found, str) else min(self._cache_seconds, FAULT_SECONDS)

@@ -13,7 +13,7 @@ from platform_assets.defs.ingest.sensor import JOB as INGEST_JOB
 from platform_assets.defs.runs import Attempts, is_running
 from platform_assets.defs.steps import ProjectResource, open_lake
 from platform_assets.gmv import history, holds
-from platform_assets.gmv.feeds import FeedLog
+from platform_assets.gmv.feeds import FEEDS, FeedLog
 from platform_assets.gmv.lake import LOCK, Lake
 from platform_assets.gmv.manifest import Manifest
 from platform_assets.gmv.silver import folder
@@ -52,6 +52,10 @@ def _settled_log(context: dg.SensorEvaluationContext, lake: Lake) -> FeedLog | s
     """The feeds' log, or why to look again later."""
     if is_running(context.instance, INGEST_JOB, silver.JOB, gold.JOB) or is_taken(lake.project.work, LOCK):
         return "A run is under way."
+    if not any(
+        (lake.project.data / "bronze" / feed).exists() for feed in FEEDS
+    ):  # Spares a warehouse that bills for queries.
+        return "No file of any GMV feed has loaded yet."
     try:
         log = feed_log(lake.project, wait_seconds=1)
     except Unavailable as busy:

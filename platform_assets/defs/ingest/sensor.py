@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import dagster as dg
 
-from platform_assets.core.errors import CouldNotRun
+from platform_assets.core.errors import CouldNotRun, Unavailable
+from platform_assets.core.project import Project
 from platform_assets.core.wording import counted
 from platform_assets.defs import notices
 from platform_assets.defs.folders import folders_of
@@ -20,10 +22,22 @@ from platform_assets.ingestion.sources import Source
 from platform_assets.storage.locks import is_taken
 
 JOB = "ingest_files"
+LISTING_SECONDS = 35
 
 
 class _Cursor(Watch, Attempts):
     unreadable: bool = False
+
+
+def _arrivals(project: Project) -> list[inbox.Arrival]:
+    """A store that stays silent would outlast the tick, and Dagster would then drop the cursor too."""
+    thread = ThreadPoolExecutor(1)
+    try:
+        return thread.submit(lambda: folders_of(project).arrivals()).result(LISTING_SECONDS)
+    except TimeoutError:
+        raise Unavailable(f"It gave no answer in {LISTING_SECONDS} s.") from None
+    finally:
+        thread.shutdown(wait=False)
 
 
 def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
@@ -32,7 +46,7 @@ def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
         """Starts one run for the files that have come to rest in the inbox, and tries again if they stay."""
         opened, watch, now = project.open(), _Cursor.model_validate_json(context.cursor or "{}"), time.time()
         try:
-            batches, unmatched = inbox.assign(folders_of(opened).arrivals(), list(sources))
+            batches, unmatched = inbox.assign(_arrivals(opened), list(sources))
         except (CouldNotRun, OSError) as error:
             if not watch.unreadable:  # Once for each outage, since no run starts that could tell of it.
                 notices.tell_fault(opened, "The inbox cannot be read", error)
