@@ -13,6 +13,9 @@ from tabulate import tabulate
 sys.path.append(str(Path(__file__).parents[1]))
 from platform_assets_tests.servers import SERVERS
 
+# With its default of 128 MB, MariaDB takes many minutes to build a key in random order, whoever loads.
+OPTIONS = {"postgresql": [], "mariadb": ["--innodb-buffer-pool-size=2G", "--innodb-log-file-size=1G"]}
+
 
 def change_one_in_a_hundred(file: Path, changed: Path) -> None:
     with file.open(encoding="utf-8", newline="") as old, changed.open("w", encoding="utf-8", newline="") as new:
@@ -32,7 +35,7 @@ def main() -> None:
         write_customers(tenth, options.rows // 10)
         change_one_in_a_hundred(whole, resend)
         for name in options.server or SERVERS:
-            with SERVERS[name]() as server:
+            with SERVERS[name](*OPTIONS[name]) as server:
                 runs = {}
 
                 def measure(label: str, way: str, model: str, file: Path, url: str = "", runs: dict = runs) -> str:
@@ -41,6 +44,7 @@ def main() -> None:
                         runs[label] = run_once(
                             "server_loaders.py", way, model, file, url := url or server.new_database()
                         )
+                        print(server.driver, label, runs[label], file=sys.stderr)
                     return url
 
                 loaded = measure("ours", "ours", "plain", whole)

@@ -112,7 +112,7 @@ class Home:
         sources = sources or sources_of(self.project)
         batches, _ = inbox.assign(folders_of(self.project).arrivals(), sources)
         with self.stores() as stores:
-            return Loader(stores, force=force).load(sources, batches)
+            return Loader(stores, "a-test", force).load(sources, batches)
 
     def load(self, content, name="t.csv", force=False):
         """Drops one file and returns what became of it."""

@@ -1,4 +1,4 @@
-"""Real PostgreSQL and MariaDB servers, each in a folder of its own, on a free port of this machine.
+"""Real PostgreSQL, MariaDB and MongoDB servers, each in a folder of its own, on a free port of this machine.
 
 `python -m platform_assets_tests.servers KIND COMMAND...` runs a command with `{url}` replaced by a new database's URL.
 """
@@ -38,7 +38,8 @@ def program(name):
 
 
 class Server:
-    def __init__(self):
+    def __init__(self, *options):
+        self.options, self.user = options, USER
         self.folder, self.port, self._databases = Path(tempfile.mkdtemp(prefix="db-")), free_port(), count()
         # MariaDB clears its temporary folder as it starts, so two servers cannot share one.
         self.environment = os.environ | {"TMPDIR": str(self.folder)}
@@ -50,7 +51,9 @@ class Server:
         return all(map(program, cls.programs))
 
     def __enter__(self):
-        subprocess.run(self.setup(), env=self.environment, user=USER, cwd=self.folder, check=True, capture_output=True)
+        subprocess.run(
+            self.setup(), env=self.environment, user=self.user, cwd=self.folder, check=True, capture_output=True
+        )
         self.start()
         self.administer(self.add_user)
         return self
@@ -62,12 +65,17 @@ class Server:
     def start(self):
         with (self.folder / "log").open("ab") as log:
             self.process = subprocess.Popen(
-                self.command(), env=self.environment, user=USER, cwd=self.folder, stdout=log, stderr=log
+                [*self.command(), *self.options],
+                env=self.environment,
+                user=self.user,
+                cwd=self.folder,
+                stdout=log,
+                stderr=log,
             )
         for _ in range(600):
             try:
                 return self.administer("select 1")
-            except sa.exc.OperationalError:
+            except (sa.exc.OperationalError, ConnectionError):
                 assert self.process.poll() is None, (self.folder / "log").read_text()
                 time.sleep(0.1)
         raise TimeoutError("the server did not start")
@@ -142,6 +150,38 @@ class MariaDB(Server):
     def command(self):
         places = [f"--datadir={self.folder}/data", f"--socket={self.folder}/socket", f"--port={self.port}"]
         return [program("mariadbd"), "--no-defaults", *places, "--bind-address=127.0.0.1", "--skip-name-resolve"]
+
+
+class MongoDB(Server):
+    programs, crash, add_user = ("mongod",), signal.SIGKILL, "createUser"
+
+    def __init__(self):
+        super().__init__()
+        self.user = None  # It has nothing against root, and `nobody` may be unable to reach the program.
+
+    def setup(self):
+        return ["mkdir", "data"]
+
+    def command(self):
+        return [
+            program("mongod"),
+            "--dbpath=data",
+            f"--port={self.port}",
+            "--bind_ip=127.0.0.1",
+            "--auth",
+            "--nounixsocket",
+        ]
+
+    def administer(self, statement):
+        import pymongo
+
+        socket.create_connection(("127.0.0.1", self.port)).close()
+        if statement == self.add_user:
+            with pymongo.MongoClient("127.0.0.1", self.port) as client:
+                client.admin.command(statement, "loader", pwd=PASSWORD, roles=["root"])
+
+    def new_database(self):
+        return f"mongodb://loader:{PASSWORD}@127.0.0.1:{self.port}/db{next(self._databases)}?authSource=admin"
 
 
 SERVERS = {"postgresql": PostgreSQL, "mariadb": MariaDB}

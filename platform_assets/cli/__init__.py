@@ -3,12 +3,13 @@
 import logging
 import os
 import sys
+import threading
 import traceback
 from pathlib import Path
 
 import click
 
-from platform_assets.cli import demo, dlq, gmv, ingest, loads, project, query, source
+from platform_assets.cli import demo, dlq, findings, gmv, ingest, loads, project, query, source, validate
 from platform_assets.cli.output import COULD_NOT_RUN, say
 from platform_assets.core.errors import CouldNotRun
 
@@ -23,9 +24,9 @@ from platform_assets.core.errors import CouldNotRun
 @click.version_option(package_name="platform-assets")
 @click.pass_context
 def cli(context: click.Context, folder: Path | None) -> None:
-    """Loads files into tables, and CDC feeds into daily GMV.
+    """Loads files into tables, turns CDC feeds into daily GMV, and checks database migrations.
 
-    Exit codes: 0 done, 1 the data is at fault, 4 could not run.
+    Exit codes: 0 done, 1 the data is at fault, 2 go-live is blocked, 3 paused for review, 4 could not run.
     """
     context.obj = folder
 
@@ -41,6 +42,8 @@ for command in (
     gmv.gmv,
     source.source,
     query.sql,
+    validate.validate,
+    findings.differences,
 ):
     cli.add_command(command)
 
@@ -76,4 +79,8 @@ def main() -> None:
         place = traceback.extract_tb(error.__traceback__)[-1]
         say(f"Error: unexpected {type(error).__name__} at {Path(place.filename).name}:{place.lineno}: {error}")
         code = COULD_NOT_RUN
+    if code and any(not thread.daemon for thread in threading.enumerate()[1:]):
+        # Work that was stopped may still wait on a server. Ending it is as safe as a crash, which every write allows for.
+        sys.stdout.flush()
+        os._exit(code)
     sys.exit(code or 0)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from platform_assets.cli import dlq, gmv, reporting
+from platform_assets.cli import dlq, findings, gmv, reporting
 from platform_assets.cli.output import DATA_AT_FAULT, say
 from platform_assets.core import environment
 from platform_assets.core.errors import CouldNotRun
@@ -19,6 +19,7 @@ def _empty_project(folder: Path | None) -> Project:
         SETTINGS_FILE,
         ".env",
         "sources/*.py",
+        "migrations/*",
         "data/inbox/*",
         "data/warehouse.duckdb",
         "data/bronze",
@@ -41,6 +42,7 @@ def demo(context: click.Context) -> None:
     from platform_assets.defs.launch import open_launcher
     from platform_assets.gmv.gold import yesterday
     from platform_assets.gmv.mock import write_mock
+    from platform_assets.starter import example_migration
     from platform_assets.starter.example import write_sample
 
     def heading(text: str) -> None:
@@ -68,9 +70,14 @@ def demo(context: click.Context) -> None:
         ingest()
         click.echo()
         sound &= gmv.bring_up_to_date(launcher, last)
+        checked = launcher.validate(example_migration.config_in(project), {})
     heading("4. GMV of the last three days")
     context.invoke(gmv.show_gmv, first=gmv.DAY(str(last - timedelta(days=2))), last=None, form="table")
     heading("5. The bad row waits in the dead-letter queue")
     context.invoke(dlq.list_rows, source=None, form="table")
+    heading("6. A database migration is checked cell by cell, and its one planted fault blocks go-live")
+    findings.show_run(project, checked)
+    click.echo()
+    context.invoke(findings.differences, run_id=checked.run_id, form="table")
     click.echo(f"\nSee it all in Dagster: platform-assets --project {project.root} dev")
     context.exit(0 if sound else DATA_AT_FAULT)

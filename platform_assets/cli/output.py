@@ -1,6 +1,5 @@
 """Results go to stdout, as a table, CSV or JSON. Everything else goes to stderr."""
 
-import csv
 import json
 import math
 import re
@@ -8,6 +7,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from datetime import date, time
 from decimal import Decimal
+from itertools import chain
 
 import click
 
@@ -17,6 +17,7 @@ format_option = click.option(
     "--format", "form", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True
 )
 
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -50,10 +51,7 @@ def _text(value: object) -> str:
 
 def show(columns: Sequence[str], rows: Iterable[Sequence[object]], form: str = "table") -> None:
     if form == "csv":
-        # With \r\n as the line end, the writer also quotes a lone \r inside a value.
-        writer = csv.writer(_UnixLines())
-        writer.writerow(columns)
-        writer.writerows([_text(value) for value in row] for row in rows)
+        sys.stdout.writelines((",".join(map(_field, row)) or '""') + "\n" for row in chain([columns], rows))
     elif form == "json":
         keys = [name if name not in columns[:at] else f"{name}_{at + 1}" for at, name in enumerate(columns)]
         opening = "["
@@ -67,9 +65,10 @@ def show(columns: Sequence[str], rows: Iterable[Sequence[object]], form: str = "
         _show_table(columns, list(rows))
 
 
-class _UnixLines:
-    def write(self, line: str) -> None:
-        sys.stdout.write(line.removesuffix("\r\n") + "\n")
+def _field(value: object) -> str:
+    """The csv module, before Python 3.12, cannot keep an empty text apart from NULL."""
+    text = _text(value)
+    return '"' + text.replace('"', '""') + '"' if value == "" or _NEEDS_QUOTES.search(text) else text
 
 
 def _show_table(columns: Sequence[str], rows: list[Sequence[object]]) -> None:

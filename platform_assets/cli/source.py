@@ -1,6 +1,8 @@
 """`source infer` and `source check`."""
 
+import tempfile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 from pydantic import ValidationError
@@ -11,7 +13,17 @@ from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
 from platform_assets.core.wording import faults
 
-_FILE = click.Path(path_type=Path)
+if TYPE_CHECKING:
+    from platform_assets.ingestion.inbox import Arrival
+
+
+def _arrival(context: click.Context, file: str) -> "Arrival":
+    from platform_assets.defs.folders import absolute, folders_of
+    from platform_assets.ingestion import inbox
+
+    if "://" not in file:
+        return inbox.named([file])[0]
+    return folders_of(Project.open(context.obj)).arrivals([absolute(file, Path.cwd())])[0]
 
 
 @click.group()
@@ -20,44 +32,46 @@ def source() -> None:
 
 
 @source.command()
-@click.argument("file", type=_FILE)
+@click.argument("file")
 @click.option("--encoding", help="Of a CSV file that is not UTF-8, such as cp1252.")
 @click.option("--sheet-name", help="Of a workbook. Default: the sheet with the most rows.")
 @click.option("--skip-rows", type=int, help="Rows to pass over before the header is looked for.")
 @click.option("--array-path", help="Of a JSON file. Default: its first array of objects.")
 @click.pass_context
-def infer(context: click.Context, /, file: Path, **options: object) -> None:
+def infer(context: click.Context, /, file: str, **options: object) -> None:
     """Print a source class for a sample file. Save it in sources/."""
     from platform_assets.gmv.feeds import FEEDS
-    from platform_assets.ingestion import inbox
     from platform_assets.ingestion.inference import source_file
 
     given = {name: value for name, value in options.items() if value is not None}
     try:
-        inferred = source_file.infer(inbox.Readable(inbox.named([file])[0].name, file), given, reserved=FEEDS)
+        with tempfile.TemporaryDirectory() as scratch:
+            inferred = source_file.infer(
+                (arrival := _arrival(context, file)).fetch(Path(scratch)), given, reserved=FEEDS
+            )
     except ValidationError as error:
         raise ConfigError(f"{faults(error)}.") from None
     click.echo(inferred.code, nl=False)
     for remark in inferred.remarks:
         say(remark)
     if inferred.loads:
-        say(f"This loads {file.name}; read its comments. Save it as sources/{inferred.table_name}.py.")
+        say(f"This loads {arrival.name}; read its comments. Save it as sources/{inferred.table_name}.py.")
     context.exit(0 if inferred.loads else DATA_AT_FAULT)
 
 
 @source.command()
-@click.argument("file", type=_FILE)
+@click.argument("file")
 @click.option("--source", "name", metavar="NAME", help="Try it as this source, whatever its name.")
 @format_option
 @click.pass_context
-def check(context: click.Context, file: Path, name: str | None, form: str) -> None:
+def check(context: click.Context, file: str, name: str | None, form: str) -> None:
     """Show what a file would load, fail and change. Nothing is written."""
     from platform_assets.defs.catalog import sources_of
     from platform_assets.ingestion import inbox
     from platform_assets.ingestion.trial import try_file
     from platform_assets.warehouse.connect import open_warehouse
 
-    project, (arrival,) = Project.open(context.obj), inbox.named([file])
+    project, arrival = Project.open(context.obj), _arrival(context, file)
     sources = {each.table_name: each for each in sources_of(project)}
     batches, unmatched = inbox.assign([arrival], list(sources.values()))
     if not (name := known_source(project, name) or next(iter(batches), None)):

@@ -1,5 +1,6 @@
 """A user's project folder: its settings, and where everything in it lives."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +17,8 @@ from platform_assets.core.secrets.variables import Variables
 from platform_assets.core.settings import Settings
 from platform_assets.core.wording import faults
 
+log = logging.getLogger(__name__)
+
 SETTINGS_FILE = "platform.yaml"
 
 
@@ -27,6 +30,13 @@ def _refuse_prefixes(secrets: Iterable[str], state: str | None) -> None:
     prefix = f"{(state or '').upper()}_"
     if state and (name := next((name for name in secrets if name.startswith(prefix)), None)):
         raise ConfigError(f"{SETTINGS_FILE}: secrets: list {name} without its prefix, as {name.removeprefix(prefix)}.")
+
+
+def _warn_of_unused_prod(state: str, names: Iterable[str]) -> None:
+    if "PROD" in (prefixes := {name.partition("_")[0] for name in names}) and state.upper() not in prefixes:
+        log.warning(
+            "ENV_STATE is %s, so the variables that start with PROD_ are not read. For those, set it to prod.", state
+        )
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,8 @@ class Project:
         if not file.exists() and file.with_suffix(".yml").exists():
             raise ConfigError(f"Settings are read from {SETTINGS_FILE}. Rename platform.yml to that.")
         variables = environment.variables(root, env)
+        if (state := variables.get("ENV_STATE", "").lower()).startswith("prod") and state != "prod":
+            _warn_of_unused_prod(state, variables)
         given = read_config(file, variables) if file.exists() else None
         try:
             settings = Settings.model_validate(given)

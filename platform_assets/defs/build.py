@@ -10,11 +10,13 @@ from platform_assets.defs.ingest import sensor
 from platform_assets.defs.ingest.assets import ingest_assets, undo_job
 from platform_assets.defs.ingest.freshness import freshness_sensor
 from platform_assets.defs.ingest.outbox import outbox_sensor
+from platform_assets.defs.migration.assets import definitions_of
+from platform_assets.defs.migration.specs import Migration, declared, migrations_of
 from platform_assets.defs.steps import Outcomes, ProjectResource
 from platform_assets.ingestion.freshness import is_expected
 
 
-def build_definitions(project: Project, outcomes: Outcomes | None = None) -> dg.Definitions:
+def _files_and_gmv(project: Project) -> dg.Definitions:
     sources = sources_of(project)
     ingest, daily_gmv = ingest_assets(sources), gold.gold_asset(project.settings.gmv.start_date, sources)
     expected = list(filter(is_expected, sources))
@@ -36,6 +38,21 @@ def build_definitions(project: Project, outcomes: Outcomes | None = None) -> dg.
             *([freshness_sensor(expected)] if expected else []),
         ],
         schedules=[automation.silver_hourly, automation.gold_daily],
+    )
+
+
+def build_definitions(project: Project, outcomes: Outcomes | None = None) -> dg.Definitions:
+    migrations = map(definitions_of, migrations_of(project, declared(project)))
+    return dg.Definitions.merge(_files_and_gmv(project), *migrations, _shared(project, outcomes))
+
+
+def migration_definitions(project: Project, migration: Migration, outcomes: Outcomes) -> dg.Definitions:
+    """Just one config's. The file may lie anywhere, and a fault in a source does not stand in its way."""
+    return dg.Definitions.merge(definitions_of(migration), _shared(project, outcomes))
+
+
+def _shared(project: Project, outcomes: Outcomes | None) -> dg.Definitions:
+    return dg.Definitions(
         resources={
             "project": ProjectResource(folder=str(project.root)),
             "duckdb": DuckDBResource(database=":memory:"),

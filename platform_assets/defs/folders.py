@@ -44,7 +44,7 @@ def folders_of(project: Project, paths: Paths | None = None) -> Folders:
         return absolute(given, project.root) if given else None
 
     archive = chosen("archive_path")
-    return Folders(
+    folders = Folders(
         open=cache(partial(_open, project)),
         data=project.data,
         inbox=chosen("directory_path") or str(project.inbox),
@@ -54,6 +54,11 @@ def folders_of(project: Project, paths: Paths | None = None) -> Folders:
             "rejected": f"{archive or project.data}/rejected",
         },
     )
+    if folders.inbox in folders.ends.values():
+        raise ConfigError(
+            f"{folders.inbox} is the inbox, so files cannot also end there. Give each folder its own path."
+        )
+    return folders
 
 
 def _open(project: Project, location: str) -> Folder:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from datetime import date
+from pathlib import Path
 from typing import Any, TypeVar
 
 import dagster as dg
@@ -11,12 +12,13 @@ import duckdb
 
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
-from platform_assets.defs.build import build_definitions
+from platform_assets.defs.build import build_definitions, migration_definitions
 from platform_assets.defs.folders import Paths
 from platform_assets.defs.gmv import gold, silver
 from platform_assets.defs.ingest import sensor, specs
 from platform_assets.defs.ingest.assets import STEP
 from platform_assets.defs.instance import open_instance
+from platform_assets.defs.migration.specs import migration_at
 from platform_assets.defs.steps import Outcomes
 from platform_assets.gmv import history
 from platform_assets.gmv.gold import Held, Publication
@@ -25,6 +27,7 @@ from platform_assets.gmv.silver import Built
 from platform_assets.ingestion.load_log import Load
 from platform_assets.ingestion.loader import Outcome
 from platform_assets.ingestion.sources import Source
+from platform_assets.migration.runs import Run
 
 T = TypeVar("T")
 
@@ -57,6 +60,10 @@ class Launcher:
         # With nothing due the run still takes place: it reports a hold, or proves the published days again.
         kinds: tuple[type[Publication | Held], ...] = (Publication, Held)
         return self._run(gold.JOB, kinds, tags=gold.range_tags(days or [through]))
+
+    def validate(self, config: Path, flags: Mapping[str, Any]) -> Run:
+        migration = migration_at(self.project, config)
+        return self._run(migration.job, (Run,), {migration.step: {"config": dict(flags)}})
 
     def last_published_day(self) -> date | None:
         with duckdb.connect() as connection, plain_errors():
@@ -91,8 +98,12 @@ class Launcher:
 
 
 @contextmanager
-def open_launcher(project: Project) -> Iterator[Launcher]:
+def open_launcher(project: Project, config: Path | None = None) -> Iterator[Launcher]:
+    """With a migration's `config`, it can run just that."""
     outcomes = Outcomes()
-    definitions = build_definitions(project, outcomes)
+    if config:
+        definitions = migration_definitions(project, migration_at(project, config), outcomes)
+    else:
+        definitions = build_definitions(project, outcomes)
     with open_instance(project) as instance:
         yield Launcher(project, instance, definitions, outcomes)

@@ -26,12 +26,16 @@ SAMPLE_ROWS = 10
 # Or mail that was switched off for a year would come all at once.
 OLDEST_NEWS = timedelta(days=7)
 
-_TOLD = "loads told"
+_TOLD, _OWN_RUNS = "loads told", "runs that may owe mail"
 
 
-def expect_mail(project: Project, state: StateStore) -> None:
+def expect_mail(project: Project, state: StateStore, run_id: str) -> None:
     """Called before loads. Mail is then worked out from the load log, so a crash after a commit cannot lose it."""
-    if project.variables.is_set("SMTP_HOST") and not state.read(_TOLD):
+    if not project.variables.is_set("SMTP_HOST"):
+        return
+    # The log may be shared with other projects, which send their own mail.
+    state.write(_OWN_RUNS, run_id, {"time": load_log.now().isoformat()})
+    if not state.read(_TOLD):
         # A time, since load ids start again in another warehouse.
         state.write(_TOLD, "through", {"time": load_log.now().isoformat()})
 
@@ -43,10 +47,18 @@ def _queue_mail(project: Project, state: StateStore, sources: Sequence[Source]) 
             return
         since = max(datetime.fromisoformat(told["time"]), load_log.now() - OLDEST_NEWS)
         with open_warehouse(project, wait_seconds=5) as warehouse, warehouse.reading() as session:
-            for load in (new := load_log.loads_since(session, since)):
-                if owners.get(load.source) and (load.status in ("rejected", "duplicate") or load.rows_invalid):
+            new, own = load_log.loads_since(session, since), state.read(_OWN_RUNS)
+            for load in new:
+                if (
+                    load.run_id in own
+                    and owners.get(load.source)
+                    and (load.status in ("rejected", "duplicate") or load.rows_invalid)
+                ):
                     rows = dlq.open_rows(session, load.source, SAMPLE_ROWS, load.load_id)
                     outbox.put(state, f"load {load.finished_at} {load.load_id}", _mail(load, rows, owners[load.source]))
+        for run_id, run in own.items():
+            if datetime.fromisoformat(run["time"]) < load_log.now() - OLDEST_NEWS:
+                state.write(_OWN_RUNS, run_id, None)
         if new:
             state.write(_TOLD, "through", {"time": max(str(load.finished_at) for load in new)})
 
@@ -75,7 +87,7 @@ def _mail(load: Load, rows: Sequence[dlq.DeadRow], to: tuple[str, ...]) -> Notic
     return Notice("email", f"{load.source_filename} {what}", text, to)
 
 
-def summary(outcome: Outcome) -> tuple[str, str] | None:
+def summary(outcome: Outcome, unmatched: Sequence[Load]) -> tuple[str, str] | None:
     if not outcome.loads and not outcome.faults:
         return None
     statuses = [f"{number:,} {status}" for status, number in Counter(load.status for load in outcome.loads).items()]
@@ -87,7 +99,9 @@ def summary(outcome: Outcome) -> tuple[str, str] | None:
         f"{load.source_filename}: {load.status}, {counted(load.rows_read, 'row')}, {load.rows_invalid:,} bad"
         for load in outcome.loads
     ]
-    return subject, "\n".join([*outcome.faults, *files])
+    return subject, "\n".join(
+        [*outcome.faults, *files, *(f"{load.source_filename}: matches no source" for load in unmatched)]
+    )
 
 
 def tell_fault(project: Project, subject: str, cause: object, run_id: str = "") -> None:

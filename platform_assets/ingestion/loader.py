@@ -4,7 +4,7 @@ import logging
 import shutil
 import threading
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -71,14 +71,16 @@ class Loader:
         if not (busy := [source for source in sources if source.table_name in names]):
             return outcome
         _patiently("The load log")(commit.prepare, self.stores)
-        with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
-            try:
-                load_all = telemetry.carried(self._load_all)
-                for _ in pool.map(lambda each: load_all(each, batches.get(each.table_name, []), outcome), busy):
-                    pass
-            except BaseException:
-                self._stopping.set()
-                raise
+        pool, load_all = ThreadPoolExecutor(SIDE_BY_SIDE), telemetry.carried(self._load_all)
+        try:
+            loading = [pool.submit(load_all, each, batches.get(each.table_name, []), outcome) for each in busy]
+            wait(loading, return_when=FIRST_EXCEPTION)
+        finally:  # A signal does not wait for a file, which a silent server could hold for ever.
+            self._stopping.set()
+            pool.shutdown(wait=False)
+        wait(loading)
+        for each in loading:
+            each.result()
         self.stores.warehouse.release()
         outcome.loads.sort(key=lambda load: load.load_id)
         return outcome

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from http import HTTPStatus
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from platform_assets.core.errors import CouldNotRun, Dropped
 from platform_assets.storage.folder import Changed, StoredFile
@@ -48,24 +48,24 @@ class BucketFolder(ABC):
         """
 
     def files(self) -> list[StoredFile]:
-        with self._plain_errors():
+        with self._plain_errors("list"):
             return [file for file in map(self._stored, self._list(self._prefix)) if file.name]
 
     def look(self, name: str) -> StoredFile | None:
         # By a listing too: some stores round the time differently when asked about one object.
-        with self._plain_errors():
+        with self._plain_errors("list"):
             return next((f for f in map(self._stored, self._list(self._prefix + name)) if f.name == name), None)
 
     def fetch(self, file: StoredFile, spare: Path) -> Path:
         spare.parent.mkdir(parents=True, exist_ok=True)
-        with self._plain_errors(of_one_version=True):
+        with self._plain_errors("read"):
             self._download(self._prefix + file.name, file.version, spare)
         if spare.stat().st_size != file.size:
             raise Dropped(f"{self.location} gave {spare.stat().st_size:,} of the {file.size:,} bytes of {file.name}.")
         return spare
 
     def put(self, path: Path, name: str) -> None:
-        with self._plain_errors():
+        with self._plain_errors("write"):
             self._upload(path, self._prefix + name)
         if not (copy := self.look(name)) or copy.size != path.stat().st_size:
             raise Dropped(f"{self.location} took {name}, and does not show it whole.")
@@ -74,7 +74,7 @@ class BucketFolder(ABC):
         if self.look(file.name) != file:  # Not every store honours the version in a delete.
             return
         try:
-            with self._plain_errors(of_one_version=True):
+            with self._plain_errors("delete"):
                 self._delete(self._prefix + file.name, file.version)
         except Changed:
             return
@@ -84,15 +84,18 @@ class BucketFolder(ABC):
         return StoredFile(round(modified.timestamp() * 10**6) * 1000, key.removeprefix(self._prefix), size, version)
 
     @contextmanager
-    def _plain_errors(self, of_one_version: bool = False) -> Iterator[None]:
+    def _plain_errors(self, doing: Literal["list", "read", "write", "delete"]) -> Iterator[None]:
         try:
             yield
         except Exception as error:
             if not (read := self._read_error(error)):
                 raise
             status, cause = read
-            if of_one_version and status in _GONE_OR_REPLACED:
+            if doing in ("read", "delete") and status in _GONE_OR_REPLACED:
                 raise Changed from None
             if status is None or status in _TRY_LATER or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
                 raise Dropped(f"The store of {self.location} is busy or not answering ({cause}).") from None
-            raise CouldNotRun(f"{self.location} was refused ({cause}). Check it, and {self.credentials}.") from None
+            advice = (
+                "its name" if status == HTTPStatus.NOT_FOUND else f"the right to {doing} there, and {self.credentials}"
+            )
+            raise CouldNotRun(f"{self.location} was refused ({cause}). Check {advice}.") from None

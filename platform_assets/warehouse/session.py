@@ -31,6 +31,8 @@ class ValueQueryError(QueryError):
 
 
 def foreign_type(table: str, column: str, type_: str) -> ConfigError:
+    if table.lower().startswith("file_load_"):
+        return ConfigError(f"The table {table} is another loader's. Rename it, and a new one is made beside it.")
     return ConfigError(
         f"Column {column} of table {table} is {type_}, a type that no model field gives. "
         "Rename that table, or choose another table_name."

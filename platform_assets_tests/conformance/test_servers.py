@@ -1,11 +1,15 @@
 """What only a server can get wrong."""
 
+import subprocess
 import sys
+import time
 
 import pytest
+import sqlalchemy as sa
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.ingestion import load_log, loader
+from platform_assets_tests.home import COMMAND, Home
 from platform_assets_tests.ingestion.test_table_changes import ids
 from platform_assets_tests.servers import PASSWORD, SERVERS, free_port
 
@@ -89,3 +93,18 @@ def test_an_audit_that_calls_a_writing_function_changes_nothing(home, dialect):
     home.drop(ids(2))
     home.ingest()
     assert home.rows()[0] == "1|1"
+
+
+def test_a_signal_ends_a_load_that_waits_on_the_server(tmp_path, running):
+    home = Home(tmp_path)
+    home.variables(DATABASE_URL=(url := running("postgresql").new_database()))
+    home.load("id,name,amount,day\n1,Ana,1.00,2026-01-25\n")
+    home.drop("id,name,amount,day\n2,Bia,1.00,2026-01-25\n")
+    with sa.create_engine(url, poolclass=sa.NullPool).begin() as other:
+        other.exec_driver_sql("lock table t")
+        with subprocess.Popen([*COMMAND, "ingest"], cwd=home.root, stderr=subprocess.DEVNULL) as process:
+            while not other.exec_driver_sql("select count(*) from pg_locks where not granted").scalar():
+                time.sleep(0.1)
+            process.terminate()
+            assert process.wait(20) != 0
+    assert ([load.status for load in home.ingest().loads], len(home.rows())) == (["loaded"], 2)

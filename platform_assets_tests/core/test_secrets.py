@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from platform_assets.core.deployment import MODELS, read_variables
 from platform_assets.core.errors import ConfigError, CouldNotRun, MissingExtra, Unavailable
 from platform_assets.core.project import Project
 from platform_assets.core.secrets import variables
@@ -33,7 +34,7 @@ def use(home, manager, names, **others):
 def refusal(home, kind=ConfigError):
     """The whole traceback, with the contexts that Python would hide."""
     with pytest.raises(kind) as caught:
-        dict(home.project.variables)
+        [read_variables(model, home.project.variables) for model in MODELS]
     assert caught.value.__context__ is None
     return "".join(traceback.format_exception(caught.value))
 
@@ -103,7 +104,7 @@ def test_an_unusable_value_is_refused_and_not_shown(home, gcp, value, said):
     gcp.put("port", value)
     use(home, gcp, {"SMTP_PORT": "port"})
     with pytest.raises(CouldNotRun, match=said) as caught:
-        dict(home.project.variables)
+        [read_variables(model, home.project.variables) for model in MODELS]
     assert PLANTED not in "".join(traceback.format_exception(caught.value))
 
 

@@ -61,7 +61,7 @@ def test_a_failed_send_fails_no_load_shows_no_secret_and_goes_out_later_just_onc
 def test_mail_survives_a_crash_between_a_commit_and_its_notice(home, world, monkeypatch):
     home.load(HEADER + BAD, "t_before_mail_was_on.csv")
     with home.stores() as stores:
-        notices.expect_mail(home.project, stores.state)
+        notices.expect_mail(home.project, stores.state, "a-test")
     home.project.warehouse.unlink()  # And load ids start again.
     home.load(HEADER + BAD)
     send_waiting(home, monkeypatch)

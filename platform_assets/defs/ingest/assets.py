@@ -64,16 +64,16 @@ def ingest_assets(sources: Sequence[Source]) -> dg.AssetsDefinition:
         paths = Paths(config.directory_path, config.archive_path, config.duplicate_files_path)
         with plain_failures(outcomes, context, project), _stores(opened := project.open(), paths) as stores:
             arrivals = stores.folders.arrivals([absolute(file, opened.root) for file in config.files])
-            if config.ready is not None:
-                arrivals = [arrival for arrival in arrivals if config.ready.get(arrival.name) == arrival.stamp]
             batches, unmatched = inbox.assign(arrivals, list(sources))
-            for file in unmatched:
+            if (ready := config.ready) is not None:
+                batches = {name: [a for a in files if ready.get(a.name) == a.stamp] for name, files in batches.items()}
+            for file in unmatched[:20]:
                 context.log.warning(file.message)
-            notices.expect_mail(opened, stores.state)
+            notices.expect_mail(opened, stores.state, context.run.run_id)
             loader = Loader(stores, context.run.run_id, config.force)
             outcome = loader.load([source for source in sources if source.table_name in names], batches)
             outcomes.found.append(outcome)
-            notices.tell(opened, sources, context.run.run_id, notices.summary(outcome))
+            notices.tell(opened, sources, context.run.run_id, notices.summary(outcome, unmatched))
             events: list[Any] = []
             for source in sources:
                 loads = [load for load in outcome.loads if load.source == source.table_name]

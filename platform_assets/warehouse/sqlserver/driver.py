@@ -23,7 +23,7 @@ _TRANSIENT = re.compile(
 _OF_A_VALUE = re.compile(r"conversion failed|error converting|arithmetic overflow|invalid length parameter", re.I)
 
 
-def _connection_string(url: sa.URL) -> str:
+def connection_string(url: sa.URL) -> str:
     parts = {
         "server": f"{url.host or 'localhost'}{f',{url.port}' if url.port else ''}",
         "database": url.database,
@@ -44,7 +44,7 @@ def driver_for(url: sa.URL) -> Driver:
 
     def connect() -> Any:
         try:
-            return mssql_python.connect(_connection_string(url), timeout=CONNECT_SECONDS)
+            return mssql_python.connect(connection_string(url), timeout=CONNECT_SECONDS)
         except (mssql_python.ConnectionStringParseError, ValueError):
             raise ConfigError(
                 f"mssql-python does not take one of the options in DATABASE_URL: {', '.join(url.query)}. "

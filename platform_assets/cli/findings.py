@@ -1,0 +1,102 @@
+"""Shows what a validation found, and `differences`."""
+
+import json
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from platform_assets.cli.output import format_option, say, show
+from platform_assets.core.project import Project, project_root
+from platform_assets.core.wording import counted, listed
+
+if TYPE_CHECKING:
+    from platform_assets.migration.runs import Run
+
+SHOWN_FINDINGS = 50
+_PAGE = 10_000
+_COLUMNS = ("table", "kind", "key", "column", "source_value", "target_value")
+
+
+def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
+    from platform_assets.migration import report
+
+    command = "platform-assets" + f" --project {shlex.quote(str(project.root))}" * (project.root != project_root())
+    rows = [
+        (
+            f"{each.severity}{' accepted' * bool(run.accepted_by(each))}",
+            each.table,
+            each.column,
+            each.rule,
+            each.message,
+        )
+        for each in run.findings[:SHOWN_FINDINGS]
+    ]
+    with redirect_stdout(sys.stderr if to_stderr else sys.stdout):
+        if rows:
+            click.echo()
+            show(("severity", "table", "column", "check", "finding"), rows)
+        if len(run.findings) > len(rows):
+            click.echo(f"The report has {len(run.findings) - len(rows):,} more.")
+        click.echo(f"\n{run.status}: {run.run_id}. {report.verdict(run)}")
+    said = [report.impact(run), *dict.fromkeys(f"{each.table}: {each.advice}" for each in run.standing("HIGH")[:5])]
+    said += [
+        f"Error: {each.table}: {each.rule} could not run: {each.error}."
+        for each in {e.error: e for e in run.errors[::-1]}.values()
+    ]
+    said += [
+        f"The approval by {each.approved_by} has lapsed: {each.lapsed}." for each in run.decisions[-1:] if each.lapsed
+    ]
+    if any(table.differences for table in run.tables.values()):
+        said.append(f"Every difference: {command} differences {run.run_id}")
+    if not run.request.skip_reports:
+        said.append(f"Report: {report.path_of(project, run)}")
+    if run.awaits_decision:
+        decide = f"validate --resume --run-id {run.run_id} --approve approved --approved-by NAME --approval-reason WHY"
+        said.append(f"Fix the data and run again, or accept these findings (or give `rejected`):\n  {command} {decide}")
+    say("\n".join(said))
+
+
+@click.command()
+@click.argument("run_id")
+@format_option
+@click.pass_obj
+def differences(folder: Path | None, run_id: str, form: str) -> None:
+    """List every missing, extra and duplicated row, and every changed cell, that a validation found."""
+    from platform_assets.migration.differences import read
+    from platform_assets.migration.ledger import Ledger
+
+    ledger = Ledger(Project.open(folder))
+    run = ledger.read(run_id)
+    files = {name: table.file for name in run.plan.tables if (table := run.tables.get(name)) and table.file}
+    rows = ((name, *row) for name, file in files.items() for row in read(ledger.folder(run_id) / file))
+    if form != "table":
+        show(_COLUMNS, rows, form)
+    elif files:
+        # A page at a time, since a table is laid out in memory.
+        for page in iter(lambda: list(islice(_in_quotes(rows), _PAGE)), []):
+            show(_COLUMNS, page)
+    else:
+        say(f"No difference in {counted(len(run.plan.tables) - len(run.unreconciled), 'table')}.")
+    if run.unreconciled:
+        say(f"This run did not compare the rows of {listed(run.unreconciled)}. {_why(run)}")
+
+
+def _why(run: "Run") -> str:
+    return (
+        "It stopped at a gate first: approve it, or run with --force."
+        if run.state != "finished"
+        else "Its report says why."
+    )
+
+
+def _in_quotes(rows: Iterator[tuple[str | None, ...]]) -> Iterator[tuple[str | None, ...]]:
+    """So that a trailing space shows, and an empty text is not NULL."""
+    for row in rows:
+        values = ["NULL" if each is None else json.dumps(each, ensure_ascii=False) for each in row[4:]]
+        yield (*row[:4], *values) if row[1] == "changed" else row

@@ -1,0 +1,89 @@
+"""`validate`."""
+
+import json
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from platform_assets.cli import findings
+from platform_assets.core.errors import ConfigError
+from platform_assets.core.project import Project
+
+
+def _names(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> list[str]:
+    return [name.strip() for each in given for name in each.split(",") if name.strip()]
+
+
+def _choice(*words: str) -> click.Choice[str]:
+    return click.Choice(words, case_sensitive=False)
+
+
+_SEVERAL: dict[str, Any] = {"multiple": True, "callback": _names}
+
+
+@click.command()
+@click.option(
+    "-c", "--config", type=click.Path(path_type=Path), help="The YAML file. Default: the only one in migrations/."
+)
+@click.option("-o", "--report-dir", type=click.Path(file_okay=False, path_type=Path), help="Default: data/reports.")
+@click.option("--env", metavar="NAME", help="Read .env.NAME on top of .env.")
+@click.option("--run-id", metavar="ID", help="Default: one made from the time.")
+@click.option("--ci", is_flag=True, help="Print a JSON summary. A blocked gate exits 2, and does not pause.")
+@click.option("--fail-on", type=_choice("HIGH", "MEDIUM", "LOW"), help="The least severity that fails. Default: HIGH.")
+@click.option("--force", is_flag=True, help="Go past the gates. A HIGH finding still blocks go-live.")
+@click.option("--schema", "target_schema", help="The target's schema, for every table.")
+@click.option("-t", "--table", "--include", "tables", metavar="TABLES", help="Only these, with commas.", **_SEVERAL)
+@click.option("--exclude", metavar="TABLES", help="All but these.", **_SEVERAL)
+@click.option(
+    "-a", "--agent", "--agents", "agents", metavar="AGENTS", help="Only these families of checks.", **_SEVERAL
+)
+@click.option("--log-level", type=_choice("DEBUG", "INFO", "WARN", "WARNING", "ERROR"), default="INFO")
+@click.option("--no-checkpoint", is_flag=True, help="A blocked gate ends the run, which cannot be resumed.")
+@click.option("--skip-reports", is_flag=True, help="Write no report files.")
+@click.option("--resume", is_flag=True, help="Decide on the blocked run that --run-id names.")
+@click.option("--approve", type=_choice("approved", "rejected"))
+@click.option("--approved-by", metavar="WHO", default="")
+@click.option("--approval-reason", metavar="WHY", default="")
+@click.pass_context
+def validate(context: click.Context, /, config: Path | None, log_level: str, resume: bool, **flags: Any) -> None:
+    """Compare a migration's target with its source, down to the cell.
+
+    Exit codes: 0 passed, 1 failed, 2 go-live is blocked, 3 paused for review, 4 could not run.
+    """
+    from platform_assets.defs.launch import open_launcher
+    from platform_assets.migration import report
+    from platform_assets.migration.ledger import Ledger
+
+    logging.getLogger("platform_assets").setLevel(log_level)
+    project = Project.open(context.obj)
+    if resume != bool(flags["approve"]) or (resume and not flags["run_id"]):
+        raise ConfigError("To decide on a run, give --resume, --run-id, --approve and --approved-by together.")
+    if resume:
+        flags["resume"] = flags.pop("run_id")
+        config = config or Path(Ledger(project).read(flags["resume"]).request.config)
+    if flags["report_dir"]:
+        flags["report_dir"] = str(flags["report_dir"].absolute())
+    with open_launcher(project, path := _config(project, config, must_exist=not resume)) as launcher:
+        run = launcher.validate(path, {name: value for name, value in flags.items() if value})
+    if flags["ci"]:
+        click.echo(json.dumps(report.summary(run), separators=(",", ":")))
+    findings.show_run(project, run, to_stderr=flags["ci"])
+    context.exit(run.exit_code)
+
+
+def _config(project: Project, given: Path | None, must_exist: bool) -> Path:
+    from platform_assets.defs.migration.specs import declared
+
+    if not given:
+        if len(found := [path for path in declared(project) if path.parent == project.migrations]) != 1:
+            raise ConfigError(
+                f"Name the config with -c. {project.migrations} has {', '.join(p.name for p in found) or 'none'}."
+            )
+        return found[0].resolve()
+    # With --project, a path may be meant from there.
+    path = next((each for each in (given, project.root / given) if each.is_file()), given)
+    if must_exist and not path.is_file():
+        raise ConfigError(f"There is no config {given}. Check the path.")
+    return path.resolve()

@@ -1,0 +1,33 @@
+"""The six families of rules, a module each. A new rule is one function in its family's module."""
+
+from collections.abc import Collection
+
+from platform_assets.migration.checks import (
+    column_profile,
+    freshness,
+    patterns,
+    reconciliation,
+    semantic,
+    table_profile,
+)
+from platform_assets.migration.checks.rule import Rule
+from platform_assets.migration.config import FAMILIES, TableConfig
+
+_FOR_EVERY_TABLE = [
+    each
+    for module in (table_profile, column_profile, patterns, reconciliation)
+    for each in vars(module).values()
+    if isinstance(each, Rule)
+]
+
+
+def rules_for(table: TableConfig, families: Collection[str]) -> list[Rule]:
+    rules = [
+        *_FOR_EVERY_TABLE,
+        *semantic.rules_for(table),
+        *[freshness.fresh] * (table.sla_freshness_hours is not None),
+    ]
+    # Whatever else is left out, a table or a column that is not there must not pass for one with no differences.
+    always = (table_profile.table_present, column_profile.columns_present) if "reconciliation" in families else ()
+    wanted = [each for each in rules if each.family in families or each in (table_profile.table_present, *always)]
+    return sorted(wanted, key=lambda each: FAMILIES.index(each.family))

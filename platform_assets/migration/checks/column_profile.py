@@ -1,0 +1,168 @@
+"""Stage 2: is each column there, of a fitting type, and with values like the source's?"""
+
+from typing import TYPE_CHECKING
+
+from platform_assets.core.wording import listed
+from platform_assets.migration.checks.rule import Said, percent, rule, shown
+from platform_assets.migration.checks.table_profile import null_shifts
+from platform_assets.migration.findings import Finding
+from platform_assets.migration.shapes import MOMENTS, NUMBERS, TEXTS, Kind
+
+if TYPE_CHECKING:
+    from platform_assets.migration.comparison import Comparison
+    from platform_assets.migration.pairing import Pair
+
+FAMILY = "column_profiling"
+MAX_CATEGORIES = 200
+
+# What a value of the source's kind can lose in the target's, now or in a later row.
+_LOSSES: dict[tuple[Kind, Kind], str] = {
+    **{(was, now): "digits" for was in ("integer", "decimal") for now in ("float", "real")},
+    **{(was, "integer"): "its fraction" for was in ("decimal", "float", "real")},
+    ("float", "real"): "digits",
+    ("timestamp", "date"): "its time of day",
+    ("text", "char"): "its trailing spaces",
+}
+_AS_NUMBER = {
+    **dict.fromkeys(("number", "real"), "try_cast({} as double)"),
+    **dict.fromkeys(("date", "timestamp"), "epoch(try_cast({} as timestamp))"),
+}
+
+
+@rule(FAMILY, needs="columns")
+def columns_present(table: "Comparison") -> Said:
+    """Each column of the source is in the target, under column_map and skip_columns, and the target has no other."""
+    pairing = table.pairing
+    strays = f" The target's unpaired columns: {listed([c.name for c in pairing.unexpected])}." * bool(
+        pairing.unexpected
+    )
+    for column in pairing.missing:
+        yield Finding(
+            severity="HIGH",
+            column=column.name,
+            message=f"The source's column {column.name} ({column.type or column.kind}) is not in the target.",
+            advice=f"Add and fill it. If it was renamed, say so in column_map; if dropped on purpose, in skip_columns.{strays}",
+        )
+    for column in pairing.unexpected:
+        yield Finding(
+            severity="MEDIUM",
+            column=column.name,
+            message=f"The target's column {column.name} comes from no column of the source, so it was not compared.",
+            advice="Pair it in column_map, or list it in skip_columns.",
+        )
+    if pairing.unknown:
+        yield Finding(
+            severity="LOW",
+            message=f"The config names {listed(pairing.unknown)}, which the table does not have.",
+            advice="Correct that in column_map or skip_columns.",
+        )
+    if table.table.skip_columns:
+        yield f"Not compared, under skip_columns: {', '.join(table.table.skip_columns)}."
+
+
+@rule(FAMILY, needs="columns")
+def column_types(table: "Comparison") -> Said:
+    """Each column's type in the target can hold what the source's does."""
+    for pair in table.pairing.pairs:
+        source, target = pair.source, pair.target
+        said = f"{source.type or source.kind} in the source and {target.type or target.kind} in the target"
+        if "mixed" in (source.kind, target.kind):
+            if source.kind != target.kind and pair.form != "json":
+                how = "with their types" if pair.form == "tagged" else "by their spelling, whatever their type"
+                message = f"It is {said}. Its values were compared {how}."
+                yield Finding(severity="MEDIUM", column=pair.name, message=message, advice="Settle on one type.")
+        elif not pair.is_comparable:
+            advice = "Correct the type. If the change is meant, declare it in column_transformations."
+            yield Finding(
+                severity="HIGH", column=pair.name, message=f"It is {said}, which share no values.", advice=advice
+            )
+        elif lost := _loss(pair, has_few_types=table.config.target.type == "sqlite"):
+            message = f"It is {said}, so a value can lose {lost}."
+            yield Finding(
+                severity="MEDIUM", column=pair.name, message=message, advice="Give it the source's kind of type."
+            )
+        if source.documents and source.documents.absent and not target.documents:
+            absent, null = source.documents.absent, source.documents.null
+            told = f"{source.name} is absent from {absent:,} documents, which is compared as NULL."
+            if null:
+                message = f"{told} It is null in {null:,} more, and the target cannot tell the two apart."
+                yield Finding(
+                    severity="LOW", column=pair.name, message=message, advice="Check that both mean the same."
+                )
+            else:
+                yield told
+
+
+def _loss(pair: "Pair", has_few_types: bool) -> str | None:
+    if pair.target.kind in TEXTS and pair.source.kind in NUMBERS | MOMENTS | {"boolean", "time"}:
+        return None if has_few_types else "its type"
+    return _LOSSES.get((pair.source.kind, pair.target.kind))
+
+
+@rule(FAMILY)
+def null_change(table: "Comparison") -> Said:
+    """No column's share of NULLs has fallen by more than null_rate_delta_pct points."""
+    return null_shifts(table, rising=False)
+
+
+@rule(FAMILY)
+def cardinality(table: "Comparison") -> Said:
+    """Each column has as many distinct values, within cardinality_change_pct."""
+    for pair in table.unequal:
+        was, now = table.distinct(pair)
+        if (change := percent(abs(now - was), was)) > table.limits.cardinality_change_pct:
+            yield Finding(
+                severity="MEDIUM",
+                column=pair.name,
+                count=now,
+                message=f"Its distinct values went from {was:,} to {now:,}, a change of {shown(change)}.",
+                advice="Fewer points to values that were cut, rounded or merged; more, to rows that the source lacks.",
+            )
+
+
+@rule(FAMILY)
+def distribution(table: "Comparison") -> Said:
+    """No column's values have drifted: Kolmogorov-Smirnov for numbers and times, chi-squared for categories."""
+    for pair in table.unequal:
+        if pair.form in _AS_NUMBER:
+            test, chance = "Kolmogorov-Smirnov", _kolmogorov_smirnov(table, _AS_NUMBER[pair.form].format(pair.slot))
+        elif max(table.distinct(pair)) <= MAX_CATEGORIES:
+            test, chance = "chi-squared", _chi_squared(table, pair.slot)
+        else:
+            continue
+        if chance < table.limits.distribution_drift_pvalue:
+            yield Finding(
+                severity="MEDIUM",
+                column=pair.name,
+                message=f"Its values are distributed differently ({test}, p = {chance:.2g}).",
+                advice="Look for a change of unit, time zone or code, or a range of rows that is missing.",
+            )
+
+
+def _tallies(value: str) -> str:
+    both = f"select {value} as v, true as is_source from source union all select {value}, false from target"
+    return f"select v, count(*) filter (is_source) as s, count(*) filter (not is_source) as t from ({both}) where v is not null group by v"
+
+
+def _kolmogorov_smirnov(table: "Comparison", value: str) -> float:
+    from scipy.special import kolmogorov
+
+    n, m = (table.value(f"select count({value}) from {side}") for side in ("source", "target"))
+    if not n or not m:
+        return 1
+    # Each value moves the gap between the two cumulative shares, by whole steps of 1 / (n * m).
+    steps = f"select {value} as v, {m}::bigint as step from source union all select {value}, {-n} from target"
+    gap = table.value(
+        f"select max(abs(gap)) from (select sum(step) over (order by v) as gap from ({steps}) where v is not null)"
+    )
+    return float(kolmogorov(gap / (n * m) * (n * m / (n + m)) ** 0.5))
+
+
+def _chi_squared(table: "Comparison", value: str) -> float:
+    from scipy.special import chdtrc
+
+    tallies = [counts for _, *counts in table.ask(_tallies(value))]
+    n, m = sum(s for s, _ in tallies), sum(t for _, t in tallies)
+    if len(tallies) < 2 or not n or not m:
+        return 1
+    return float(chdtrc(len(tallies) - 1, sum((s * m - t * n) ** 2 / (n * m * (s + t)) for s, t in tallies)))

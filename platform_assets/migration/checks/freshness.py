@@ -1,0 +1,51 @@
+"""Stage 4: is the target up to date?"""
+
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
+
+from platform_assets.migration.checks.rule import Said, rule
+from platform_assets.migration.findings import Finding
+
+if TYPE_CHECKING:
+    from platform_assets.migration.comparison import Comparison
+    from platform_assets.migration.pairing import Pair
+
+
+def latest(table: "Comparison", column: "Pair") -> tuple[datetime | None, datetime | None]:
+    """In the source and in the target. Infinity, and text that is no time, are passed over."""
+    moment = f"""try_cast(trim({column.slot}, '"') as timestamptz)::timestamp"""
+    newest = f"select max(v) from (select {moment} as v from {{}}) where isfinite(v) and year(v) between 1 and 9999"
+    return table.value(newest.format("source")), table.value(newest.format("target"))
+
+
+@rule("freshness")
+def fresh(table: "Comparison") -> Said:
+    """The target's latest row is within sla_freshness_hours of the source's."""
+    hours, column = table.table.sla_freshness_hours or 0, table.pairing.newest
+    if not column:
+        named = table.table.timestamp_column
+        yield Finding(
+            severity="MEDIUM",
+            message=f"Freshness is unknown: {f'{named} is not a compared column' if named else 'no column tells when a row was written'}.",
+            advice="Name that column in timestamp_column.",
+        )
+        return
+    source, target = latest(table, column)
+    allowed = timedelta(hours=float(hours))
+    if not source or not target:
+        message = f"Freshness is unknown: the {'target' if source else 'source'} has no time in it."
+        yield Finding(
+            severity="MEDIUM",
+            column=column.name,
+            message=message,
+            advice="Fill it, or name another in timestamp_column.",
+        )
+    elif source - target > allowed:
+        yield Finding(
+            severity="HIGH",
+            column=column.name,
+            message=f"The target is {source - target} behind, and the SLA is {hours} h: its latest is {target}, and the source's {source}.",
+            advice="Copy what has changed since.",
+        )
+    elif datetime.now(UTC).replace(tzinfo=None) - source > allowed:
+        yield f"The source itself has had no new {column.name} since {source}, and the target has kept up with that."

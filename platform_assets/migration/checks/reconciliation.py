@@ -1,0 +1,84 @@
+"""Stage 3: every row, and every cell. Nothing is sampled."""
+
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from platform_assets.core.wording import counted
+from platform_assets.migration.checks.freshness import latest
+from platform_assets.migration.checks.rule import Said, rule
+from platform_assets.migration.findings import Finding, Severity
+
+if TYPE_CHECKING:
+    from platform_assets.migration.comparison import Comparison
+
+FAMILY = "reconciliation"
+_ORDER = "order by try_cast(key as hugeint), key"
+
+
+def _rows(table: "Comparison", kind: str, severity: Severity, said: str, advice: str, shown: str = "key") -> Said:
+    if found := table.counts.get((kind, None)):
+        samples = table.samples(f"select {shown} from differences where kind = ? {_ORDER}", kind)
+        message = said.format(rows=counted(found[0], "row"), keys=counted(found[0], "key"))
+        yield Finding(
+            severity=severity, count=found[0], digest=found[1], samples=samples, message=message, advice=advice
+        )
+
+
+@rule(FAMILY)
+def missing_rows(table: "Comparison") -> Said:
+    """Every row of the source is in the target."""
+    return _rows(table, "missing", table.of_a_lost_row, "The target lacks {rows} of the source.", "Copy them again.")
+
+
+@rule(FAMILY)
+def extra_rows(table: "Comparison") -> Said:
+    """The target has no row that the source lacks."""
+    advice = (
+        "Remove them, unless they were written there on purpose. Deletes in the source may not have been carried over."
+    )
+    return _rows(table, "extra", table.of_a_lost_row, "The target has {rows} that the source lacks.", advice)
+
+
+@rule(FAMILY)
+def duplicate_rows(table: "Comparison") -> Said:
+    """No key is in the target more often than in the source."""
+    said, advice = "The target has {keys} more often than the source.", "Remove the copies. A load may have run twice."
+    return _rows(table, "duplicate", "HIGH", said, advice, "key, source_value as in_source, target_value as in_target")
+
+
+@rule(FAMILY)
+def cell_values(table: "Comparison") -> Said:
+    """Each cell means exactly what the source's does."""
+    for (kind, column), (count, digest) in table.counts.items():
+        if kind == "changed":
+            cells = f'select key, source_value, target_value from differences where "column" = ? {_ORDER}'
+            yield Finding(
+                severity=table.of_a_lost_row,
+                column=column,
+                count=count,
+                digest=digest,
+                samples=table.samples(cells, column),
+                message=f"It differs from the source in {counted(count, 'row')}.",
+                advice="Correct how this column is copied, and copy those rows again.",
+            )
+    algorithm, (differing, buckets) = table.limits.hash_algorithm, table.buckets
+    if (equal := table.snapshot.equal_buckets) is not None:
+        yield f"The databases hashed their own rows ({algorithm}), and {counted(equal, 'chunk')} agreed."
+    if differing or equal is None:
+        yield f"The hashes ({algorithm}) of {differing:,} of {counted(buckets, 'chunk')} differed. Those were compared by value."
+
+
+@rule(FAMILY)
+def cdc_lag(table: "Comparison") -> Said:
+    """The target's latest row is within cdc_lag_max_minutes of the source's."""
+    if not (column := table.pairing.newest):
+        yield "No column tells when a row was written, so lag is not measured. timestamp_column can name one."
+        return
+    source, target = latest(table, column)
+    if source and target and source - target > timedelta(minutes=float(table.limits.cdc_lag_max_minutes)):
+        yield Finding(
+            severity="MEDIUM",
+            column=column.name,
+            message=f"The target is {source - target} behind: its latest is {target}, and the source's {source}.",
+            advice="Check that replication is running, and let it catch up.",
+        )

@@ -1,0 +1,37 @@
+"""A rule: a plain function from the facts about a table to findings."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import TYPE_CHECKING, Literal
+
+from platform_assets.migration.findings import Finding
+
+if TYPE_CHECKING:
+    from platform_assets.migration.comparison import Comparison
+
+# Text among the findings is a note, which fails nothing.
+Said = Iterable[Finding | str]
+Check = Callable[["Comparison"], Said]
+
+
+@dataclass(frozen=True)
+class Rule:
+    family: str
+    name: str
+    description: str
+    check: Check
+    needs: Literal["nothing", "columns", "rows"] = "rows"  # Of the target. Without it, another rule has said why.
+
+
+def rule(family: str, needs: Literal["nothing", "columns", "rows"] = "rows") -> Callable[[Check], Rule]:
+    """The function's name and docstring are the rule's name and description."""
+    return lambda check: Rule(family, check.__name__, check.__doc__ or "", check, needs)
+
+
+def percent(part: int | Decimal, whole: int | Decimal) -> Decimal:
+    return Decimal(part) * 100 / whole if whole else Decimal(100 if part else 0)
+
+
+def shown(percentage: Decimal) -> str:
+    return f"{percentage:.3g}%" if 0 < abs(percentage) < 1 else f"{percentage:,.1f}%".replace(".0%", "%")

@@ -1,0 +1,50 @@
+"""Stage 4: the config's own business rules. As in a CHECK constraint, a row breaks one only if it is false, not NULL."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from platform_assets.core.errors import CouldNotRun
+from platform_assets.core.wording import counted
+from platform_assets.migration.checks.rule import Rule, Said
+from platform_assets.migration.config import BusinessRule, TableConfig
+from platform_assets.migration.findings import Finding
+
+if TYPE_CHECKING:
+    from platform_assets.migration.comparison import Comparison
+
+
+def rules_for(table: TableConfig) -> list[Rule]:
+    return [
+        Rule("semantic_validation", f"rule_{each.name}", each.description or "A business rule.", partial(_holds, each))
+        for each in table.business_rules
+    ]
+
+
+def _holds(rule: BusinessRule, table: "Comparison") -> Said:
+    if isinstance(breaches := table.snapshot.breaches[rule.name], str):
+        raise CouldNotRun(breaches)
+    excuses = [f"parts in (select {table.parts_of()} from {table.scan(breaches.source)})"] if breaches.source else []
+    if breaches.decided_by is not None:  # The same values break it in the source too, whatever that engine makes of it.
+        _ = table.counts
+        changed = """kind in ('extra', 'duplicate') or list_contains($1::varchar[], "column")"""
+        excuses.append(f"parts not in (select key_parts from differences where {changed})")
+    table.ask(
+        f"""create or replace table breaches as
+        select key, parts, {" or ".join(excuses) or "false"} as is_old
+        from (select {table.key_of()} as key, {table.parts_of()} as parts from {table.scan(breaches.target)})""",
+        *([[pair.name for pair in breaches.decided_by]] if breaches.decided_by is not None else []),
+    )
+    tallies = "select is_old, count(*), sum(md5_number_lower(parts))::varchar from breaches group by 1 order by 1"
+    for is_old, count, digest in table.ask(tallies):
+        yield Finding(
+            severity="MEDIUM" if is_old else "HIGH",
+            count=count,
+            digest=digest,
+            samples=table.samples(
+                "select key from breaches where is_old = ? order by try_cast(key as hugeint), key", is_old
+            ),
+            message=f"The business rule {rule.name} is broken in {counted(count, 'row')}{', as in the source' * is_old}: {rule.expression}",
+            advice="The move did not cause this. Correct the data when you can."
+            if is_old
+            else "Correct those rows in the target.",
+        )

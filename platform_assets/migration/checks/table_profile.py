@@ -1,0 +1,152 @@
+"""Stage 1: is the table there, and of the right size and shape?"""
+
+from decimal import Decimal
+from statistics import median_low
+from typing import TYPE_CHECKING
+
+from platform_assets.core.wording import counted
+from platform_assets.migration.checks.rule import Said, percent, rule, shown
+from platform_assets.migration.findings import Finding
+
+if TYPE_CHECKING:
+    from platform_assets.migration.comparison import Comparison
+
+FAMILY = "table_profiling"
+
+
+@rule(FAMILY, needs="nothing")
+def table_present(table: "Comparison") -> Said:
+    """The target has the table."""
+    if not table.snapshot.target:
+        where = f" in schema {table.table.schema_name}" * bool(table.table.schema_name)
+        yield Finding(
+            severity="HIGH",
+            message=f"The target has no table {table.table.name}{where}, so none of its rows was compared.",
+            advice="Create and load it. If it has another name or schema there, correct the config.",
+        )
+    elif not table.pairing.pairs:
+        yield Finding(
+            severity="HIGH",
+            message="The two tables have no column in common, so none of their rows was compared.",
+            advice="Check that these are the right tables, and pair their columns in column_map.",
+        )
+
+
+@rule(FAMILY)
+def row_count(table: "Comparison") -> Said:
+    """Both sides have as many rows, within row_count_tolerance_pct."""
+    source, target = table.snapshot.rows["source"], table.snapshot.rows["target"]
+    drift, allowed = percent(abs(target - source), source), table.limits.row_count_tolerance_pct
+    said = f"The source has {counted(source, 'row')} and the target {target:,}"
+    if drift > allowed:
+        yield Finding(
+            severity=table.of_a_lost_row,
+            count=abs(target - source),
+            message=f"{said}: {abs(target - source):,} {'fewer' if target < source else 'more'}.",
+            advice="To see which rows, let reconciliation run (--force goes past this gate). Then load or remove them.",
+        )
+    elif drift:
+        yield f"{said}, which row_count_tolerance_pct of {allowed} allows."
+
+
+@rule(FAMILY, needs="columns")
+def key_present(table: "Comparison") -> Said:
+    """The target has the key's columns, and declares them unique if the source does."""
+    source, target, key = table.snapshot.source, table.snapshot.target, table.pairing.key
+    assert target
+    if not table.table.pk:
+        yield "The config names no pk, so whole rows are compared, and counted copy for copy."
+    elif not key:
+        lacking = [name for name in table.table.pk if not target.find(name)]
+        yield Finding(
+            severity="HIGH",
+            column=lacking[0],
+            message=f"The target lacks the key's {', '.join(lacking)}, so whole rows are compared instead.",
+            advice="Add the column, or correct pk.",
+        )
+    elif (
+        target.unique_keys is not None
+        and not target.is_unique([pair.name for pair in key])
+        and source.is_unique([pair.source.name for pair in key])
+    ):
+        yield Finding(
+            severity="LOW",
+            message=f"The target has no primary or unique key on {', '.join(pair.name for pair in key)}. The source has.",
+            advice="Add one, or nothing keeps a row from being written twice.",
+        )
+
+
+@rule(FAMILY)
+def key_unique(table: "Comparison") -> Said:
+    """No key is in the target twice, or NULL. Where the source has the same flaw, that only warns."""
+    if not (key := table.pairing.key):
+        return
+    slots = ", ".join(pair.slot for pair in key)
+    is_null = " or ".join(f"{pair.slot} is null" for pair in key)
+    assert table.snapshot.target
+    unique = table.snapshot.target.is_unique([pair.name for pair in key])
+    flawed = f"select {slots}, count(*) as n from target {f'where {is_null}' * unique} group by all having n > 1 or {is_null}"
+    same = " and ".join(f"s.{pair.slot} is not distinct from t.{pair.slot}" for pair in key)
+    table.ask(
+        f"""create or replace table flawed_keys as
+        select {table.key_of("t.")} as key, count(s.present) as in_source, t.n as in_target
+        from ({flawed}) t left join (select {slots}, 1 as present from source) s on {same}
+        group by {", ".join(f"t.{pair.slot}" for pair in key)}, t.n"""
+    )
+    for is_new, rows in (
+        (True, "flawed_keys where in_target > in_source"),
+        (False, "flawed_keys where in_target <= in_source"),
+    ):
+        ((count, digest),) = table.ask(
+            f"select count(*), sum(md5_number_lower(key || ' ' || in_target))::varchar from {rows}"
+        )
+        if count:
+            yield Finding(
+                severity="HIGH" if is_new else "MEDIUM",
+                count=count,
+                digest=digest,
+                samples=table.samples(f"from {rows} order by key"),
+                message=f"The target has {counted(count, 'repeated or NULL key')}"
+                + ("." if is_new else ", as the source has."),
+                advice="Remove the surplus rows, and add a primary key."
+                if is_new
+                else "Check that pk names the whole key.",
+            )
+
+
+def null_shifts(table: "Comparison", rising: bool) -> Said:
+    rows, allowed = table.snapshot.rows, table.limits.null_rate_delta_pct
+    for pair, in_source, in_target in table.nulls if all(rows.values()) else ():
+        was, now = percent(in_source, rows["source"]), percent(in_target, rows["target"])
+        if (now - was if rising else was - now) > allowed:
+            yield Finding(
+                severity="MEDIUM",
+                column=pair.name,
+                count=in_target,
+                message=f"NULL in {shown(was)} of the source's rows and {shown(now)} of the target's.",
+                advice="Look for values that failed to convert."
+                if rising
+                else "Look for a default that replaced NULL.",
+            )
+
+
+@rule(FAMILY)
+def null_rates(table: "Comparison") -> Said:
+    """No column's share of NULLs has risen by more than null_rate_delta_pct points."""
+    return null_shifts(table, rising=True)
+
+
+@rule(FAMILY)
+def volume(table: "Comparison") -> Said:
+    """The target's size is within volume_baseline_pct of its usual size in earlier runs."""
+    if not table.earlier_rows:
+        yield "No earlier run has found both sides the same size, so there is no baseline yet."
+        return
+    usual, now = median_low(table.earlier_rows), table.snapshot.rows["target"]
+    if (change := percent(Decimal(abs(now - usual)), usual)) > table.limits.volume_baseline_pct:
+        yield Finding(
+            severity="MEDIUM" if now < usual else "LOW",
+            count=now,
+            message=f"The target has {counted(now, 'row')}, {shown(change)} {'under' if now < usual else 'over'} the {usual:,} of earlier runs.",
+            advice="If the source has changed as much, check that it is the right database, and whole.",
+        )

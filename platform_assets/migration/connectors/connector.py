@@ -1,0 +1,115 @@
+"""What the checks ask of a database."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import ClassVar, Self
+
+import polars as pl
+
+from platform_assets.core.errors import ConfigError, CouldNotRun, MissingExtra
+from platform_assets.core.queries import identifier
+from platform_assets.migration.calculator import Calculator
+from platform_assets.migration.canonical import Reading, spell
+from platform_assets.migration.endpoint import Endpoint
+from platform_assets.migration.expressions import Expression
+from platform_assets.migration.shapes import Column, Table
+
+CONNECT_SECONDS = 15
+# A batch ends at whichever comes first, where the driver lets us tell.
+BATCH_ROWS, BATCH_BYTES = 20_000, 2**22
+
+
+class Connector(ABC):
+    """One connection, which sees one snapshot from its first read to its last."""
+
+    dialect: ClassVar[str] = "duckdb"  # As sqlglot names the SQL that a config's expressions are written in.
+    extra: ClassVar[str] = ""  # The extra that installs its driver.
+    has_schemas: ClassVar[bool] = False
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        """Connects."""
+        self.endpoint = endpoint
+
+    @classmethod
+    @contextmanager
+    def opened(cls, endpoint: Endpoint, side: str) -> Iterator[Self]:
+        try:
+            connector = cls(endpoint)
+        except ImportError:
+            raise MissingExtra(f"The {side}, {endpoint.type},", cls.extra) from None
+        except CouldNotRun:
+            raise
+        except Exception as error:
+            raise CouldNotRun(
+                f"The {side}, {endpoint.label}, cannot be opened: {cause_of(error, endpoint)}. "
+                f"Check that it is up, and `{side}` in the config."
+            ) from None
+        try:
+            yield connector
+        finally:
+            with suppress(Exception):  # A connection that has broken may not close either.
+                connector.close()
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def tables(self, schema: str | None) -> list[str]:
+        """The names in a schema, or in the default one."""
+
+    @abstractmethod
+    def describe(self, name: str, schema: str | None) -> Table:
+        """`name` is one of `tables`."""
+
+    @abstractmethod
+    def batches(self, table: Table, readings: Sequence[Reading]) -> Iterator[Sequence[pl.Series]]:
+        """Every row, as a text series for each reading. Bytes are `\\x` and hex, and anything nested is JSON."""
+
+    def views(self, schema: str | None) -> list[str]:
+        """They can be compared when a config names them, and are not discovered."""
+        return []
+
+    def locate(self, name: str, schema: str | None) -> tuple[str, str | None] | None:
+        """What `describe` takes. Letter case counts only where two tables differ in nothing else."""
+        schema = (schema or self.endpoint.schema_name) if self.has_schemas else None
+        names = self.tables(schema) + self.views(schema)
+        found = [name] if name in names else [each for each in names if each.casefold() == name.casefold()]
+        return (found[0], schema) if len(found) == 1 else None
+
+    def breaking(
+        self, table: Table, keys: Sequence[Reading], rule: Expression, alias: str, inputs: Mapping[str, Column]
+    ) -> Iterator[Sequence[pl.Series]]:
+        """The keys of the rows for which a rule is false. `inputs` has the column for each name in the rule."""
+        if rule.reads_other_rows:
+            raise CouldNotRun(f"on {self.endpoint.type}, a rule can look at one row only")
+        named = {f"v{at}": column for at, column in enumerate(inputs.values())}
+        wanted = [Reading.alone(column) for column in named.values()]
+        test = rule.sql("duckdb", alias, dict(zip(inputs, named, strict=True)))
+        names, calculator = [f"k{at}" for at in range(len(keys))], Calculator()
+        for batch in self.batches(table, [*keys, *wanted]):
+            values = [*batch[: len(keys)], *map(spell, batch[len(keys) :], wanted)]
+            rows = pl.DataFrame(dict(zip([*names, *named], values, strict=True)))
+            query = f"select {', '.join(names)} from {identifier(alias)} where not {test}"
+            yield calculator.ask(rows, named, alias, query).pl().get_columns()
+
+
+def cause_of(error: BaseException, *endpoints: Endpoint) -> str:
+    """The first line only, since later ones may quote rows."""
+    said = " ".join(map(str, error.args)) if len(error.args) > 1 else str(error)
+    for endpoint in endpoints:
+        said = endpoint.scrubbed(said)
+    return said.strip().partition("\n")[0].rstrip(". ")[:500] or type(error).__name__
+
+
+def existing(endpoint: Endpoint) -> Path:
+    if not (path := Path(str(endpoint.database))).exists():
+        raise ConfigError(
+            f"There is no {endpoint.type} database at {path}. A relative path starts at the config's folder."
+        )
+    return path
+
+
+def texts(rows: Sequence[Sequence[str | None]]) -> list[pl.Series]:
+    return [pl.Series(column, dtype=pl.String) for column in zip(*rows, strict=True)]

@@ -1,0 +1,80 @@
+"""A DuckDB file, attached read-only to a DuckDB that can reach no other file."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import polars as pl
+
+from platform_assets.core.queries import literal
+from platform_assets.migration.calculator import sealed
+from platform_assets.migration.canonical import Reading
+from platform_assets.migration.connectors import arrow
+from platform_assets.migration.connectors.connector import BATCH_ROWS, existing
+from platform_assets.migration.connectors.sql import SQLConnector
+from platform_assets.migration.endpoint import Endpoint
+from platform_assets.migration.shapes import Column, Kind, Table
+
+_NESTED = re.compile(r"(STRUCT|MAP|UNION)\(.*|.*\]", re.S)
+_KINDS: dict[str, Kind] = {
+    r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|BIGNUM": "integer",
+    r"DECIMAL.*": "decimal",
+    r"FLOAT": "real",
+    r"DOUBLE": "float",
+    r"BOOLEAN": "boolean",
+    r"DATE": "date",
+    r"TIME(_NS)?": "time",
+    r"TIMESTAMP.*": "timestamp",
+    r"UUID": "uuid",
+    r"BLOB": "binary",
+    r"JSON": "json",
+}
+_IN_SCHEMA = "database_name = current_database() and lower(schema_name) = lower(coalesce(?, 'main'))"
+
+
+def kind_of(type_: str) -> Kind:
+    if _NESTED.fullmatch(type_):
+        return "json"
+    return next((kind for pattern, kind in _KINDS.items() if re.fullmatch(pattern, type_)), "text")
+
+
+def text_of(value: str, type_: str) -> str:
+    """An expression for `arrow.text_of`. Arrow's own numbers and times are too narrow for some of DuckDB's."""
+    return value if _NESTED.fullmatch(type_) or type_ == "BLOB" else f"cast({value} as varchar)"
+
+
+class DuckDB(SQLConnector):
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        self._connection = sealed(threads=1, memory_limit="1GB", temp_directory="")
+        self._ask(f"attach {literal(existing(endpoint))} as compared (read_only, type duckdb); use compared")
+        self._ask("set enable_external_access = false; set lock_configuration = true")
+
+    def _ask(self, sql: str, *parameters: object) -> list[Any]:
+        return list(self._connection.execute(sql, parameters).fetchall())
+
+    def tables(self, schema: str | None) -> list[str]:
+        return [
+            row[0] for row in self._ask(f"select table_name from duckdb_tables() where {_IN_SCHEMA} order by 1", schema)
+        ]
+
+    def views(self, schema: str | None) -> list[str]:
+        return [row[0] for row in self._ask(f"select view_name from duckdb_views() where {_IN_SCHEMA}", schema)]
+
+    def describe(self, name: str, schema: str | None) -> Table:
+        where = f"where {_IN_SCHEMA} and table_name = ?"
+        columns = self._ask(
+            f"select column_name, data_type from duckdb_columns() {where} order by column_index", schema, name
+        )
+        keys = self._ask(
+            f"select constraint_column_names from duckdb_constraints() {where} "
+            "and constraint_type in ('PRIMARY KEY', 'UNIQUE') order by constraint_type",
+            *(schema, name),
+        )
+        described = tuple(Column(column, kind_of(type_), type_) for column, type_ in columns)
+        return Table(name, schema, described, tuple(tuple(key) for (key,) in keys))
+
+    def _select(self, readings: Sequence[Reading], rows: str) -> Iterator[Sequence[pl.Series]]:
+        values = ", ".join(text_of(self.quote(each.column.name), each.column.type) for each in readings)
+        for batch in self._connection.sql(f"select {values} from {rows}").to_arrow_reader(BATCH_ROWS):
+            yield list(map(arrow.text_of, batch.columns))

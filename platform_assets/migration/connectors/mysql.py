@@ -1,0 +1,125 @@
+"""MySQL and MariaDB. The server joins each row into one CSV line, since the driver is slow for each value."""
+
+import ssl
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import polars as pl
+import sqlalchemy as sa
+
+from platform_assets.core.errors import ConfigError, CouldNotRun
+from platform_assets.migration.canonical import Reading
+from platform_assets.migration.connectors.connector import CONNECT_SECONDS
+from platform_assets.migration.connectors.sql import HashingConnector, csv_batches, grouped_keys
+from platform_assets.migration.endpoint import Endpoint
+from platform_assets.migration.shapes import NUMBERS, Column, Kind, Table
+
+_BYTES = ("binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob", "vector")
+_SHAPES = ("geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon")
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(("tinyint", "smallint", "mediumint", "int", "bigint", "year", "bit"), "integer"),
+    **dict.fromkeys(("datetime", "timestamp"), "timestamp"),
+    **dict.fromkeys((*_BYTES, *_SHAPES, "geometrycollection", "geomcollection"), "binary"),
+    "char": "char",
+    "decimal": "decimal",
+    "float": "real",
+    "double": "float",
+    "date": "date",
+    "time": "time",
+    "uuid": "uuid",
+    "json": "json",
+}
+_OF_TABLE = "table_schema = coalesce(%s, database()) and table_name = %s and binary table_name = %s"
+
+
+class MySQL(HashingConnector):
+    dialect, extra = "mysql", "mysql"
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        import pymysql
+
+        super().__init__(endpoint)
+        url = sa.make_url(endpoint.url or "mysql://")
+        if url.query.keys() - {"charset"}:
+            raise ConfigError("A MySQL connection_string takes no options. For TLS, set `ssl: true` beside it.")
+        self._connection = pymysql.connect(
+            host=endpoint.host or url.host,
+            port=endpoint.port or url.port or 3306,
+            user=endpoint.user or url.username,
+            password=(endpoint.secret or url.password or "").encode(),
+            database=endpoint.database or url.database,
+            ssl=ssl.create_default_context() if endpoint.ssl and not endpoint.trust_server_certificate else None,
+            charset="utf8mb4",
+            connect_timeout=CONNECT_SECONDS,
+        )
+        if endpoint.ssl and not self._ask("show session status like 'Ssl_cipher'")[0][1]:
+            self.close()
+            raise CouldNotRun(f"{endpoint.label} offers no TLS, and the config has `ssl: true`.")
+        self._ask("set time_zone = '+00:00', sql_mode = '', lock_wait_timeout = 30, net_write_timeout = 3600")
+        self._ask("set session transaction isolation level repeatable read, read only")
+        self._ask("start transaction with consistent snapshot")
+
+    def quote(self, name: str) -> str:
+        return "`" + name.replace("`", "``") + "`"
+
+    def _named(self, schema: str | None, test: str) -> list[str]:
+        where = f"table_schema = coalesce(%s, database()) and table_type {test} order by 1"
+        return [
+            name for (name,) in self._ask(f"select table_name from information_schema.tables where {where}", schema)
+        ]
+
+    def tables(self, schema: str | None) -> list[str]:
+        return self._named(schema, "in ('BASE TABLE', 'SYSTEM VERSIONED')")
+
+    def views(self, schema: str | None) -> list[str]:
+        return self._named(schema, "= 'VIEW'")
+
+    def describe(self, name: str, schema: str | None) -> Table:
+        def listed(what: str, rest: str) -> list[Any]:
+            return self._ask(f"select {what} where {_OF_TABLE} {rest}", schema, name, name)
+
+        columns = listed(
+            "column_name, data_type, column_type from information_schema.columns", "order by ordinal_position"
+        )
+        keys = listed(
+            "index_name, column_name from information_schema.statistics",
+            "and non_unique = 0 order by index_name <> 'PRIMARY', index_name, seq_in_index",
+        )
+        described = tuple(Column(column, _KINDS.get(base, "text"), shown) for column, base, shown in columns)
+        return Table(name, schema, described, grouped_keys(keys))
+
+    def _field(self, column: Column) -> str:
+        name = self.quote(column.name)
+        if column.kind in NUMBERS:  # By itself a FLOAT shows six digits, a ZEROFILL its zeros and a BIT its bytes.
+            return f"{name} + {'0e0' if column.kind in ('real', 'float') else '0'}"
+        if column.kind == "binary":
+            return rf"concat('\\x', hex({name}))"
+        if column.kind in ("date", "time", "timestamp"):
+            return f"cast({name} as char)"
+        return f"""concat('"', replace(convert({name} using utf8mb4) collate utf8mb4_bin, '"', '""'), '"')"""
+
+    def _line(self, columns: Sequence[Column]) -> str:
+        # Not ifnull: text that is too long to send is NULL too, and must not pass for one.
+        fields = (f"if({self.quote(column.name)} is null, '', {self._field(column)})" for column in columns)
+        return "concat('0,', " + ", ',', ".join(fields) + r", '\n')"
+
+    def _select(self, readings: Sequence[Reading], rows: str) -> Iterator[Sequence[pl.Series]]:
+        from pymysql.cursors import SSCursor
+
+        with self._connection.cursor(SSCursor) as cursor:
+            cursor.execute(f"select cast({self._line([each.column for each in readings])} as binary) from {rows}")
+            yield from csv_batches(map(_whole, iter(cursor.read_next, None)), len(readings))
+
+    def bucket_of(self, key: Sequence[Column], buckets: int) -> str:
+        return f"(crc32({self._line(key)}) & {buckets - 1})"
+
+    def _row_hash(self, columns: Sequence[Column], algorithm: str) -> str:
+        digest = f"md5({self._line(columns)})" if algorithm == "md5" else f"sha2({self._line(columns)}, 256)"
+        # A row that is too long to hash gets a value of its own, so its bucket is read, and that says why.
+        return f"cast(conv(left(ifnull({digest}, md5(uuid())), 15), 16, 10) as unsigned)"
+
+
+def _whole(row: tuple[bytes | None]) -> bytes:
+    if row[0] is None:
+        raise CouldNotRun("a row is longer, as text, than the server's max_allowed_packet. Raise that")
+    return row[0]

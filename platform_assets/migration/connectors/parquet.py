@@ -1,0 +1,49 @@
+"""A folder of `<table>.parquet`, each a file or a folder of parts. DuckDB would round a wide decimal, so Arrow reads."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import polars as pl
+import pyarrow.parquet as pq
+
+from platform_assets.core.errors import ConfigError, CouldNotRun
+from platform_assets.migration.canonical import Reading
+from platform_assets.migration.connectors import arrow
+from platform_assets.migration.connectors.connector import BATCH_ROWS, Connector, existing
+from platform_assets.migration.endpoint import Endpoint
+from platform_assets.migration.shapes import Column, Table
+
+
+class Parquet(Connector):
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        if not (folder := existing(endpoint)).is_dir():
+            raise ConfigError(f"For parquet, database is the folder that holds <table>.parquet. Use {folder.parent}.")
+        self._tables = {path.stem: path for path in folder.iterdir() if path.suffix.lower() == ".parquet"}
+
+    def close(self) -> None:
+        """Each file is closed once it is read."""
+
+    def tables(self, schema: str | None) -> list[str]:
+        return sorted(self._tables)
+
+    def _parts(self, name: str) -> list[Path]:
+        if not (path := self._tables[name]).is_dir():
+            return [path]
+        parts = sorted(each for each in path.iterdir() if not each.name.startswith((".", "_")))
+        if not parts or any(each.is_dir() for each in parts):
+            raise CouldNotRun(f"{path} must hold Parquet files and no folders")
+        return parts
+
+    def describe(self, name: str, schema: str | None) -> Table:
+        first, *others = parts = [pq.read_schema(part) for part in self._parts(name)]
+        if any([(f.name, f.type) for f in other] != [(f.name, f.type) for f in first] for other in others):
+            raise CouldNotRun(f"the {len(parts):,} parts of {self._tables[name]} do not all have the same columns")
+        return Table(name, None, tuple(Column(each.name, arrow.kind_of(each.type), str(each.type)) for each in first))
+
+    def batches(self, table: Table, readings: Sequence[Reading]) -> Iterator[Sequence[pl.Series]]:
+        names = [reading.column.name for reading in readings]
+        for part in self._parts(table.name):
+            with pq.ParquetFile(part, pre_buffer=False) as file:
+                for batch in file.iter_batches(BATCH_ROWS, columns=list(dict.fromkeys(names))):
+                    yield [arrow.text_of(batch[name]) for name in names]

@@ -1,0 +1,130 @@
+"""PostgreSQL, and Neon. Rows come by COPY."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import polars as pl
+
+from platform_assets.migration.canonical import Reading
+from platform_assets.migration.connectors.connector import CONNECT_SECONDS
+from platform_assets.migration.connectors.sql import HashingConnector, csv_batches, grouped_keys
+from platform_assets.migration.endpoint import Endpoint
+from platform_assets.migration.shapes import Column, Kind, Table
+
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(("int2", "int4", "int8", "oid"), "integer"),
+    **dict.fromkeys(("numeric", "money"), "decimal"),
+    **dict.fromkeys(("timestamp", "timestamptz"), "timestamp"),
+    **dict.fromkeys(("json", "jsonb", "hstore"), "json"),
+    "bpchar": "char",
+    "float4": "real",
+    "float8": "float",
+    "bool": "boolean",
+    "date": "date",
+    "time": "time",
+    "uuid": "uuid",
+    "bytea": "binary",
+}
+# With row_security off, a policy that would hide rows is an error instead.
+_SETTINGS = """
+    set transaction isolation level repeatable read, read only;
+    set local timezone = 'UTC'; set local datestyle = 'ISO, YMD'; set local intervalstyle = 'postgres';
+    set local extra_float_digits = 3; set local bytea_output = 'hex'; set local row_security = off;
+    set local standard_conforming_strings = on; set local lock_timeout = '30s'; set local jit = off
+"""
+_IN_SCHEMA = "relnamespace = (select oid from pg_namespace where nspname = coalesce(%s, current_schema()))"
+_COLUMNS = f"""
+    with recursive typed as (
+        select attnum, attname, format_type(atttypid, atttypmod) as shown, atttypid as type_id
+        from pg_attribute join pg_class on attrelid = pg_class.oid
+        where relname = %s and {_IN_SCHEMA} and attnum > 0 and not attisdropped
+        union all
+        select attnum, attname, shown, typbasetype from typed join pg_type on oid = type_id where typtype = 'd'
+    )
+    select attname, case when typname = 'money' then 'money' else shown end, typname, typcategory in ('A', 'C')
+    from typed join pg_type on oid = type_id where typtype <> 'd' order by attnum
+"""
+_KEYS = f"""
+    select indexrelid, attname
+    from pg_index join pg_class on indrelid = pg_class.oid
+    cross join unnest(indkey) with ordinality as part (number, place)
+    left join pg_attribute on attrelid = indrelid and attnum = number
+    where relname = %s and {_IN_SCHEMA} and indisunique and indisvalid and indpred is null and place <= indnkeyatts
+    order by indisprimary desc, indexrelid, place
+"""
+
+
+class PostgreSQL(HashingConnector):
+    dialect, extra = "postgres", "postgres"
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        import psycopg
+
+        super().__init__(endpoint)
+        url = re.sub(r"^(postgres(ql)?)\+\w+://", r"\1://", endpoint.url or "")
+        encrypted = endpoint.type == "neon" or None if endpoint.ssl is None else endpoint.ssl
+        self._connection = psycopg.connect(
+            url,
+            host=endpoint.host,
+            port=endpoint.port,
+            user=endpoint.user,
+            password=endpoint.secret,
+            dbname=endpoint.database,
+            sslmode="require" if encrypted and "sslmode" not in url else None,
+            connect_timeout=CONNECT_SECONDS,
+            client_encoding="utf8",
+            keepalives_idle=30,
+            application_name="platform-assets",
+        )
+        self._ask(_SETTINGS)
+
+    def _named(self, schema: str | None, kinds: str) -> list[str]:
+        listed = f"select relname from pg_class where {_IN_SCHEMA} and relkind in ({kinds}) order by 1"
+        return [name for (name,) in self._ask(listed, schema)]
+
+    def tables(self, schema: str | None) -> list[str]:
+        return self._named(schema, "'r', 'p') and (not relispartition")
+
+    def views(self, schema: str | None) -> list[str]:
+        return self._named(schema, "'v', 'm', 'f'")
+
+    def describe(self, name: str, schema: str | None) -> Table:
+        columns = tuple(
+            Column(column, "json" if nested else _KINDS.get(base, "text"), shown)
+            for column, shown, base, nested in self._ask(_COLUMNS, name, schema)
+        )
+        return Table(name, schema, columns, grouped_keys(self._ask(_KEYS, name, schema)))
+
+    def _value(self, column: Column) -> str:
+        name = self.quote(column.name)
+        if column.kind == "json" and column.type not in ("json", "jsonb"):
+            return f"to_jsonb({name})"
+        return f"{name}::numeric" if column.type == "money" else name
+
+    def _select(self, readings: Sequence[Reading], rows: str) -> Iterator[Sequence[pl.Series]]:
+        values = ", ".join(self._value(reading.column) for reading in readings)
+        self._ask("savepoint reading")
+        try:
+            with self._connection.cursor().copy(
+                f"copy (select 0, {values} from {rows}) to stdout (format csv)"
+            ) as copy:
+                yield from csv_batches(copy, len(readings))
+        except Exception:
+            with suppress(Exception):  # So that a rule that fails does not take the snapshot with it.
+                self._ask("rollback to savepoint reading")
+            raise
+
+    def _text(self, columns: Sequence[Column]) -> str:
+        return f"row({', '.join(map(self._value, columns))})::text"
+
+    def bucket_of(self, key: Sequence[Column], buckets: int) -> str:
+        if len(key) == 1 and key[0].kind == "integer":
+            return f"(hashint8({self.quote(key[0].name)}::int8) & {buckets - 1})"
+        return f'(hashtext({self._text(key)} collate "C") & {buckets - 1})'
+
+    def _row_hash(self, columns: Sequence[Column], algorithm: str) -> str:
+        # Not hash_record: it follows collations, and gives 1 and 2^32 the same hash.
+        text = self._text(columns)
+        digest = f"md5({text})" if algorithm == "md5" else f"encode(sha256(convert_to({text}, 'UTF8')), 'hex')"
+        return f'hashtextextended({digest} collate "C", 0)'

@@ -1,0 +1,100 @@
+"""SQLite, where a declared type is only a hint: a column's kind comes from the values that it holds."""
+
+import re
+import sqlite3
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from platform_assets.migration import spelling
+from platform_assets.migration.canonical import Reading
+from platform_assets.migration.connectors.connector import BATCH_ROWS, existing
+from platform_assets.migration.connectors.sql import SQLConnector, grouped_keys
+from platform_assets.migration.endpoint import Endpoint
+from platform_assets.migration.shapes import Column, Kind, Table
+
+_DECLARED: dict[str, Kind] = {
+    "bool": "boolean",
+    "datetime|timestamp": "timestamp",
+    "date": "date",
+    "time": "time",
+    "uuid|guid": "uuid",
+    "json": "json",
+    "int": "integer",
+    "numeric|decimal|money": "decimal",
+    "real|floa|doub": "float",
+    "char|clob|text": "text",
+    "blob": "binary",
+}
+# For each set of storage classes: the kind, and the declared kinds that are believed instead.
+_HELD: dict[frozenset[str], tuple[Kind, set[Kind]]] = {
+    frozenset({"integer"}): ("integer", {"boolean", "decimal", "json"}),
+    frozenset({"real"}): ("float", {"decimal", "json"}),
+    frozenset({"integer", "real"}): ("decimal", {"json"}),
+    frozenset({"text"}): ("text", {"timestamp", "date", "time", "uuid", "json", "boolean"}),
+    frozenset({"blob"}): ("binary", {"uuid"}),
+}
+_COLUMNS_AT_ONCE = 200
+
+
+class SQLite(SQLConnector):
+    dialect, has_schemas = "sqlite", False
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        uri = f"{existing(endpoint).as_uri()}?mode=ro"
+        self._connection = sqlite3.connect(uri, uri=True, timeout=30, isolation_level=None, check_same_thread=False)
+        self._ask("begin")
+        self.tables(None)  # The snapshot starts at the first read, which also shows that this is a database.
+
+    def _named(self, type_: str) -> list[str]:
+        listed = "select name from sqlite_master where type = ? and name not glob 'sqlite_*' order by 1"
+        return [name for (name,) in self._ask(listed, type_)]
+
+    def tables(self, schema: str | None) -> list[str]:
+        return self._named("table")
+
+    def views(self, schema: str | None) -> list[str]:
+        return self._named("view")
+
+    def describe(self, name: str, schema: str | None) -> Table:
+        declared = self._ask("select name, type, pk from pragma_table_xinfo(?) where hidden <> 1", name)
+        held: list[str | None] = []
+        for at in range(0, len(declared), _COLUMNS_AT_ONCE):
+            classes = (
+                f"group_concat(distinct typeof({self.quote(c[0])}))" for c in declared[at : at + _COLUMNS_AT_ONCE]
+            )
+            held += self._ask(f"select {', '.join(classes)} from {self.quote(name)}")[0]
+        columns = (_column(each[0], each[1], classes or "null") for each, classes in zip(declared, held, strict=True))
+        primary = [("", column) for column, _, place in sorted(declared, key=lambda each: each[2]) if place]
+        unique = self._ask(
+            "select i.name, c.name from pragma_index_list(?) i, pragma_index_info(i.name) c "
+            """where i."unique" and not i.partial and i.origin <> 'pk' order by i.seq, c.seqno""",
+            name,
+        )
+        return Table(name, None, tuple(columns), grouped_keys(primary + unique))
+
+    def _select(self, readings: Sequence[Reading], rows: str) -> Iterator[Sequence[pl.Series]]:
+        cursor = self._connection.execute(
+            f"select {', '.join(self.quote(r.column.name) for r in readings)} from {rows}"
+        )
+        while page := cursor.fetchmany(BATCH_ROWS):
+            yield list(map(_texts, zip(*page, strict=True), readings))
+
+
+def _column(name: str, type_: str, classes: str) -> Column:
+    declared: Kind = next((kind for words, kind in _DECLARED.items() if re.search(words, type_, re.I)), "unknown")
+    if not (held := frozenset(classes.split(",")) - {"null"}) or (declared == "json" and "blob" not in held):
+        return Column(name, declared, type_.lower())
+    if held not in _HELD:
+        return Column(name, "mixed", " and ".join(sorted(held)))
+    kind, believed = _HELD[held]
+    return Column(name, declared if declared in believed else kind, type_.lower() or kind)
+
+
+def _texts(values: Sequence[object], reading: Reading) -> pl.Series:
+    kind = reading.column.kind
+    if kind in ("text", "integer"):
+        return pl.Series(values, dtype=pl.String if kind == "text" else pl.Int64).cast(pl.String)
+    spell = spelling.structure if kind == "mixed" and reading.form in ("json", "tagged") else spelling.plain
+    return pl.Series([None if value is None else spell(value) for value in values], dtype=pl.String)

@@ -1,0 +1,115 @@
+"""SQL Server 2016 or later, through mssql-python."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+import sqlalchemy as sa
+
+from platform_assets.migration.canonical import Reading
+from platform_assets.migration.connectors.connector import BATCH_ROWS, CONNECT_SECONDS, texts
+from platform_assets.migration.connectors.sql import SQLConnector, grouped_keys
+from platform_assets.migration.endpoint import Endpoint
+from platform_assets.migration.shapes import Column, Kind, Table
+from platform_assets.warehouse.sqlserver.driver import connection_string
+from platform_assets.warehouse.sqlserver.read_only import require_query
+
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(("tinyint", "smallint", "int", "bigint"), "integer"),
+    **dict.fromkeys(("decimal", "numeric", "money", "smallmoney"), "decimal"),
+    **dict.fromkeys(("datetime", "smalldatetime", "datetime2", "datetimeoffset"), "timestamp"),
+    **dict.fromkeys(("binary", "varbinary", "image", "timestamp", "geography", "geometry", "hierarchyid"), "binary"),
+    **dict.fromkeys(("char", "nchar"), "char"),
+    "real": "real",
+    "float": "float",
+    "bit": "boolean",
+    "date": "date",
+    "time": "time",
+    "uniqueidentifier": "uuid",
+    "json": "json",
+}
+# The server spells each value, since the driver's datetime has six digits and datetime2 has seven.
+# Left to itself it would show a float with six digits, money with two places and a datetime to the minute.
+_SPELLINGS = {
+    **dict.fromkeys(("real", "float"), "convert(varchar(40), cast({} as float), 3)"),
+    **dict.fromkeys(("money", "smallmoney"), "convert(varchar(40), {}, 2)"),
+    **dict.fromkeys(("date", "time", "datetime", "smalldatetime", "datetime2"), "convert(varchar(40), {}, 121)"),
+    "datetimeoffset": "convert(varchar(40), cast(switchoffset({}, '+00:00') as datetime2), 121)",
+}
+_OBJECT = "(select object_id from sys.objects where name = ? and schema_id = schema_id(coalesce(?, schema_name())))"
+
+
+class SQLServer(SQLConnector):
+    dialect, extra = "tsql", "sqlserver"
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        import mssql_python
+
+        super().__init__(endpoint)
+        mssql_python.pooling(enabled=False)
+        self._connection = mssql_python.connect(_keywords(endpoint), autocommit=True, timeout=CONNECT_SECONDS)
+        # Without it, which is the default outside Azure, a read sees what is committed as it goes.
+        if self._ask("select snapshot_isolation_state from sys.databases where database_id = db_id()")[0][0] == 1:
+            self._ask("set transaction isolation level snapshot")
+        self._ask("set lock_timeout 30000")
+        self._connection.autocommit = False  # Nothing is ever committed.
+
+    def quote(self, name: str) -> str:
+        return "[" + name.replace("]", "]]") + "]"
+
+    def _named(self, schema: str | None, type_: str) -> list[str]:
+        where = f"type = '{type_}' and is_ms_shipped = 0 and schema_id = schema_id(coalesce(?, schema_name()))"
+        return [row[0] for row in self._ask(f"select name from sys.objects where {where} order by name", schema)]
+
+    def tables(self, schema: str | None) -> list[str]:
+        return self._named(schema, "U")
+
+    def views(self, schema: str | None) -> list[str]:
+        return self._named(schema, "V")
+
+    def describe(self, name: str, schema: str | None) -> Table:
+        columns = self._ask(
+            "select name, type_name(case when system_type_id = 240 then user_type_id else system_type_id end) "
+            f"from sys.columns where object_id = {_OBJECT} order by column_id",
+            *(name, schema),
+        )
+        keys = self._ask(
+            "select i.index_id, col_name(i.object_id, c.column_id) from sys.indexes i join sys.index_columns c "
+            f"on c.object_id = i.object_id and c.index_id = i.index_id where i.object_id = {_OBJECT} "
+            "and i.is_unique = 1 and i.has_filter = 0 and i.is_disabled = 0 and c.key_ordinal > 0 "
+            "order by i.is_primary_key desc, i.index_id, c.key_ordinal",
+            *(name, schema),
+        )
+        described = tuple(Column(column, _KINDS.get(type_, "text"), type_) for column, type_ in columns)
+        return Table(name, schema, described, grouped_keys(keys))
+
+    def _value(self, column: Column) -> str:
+        name = self.quote(column.name)
+        if column.kind == "binary":
+            return rf"'\x' + convert(varchar(max), cast({name} as varbinary(max)), 2)"
+        return _SPELLINGS.get(column.type, "cast({} as nvarchar(max))").format(name)
+
+    def _select(self, readings: Sequence[Reading], rows: str) -> Iterator[Sequence[pl.Series]]:
+        require_query(sql := f"select {', '.join(self._value(each.column) for each in readings)} from {rows}")
+        with self._connection.cursor() as cursor:
+            cursor.execute(sql)
+            while page := cursor.fetchmany(BATCH_ROWS):
+                yield texts(page)
+
+
+def _keywords(endpoint: Endpoint) -> str:
+    if endpoint.url and "://" not in endpoint.url:  # ODBC's own form. mssql-python refuses one that names a driver.
+        return ";".join(part for part in endpoint.url.split(";") if not part.strip().lower().startswith("driver"))
+    url = sa.make_url(endpoint.url or "mssql://").set(
+        host=endpoint.host,
+        port=endpoint.port,
+        username=endpoint.user,
+        password=endpoint.secret,
+        database=endpoint.database,
+    )
+    options = {"TrustServerCertificate": "yes"} if endpoint.trust_server_certificate else {}
+    if endpoint.ssl is not None:
+        options["Encrypt"] = "yes" if endpoint.ssl else "no"
+    if endpoint.windows_auth or not (url.username or "authentication" in map(str.lower, url.query)):
+        url = sa.URL.create("mssql", None, None, url.host, url.port, url.database, url.query)
+        options["Trusted_Connection"] = "yes"
+    return connection_string(url.update_query_dict(options))

@@ -1,0 +1,57 @@
+"""SQL expressions from a config. What reaches a database is written anew from the parsed tree, so it is one expression."""
+
+import logging
+from collections.abc import Mapping
+
+import sqlglot
+from sqlglot import exp
+
+from platform_assets.core.errors import ConfigError
+
+logging.getLogger("sqlglot").setLevel(logging.ERROR)
+
+_NOT_A_READ = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Lock, exp.NextValueFor, exp.PropertyEQ, exp.Placeholder)
+
+
+class Expression:
+    def __init__(self, text: str, dialect: str, owner: str) -> None:
+        """`owner` says, in an error, whose expression this is."""
+        try:
+            trees = [tree for tree in sqlglot.parse(text, dialect) if tree and not isinstance(tree, exp.Semicolon)]
+        except (sqlglot.errors.SqlglotError, RecursionError) as error:
+            cause = (getattr(error, "errors", None) or [{}])[0].get("description", "it cannot be parsed")
+            raise ConfigError(f"{owner} is not one SQL expression ({cause}). Correct it.") from None
+        is_value = len(trees) == 1 and isinstance(trees[0], exp.Condition | exp.Subquery | exp.AtTimeZone)
+        if not is_value or trees[0].find(*_NOT_A_READ):
+            raise ConfigError(f"{owner} must be one SQL expression that only reads, like `amount >= 0`. Correct it.")
+        # Not every engine has now(), and every one has current_timestamp.
+        self._tree = exp.paren(trees[0]).transform(
+            lambda node: (
+                exp.CurrentTimestamp() if isinstance(node, exp.Anonymous) and node.name.lower() == "now" else node
+            )
+        )
+
+    @property
+    def reads_other_rows(self) -> bool:
+        return bool(self._tree.find(exp.Select, exp.AggFunc, exp.Window))
+
+    def columns(self, table: str) -> list[str]:
+        """Those of `table` that it names, as it spells them."""
+        return list(dict.fromkeys(column.name for column in _own(self._tree, table)))
+
+    def sql(self, dialect: str, table: str, names: Mapping[str, str]) -> str:
+        """`names` gives the real name of each of its `columns`."""
+        tree = self._tree.copy()
+        for column in _own(tree, table):
+            column.replace(exp.column(names[column.name], table, quoted=True))
+        return tree.sql(dialect, comments=False)
+
+
+def _own(tree: exp.Expr, table: str) -> list[exp.Column]:
+    def is_own(column: exp.Column) -> bool:
+        if not (inner := column.find_ancestor(exp.Select)):
+            return True
+        shadowed = any(each.alias_or_name.lower() == table.lower() for each in inner.find_all(exp.Table))
+        return column.table.lower() == table.lower() and not shadowed
+
+    return list(filter(is_own, tree.find_all(exp.Column)))

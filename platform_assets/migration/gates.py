@@ -1,0 +1,30 @@
+"""The gate after each of the first two stages, and what an approval is worth."""
+
+from platform_assets.core.wording import counted
+from platform_assets.migration.config import STAGES
+from platform_assets.migration.runs import Gate, Run
+
+GATED_STAGES = (1, 2)
+
+
+def assess(run: Run, stage: int) -> Gate:
+    rules = {(each.table, each.rule) for each in run.results if each.family in STAGES[stage - 1]}
+    found = [each.severity for each in run.standing() if (each.table, each.rule) in rules]
+    high, medium = found.count("HIGH"), found.count("MEDIUM")
+    if not high:
+        reason = f"No HIGH finding stands, and {counted(medium, 'MEDIUM one')}."
+        return Gate(stage=stage, decision="warn" if medium else "proceed", reason=reason)
+    if run.request.force:
+        return Gate(stage=stage, decision="forced", reason=f"--force went past {counted(high, 'HIGH finding')}.")
+    return Gate(stage=stage, decision="blocked", reason=f"{counted(high, 'HIGH finding')} must be fixed or approved.")
+
+
+def lapse(run: Run) -> None:
+    """An approval is for one config and for the findings as they were shown. If either has changed, it counts for nothing."""
+    found = {finding.fingerprint for finding in run.findings}
+    for decision in run.decisions:
+        if decision.decision == "approved" and not decision.lapsed:
+            if decision.config_fingerprint != run.config_fingerprint:
+                decision.lapsed = "the config has changed since"
+            elif any(severity == "HIGH" and shown not in found for shown, severity in decision.findings.items()):
+                decision.lapsed = "the data behind its findings has changed since"

@@ -1,0 +1,131 @@
+"""`<run_id>.json`: a run as programs and people read it."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from platform_assets.core.project import Project
+from platform_assets.core.wording import counted, listed
+from platform_assets.migration.config import FAMILIES, STAGES
+from platform_assets.migration.findings import Finding
+from platform_assets.migration.runs import Run
+from platform_assets.storage.atomic import replacing
+
+SCHEMA_VERSION = "1"
+
+
+def path_of(project: Project, run: Run) -> Path:
+    return Path(run.request.report_dir or project.reports) / f"{run.run_id}.json"
+
+
+def verdict(run: Run) -> str:
+    if run.not_cleared:
+        return f"Go-live is not cleared: {run.not_cleared}."
+    accepted = sum(bool(run.accepted_by(each)) for each in run.findings)
+    cautions = [
+        *[counted(len(run.findings) - accepted, "warning")] * (len(run.findings) > accepted),
+        *[f"{counted(accepted, 'finding')} accepted by a sign-off"] * bool(accepted),
+        *[f"{listed(run.plan.switched_off)} switched off in the config"] * bool(run.plan.switched_off),
+    ]
+    return f"Go-live is cleared{', with ' * bool(cautions)}{' and '.join(cautions)}."
+
+
+def summary(run: Run) -> dict[str, Any]:
+    severities = Counter(each.severity for each in run.standing())
+    return {
+        "run_id": run.run_id,
+        "timestamp": run.started_at.isoformat(timespec="seconds"),
+        "config": Path(run.request.config).name,
+        "state": run.state,
+        "overall_status": run.status,
+        "go_live_blocked": bool(run.not_cleared),
+        "go_live_recommendation": run.recommendation,
+        "verdict": verdict(run),
+        "exit_code": run.exit_code,
+        "awaits_decision": run.awaits_decision,
+        "findings": {severity: severities[severity] for severity in ("HIGH", "MEDIUM", "LOW")},
+        "errors": len(run.errors),
+        "differences": sum(table.differences or 0 for table in run.tables.values()),
+        "duration_ms": run.duration_ms,
+    }
+
+
+def document(run: Run) -> dict[str, Any]:
+    decisions = [each.model_dump(mode="json") for each in run.decisions]
+    return {
+        "schema_version": SCHEMA_VERSION,
+        **summary(run),
+        "migration_run_id": run.migration_run_id,
+        "dagster_run_id": run.dagster_run_id,
+        "source": run.source,
+        "target": run.target,
+        "validation_mode": run.mode,
+        "config_fingerprint": run.config_fingerprint,
+        "execution_plan": {
+            "stages": [[family for family in stage if family in run.plan.families] for stage in STAGES],
+            "agents": run.plan.families,
+            **run.plan.model_dump(exclude={"families"}),
+            "gates": [gate.model_dump() for gate in run.gates],
+        },
+        "tables": {
+            name: run.tables[name].model_dump(exclude={"file"}) for name in run.plan.tables if name in run.tables
+        },
+        "agents": {family: _agent(run, family) for family in FAMILIES},
+        "root_cause_analysis": " ".join(map(str, run.standing()[:5])) or "Nothing stands that needs a cause.",
+        "recommended_actions": [f"{each} {each.advice}" for each in run.standing()],
+        "schema_remediation_queries": [],
+        "business_impact": impact(run),
+        "risk_assessment": verdict(run),
+        "human_review_decision": decisions[-1] if decisions else None,
+        "human_review_history": decisions,
+    }
+
+
+def _agent(run: Run, family: str) -> dict[str, Any]:
+    results = [result for result in run.results if result.family == family]
+    findings = [finding for result in results for finding in result.findings]
+    errors = [result.model_dump(include={"table", "rule", "error"}) for result in results if result.error]
+    fails = any(each.severity == "HIGH" and not run.accepted_by(each) for each in findings)
+    statuses = {"ERROR": errors, "FAIL": fails, "WARN": findings, "PASS": results, "SKIPPED": True}
+    return {
+        "status": next(status for status, holds in statuses.items() if holds),
+        "rules_checked": len(results),
+        "rules_failed": sum(not result.passed for result in results),
+        "failures": [_failure(run, finding) for finding in findings],
+        "errors": errors,
+        "notes": [{"table": each.table, "rule": each.rule, "note": note} for each in results for note in each.notes],
+    }
+
+
+def _failure(run: Run, finding: Finding) -> dict[str, Any]:
+    approval = run.accepted_by(finding)
+    added = {"fingerprint": finding.fingerprint, "accepted_by": approval and approval.approved_by}
+    return finding.model_dump(exclude={"digest"}) | added
+
+
+def impact(run: Run) -> str:
+    def total(rule: str) -> int:
+        return sum(each.count or 0 for each in run.findings if each.rule == rule)
+
+    reconciled = [table for table in run.tables.values() if table.differences is not None]
+    harm = [
+        f"{counted(total(rule), noun)} {what}"
+        for rule, noun, what in (
+            ("missing_rows", "row", "missing"),
+            ("extra_rows", "row", "extra"),
+            ("duplicate_rows", "key", "duplicated"),
+            ("cell_values", "cell", "changed"),
+        )
+        if total(rule)
+    ]
+    rows = counted(sum(table.source_rows or 0 for table in reconciled), "row")
+    said = [f"Of {rows} in {counted(len(reconciled), 'table')}: {', '.join(harm) or 'no difference'}."] * bool(
+        reconciled
+    )
+    return " ".join([*said, *[f"The rows of {listed(run.unreconciled)} were not compared."] * bool(run.unreconciled)])
+
+
+def write(run: Run, path: Path) -> None:
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(document(run), indent=2, ensure_ascii=False) + "\n", encoding="utf-8")

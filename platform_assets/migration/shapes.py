@@ -1,0 +1,73 @@
+"""Tables and columns as a database describes them, in words that no engine owns."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal[
+    "text",
+    "char",  # Text that the engine pads with spaces.
+    "integer",
+    "decimal",
+    "float",
+    "real",  # A float of 32 bits.
+    "boolean",
+    "date",
+    "time",
+    "timestamp",
+    "uuid",
+    "binary",
+    "json",
+    "mixed",  # Values of several kinds, as SQLite and MongoDB allow.
+    "unknown",  # No declared type, and no value to tell by.
+]
+
+NUMBERS: frozenset[Kind] = frozenset({"integer", "decimal", "float", "real"})
+TEXTS: frozenset[Kind] = frozenset({"text", "char"})
+MOMENTS: frozenset[Kind] = frozenset({"date", "timestamp"})
+
+
+@dataclass(frozen=True)
+class Documents:
+    """What a scan of a collection showed about one field."""
+
+    path: tuple[str, ...]
+    absent: int
+    null: int
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    type: str = ""  # In the engine's own words. For a mixed column, what it holds.
+    parent: str | None = None  # The column that this one is nested in.
+    documents: Documents | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    schema: str | None
+    columns: tuple[Column, ...]
+    # The primary key first. None where the engine has no constraints at all.
+    unique_keys: tuple[tuple[str, ...], ...] | None = None
+
+    def find(self, name: str) -> Column | None:
+        found = closest(name, [column.name for column in self.columns])
+        return next((column for column in self.columns if column.name == found), None)
+
+    def is_unique(self, names: list[str]) -> bool:
+        return any(set(key) <= set(names) for key in self.unique_keys or ())
+
+
+def folded(name: str) -> str:
+    """InvoiceLine, invoice_line and invoice.line all give the same."""
+    return name.casefold().replace("_", "").replace(".", "")
+
+
+def closest(name: str, names: list[str]) -> str | None:
+    """The same name, or else the only one that differs just in letter case, or else just in case and underscores."""
+    for spelling in (str, str.casefold, folded):
+        if found := [each for each in names if spelling(each) == spelling(name)]:
+            return found[0] if len(found) == 1 else None
+    return None

@@ -1,0 +1,79 @@
+"""The one spelling of each single value. Text that is not of the kind asked for comes back as it is."""
+
+import json
+import math
+import re
+from contextlib import suppress
+from datetime import UTC, date, datetime, time
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+_MOMENT = re.compile(
+    r"(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d)(?:(:\d\d)(\.\d+)?)?)?(?: ?(Z|UTC|[+-]\d\d(?::?\d\d){0,2}))?", re.ASCII
+)
+_WIDEST_EXPONENT = 7000  # Past any engine's. A JSON number can have more, and would take gigabytes to write out.
+
+
+def number(value: str | int | float | Decimal) -> str:
+    """Every digit, with no exponent and no trailing zeros. A float is the shortest decimal that gives it back."""
+    # Where floats are further apart than whole numbers, the shortest decimal would equal an integer that is not it.
+    exact = not isinstance(value, float) or abs(value) >= 2**53
+    try:
+        parsed = Decimal(value if exact else repr(value))
+    except InvalidOperation:
+        return str(value)
+    if not parsed.is_finite():
+        return "NaN" if parsed.is_nan() else str(parsed)
+    if abs(parsed.adjusted()) > _WIDEST_EXPONENT and parsed:
+        return str(parsed)
+    plain = f"{parsed:f}" if parsed else "0"
+    return plain.rstrip("0").rstrip(".") if "." in plain else plain
+
+
+def moment(text: str) -> str:
+    """In UTC, with every digit of the fraction. A time with no zone is taken as UTC."""
+    if parts := _MOMENT.fullmatch(text):
+        day, minute, second, fraction, zone = parts.groups("")
+        with suppress(ValueError, OverflowError):
+            found = datetime.fromisoformat(f"{day} {minute or '00:00'}{second}{zone.replace('UTC', '') or 'Z'}")
+            return f"{found.astimezone(UTC).replace(tzinfo=None)}{fraction.rstrip('0').rstrip('.')}"
+    return text
+
+
+def structure(value: Any) -> str:
+    """JSON with its keys in order, and its numbers in their one spelling."""
+    if isinstance(value, dict):
+        pairs = sorted((str(key), structure(each)) for key, each in value.items())
+        return "{" + ",".join(f"{structure(key)}:{each}" for key, each in pairs) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ",".join(map(structure, value)) + "]"
+    if value is None or isinstance(value, bool):
+        return json.dumps(value)
+    if isinstance(value, int | float | Decimal):
+        finite = value.is_finite() if isinstance(value, Decimal) else isinstance(value, int) or math.isfinite(value)
+        return number(value) if finite else json.dumps(number(value))
+    text = plain(value).replace(" ", "T", 1) if isinstance(value, datetime) else plain(value)
+    # Half of a surrogate pair is allowed in JSON, and is not UTF-8.
+    return json.dumps(text, ensure_ascii=False).encode(errors="backslashreplace").decode()
+
+
+def json_text(text: str, or_string: bool) -> str:
+    try:
+        return structure(json.loads(text, parse_float=Decimal, parse_int=Decimal))
+    except (ValueError, InvalidOperation, RecursionError):
+        return structure(text) if or_string else text
+
+
+def plain(value: Any) -> str:
+    """A value that a driver gave as a Python object."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, dict | list | tuple | bool):
+        return structure(value)
+    if isinstance(value, int | float | Decimal):
+        return number(value)
+    if isinstance(value, bytes):
+        return "\\x" + value.hex()
+    if isinstance(value, datetime):
+        return moment(value.isoformat())
+    return value.isoformat() if isinstance(value, date | time) else str(value)

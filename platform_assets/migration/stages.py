@@ -1,0 +1,108 @@
+"""Runs the rules that a run still lacks a result for, on snapshots that it takes as they are first needed."""
+
+import hashlib
+import logging
+from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import duckdb
+
+from platform_assets.core.errors import ConfigError
+from platform_assets.core.wording import counted
+from platform_assets.migration import differences, snapshot
+from platform_assets.migration.checks import rules_for
+from platform_assets.migration.checks.rule import Rule
+from platform_assets.migration.comparison import Comparison
+from platform_assets.migration.config import Config
+from platform_assets.migration.connectors.connector import cause_of
+from platform_assets.migration.findings import Finding, Result
+from platform_assets.migration.runs import Run, TableRecord
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Checker:
+    config: Config
+    run: Run
+    scratch: Path
+    kept: Path  # The run's own folder.
+    memory_mb: int
+    earlier_rows: Mapping[str, Sequence[int]]
+    _tables: dict[str, Comparison | str] = field(default_factory=dict)  # Text says why it could not be read.
+
+    def check(self, wanted: Mapping[str, Collection[str]]) -> None:
+        """`wanted` has the families to run on each table."""
+        done, known = {(result.table, result.rule) for result in self.run.results}, self.config.by_label
+        due = {
+            name: [
+                r
+                for r in rules_for(known[name], self.run.plan.families)
+                if r.family in families and (name, r.name) not in done
+            ]
+            for name, families in wanted.items()
+        }
+        unread = [name for name, rules in due.items() if rules and name not in self._tables]
+        with ThreadPoolExecutor(self.config.thresholds.parallel_chunk_workers) as pool:
+            self._tables |= zip(unread, pool.map(self._read, unread), strict=True)
+        for name, rules in due.items():
+            if rules:
+                self.run.results += self._results(name, rules)
+
+    def _read(self, name: str) -> Comparison | str:
+        table = self.config.by_label[name]
+        try:
+            taken = snapshot.take(self.config, table, self.run.plan.families, self.scratch / _file_name(name))
+        except ConfigError:
+            raise
+        except Exception as error:
+            return f"{name} could not be read: {self._cause(error)}"
+        record = self.run.tables.setdefault(name, TableRecord())
+        record.source_rows, record.target_rows = taken.rows.get("source"), taken.rows.get("target")
+        if taken.rows:
+            log.info(
+                "%s: %s in the source, %s in the target.",
+                name,
+                counted(taken.rows["source"], "row"),
+                f"{taken.rows['target']:,}",
+            )
+        return Comparison(self.config, table, taken, self.memory_mb, self.earlier_rows.get(name, ()))
+
+    def _results(self, name: str, rules: list[Rule]) -> list[Result]:
+        if isinstance(table := self._tables[name], str):
+            return [Result(family=rule.family, rule=rule.name, table=name, error=table) for rule in rules]
+        there = {"nothing": True, "columns": bool(table.snapshot.pairing), "rows": bool(table.snapshot.rows)}
+        with table.opened():
+            results = [self._result(name, rule, table) for rule in rules if there[rule.needs]]
+            if any(result.rule == "cell_values" and not result.error for result in results):
+                record = self.run.tables[name]
+                record.differences, record.file = sum(count for count, _ in table.counts.values()), None
+                if record.differences:
+                    # Named by content, so that a record on disk never points at another attempt's differences.
+                    record.file = f"{_file_name(name, repr(table.counts))}.parquet"
+                    differences.store(table.database, self.kept / record.file)
+        return results
+
+    def _result(self, name: str, rule: Rule, table: Comparison) -> Result:
+        result = Result(family=rule.family, rule=rule.name, table=name)
+        try:
+            said = list(rule.check(table))
+        except Exception as error:
+            return result.model_copy(update={"error": self._cause(error)})
+        findings = [
+            each.model_copy(update={"table": name, "rule": rule.name}) for each in said if isinstance(each, Finding)
+        ]
+        return result.model_copy(
+            update={"findings": findings, "notes": [each for each in said if isinstance(each, str)]}
+        )
+
+    def _cause(self, error: Exception) -> str:
+        if isinstance(error, duckdb.OutOfMemoryException):
+            return f"it needs more than {self.memory_mb} MB, or more disk. Raise migration.memory_mb in platform.yaml"
+        return cause_of(error, self.config.source, self.config.target)
+
+
+def _file_name(*about: str) -> str:
+    return hashlib.sha256(repr(about).encode()).hexdigest()[:16]

@@ -1,0 +1,83 @@
+"""Migration checks as Dagster shows them, and through the command line."""
+
+import csv
+import io
+import json
+
+import dagster as dg
+import pytest
+import yaml
+
+from platform_assets.defs.build import build_definitions
+from platform_assets.defs.launch import open_launcher
+from platform_assets_tests.moves import Move
+from platform_assets_tests.servers import free_port
+
+GO_LIVE = dg.AssetKey(["migration", "move", "go_live"])
+
+
+@pytest.fixture
+def move(home, running):
+    move = Move(home, running)
+    move.fill("create table t (id int primary key, v text); insert into t values (1, 'a '), (2, null)")
+    return move
+
+
+def launch(launcher, selection=None, **config):
+    job = launcher.definitions.resolve_job_def("validate_move")
+    run_config = {"ops": {"check_move": {"config": config}}} if config else {}
+    result = job.execute_in_process(run_config, launcher.instance, asset_selection=selection, raise_on_error=False)
+    went_live = GO_LIVE in {event.asset_key for event in result.get_asset_materialization_events()}
+    return result.success, went_live, {each.check_name: each for each in result.get_asset_check_evaluations()}
+
+
+def test_a_failed_check_shows_its_rows_and_blocks_go_live_until_someone_signs_off_in_dagster(move):
+    move.target.run("update t set v = trim(v)")
+    with open_launcher(move.home.project) as launcher:
+        succeeded, went_live, checks = launch(launcher)
+        assert (succeeded, went_live, checks["cleared"].passed, checks["row_count"].passed) == (
+            False,
+            False,
+            False,
+            True,
+        )
+        shown = checks["cell_values"].metadata
+        assert [each.data for each in shown["sample_rows"].records] == [
+            {"column": "v", "key": "1", "source_value": '"a "', "target_value": '"a"'}
+        ]
+        assert (shown["count"].value, launch(launcher, [GO_LIVE])[:2]) == (1, (False, False))
+
+        pasted = yaml.safe_load(checks["cleared"].metadata["to_decide"].value.split("```")[1].removeprefix("yaml"))
+        succeeded, went_live, checks = launch(
+            launcher, **pasted["ops"]["check_move"]["config"] | {"approved_by": "lead"}
+        )
+        assert (succeeded, went_live, checks["cell_values"].severity.value) == (True, True, "WARN")
+        assert launch(launcher, [GO_LIVE])[:2] == (True, True)
+        assert launch(launcher, agents=["freshness"])[:2] == (True, False)
+
+
+def test_definitions_need_no_database_and_outlive_a_broken_config(home):
+    endpoint = f"{{type: postgres, host: 127.0.0.1, port: {free_port()}, database: d, password: '${{UNSET}}'}}"
+    tables = "[{name: go_live}, {name: a b}, {name: a_b}, {name: ação, business_rules: [{name: 'x > 0!', expression: x > 0}]}]"
+    home.write("migrations/big-move.yml", f"source: {endpoint}\ntarget: {endpoint}\ntables: {tables}")
+    home.write("migrations/broken.yaml", "tables: [")
+    definitions = build_definitions(home.project)
+    dg.Definitions.validate_loadable(definitions)
+    keys = [key.path for key in definitions.resolve_all_asset_keys() if key.path[:2] == ["migration", "big-move"]]
+    assert (len(keys), ["migration", "big-move", "go_live"] in keys) == (5, True)
+    assert {"validate_big_move", "validate_broken"} < {job.name for job in definitions.jobs}
+    assert "broken.yaml, line" in home.run("validate", "-c", "migrations/broken.yaml", exits=4).stderr
+
+
+def test_a_pause_outlives_its_process_and_every_difference_can_be_listed(move):
+    move.target.run("update t set v = ''; insert into t values (3, '=1+1')")
+    home = move.home
+    paused = home.run("validate", "--run-id", "first", "-o", "out", exits=3)
+    assert "--resume --run-id first" in paused.stderr
+    assert "stopped at a gate" in home.run("differences", "first").stderr
+    decision = ["--approve", "approved", "--approved-by", "lead", "--approval-reason", "known"]
+    summary = json.loads(home.run("validate", "--ci", "--resume", "--run-id", "first", *decision, exits=2).stdout)
+    assert (summary["differences"], json.loads((home.root / "out/first.json").read_text())["state"]) == (3, "finished")
+    listed = home.run("differences", "first", "--format", "csv").stdout
+    assert listed.splitlines()[1:] == ['t,changed,1,v,a ,""', 't,changed,2,v,,""', "t,extra,3,,,"]
+    assert next(csv.reader(io.StringIO(listed))) == ["table", "kind", "key", "column", "source_value", "target_value"]

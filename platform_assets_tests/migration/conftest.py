@@ -1,0 +1,36 @@
+import shutil
+from functools import partial
+from pathlib import Path
+
+import duckdb
+import pyarrow.parquet as pq
+import pytest
+
+from platform_assets_tests.moves import Move
+
+
+@pytest.fixture
+def between(home, running):
+    return partial(Move, home, running)
+
+
+@pytest.fixture
+def move(between):
+    return between()
+
+
+@pytest.fixture
+def chinook(between):
+    """Its SQLite edition as the source, its PostgreSQL edition in a real server as the target, and the tables' names."""
+    if not (data := Path(__file__).parents[3] / "shared/data/chinook").exists():
+        pytest.skip("the Chinook data is not beside the project")
+    move = between("sqlite", "postgresql")
+    shutil.copyfile(data / "chinook.sqlite", move.source.path)
+    for path in (paths := sorted((data / "postgresql").iterdir())):
+        types = duckdb.execute("describe from read_parquet(?)", [str(path)]).fetchall()
+        key = "playlist_id, track_id" if path.stem == "playlist_track" else f"{path.stem}_id"
+        move.target.run(
+            f"create table {path.stem} ({', '.join(' '.join(each[:2]) for each in types)}, primary key ({key}))"
+        )
+        move.target.insert(path.stem, pq.read_table(path).to_pylist())
+    return move, [path.stem for path in paths]

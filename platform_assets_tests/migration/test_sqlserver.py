@@ -1,0 +1,95 @@
+"""SQL Server cannot run here. Its driver is replaced by one that parses each statement as T-SQL and answers from a script."""
+
+import json
+from contextlib import nullcontext
+
+import mssql_python
+import pytest
+import sqlglot
+
+COLUMNS = [
+    ("id", "int"),
+    ("seen", "datetime2"),
+    ("ratio", "real"),
+    ("price", "money"),
+    ("code", "nchar"),
+    ("on", "bit"),
+    ("raw", "varbinary"),
+]
+# As CONVERT's documented styles spell them.
+ROWS = [
+    ("1", "2026-01-25 10:00:00.1234560", "1.0000000149011612e-001", "12.5000", "ab   ", "1", "\\x00FF"),
+    ("2", "2026-01-25 10:00:00.0000001", None, None, None, None, None),
+]
+
+
+class Scripted:
+    def __init__(self, keywords, **options):
+        self.keywords, self.statements = keywords, []
+
+    def cursor(self):
+        return self
+
+    def __enter__(self):
+        return self
+
+    __exit__ = nullcontext.__exit__
+
+    def close(self):
+        self.statements.append("close")
+
+    def execute(self, sql, parameters=()):
+        if not sql.startswith("set "):
+            assert isinstance(sqlglot.parse_one(sql, "tsql"), sqlglot.exp.Select)
+        assert sql.count("?") == len(parameters)
+        answers = {
+            "sys.databases": [(1,)],
+            "sys.indexes": [(1, "id")],
+            "sys.columns": COLUMNS,
+            "'U'": [("t",)],
+            "'V'": [],
+        }
+        answers |= {"where not": [], "from [t]": ROWS}
+        self.rows = self.description = next((rows for words, rows in answers.items() if words in sql), None)
+        self.statements.append(sql)
+
+    def fetchall(self):
+        return self.rows
+
+    def fetchmany(self, size):
+        page, self.rows = self.rows, []
+        return page
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "keyword"),
+    [
+        ({"type": "mssql", "host": "db", "database": "d", "user": "u", "password": "a}b;"}, "pwd={a}}b;}"),
+        ({"type": "sqlserver", "host": "db\\one", "database": "d", "windows_auth": True}, "trusted_connection={yes}"),
+        ({"type": "mssql", "connection_string": "Driver={ODBC Driver 17};Server=db;Database=d"}, "Server=db"),
+    ],
+)
+def test_it_reads_in_a_snapshot_with_the_seventh_digit_and_never_commits(between, monkeypatch, endpoint, keyword):
+    opened = []
+    monkeypatch.setattr(
+        mssql_python, "connect", lambda *given, **named: opened.append(Scripted(*given, **named)) or opened[-1]
+    )
+    move = between("duckdb", "duckdb")
+    move.source.run(
+        r"""create table t (id int primary key, seen timestamp, ratio float, price decimal(9,2), code text, "on" boolean, raw blob);
+        insert into t values (1, '2026-01-25 10:00:00.123456', 0.1, 12.5, 'ab', true, '\x00\xff');
+        insert into t (id, seen) values (2, '2026-01-25 10:00:00')"""
+    )
+    rules = """[{name: past, expression: "seen <= NOW() and [on] = 1"}]"""
+    move.config.write_text(
+        f"source: {move.source.endpoint}\ntarget: {json.dumps(endpoint)}\ntables: [{{name: t, pk: id, business_rules: {rules}}}]"
+    )
+    assert move.differences() == [("changed", "2", "seen", "2026-01-25 10:00:00", "2026-01-25 10:00:00.0000001")]
+    said = opened[-1].statements
+    assert (keyword in opened[-1].keywords, "driver" in opened[-1].keywords.lower()) == (True, False)
+    assert ("set transaction isolation level snapshot" in said, said[-1], opened[-1].autocommit) == (
+        True,
+        "close",
+        False,
+    )
+    assert said[-2].endswith("where not ([t].[seen] <= GETDATE() AND [t].[on] = 1)")
