@@ -44,7 +44,12 @@ def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
         if len(run.findings) > len(rows):
             click.echo(f"The report has {len(run.findings) - len(rows):,} more.")
         click.echo(f"\n{run.status}: {run.run_id}. {report.verdict(run)}")
-    said = [report.impact(run), *dict.fromkeys(f"{each.table}: {each.advice}" for each in run.standing("HIGH")[:5])]
+    said = [
+        report.impact(run),
+        *[report.root_cause(run)] * bool(report.causes_of(run)),
+        *run.llm_notes,
+        *dict.fromkeys(f"{each.table}: {each.advice}" for each in run.standing("HIGH")[:5]),
+    ]
     said += [
         f"Error: {each.table}: {each.rule} could not run: {each.error}."
         for each in {e.error: e for e in run.errors[::-1]}.values()
@@ -55,7 +60,9 @@ def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
     if any(table.differences for table in run.tables.values()):
         said.append(f"Every difference: {command} differences {run.run_id}")
     if not run.request.skip_reports:
-        said.append(f"Report: {report.path_of(project, run)}")
+        said.append(f"Report: {(path := report.path_of(project, run))}, and its .pdf")
+        if any(table.repair for table in run.tables.values()):
+            said.append(f"Repair SQL, to read before you run it: {path.with_suffix('.repair.sql')}")
     if run.awaits_decision:
         decide = f"validate --resume --run-id {run.run_id} --approve approved --approved-by NAME --approval-reason WHY"
         said.append(f"Fix the data and run again, or accept these findings (or give `rejected`):\n  {command} {decide}")

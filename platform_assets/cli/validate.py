@@ -2,12 +2,14 @@
 
 import json
 import logging
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import click
 
 from platform_assets.cli import findings
+from platform_assets.cli.output import say
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
 
@@ -27,6 +29,12 @@ _SEVERAL: dict[str, Any] = {"multiple": True, "callback": _names}
 @click.option(
     "-c", "--config", type=click.Path(path_type=Path), help="The YAML file. Default: the only one in migrations/."
 )
+@click.option(
+    "-i", "--instruction", metavar="TEXT", help="Chooses tables and agents, such as: check freshness of orders."
+)
+@click.option("--auto", is_flag=True, help="Discover a config from SOURCE_DB_* and TARGET_DB_*, and run it.")
+@click.option("--discover", is_flag=True, help="Print that config, and run nothing.")
+@click.option("--auto-config-out", type=click.Path(dir_okay=False, path_type=Path), help="Where to save it.")
 @click.option("-o", "--report-dir", type=click.Path(file_okay=False, path_type=Path), help="Default: data/reports.")
 @click.option("--env", metavar="NAME", help="Read .env.NAME on top of .env.")
 @click.option("--run-id", metavar="ID", help="Default: one made from the time.")
@@ -34,7 +42,8 @@ _SEVERAL: dict[str, Any] = {"multiple": True, "callback": _names}
 @click.option("--fail-on", type=_choice("HIGH", "MEDIUM", "LOW"), help="The least severity that fails. Default: HIGH.")
 @click.option("--force", is_flag=True, help="Go past the gates. A HIGH finding still blocks go-live.")
 @click.option("--schema", "target_schema", help="The target's schema, for every table.")
-@click.option("-t", "--table", "--include", "tables", metavar="TABLES", help="Only these, with commas.", **_SEVERAL)
+@click.option("-t", "--table", "tables", metavar="TABLE", help="Only this one.", **_SEVERAL)
+@click.option("--include", metavar="TABLES", help="Only these, with commas.", **_SEVERAL)
 @click.option("--exclude", metavar="TABLES", help="All but these.", **_SEVERAL)
 @click.option(
     "-a", "--agent", "--agents", "agents", metavar="AGENTS", help="Only these families of checks.", **_SEVERAL
@@ -52,12 +61,25 @@ def validate(context: click.Context, /, config: Path | None, log_level: str, res
 
     Exit codes: 0 passed, 1 failed, 2 go-live is blocked, 3 paused for review, 4 could not run.
     """
-    from platform_assets.defs.launch import open_launcher
     from platform_assets.migration import report
     from platform_assets.migration.ledger import Ledger
 
     logging.getLogger("platform_assets").setLevel(log_level)
     project = Project.open(context.obj)
+    auto, discover, saved, include = (flags.pop(name) for name in ("auto", "discover", "auto_config_out", "include"))
+    if auto or discover:
+        if config or resume:
+            raise ConfigError("--auto and --discover write a config, so they go with neither -c nor --resume.")
+        config = _discovered(project, flags, include, saved, to_run=not discover)
+        if discover:
+            return
+        flags["exclude"] = []
+    elif saved:
+        raise ConfigError("--auto-config-out goes with --auto or --discover.")
+    else:
+        flags["tables"] += include
+    from platform_assets.defs.launch import open_launcher
+
     if resume != bool(flags["approve"]) or (resume and not flags["run_id"]):
         raise ConfigError("To decide on a run, give --resume, --run-id, --approve and --approved-by together.")
     if resume:
@@ -71,6 +93,26 @@ def validate(context: click.Context, /, config: Path | None, log_level: str, res
         click.echo(json.dumps(report.summary(run), separators=(",", ":")))
     findings.show_run(project, run, to_stderr=flags["ci"])
     context.exit(run.exit_code)
+
+
+def _discovered(
+    project: Project, flags: dict[str, Any], include: list[str], path: Path | None, to_run: bool
+) -> Path | None:
+    from platform_assets.migration.discovery import discover
+    from platform_assets.storage.atomic import replacing
+
+    variables = Project.open(project.root, flags["env"]).variables
+    text = discover(variables, flags["target_schema"], include, flags["exclude"], project.root)
+    if not to_run:
+        click.echo(text, nl=False)
+    if path := path or (project.data / "discovered" / "auto.yml" if to_run else None):
+        if path.exists() and path.read_bytes() != text.encode():  # Someone may have corrected it by hand.
+            kept = next(each for n in count(1) if not (each := path.with_name(f"{path.name}.{n}.bak")).exists())
+            say(f"What was in {path.name} is now in {path.rename(kept)}.")
+        with replacing(path) as draft:
+            draft.write_bytes(text.encode())
+        say(f"The config is in {path}.")
+    return path
 
 
 def _config(project: Project, given: Path | None, must_exist: bool) -> Path:

@@ -8,18 +8,21 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
+from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.queries import read_parquet
 from platform_assets.migration import differences
 from platform_assets.migration.calculator import sealed
 from platform_assets.migration.config import Config, TableConfig, Thresholds
 from platform_assets.migration.findings import SAMPLES, Sample, Severity
 from platform_assets.migration.pairing import Pair, Pairing
+from platform_assets.migration.shapes import closest
 from platform_assets.migration.snapshot import SIDES, Snapshot
 
 SHOWN_CHARACTERS = 200
@@ -34,6 +37,7 @@ class Comparison:
     snapshot: Snapshot
     memory_mb: int
     earlier_rows: Sequence[int] = ()  # The table's size in earlier runs in which both sides agreed on it.
+    tolerated: dict[str, int] = field(default_factory=dict)  # By column, once `counts` is read.
     _database: duckdb.DuckDBPyConnection | None = field(default=None, repr=False)
     _distinct: dict[str, tuple[int, int]] = field(default_factory=dict)
 
@@ -45,6 +49,22 @@ class Comparison:
     def of_a_lost_row(self) -> Severity:
         """While the source is live, a row may still be on its way."""
         return "HIGH" if self.config.validation_mode == "cutover" else "MEDIUM"
+
+    @property
+    def rows_tolerated(self) -> Decimal:
+        merge = self.config.merge_into(self.table)
+        return merge.tolerance_pct if merge else Decimal(0)
+
+    def is_within(self, percent: Decimal, *kinds: str, column: str | None = None) -> bool:
+        """Whether these differences together are no more than that share of the source's rows."""
+        found = sum(self.counts.get((kind, column), (0,))[0] for kind in kinds)
+        return found * 100 <= percent * self.snapshot.rows["source"]
+
+    def column(self, name: str) -> str:
+        """How the views name one of the target's columns."""
+        if not (found := closest(name, [pair.name for pair in self.pairing.pairs])):
+            raise CouldNotRun(f"{name} is not a compared column")
+        return next(pair.slot for pair in self.pairing.pairs if pair.name == found)
 
     @property
     def pairing(self) -> Pairing:
@@ -109,7 +129,11 @@ class Comparison:
             return []
         sums = ", ".join(f"sum(md5_number_lower(coalesce('v' || {pair.slot}, '')))" for pair in self.pairing.pairs)
         source, target = (self.ask(f"select {sums} from {side}_suspects")[0] for side in SIDES)
-        return [pair for pair, was, now in zip(self.pairing.pairs, source, target, strict=True) if was != now]
+        return [
+            pair
+            for pair, was, now in zip(self.pairing.pairs, source, target, strict=True)
+            if was != now and not pair.leeway
+        ]
 
     @cached_property
     def nulls(self) -> list[tuple[Pair, int, int]]:
@@ -125,7 +149,10 @@ class Comparison:
         differences.find(
             self.database, self.pairing, self.limits.chunk_size, path := self.snapshot.folder / "found.parquet"
         )
-        self.ask(f"create view differences as from {read_parquet([path])}")
+        self.ask(f"create view differences as from {read_parquet([path])} where kind <> 'tolerated'")
+        self.tolerated = dict(
+            self.ask(f"""select "column", count(*) from {read_parquet([path])} where kind = 'tolerated' group by 1""")
+        )
         digest = 'sum(md5_number_lower(to_json([key_parts, source_value, target_value, "row"])::varchar))::varchar'
         found = self.ask(f'select kind, "column", count(*), {digest} from differences group by all order by all')
         return {(kind, column): (count, digest) for kind, column, count, digest in found}

@@ -2,23 +2,26 @@
 
 import hashlib
 import json
+import logging
 from collections import Counter
 from collections.abc import Mapping
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import AliasChoices, BeforeValidator, Field, ValidationError, field_validator, model_validator
+from pydantic import AliasChoices, Field, ValidationError, field_validator, model_validator
 
 from platform_assets.core.config_file import read_config
 from platform_assets.core.errors import ConfigError
-from platform_assets.core.settings import Section
 from platform_assets.core.wording import faults
+from platform_assets.migration.alerts import Notifications
 from platform_assets.migration.endpoint import FILE_TYPES, Endpoint
+from platform_assets.migration.llm.client import LlmConfig
+from platform_assets.migration.parts import Name, Names, Part, Percent
+from platform_assets.migration.shapes import closest
+from platform_assets.migration.transformations.declared import AutoDetection, ColumnTransformation, TableMerge
 
-Name = Annotated[str, Field(min_length=1)]
-Names = Annotated[tuple[Name, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given or ())]
-Percent = Annotated[Decimal, Field(ge=0)]
+log = logging.getLogger(__name__)
 
 # In the order in which they run. A gate follows each of the first two stages.
 STAGES = (
@@ -30,27 +33,26 @@ STAGES = (
 FAMILIES = tuple(family for stage in STAGES for family in stage)
 
 
-class _Part(Section):
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_unset(cls, given: Any) -> Any:
-        known = {name for key, field in cls.model_fields.items() for name in (key, field.alias)}
-        if isinstance(given, dict):
-            return {key: value for key, value in given.items() if value is not None or key not in known}
-        return given
-
-
-class BusinessRule(_Part):
+class BusinessRule(Part):
     name: Name
-    expression: Name
+    expression: str = ""
     description: str = ""
+    plugin: Name | None = None
+    args: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if bool(self.expression) == bool(self.plugin):
+            raise ValueError(f"{self.name}: give an expression, or else a plugin")
+        return self
 
 
-class TableConfig(_Part):
+class TableConfig(Part):
     name: Name
     schema_name: str | None = Field(default=None, alias="schema")
     source_table: Name | None = None
     source_schema: str | None = None
+    target_only: bool = False  # Discovery found no source for it.
     pk: Names = ()
     source_pk: Names = ()
     column_map: dict[Name, Name] = Field(default_factory=dict)
@@ -68,7 +70,7 @@ class TableConfig(_Part):
         return self
 
 
-class Thresholds(_Part):
+class Thresholds(Part):
     row_count_tolerance_pct: Percent = Decimal(0)
     null_rate_delta_pct: Percent = Decimal(1)
     distribution_drift_pvalue: float = Field(default=0.05, ge=0, le=1)
@@ -87,7 +89,7 @@ class Thresholds(_Part):
         return self.model_copy(update={name: getattr(self, name) * 2 for name in shares})
 
 
-class Agents(_Part):
+class Agents(Part):
     table_profiling: bool = True
     column_profiling: bool = True
     pattern_analysis: bool = True
@@ -96,17 +98,25 @@ class Agents(_Part):
     freshness: bool = True
 
 
-class Outline(_Part):
+class Outline(Part):
     """The part that Dagster's definitions are made from. It needs no secret."""
 
     tables: tuple[TableConfig, ...] = Field(min_length=1)
     agents: Agents = Agents()
+    table_transformations: tuple[TableMerge, ...] = ()
 
     @property
     def by_label(self) -> dict[str, TableConfig]:
         """A table goes by its name in the target, with its schema if that name is there twice."""
         names = Counter(table.name for table in self.tables)
-        return {f"{each.schema_name}.{each.name}" if names[each.name] > 1 else each.name: each for each in self.tables}
+        listed = {
+            f"{each.schema_name}.{each.name}" if names[each.name] > 1 else each.name: each for each in self.tables
+        }
+        merged = [each.target_table for each in self.table_transformations if each.target_table not in names]
+        return listed | {name: TableConfig(name=name, schema=self.tables[0].schema_name) for name in merged}
+
+    def merge_into(self, table: TableConfig) -> TableMerge | None:
+        return next((each for each in self.table_transformations if each.target_table == table.name), None)
 
     @property
     def families(self) -> tuple[str, ...]:
@@ -125,6 +135,15 @@ class Config(Outline):
     target: Endpoint
     thresholds: Thresholds = Thresholds()
     validation_mode: Literal["cutover", "live_sync"] = "cutover"
+    column_transformations: tuple[ColumnTransformation, ...] = ()
+    transformation_auto_detection: AutoDetection = AutoDetection()
+    llm: LlmConfig | None = None
+    notifications: Notifications = Notifications()
+
+    def transformations_of(self, table: TableConfig) -> list[ColumnTransformation]:
+        """One may name its table as the target or the source does."""
+        names = [table.name, table.source_table or table.name]
+        return [each for each in self.column_transformations if closest(each.table, list(set(names)))]
 
     @property
     def limits(self) -> Thresholds:
@@ -133,7 +152,9 @@ class Config(Outline):
     @property
     def fingerprint(self) -> str:
         """Of what is checked, and where. A comment, a new password or a setting left at its default is no change."""
-        checked = self.model_dump(mode="json", exclude_defaults=True, exclude={"source", "target", "migration_run_id"})
+        checked = self.model_dump(
+            mode="json", exclude_defaults=True, exclude={"source", "target", "migration_run_id", "llm", "notifications"}
+        )
         places = [(each.label, each.schema_name) for each in (self.source, self.target)]
         return hashlib.sha256(json.dumps([checked, places], sort_keys=True).encode()).hexdigest()
 
@@ -151,6 +172,10 @@ def load(path: Path, variables: Mapping[str, str], schema: str | None = None) ->
         config = Config.model_validate(read_config(path, variables))
     except ValidationError as error:
         raise ConfigError(f"{path.name}: {faults(error)}.") from None
+    used = {each.id for table in config.by_label.values() for each in config.transformations_of(table)}
+    for each in config.column_transformations:
+        if each.id not in used:
+            log.warning("The transformation %s has no effect: %s is not in tables.", each.id, each.table)
     changes: dict[str, Any] = {
         side: each.model_copy(update={"database": str((path.parent / Path(str(each.database)).expanduser()).resolve())})
         for side, each in (("source", config.source), ("target", config.target))

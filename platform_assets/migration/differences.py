@@ -90,6 +90,8 @@ def _query(pairing: "Pairing", first: int, last: int) -> str:
         select cells, parts, k, row_number() over (partition by k order by line) as turn
         from (select *, row_number() over (partition by line) as copy from {0}) {0}
         anti join (select line, row_number() over (partition by line) as copy from {1}) {1} using (line, copy)"""
+    gap = "abs(try_cast(now as double) - try_cast(was as double)) * 100 <= abs(try_cast(was as double))"
+    near = [f"(name = {literal(pair.name)} and {gap} * {pair.leeway:f})" for pair in pairs if pair.leeway]
     is_new = "coalesce(in_source, 0) = 0 and t.turn = 1" if pairing.key else "true"
     return f"""
         with s as materialized ({rows.format("source")}), t as materialized ({rows.format("target")}),
@@ -110,7 +112,7 @@ def _query(pairing: "Pairing", first: int, last: int) -> str:
             select distinct 'duplicate', parts, null, in_source || if(in_source = 1, ' row', ' rows'), in_target || ' rows', null
             from surplus where not is_new
             union all
-            select 'changed', parts, name, was, now, null
+            select if({" or ".join(near) or "false"}, 'tolerated', 'changed'), parts, name, was, now, null
             from (
                 select s.parts, unnest([{", ".join(literal(pair.name) for pair in pairs)}]) as name,
                     unnest(s.cells) as was, unnest(t.cells) as now

@@ -18,7 +18,7 @@ class Expression:
         """`owner` says, in an error, whose expression this is."""
         try:
             trees = [tree for tree in sqlglot.parse(text, dialect) if tree and not isinstance(tree, exp.Semicolon)]
-        except (sqlglot.errors.SqlglotError, RecursionError) as error:
+        except (sqlglot.errors.SqlglotError, RecursionError, ValueError) as error:
             cause = (getattr(error, "errors", None) or [{}])[0].get("description", "it cannot be parsed")
             raise ConfigError(f"{owner} is not one SQL expression ({cause}). Correct it.") from None
         is_value = len(trees) == 1 and isinstance(trees[0], exp.Condition | exp.Subquery | exp.AtTimeZone)
@@ -39,11 +39,11 @@ class Expression:
         """Those of `table` that it names, as it spells them."""
         return list(dict.fromkeys(column.name for column in _own(self._tree, table)))
 
-    def sql(self, dialect: str, table: str, names: Mapping[str, str]) -> str:
+    def sql(self, dialect: str, table: str, names: Mapping[str, str], alias: str | None = None) -> str:
         """`names` gives the real name of each of its `columns`."""
         tree = self._tree.copy()
         for column in _own(tree, table):
-            column.replace(exp.column(names[column.name], table, quoted=True))
+            column.replace(exp.column(names[column.name], alias or table, quoted=True))
         return tree.sql(dialect, comments=False)
 
 

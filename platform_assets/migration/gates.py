@@ -2,20 +2,30 @@
 
 from platform_assets.core.wording import counted
 from platform_assets.migration.config import STAGES
+from platform_assets.migration.llm.questions import Adviser
 from platform_assets.migration.runs import Gate, Run
 
 GATED_STAGES = (1, 2)
+MOST_FOR_A_MODEL = 5
 
 
-def assess(run: Run, stage: int) -> Gate:
+def assess(run: Run, stage: int, adviser: Adviser) -> Gate:
     rules = {(each.table, each.rule) for each in run.results if each.family in STAGES[stage - 1]}
-    found = [each.severity for each in run.standing() if (each.table, each.rule) in rules]
+    standing = [each for each in run.standing() if (each.table, each.rule) in rules]
+    found = [each.severity for each in standing]
     high, medium = found.count("HIGH"), found.count("MEDIUM")
     if not high:
         reason = f"No HIGH finding stands, and {counted(medium, 'MEDIUM one')}."
         return Gate(stage=stage, decision="warn" if medium else "proceed", reason=reason)
     if run.request.force:
         return Gate(stage=stage, decision="forced", reason=f"--force went past {counted(high, 'HIGH finding')}.")
+    # A model can let later stages run. The findings still stand at the end.
+    if high <= MOST_FOR_A_MODEL and (judged := adviser.judgement(standing)):
+        return Gate(
+            stage=stage,
+            decision=judged.decision,
+            reason=f"With {counted(high, 'HIGH finding')}, the model said: {judged.reason}",
+        )
     return Gate(stage=stage, decision="blocked", reason=f"{counted(high, 'HIGH finding')} must be fixed or approved.")
 
 

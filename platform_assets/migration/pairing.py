@@ -1,11 +1,15 @@
 """Which column of the source became which of the target."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.migration.canonical import Form, Reading, shared_form
 from platform_assets.migration.config import TableConfig
 from platform_assets.migration.shapes import MOMENTS, TEXTS, Column, Table, closest, folded
+from platform_assets.migration.transformations.declared import ColumnTransformation
+from platform_assets.migration.transformations.derived import Derived, columns_of
 
 # Names of a column that tells when a row last changed, the likeliest first.
 _CHANGED = (
@@ -26,6 +30,13 @@ class Pair:
     source: Column
     target: Column
     slot: str  # Its name in a snapshot, which no user's text can disturb.
+    transformation: ColumnTransformation | None = None
+
+    @property
+    def leeway(self) -> Decimal:
+        """The percentage by which a converted value may be off."""
+        made = self.transformation
+        return made.tolerance_pct if made and made.type == "unit_conversion" else Decimal(0)
 
     @property
     def name(self) -> str:
@@ -61,13 +72,35 @@ class Pairing:
         return [pair.reading(side) for pair in pairs or self.pairs]
 
 
-def pair_up(config: TableConfig, source: Table, target: Table) -> Pairing:
+def pair_up(
+    config: TableConfig,
+    source: Table,
+    target: Table,
+    declared: Sequence[ColumnTransformation] = (),
+    dialect: str = "duckdb",
+    detected: Sequence[ColumnTransformation] = (),
+) -> Pairing:
     renames = config.column_map | dict(zip(config.source_pk, config.pk, strict=False))
+    worked_out: list[tuple[Column, Column, ColumnTransformation]] = []
+    for each in (*declared, *detected):
+        if each.is_plain_rename:
+            renames |= dict(zip(each.source_columns, each.target_columns, strict=True))
+        else:
+            worked_out += [(old, new, each) for old, new in columns_of(each, source, target, dialect)]
+    made = {c.name for _, new, _ in worked_out for c in (new.inputs if isinstance(new, Derived) else [new])}
+    # A product or a sum does not carry its parts over, so only a person can say that they may go.
+    used = {
+        c.name
+        for _, _, each in worked_out
+        if each in declared or each.type != "computed"
+        for name in each.source_columns
+        if (c := source.find(name))
+    }
     chosen = {found.name: new for old, new in renames.items() if (found := source.find(old))}
     # By letter case alone: a looser match could take a column out of the comparison that no one meant to.
     skips = set(map(str.casefold, config.skip_columns))
     skipped = [{column.name for column in side.columns if column.name.casefold() in skips} for side in (source, target)]
-    free = {column.name: column for column in target.columns}
+    free = {column.name: column for column in target.columns if column.name not in made}
     partners: dict[str, Column] = {}
     # Declared names first, then equal ones, so that a looser match takes no column from a surer one.
     for column in sorted(source.columns, key=lambda each: (each.name not in chosen, each.name not in free)):
@@ -76,15 +109,19 @@ def pair_up(config: TableConfig, source: Table, target: Table) -> Pairing:
             partners[column.name] = free.pop(name)
     matched = [(column, partners[column.name]) for column in source.columns if column.name in partners]
     compared = [(old, new) for old, new in matched if old.name not in skipped[0] and new.name not in skipped[1]]
-    pairs = [Pair(old, new, f"c{at}") for at, (old, new) in enumerate(compared)]
-    found = set(map(str.casefold, skipped[0] | skipped[1] | set(chosen.values())))
+    renamed = {new: each for each in (*declared, *detected) if each.is_plain_rename for new in each.target_columns}
+    sides = [(old, new, renamed.get(new.name)) for old, new in compared] + worked_out
+    pairs = [Pair(old, new, f"c{at}", each) for at, (old, new, each) in enumerate(sides)]
+    known = set(map(str.casefold, skipped[0] | skipped[1] | set(chosen.values())))
     return Pairing(
         pairs,
         _key(config, source, target, pairs),
-        _left_over(source, {old.name for old, _ in matched} | skipped[0] | _renamed(chosen, config.skip_columns)),
-        _left_over(target, {new.name for _, new in matched} | skipped[1]),
+        _left_over(
+            source, {old.name for old, _ in matched} | used | skipped[0] | _renamed(chosen, config.skip_columns)
+        ),
+        _left_over(target, {new.name for _, new in matched} | made | skipped[1]),
         [name for name in config.column_map if not source.find(name)]
-        + [name for name in config.skip_columns if name.casefold() not in found],
+        + [name for name in config.skip_columns if name.casefold() not in known],
         _newest(config, pairs),
     )
 

@@ -3,11 +3,12 @@
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import listed
 from platform_assets.migration.config import FAMILIES, Config
+from platform_assets.migration.llm.questions import Adviser
 from platform_assets.migration.runs import Plan, Request
 from platform_assets.migration.shapes import closest
 
 
-def plan(config: Config, request: Request) -> Plan:
+def plan(config: Config, request: Request, adviser: Adviser) -> Plan:
     known = config.by_label
 
     def table(name: str) -> str:
@@ -23,6 +24,9 @@ def plan(config: Config, request: Request) -> Plan:
 
     chosen = (set(map(table, request.tables)) or set(known)) - set(map(table, request.exclude))
     families = set(map(family, request.agents)) or set(config.families)
+    if request.instruction:  # It can narrow what the flags and the config allow, and never widen it.
+        intent = adviser.intent(request.instruction, list(known))
+        chosen, families = chosen & set(intent.tables or known), families & set(intent.agents or FAMILIES)
     if not chosen or not families:
         raise ConfigError(f"That leaves no {'agent' if chosen else 'table'} to run. Keep at least one.")
     return Plan(

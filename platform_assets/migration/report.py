@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,14 @@ from platform_assets.core.project import Project
 from platform_assets.core.wording import counted, listed
 from platform_assets.migration.config import FAMILIES, STAGES
 from platform_assets.migration.findings import Finding
+from platform_assets.migration.repair.dialects import DIALECTS
+from platform_assets.migration.repair.script import Repair, script
 from platform_assets.migration.runs import Run
 from platform_assets.storage.atomic import replacing
 
 SCHEMA_VERSION = "1"
+# What these find is explained by the causes.
+_OF_DIFFERENCES = ("row_count", "missing_rows", "extra_rows", "duplicate_rows", "cell_values", "edit_distance")
 
 
 def path_of(project: Project, run: Run) -> Path:
@@ -51,7 +56,46 @@ def summary(run: Run) -> dict[str, Any]:
     }
 
 
-def document(run: Run) -> dict[str, Any]:
+def causes_of(run: Run) -> list[dict[str, Any]]:
+    """Each cause once, with all the places where it struck, the largest first."""
+    found: dict[str, dict[str, Any]] = {}
+    for name, table in run.tables.items():
+        for each in table.causes:
+            known = {
+                "cause": each.kind,
+                "description": each.description,
+                "count": 0,
+                "advice": each.advice,
+                "places": [],
+            }
+            (cause := found.setdefault(each.description, known))["count"] += each.count
+            cause["places"].append({"table": name, "column": each.column, "count": each.count})
+    return sorted(found.values(), key=lambda cause: -cause["count"])
+
+
+def root_cause(run: Run) -> str:
+    def told(cause: dict[str, Any]) -> str:
+        places = listed([".".join(filter(None, [each["table"], each["column"]])) for each in cause["places"]], 5)
+        return f"{cause['description']}: {counted(cause['count'], 'cell' if cause['places'][0]['column'] else 'row')} in {places}."
+
+    causes = causes_of(run)
+    others = [
+        str(each)
+        for each in run.standing("HIGH" if causes else "LOW")
+        if each.rule not in _OF_DIFFERENCES or not causes
+    ]
+    said = (
+        [f"The differences have {counted(len(causes), 'cause')}."] * bool(causes)
+        + list(map(told, causes[:10]))
+        + others[:5]
+    )
+    return " ".join(said) or "Nothing stands that needs a cause."
+
+
+def document(run: Run, repairs: Mapping[str, Repair] | None = None) -> dict[str, Any]:
+    model, causes = run.explanation, causes_of(run)
+    actions = [f"{each['description']}. {each['advice']}" for each in causes]
+    actions += [f"{each} {each.advice}" for each in run.standing() if each.rule not in _OF_DIFFERENCES or not causes]
     decisions = [each.model_dump(mode="json") for each in run.decisions]
     return {
         "schema_version": SCHEMA_VERSION,
@@ -64,17 +108,27 @@ def document(run: Run) -> dict[str, Any]:
         "config_fingerprint": run.config_fingerprint,
         "execution_plan": {
             "stages": [[family for family in stage if family in run.plan.families] for stage in STAGES],
+            "instruction": run.request.instruction or None,
             "agents": run.plan.families,
             **run.plan.model_dump(exclude={"families"}),
             "gates": [gate.model_dump() for gate in run.gates],
         },
         "tables": {
-            name: run.tables[name].model_dump(exclude={"file"}) for name in run.plan.tables if name in run.tables
+            name: run.tables[name].model_dump(exclude={"file", "repair", "causes"})
+            for name in run.plan.tables
+            if name in run.tables
         },
         "agents": {family: _agent(run, family) for family in FAMILIES},
-        "root_cause_analysis": " ".join(map(str, run.standing()[:5])) or "Nothing stands that needs a cause.",
-        "recommended_actions": [f"{each} {each.advice}" for each in run.standing()],
-        "schema_remediation_queries": [],
+        "root_cause_analysis": root_cause(run),
+        "causes": causes,
+        "recommended_actions": actions,
+        "schema_remediation_queries": [f"{each};" for repair in (repairs or {}).values() for each in repair.structure],
+        "repair_script": f"{run.run_id}.repair.sql" if any(table.repair for table in run.tables.values()) else None,
+        "llm": {
+            "notes": run.llm_notes,
+            "root_cause": model and model.root_cause_analysis,
+            **(model.model_dump(exclude={"root_cause_analysis"}) if model else {}),
+        },
         "business_impact": impact(run),
         "risk_assessment": verdict(run),
         "human_review_decision": decisions[-1] if decisions else None,
@@ -126,6 +180,15 @@ def impact(run: Run) -> str:
     return " ".join([*said, *[f"The rows of {listed(run.unreconciled)} were not compared."] * bool(run.unreconciled)])
 
 
-def write(run: Run, path: Path) -> None:
+def write(run: Run, path: Path, kept: Path) -> None:
+    """`kept` is the run's own folder. The JSON comes last, so whatever it names is there."""
+    files = {name: table.repair for name in run.plan.tables if (table := run.tables.get(name)) and table.repair}
+    repairs = {name: Repair.model_validate_json((kept / file).read_bytes()) for name, file in files.items()}
+    whole, repair_path = document(run, repairs), path.with_suffix(".repair.sql")
+    if repairs and run.dialect:
+        with replacing(repair_path) as draft:
+            draft.write_bytes(script(run.run_id, DIALECTS[run.dialect], repairs).encode())
+    else:
+        repair_path.unlink(missing_ok=True)
     with replacing(path) as draft:
-        draft.write_text(json.dumps(document(run), indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+        draft.write_text(json.dumps(whole, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")

@@ -1,10 +1,11 @@
 """The record of one validation: what was asked, what was found, who decided what, and the verdict that follows."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
+from platform_assets.migration.causes import Cause
 from platform_assets.migration.findings import RANK, Finding, Result, Severity
 
 FORMAT = 1
@@ -22,6 +23,7 @@ class Request(BaseModel):
     tables: list[str] = []
     exclude: list[str] = []
     agents: list[str] = []
+    instruction: str = ""
     force: bool = False
     ci: bool = False
     fail_on: Severity = "HIGH"
@@ -58,6 +60,17 @@ class TableRecord(BaseModel):
     target_rows: int | None = None
     differences: int | None = None  # None if its rows were not reconciled.
     file: str | None = None
+    causes: list[Cause] = []
+    repair: str | None = None  # A file, like `file`.
+
+
+class Explanation(BaseModel):
+    """A model's words. They change no verdict."""
+
+    root_cause_analysis: str = Field(min_length=1, max_length=8000)
+    recommended_actions: list[Annotated[str, Field(max_length=2000)]] = Field(max_length=20)
+    business_impact: str = Field(max_length=4000)
+    risk_assessment: str = Field(max_length=4000)
 
 
 class Run(BaseModel):
@@ -78,6 +91,9 @@ class Run(BaseModel):
     results: list[Result] = []
     gates: list[Gate] = []
     decisions: list[Decision] = []
+    dialect: str | None = None  # The target's, if it takes SQL.
+    explanation: Explanation | None = None
+    llm_notes: list[str] = []
 
     @property
     def findings(self) -> list[Finding]:

@@ -11,14 +11,17 @@ import duckdb
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import counted
-from platform_assets.migration import differences, snapshot
+from platform_assets.migration import causes, differences, taking
 from platform_assets.migration.checks import rules_for
 from platform_assets.migration.checks.rule import Rule
 from platform_assets.migration.comparison import Comparison
 from platform_assets.migration.config import Config
 from platform_assets.migration.connectors.connector import cause_of
 from platform_assets.migration.findings import Finding, Result
+from platform_assets.migration.repair.dialects import DIALECTS, Dialect
+from platform_assets.migration.repair.statements import Writer
 from platform_assets.migration.runs import Run, TableRecord
+from platform_assets.storage.atomic import replacing
 
 log = logging.getLogger(__name__)
 
@@ -54,12 +57,16 @@ class Checker:
     def _read(self, name: str) -> Comparison | str:
         table = self.config.by_label[name]
         try:
-            taken = snapshot.take(self.config, table, self.run.plan.families, self.scratch / _file_name(name))
+            taken = taking.take(
+                self.config, table, self.run.plan.families, self.scratch / _file_name(name), self.memory_mb
+            )
         except ConfigError:
             raise
         except Exception as error:
             return f"{name} could not be read: {self._cause(error)}"
         record = self.run.tables.setdefault(name, TableRecord())
+        if not record.differences:
+            record.repair = None
         record.source_rows, record.target_rows = taken.rows.get("source"), taken.rows.get("target")
         if taken.rows:
             log.info(
@@ -76,14 +83,28 @@ class Checker:
         there = {"nothing": True, "columns": bool(table.snapshot.pairing), "rows": bool(table.snapshot.rows)}
         with table.opened():
             results = [self._result(name, rule, table) for rule in rules if there[rule.needs]]
-            if any(result.rule == "cell_values" and not result.error for result in results):
-                record = self.run.tables[name]
-                record.differences, record.file = sum(count for count, _ in table.counts.values()), None
-                if record.differences:
-                    # Named by content, so that a record on disk never points at another attempt's differences.
-                    record.file = f"{_file_name(name, repr(table.counts))}.parquet"
-                    differences.store(table.database, self.kept / record.file)
+            if reconciled := any(result.rule == "cell_values" and not result.error for result in results):
+                self._keep_differences(name, table)
+            if self.run.dialect and (reconciled or (table.snapshot.lacking and not self.run.tables[name].repair)):
+                self._keep_repair(name, table, DIALECTS[self.run.dialect], reconciled)
         return results
+
+    def _keep_differences(self, name: str, table: Comparison) -> None:
+        record = self.run.tables[name]
+        record.differences, record.file = sum(count for count, _ in table.counts.values()), None
+        record.causes = causes.find(table)
+        if record.differences:
+            # Named by content, so that a record on disk never points at another attempt's differences.
+            record.file = f"{_file_name(name, repr(table.counts))}.parquet"
+            differences.store(table.database, self.kept / record.file)
+
+    def _keep_repair(self, name: str, table: Comparison, dialect: Dialect, reconciled: bool) -> None:
+        record = self.run.tables[name]
+        text = Writer(table, dialect).repair(record.causes, reconciled).model_dump_json(exclude_defaults=True)
+        record.repair = None if text == "{}" else f"{_file_name(name, text)}.repair.json"
+        if record.repair:
+            with replacing(self.kept / record.repair) as draft:
+                draft.write_text(text, encoding="utf-8")
 
     def _result(self, name: str, rule: Rule, table: Comparison) -> Result:
         result = Result(family=rule.family, rule=rule.name, table=name)

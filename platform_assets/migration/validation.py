@@ -12,21 +12,29 @@ from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
 from platform_assets.core.state import StateStore
 from platform_assets.migration import gates, report
+from platform_assets.migration.access import check_access
 from platform_assets.migration.config import STAGES, Config, load
+from platform_assets.migration.connectors import connector_for
+from platform_assets.migration.connectors.sql import SQLConnector
 from platform_assets.migration.history import History
 from platform_assets.migration.ledger import Ledger
+from platform_assets.migration.llm.client import Model
+from platform_assets.migration.llm.questions import Adviser
 from platform_assets.migration.planning import plan
+from platform_assets.migration.repair.dialects import DIALECTS
 from platform_assets.migration.runs import Decision, Request, Run
-from platform_assets.migration.snapshot import check_access
 from platform_assets.migration.stages import Checker
 from platform_assets.storage.locks import turn
 
 log = logging.getLogger(__name__)
 
 
+def _variables(project: Project, request: Request) -> Mapping[str, str]:
+    return Project.open(project.root, request.env).variables if request.env else project.variables
+
+
 def config_of(project: Project, request: Request) -> Config:
-    variables = Project.open(project.root, request.env).variables if request.env else project.variables
-    return load(Path(request.config), variables, request.target_schema)
+    return load(Path(request.config), _variables(project, request), request.target_schema)
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,7 @@ class Validation:
 
     def start(self, request: Request, run_id: str | None = None) -> Run:
         config, ledger = config_of(self.project, request), Ledger(self.project)
-        planned = plan(config, request)
+        planned = plan(config, request, adviser := self._adviser(config, request))
         check_access(config, [config.by_label[name] for name in planned.tables])
         run_id = ledger.folder(run_id).name if run_id else ledger.new_id()
         with turn(self.project.work, f"migration-{run_id}") as scratch:
@@ -44,7 +52,7 @@ class Validation:
                 log.warning("There was a run %s already. Its record is now in %s.", run_id, kept)
             run = Run(run_id=run_id, request=request, plan=planned, started_at=datetime.now(UTC), **_about(config))
             ledger.save(run)
-            return self._go_on(config, run, scratch)
+            return self._go_on(config, run, scratch, adviser)
 
     def resume(
         self, run_id: str, verdict: Literal["approved", "rejected"], by: str, reason: str, flags: Mapping[str, Any]
@@ -74,12 +82,13 @@ class Validation:
                 run.state, run.dagster_run_id = "rejected", self.dagster_run_id
                 return self._record(run)
             config = config_of(self.project, run.request)
+            adviser = self._adviser(config, run.request)
             if config.fingerprint != run.config_fingerprint:
                 run = run.model_copy(
-                    update={"plan": plan(config, run.request), "results": [], "tables": {}, **_about(config)}
+                    update={"plan": plan(config, run.request, adviser), "results": [], "tables": {}, **_about(config)}
                 )
             check_access(config, [config.by_label[name] for name in run.plan.tables])
-            return self._go_on(config, run, scratch)
+            return self._go_on(config, run, scratch, adviser)
 
     def _require_open(self, run: Run) -> None:
         if not run.awaits_decision:
@@ -95,10 +104,13 @@ class Validation:
         if run.state == "finished" and (latest := self._history(run).latest()) not in (run.run_id, None):
             raise ConfigError(f"The run {latest} has checked this config since {run.run_id} did. Decide on that one.")
 
+    def _adviser(self, config: Config, request: Request) -> Adviser:
+        return Adviser(Model(config.llm, _variables(self.project, request)) if config.llm else None)
+
     def _history(self, run: Run) -> History:
         return History(StateStore(self.project.state), run.request.config)
 
-    def _go_on(self, config: Config, run: Run, scratch: Path) -> Run:
+    def _go_on(self, config: Config, run: Run, scratch: Path, adviser: Adviser) -> Run:
         """The record on disk changes only at the end, so a resume that is cut short can be given again."""
         began, history, kept = time.monotonic(), self._history(run), Ledger(self.project).folder(run.run_id)
         history.begin(run.run_id)
@@ -119,27 +131,34 @@ class Validation:
                 log.info("Stage %d: %s.", number, ", ".join(planned))
             checker.check(dict.fromkeys(run.plan.tables, families))
             if number in gates.GATED_STAGES:
-                run.gates.append(gates.assess(run, number))
+                run.gates.append(gates.assess(run, number, adviser))
                 if run.gates[-1].decision == "blocked":
                     run.state = "paused"
                     break
         history.remember_sizes(run)
+        run.explanation = adviser.explanation(run)
+        run.llm_notes = list(dict.fromkeys([*run.llm_notes, *adviser.notes]))
         run.duration_ms += round((time.monotonic() - began) * 1000)
         run.dagster_run_id = self.dagster_run_id
         return self._record(run)
 
     def _record(self, run: Run) -> Run:
         (ledger := Ledger(self.project)).save(run)
-        for path in ledger.folder(run.run_id).glob("*.parquet"):
-            if path.name not in {table.file for table in run.tables.values()}:
+        for path in ledger.folder(run.run_id).glob("[!.]*.*"):
+            if path.name not in {
+                "run.json",
+                *(name for table in run.tables.values() for name in (table.file, table.repair)),
+            }:
                 path.unlink()
         if not run.request.skip_reports:
-            report.write(run, report.path_of(self.project, run))
+            report.write(run, report.path_of(self.project, run), ledger.folder(run.run_id))
         return run
 
 
 def _about(config: Config) -> dict[str, Any]:
+    target = connector_for(config.target.type)
     return {
+        "dialect": target.dialect if issubclass(target, SQLConnector) and target.dialect in DIALECTS else None,
         "config_fingerprint": config.fingerprint,
         "migration_run_id": config.migration_run_id,
         "source": config.source.label,

@@ -10,6 +10,7 @@ import yaml
 
 from platform_assets.defs.build import build_definitions
 from platform_assets.defs.launch import open_launcher
+from platform_assets_tests.local_http import serving
 from platform_assets_tests.moves import Move
 from platform_assets_tests.servers import free_port
 
@@ -81,3 +82,17 @@ def test_a_pause_outlives_its_process_and_every_difference_can_be_listed(move):
     listed = home.run("differences", "first", "--format", "csv").stdout
     assert listed.splitlines()[1:] == ['t,changed,1,v,a ,""', 't,changed,2,v,,""', "t,extra,3,,,"]
     assert next(csv.reader(io.StringIO(listed))) == ["table", "kind", "key", "column", "source_value", "target_value"]
+
+
+def test_slack_hears_of_the_severities_in_alert_on_and_its_failure_changes_nothing(move):
+    posts, statuses = [], iter([500, 200])
+    with serving(lambda request: (next(statuses, 404), posts.append(json.loads(request.body)["text"]))) as url:
+        move.configure(
+            f"tables: [{{name: t, pk: id}}]\nnotifications: {{slack_webhook: '{url}/hook', alert_on: [HIGH]}}"
+        )
+        with open_launcher(move.home.project) as launcher:
+            move.target.run("alter table t add column extra int")
+            assert (launcher.validate(move.config, {}).status, posts) == ("WARN", [])
+            move.target.run("update t set v = 'private'")
+            assert [launcher.validate(move.config, {}).exit_code for _ in range(2)] == [2, 2]
+    assert (len(posts), posts[1].splitlines()[1:]) == (5, ["1 HIGH", "HIGH cell_values in t.v: 2"])

@@ -113,7 +113,7 @@ def test_a_tolerance_applies_only_when_asked_for_and_is_told(move):
     move.configure("tables: [{name: t, pk: id}]\nthresholds: {row_count_tolerance_pct: 1, hash_algorithm: sha256}")
     move.target.run("delete from t where id = 5")
     assert (move.validate().exit_code, move.findings()) == (2, [("missing_rows", "HIGH", None)])
-    assert "row_count_tolerance_pct of 1 allows" in str(move.report["agents"]["table_profiling"]["notes"])
+    assert "a tolerance of 1% allows" in str(move.report["agents"]["table_profiling"]["notes"])
 
 
 def test_freshness_that_cannot_be_measured_is_no_pass(move):

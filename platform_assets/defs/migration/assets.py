@@ -8,7 +8,7 @@ from pydantic import Field
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
-from platform_assets.defs.migration import events
+from platform_assets.defs.migration import events, slack
 from platform_assets.defs.migration.specs import CLEARED, Migration
 from platform_assets.defs.steps import Outcomes, ProjectResource, failure, plain_failures, table
 from platform_assets.migration import report
@@ -16,7 +16,7 @@ from platform_assets.migration.runs import Request, Run
 from platform_assets.starter import example_migration
 
 _OF_A_DECISION = {"run_id", "resume", "approve", "approved_by", "approval_reason"}
-_FIXED_AT_THE_START = {"tables", "exclude", "agents", "no_checkpoint"}
+_FIXED_AT_THE_START = {"tables", "exclude", "agents", "instruction", "no_checkpoint"}
 
 
 class ValidateConfig(dg.Config):
@@ -24,6 +24,7 @@ class ValidateConfig(dg.Config):
     tables: list[str] = Field(default=[], description="Only these. Such a run never clears go-live.")
     exclude: list[str] = Field(default=[], description="All tables but these.")
     agents: list[str] = Field(default=[], description="Only these families of checks.")
+    instruction: str = Field(default="", description="Chooses tables and agents, such as: check freshness of orders.")
     force: bool = Field(default=False, description="Go past the gates. A HIGH finding still blocks go-live.")
     fail_on: str | None = Field(default=None, pattern="^(HIGH|MEDIUM|LOW)$", description="Default: HIGH.")
     env: str | None = Field(default=None, description="Also read .env.<env>.")
@@ -84,6 +85,7 @@ def _tables(migration: Migration) -> dg.AssetsDefinition:
     ) -> Iterator[Any]:
         with plain_failures(outcomes, context, project):
             run = _validate(context, migration, config, opened := project.open())
+            slack.tell(opened, run)
         outcomes.found.append(run)
         context.log.info("%s: %s", run.run_id, report.verdict(run))
         yield from events.results_of(context, migration, run)
@@ -143,6 +145,10 @@ def _group(migration: Migration) -> str:
 
 def _described(project: Project, run: Run) -> dict[str, Any]:
     said: dict[str, Any] = {"verdict": report.verdict(run), "run_id": run.run_id, "recommendation": run.recommendation}
+    if causes := report.causes_of(run):
+        said["causes"] = table(
+            [{"cause": c["description"], "count": c["count"], "what to do": c["advice"]} for c in causes[:20]]
+        )
     if standing := run.standing():
         said["findings"] = table([{"severity": f.severity, "check": f.rule, "finding": str(f)} for f in standing[:50]])
     if run.errors:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+from platform_assets.core.errors import ConfigError
+from platform_assets.migration import entry_points
 from platform_assets.migration.checks import (
     column_profile,
     freshness,
@@ -17,13 +19,21 @@ _FOR_EVERY_TABLE = [
     each
     for module in (table_profile, column_profile, patterns, reconciliation)
     for each in vars(module).values()
-    if isinstance(each, Rule)
+    if isinstance(each, Rule) and each is not table_profile.has_a_source
 ]
 
 
 def rules_for(table: TableConfig, families: Collection[str]) -> list[Rule]:
+    if table.target_only:
+        return [table_profile.has_a_source]
+    added = [entry_points.load("checks", name) for name in sorted(entry_points.installed("checks").names)]
+    if not all(isinstance(each, Rule) and each.family in FAMILIES for each in added):
+        raise ConfigError(
+            f"Each plugin in platform_assets.checks must be under @rule, with one of {', '.join(FAMILIES)}."
+        )
     rules = [
         *_FOR_EVERY_TABLE,
+        *added,
         *semantic.rules_for(table),
         *[freshness.fresh] * (table.sla_freshness_hours is not None),
     ]

@@ -66,6 +66,8 @@ def column_types(table: "Comparison") -> Said:
     for pair in table.pairing.pairs:
         source, target = pair.source, pair.target
         said = f"{source.type or source.kind} in the source and {target.type or target.kind} in the target"
+        if pair.transformation and not pair.transformation.is_plain_rename and pair.is_comparable:
+            continue  # The type of an expression says little, and its values are checked.
         if "mixed" in (source.kind, target.kind):
             if source.kind != target.kind and pair.form != "json":
                 how = "with their types" if pair.form == "tagged" else "by their spelling, whatever their type"

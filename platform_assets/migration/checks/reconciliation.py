@@ -19,6 +19,11 @@ def _rows(table: "Comparison", kind: str, severity: Severity, said: str, advice:
     if found := table.counts.get((kind, None)):
         samples = table.samples(f"select {shown} from differences where kind = ? {_ORDER}", kind)
         message = said.format(rows=counted(found[0], "row"), keys=counted(found[0], "key"))
+        if kind != "duplicate" and table.is_within(table.rows_tolerated, "missing", "extra"):
+            severity, message = (
+                "LOW",
+                f"{message} That is within the table_merge's tolerance_pct of {table.rows_tolerated}.",
+            )
         yield Finding(
             severity=severity, count=found[0], digest=found[1], samples=samples, message=message, advice=advice
         )
@@ -52,20 +57,53 @@ def cell_values(table: "Comparison") -> Said:
     for (kind, column), (count, digest) in table.counts.items():
         if kind == "changed":
             cells = f'select key, source_value, target_value from differences where "column" = ? {_ORDER}'
+            made = next(pair.transformation for pair in table.pairing.pairs if pair.name == column)
+            tolerated = (
+                made
+                and made.type != "unit_conversion"
+                and table.is_within(made.tolerance_pct, "changed", column=column)
+            )
+            within = f" That is within its tolerance_pct of {made.tolerance_pct}." if made and tolerated else ""
             yield Finding(
-                severity=table.of_a_lost_row,
+                severity="LOW" if tolerated else table.of_a_lost_row,
                 column=column,
                 count=count,
                 digest=digest,
                 samples=table.samples(cells, column),
-                message=f"It differs from the source in {counted(count, 'row')}.",
+                message=f"It differs from {f'what the transformation {made.id} gives' if made else 'the source'} in {counted(count, 'row')}.{within}",
                 advice="Correct how this column is copied, and copy those rows again.",
             )
+    yield from _transformations(table)
     algorithm, (differing, buckets) = table.limits.hash_algorithm, table.buckets
     if (equal := table.snapshot.equal_buckets) is not None:
         yield f"The databases hashed their own rows ({algorithm}), and {counted(equal, 'chunk')} agreed."
     if differing or equal is None:
         yield f"The hashes ({algorithm}) of {differing:,} of {counted(buckets, 'chunk')} differed. Those were compared by value."
+
+
+def _transformations(table: "Comparison") -> Said:
+    for pair in table.pairing.pairs:
+        if (made := pair.transformation) and ("changed", pair.name) not in table.counts:
+            near = table.tolerated.get(pair.name)
+            close = (
+                f" In {counted(near, 'row')} it is only within its tolerance_pct of {made.tolerance_pct}."
+                if near
+                else ""
+            )
+            yield f"The transformation {made.id} gives {pair.name} in every row that both sides have.{close}"
+    for each in table.snapshot.proposals:
+        made, names = (
+            each.transformation,
+            {pair.name for pair in table.pairing.pairs if pair.transformation == each.transformation},
+        )
+        proved = not any(("changed", name) in table.counts for name in names)
+        yield Finding(
+            severity="LOW",
+            column=made.target_columns[0],
+            message=f"It looks like a {made.type} of {', '.join(made.source_columns)} (confidence {each.confidence:.2f}), "
+            + ("and that holds on every row." if proved else "but that does not hold on every row."),
+            advice=f"If it is meant, add it to column_transformations: {made.model_dump_json(exclude_defaults=True)}",
+        )
 
 
 @rule(FAMILY)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.wording import counted
+from platform_assets.migration import entry_points
 from platform_assets.migration.checks.rule import Rule, Said
 from platform_assets.migration.config import BusinessRule, TableConfig
 from platform_assets.migration.findings import Finding
@@ -21,6 +22,9 @@ def rules_for(table: TableConfig) -> list[Rule]:
 
 
 def _holds(rule: BusinessRule, table: "Comparison") -> Said:
+    if rule.plugin:
+        yield from entry_points.load("rules", rule.plugin)(table, **rule.args)
+        return
     if isinstance(breaches := table.snapshot.breaches[rule.name], str):
         raise CouldNotRun(breaches)
     excuses = [f"parts in (select {table.parts_of()} from {table.scan(breaches.source)})"] if breaches.source else []

@@ -15,9 +15,28 @@ FAMILY = "table_profiling"
 
 
 @rule(FAMILY, needs="nothing")
+def has_a_source(table: "Comparison") -> Said:
+    """A table of the source pairs with this one."""
+    message = "No table of the source pairs with it, so it was not compared."
+    yield Finding(
+        severity="MEDIUM",
+        message=message,
+        advice="Give it a source_table in place of target_only, or take it out of the config.",
+    )
+
+
+@rule(FAMILY, needs="nothing")
 def table_present(table: "Comparison") -> Said:
     """The target has the table."""
-    if not table.snapshot.target:
+    name = table.table.source_table or table.table.name
+    merges = [
+        each
+        for each in table.config.table_transformations
+        if name in each.source_tables and each.target_table != table.table.name
+    ]
+    if not table.snapshot.target and merges:
+        yield f"It is not in the target. Its rows are checked as part of {merges[0].target_table}."
+    elif not table.snapshot.target:
         where = f" in schema {table.table.schema_name}" * bool(table.table.schema_name)
         yield Finding(
             severity="HIGH",
@@ -36,7 +55,10 @@ def table_present(table: "Comparison") -> Said:
 def row_count(table: "Comparison") -> Said:
     """Both sides have as many rows, within row_count_tolerance_pct."""
     source, target = table.snapshot.rows["source"], table.snapshot.rows["target"]
-    drift, allowed = percent(abs(target - source), source), table.limits.row_count_tolerance_pct
+    drift, allowed = (
+        percent(abs(target - source), source),
+        max(table.limits.row_count_tolerance_pct, table.rows_tolerated),
+    )
     said = f"The source has {counted(source, 'row')} and the target {target:,}"
     if drift > allowed:
         yield Finding(
@@ -46,7 +68,7 @@ def row_count(table: "Comparison") -> Said:
             advice="To see which rows, let reconciliation run (--force goes past this gate). Then load or remove them.",
         )
     elif drift:
-        yield f"{said}, which row_count_tolerance_pct of {allowed} allows."
+        yield f"{said}, which a tolerance of {allowed}% allows."
 
 
 @rule(FAMILY, needs="columns")

@@ -3,6 +3,7 @@
 from importlib import import_module
 
 from platform_assets.core.errors import ConfigError
+from platform_assets.migration import entry_points
 from platform_assets.migration.connectors.connector import Connector
 
 _BUILT_IN = {
@@ -17,8 +18,11 @@ _BUILT_IN = {
 
 
 def connector_for(type_: str) -> type[Connector]:
-    if type_.lower() not in _BUILT_IN:
-        raise ConfigError(f"There is no connector of type {type_}. Use one of {', '.join(_BUILT_IN)}.")
-    module, name = _BUILT_IN[type_.lower()].split(".")
-    found: type[Connector] = getattr(import_module(f"{__name__}.{module}"), name)
+    added = entry_points.installed("connectors").names
+    if type_.lower() not in _BUILT_IN and type_ not in added:
+        raise ConfigError(f"There is no connector of type {type_}. Use one of {', '.join([*_BUILT_IN, *added])}.")
+    module, _, name = _BUILT_IN.get(type_.lower(), "").partition(".")
+    found: type[Connector] = (
+        getattr(import_module(f"{__name__}.{module}"), name) if name else entry_points.load("connectors", type_)
+    )
     return found

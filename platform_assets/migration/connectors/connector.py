@@ -78,6 +78,15 @@ class Connector(ABC):
         found = [name] if name in names else [each for each in names if each.casefold() == name.casefold()]
         return (found[0], schema) if len(found) == 1 else None
 
+    def first_rows(
+        self, table: Table, readings: Sequence[Reading], order: Sequence[Column], limit: int
+    ) -> Iterator[Sequence[pl.Series]]:
+        """Up to `limit` rows, in that order if the engine can sort."""
+        for batch in self.batches(table, readings):
+            yield [values.head(limit) for values in batch]
+            if (limit := limit - len(batch[0])) <= 0:
+                return
+
     def breaking(
         self, table: Table, keys: Sequence[Reading], rule: Expression, alias: str, inputs: Mapping[str, Column]
     ) -> Iterator[Sequence[pl.Series]]:

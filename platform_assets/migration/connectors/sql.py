@@ -17,7 +17,7 @@ from platform_assets.migration.shapes import Column, Table
 
 
 class SQLConnector(Connector):
-    has_schemas = True
+    has_schemas, limit = True, "limit {}"
     _connection: Any
 
     @abstractmethod
@@ -40,6 +40,13 @@ class SQLConnector(Connector):
 
     def batches(self, table: Table, readings: Sequence[Reading]) -> Iterator[Sequence[pl.Series]]:
         return self._select(readings, self.qualified(table))
+
+    def first_rows(
+        self, table: Table, readings: Sequence[Reading], order: Sequence[Column], limit: int
+    ) -> Iterator[Sequence[pl.Series]]:
+        # By the table's name, or an engine could take the name for that of the value's text.
+        by = ", ".join(f"t.{self.quote(column.name)}" for column in order) or "(select 1)"
+        return self._select(readings, f"{self.qualified(table)} as t order by {by} {self.limit.format(limit)}")
 
     def breaking(
         self, table: Table, keys: Sequence[Reading], rule: Expression, alias: str, inputs: Mapping[str, Column]

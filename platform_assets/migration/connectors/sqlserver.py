@@ -40,6 +40,7 @@ _OBJECT = "(select object_id from sys.objects where name = ? and schema_id = sch
 
 class SQLServer(SQLConnector):
     dialect, extra = "tsql", "sqlserver"
+    limit = "offset 0 rows fetch next {} rows only"
 
     def __init__(self, endpoint: Endpoint) -> None:
         import mssql_python
