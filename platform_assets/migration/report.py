@@ -190,5 +190,9 @@ def write(run: Run, path: Path, kept: Path) -> None:
             draft.write_bytes(script(run.run_id, DIALECTS[run.dialect], repairs).encode())
     else:
         repair_path.unlink(missing_ok=True)
+    from platform_assets.migration import pdf  # ReportLab is slow to import, and most commands write no report.
+
+    with replacing(path.with_suffix(".pdf")) as draft:
+        pdf.write(whole, draft)
     with replacing(path) as draft:
         draft.write_text(json.dumps(whole, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
