@@ -66,7 +66,7 @@ def test_a_clean_run_is_ready_and_every_page_has_its_number_and_the_run(printed)
     pages = printed(run_with(Result(family="freshness", rule="age", table="t", notes=["No clock."])))
     assert "Ready to go live Go-live is cleared." in pages[0]
     assert "No clock." in pages[1]
-    assert all(f"Run r-1 Page {number}" in page for number, page in enumerate(pages, 1))
+    assert all(f"Migration report r-1 Page {number}" in page for number, page in enumerate(pages, 1))
 
 
 def test_rows_that_were_not_compared_do_not_read_as_equal(printed):
@@ -135,8 +135,16 @@ def test_causes_repairs_and_a_models_text_are_shown(printed):
     assert all(each in " ".join(rest) for each in ("It timed out once.", "alter table t add c int"))
 
 
-def test_the_first_page_holds_its_all_however_long_the_texts(printed):
+def test_causes_do_not_hide_another_blocking_finding(printed):
+    lost = Finding(severity="HIGH", table="t", rule="schema", message="A column is lost.", advice="Add it.")
+    run = run_with(changed(("a", "b")), Result(family="table_profiling", rule="schema", table="t", findings=[lost]))
+    causes = [{"description": "Rounded.", "count": 1, "advice": "Do not round.", "places": []}]
+    assert "1. Do not round. 2. t: A column is lost. Add it." in printed(run, causes=causes)[0]
+
+
+def test_the_first_page_holds_it_all_however_long_the_texts(printed):
     long = "W" * 3000
+    stale = Finding(severity="HIGH", table="t", rule="age", message=long, advice=long)
     decision = Decision(decision="rejected", approved_by=long, reason=long, timestamp=NOON)
     broken = Result(family="freshness", rule="age", table=long + "x", error=long)
     run = run_with(
@@ -148,6 +156,7 @@ def test_the_first_page_holds_its_all_however_long_the_texts(printed):
         state="rejected",
     )
     causes = [{"description": long, "count": n, "advice": f"{n}{long}", "places": []} for n in range(5)]
+    run.results.append(Result(family="freshness", rule="age", table="t", findings=[stale]))
     assert "Sign-off Rejected by" in printed(run, causes=causes, repair_script=long, business_impact=long)[0]
 
 

@@ -26,7 +26,6 @@ from platform_assets.migration.pdf.text import Text
 
 _TABLES = 12
 _NAMES, _BARS, _ROW = 125, 190, 23
-_KINDS = {"missing_rows": "missing", "extra_rows": "extra", "duplicate_rows": "duplicated", "cell_values": "changed"}
 Series = Mapping[str, Mapping[str, int]]
 
 
@@ -69,8 +68,8 @@ def section(document: Document) -> Blocks:
     severities: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for finding in facts.findings(document):
         severities[facts.titled(finding["family"])][finding["severity"]] += 1
-        if finding["rule"] in _KINDS and finding["count"]:
-            kinds[finding["table"]][_KINDS[finding["rule"]]] += finding["count"]
+        if finding["rule"] in facts.KINDS and finding["count"]:
+            kinds[finding["table"]][facts.KINDS[finding["rule"]]] += finding["count"]
     sizes = {
         name: {"in source": table["source_rows"], "in target": table["target_rows"]}
         for name, table in document["tables"].items()
@@ -83,7 +82,9 @@ def section(document: Document) -> Blocks:
     charts = [
         (
             "Differences by table and kind",
-            Bars(dict(most_different[:_TABLES]), dict(zip(_KINDS.values(), (RED, AMBER, VIOLET, BLUE), strict=True))),
+            Bars(
+                dict(most_different[:_TABLES]), dict(zip(facts.KINDS.values(), (RED, AMBER, VIOLET, BLUE), strict=True))
+            ),
             len(kinds),
         ),
         (

@@ -4,7 +4,8 @@ from reportlab.platypus import Flowable, Table
 
 from platform_assets.core.wording import counted
 from platform_assets.migration.pdf import facts
-from platform_assets.migration.pdf.blocks import Blocks, badge, grid, labelled
+from platform_assets.migration.pdf.blocks import Blocks, grid, labelled
+from platform_assets.migration.pdf.evidence import in_brief
 from platform_assets.migration.pdf.facts import Document
 from platform_assets.migration.pdf.style import (
     AMBER,
@@ -24,6 +25,7 @@ from platform_assets.migration.pdf.style import (
 from platform_assets.migration.pdf.text import Text
 
 _MAIN = 3
+_OF_ROWS = (*facts.KINDS, "row_count")
 _HEADING = Style(12, bold=True, before=11, after=3)
 _HEADLINES = {
     "PROCEED": "Ready to go live",
@@ -75,12 +77,12 @@ def _counts(document: Document) -> Flowable:
         (document["findings"]["HIGH"], "Open HIGH findings", RED),
         (document["findings"]["MEDIUM"], "Open MEDIUM findings", AMBER),
         (document["findings"]["LOW"], "Open LOW findings", BLUE),
-        (document["errors"], "Checks that broke", RED),
+        (document["errors"], "Checks that could not run", RED),
     ]
     tiles = [
         [
             Text("–" if number is None else f"{number:,}", Style(14, colour if number else INK, bold=True)),
-            Text(label, Style(7.5, GREY)),
+            Text(label, Style(7.2, GREY)),
         ]
         for number, label, colour in counts
     ]
@@ -106,11 +108,7 @@ def _causes(document: Document) -> Blocks:
         total, noun = len(causes), "cause"
     elif found := facts.findings(document):
         yield Text("Main findings", _HEADING)
-        listed = [
-            (badge(each["severity"]), facts.place(each), "Accepted. " * bool(each["accepted_by"]) + each["message"])
-            for each in found[:_MAIN]
-        ]
-        yield grid([("Severity", 1), ("Where", 2.5), ("What was found", 5)], listed, lines=3)
+        yield in_brief(found[:_MAIN])
         total, noun = len(found), "finding"
     else:
         return
@@ -120,8 +118,11 @@ def _causes(document: Document) -> Blocks:
 
 def _steps(document: Document) -> list[str]:
     standing = [each for each in facts.findings(document) if not each["accepted_by"]]
-    advice = [each["advice"] for each in facts.causes(document)[:_MAIN]] or [
-        f"{facts.place(each)}: {each['advice']}" for each in standing[:_MAIN]
+    causes = facts.causes(document)
+    # Causes explain only differences in rows, and something else, such as a lost column, may block as well.
+    others = [each for each in standing if each["severity"] == "HIGH" and each["rule"] not in _OF_ROWS][:1]
+    advice = [each["advice"] for each in causes[:_MAIN]] + [
+        f"{facts.place(each)}: {each['message']} {each['advice']}" for each in (others if causes else standing[:_MAIN])
     ]
     steps = list(dict.fromkeys(advice)) if standing else []
     if document["errors"]:

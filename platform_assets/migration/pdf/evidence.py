@@ -36,9 +36,6 @@ def _causes(document: Document) -> Blocks:
         ]
         yield grid([("Cause, and where", 4), ("Differences", 1.1), ("What to do", 3)], rows)
         yield from the_rest(len(causes), _CAUSES, "causes")
-    if any(document["findings"].values()):
-        yield from heading("Summary of what stands")
-        yield Text(document["root_cause_analysis"], lines=12)
 
 
 def _model(llm: Part) -> Blocks:
@@ -63,7 +60,7 @@ def _paragraphs(text: str, style: Style, most: int = 15) -> Blocks:
 
 
 def _findings(found: list[Part]) -> Blocks:
-    yield from heading("Findings", room=220)
+    yield from heading("Findings", room=260)
     if not found:
         yield Text("The checks that ran found nothing.")
     if any(each["samples"] for each in found[:_IN_FULL]):
@@ -72,12 +69,16 @@ def _findings(found: list[Part]) -> Blocks:
         yield KeepTogether(list(_finding(finding)))
     if brief := found[_IN_FULL : _IN_FULL + _IN_BRIEF]:
         yield from heading("More findings, without samples", SUBHEADING)
-        rows = [
-            (badge(each["severity"]), facts.place(each), "Accepted. " * bool(each["accepted_by"]) + each["message"])
-            for each in brief
-        ]
-        yield grid([("Severity", 1), ("Where", 2.5), ("What was found", 5)], rows, lines=3)
+        yield in_brief(brief)
     yield from the_rest(len(found), _IN_FULL + _IN_BRIEF, "findings")
+
+
+def in_brief(found: list[Part]) -> Flowable:
+    rows = [
+        (badge(each["severity"]), facts.place(each), "Accepted. " * bool(each["accepted_by"]) + each["message"])
+        for each in found
+    ]
+    return grid([("Severity", 1), ("Where", 2.5), ("What was found", 5)], rows, lines=3)
 
 
 def _finding(finding: Part) -> Blocks:

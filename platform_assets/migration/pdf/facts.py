@@ -9,6 +9,7 @@ from platform_assets.migration.findings import RANK
 
 Document = dict[str, Any]
 Part = dict[str, Any]
+KINDS = {"missing_rows": "missing", "extra_rows": "extra", "duplicate_rows": "duplicated", "cell_values": "changed"}
 
 
 def findings(document: Document) -> list[Part]:
@@ -44,7 +45,7 @@ def moment(timestamp: str) -> str:
 
 def sign_off(document: Document) -> str:
     if not (decision := document["human_review_decision"]):
-        return "No sign-off was given." + " This run is waiting for one." * document["awaits_decision"]
+        return "No sign-off was given." + " This run is waiting for one." * bool(document["awaits_decision"])
     lapsed = f"The last approval has lapsed: {decision['lapsed']}. " if decision["lapsed"] else ""
     given = f"{titled(decision['decision'])} by {decision['approved_by']} on {moment(decision['timestamp'])}."
     return f"{lapsed}{given} Reason: {decision['reason'] or 'none was given.'}"

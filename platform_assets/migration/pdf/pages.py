@@ -20,7 +20,7 @@ def write(document: Document, path: Path) -> None:
     """`document` is what `report.document` gives."""
 
     def footer(canvas: Canvas, _: BaseDocTemplate) -> None:
-        Text(f"Run {document['run_id']}", QUIET, lines=2).put(canvas, MARGIN, 38, WIDTH - 60)
+        Text(f"Migration report {document['run_id']}", QUIET, lines=2).put(canvas, MARGIN, 38, WIDTH - 60)
         Text(f"Page {canvas.getPageNumber()}", QUIET, right=True).put(canvas, MARGIN, 38, WIDTH)
 
     frame = Frame(MARGIN, MARGIN, WIDTH, A4[1] - 2 * MARGIN, 0, 0, 0, 0)

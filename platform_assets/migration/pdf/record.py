@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 
-from platform_assets.core.wording import listed
+from platform_assets.core.wording import counted, listed
 from platform_assets.migration.pdf import facts
 from platform_assets.migration.pdf.blocks import Blocks, badge, figure, grid, heading, labelled, the_rest
 from platform_assets.migration.pdf.facts import Document, Part
-from platform_assets.migration.pdf.style import CELL, SUBHEADING
+from platform_assets.migration.pdf.style import GREY, SUBHEADING, TONES, Style
 from platform_assets.migration.pdf.text import Text
 
 _TABLES, _REMARKS, _DECISIONS = 60, 20, 20
@@ -91,22 +91,21 @@ def _gates(document: Document) -> Blocks:
 
 
 def _decisions(document: Document) -> Blocks:
-    yield from heading("Sign-off")
+    yield from heading("Sign-off", room=140)
     if not (decisions := document["human_review_history"]):
         yield Text(facts.sign_off(document))
         return
-    rows = [
-        (
-            badge(each["decision"]),
-            each["approved_by"],
-            facts.moment(each["timestamp"]),
-            Text(each["reason"] or "None was given.", CELL, lines=25),
-            len(each["findings"]),
-            f"Lapsed: {each['lapsed']}." if each["lapsed"] else "In force.",
-        )
-        for each in decisions[::-1][:_DECISIONS]
-    ]
-    yield grid([("Decision", 1.1), ("Who", 1.6), ("When", 2), ("Why", 2.7), ("Findings", 1), ("Standing", 1.6)], rows)
+    for each in decisions[::-1][:_DECISIONS]:
+        standing = f"Lapsed: {each['lapsed']}." if each["lapsed"] else "In force."
+        title = Style(10, GREY if each["lapsed"] else TONES[each["decision"]], bold=True, before=4, after=3)
+        said = {
+            "Who": each["approved_by"],
+            "When": facts.moment(each["timestamp"]),
+            "Why": each["reason"] or "No reason was given.",
+            "Covers": counted(len(each["findings"]), "finding"),
+        }
+        yield from heading(f"{facts.titled(each['decision'])}. {standing}", title, 90)
+        yield labelled(said, lines=20)
     yield from the_rest(len(decisions), _DECISIONS, "decisions")
 
 
@@ -118,6 +117,7 @@ def _run(document: Document) -> Blocks:
             "Run": document["run_id"],
             "Outcome": outcome,
             "Risk": document["risk_assessment"],
+            "Analysis": document["root_cause_analysis"],
             "Impact": document["business_impact"],
             "Started": f"{facts.moment(document['timestamp'])}, and took {document['duration_ms'] / 1000:,.1f} s",
             "Config": document["config"],
