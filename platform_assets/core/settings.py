@@ -74,7 +74,7 @@ class SecretsSettings(Section):
 
 
 class MigrationSettings(Section):
-    memory_mb: int = Field(default=200, ge=100)
+    memory_mb: int = Field(default=160, ge=80)
 
 
 class Settings(Section):

@@ -27,7 +27,7 @@ from platform_assets.migration.snapshot import SIDES, Snapshot
 
 SHOWN_CHARACTERS = 200
 # DuckDB needs about this much for each of its threads.
-_MB_PER_THREAD = 100
+_MB_PER_THREAD = 80
 
 
 @dataclass
@@ -80,7 +80,13 @@ class Comparison:
     def opened(self) -> Iterator[None]:
         """One table at a time holds DuckDB's memory. What was worked out stays in a file until its next turn."""
         folder, threads = self.snapshot.folder, max(1, min(os.cpu_count() or 1, self.memory_mb // _MB_PER_THREAD))
-        settings = {"memory_limit": f"{self.memory_mb}MB", "threads": threads, "preserve_insertion_order": False}
+        settings = {
+            "memory_limit": f"{self.memory_mb}MB",
+            "threads": threads,
+            "preserve_insertion_order": False,
+            "allocator_flush_threshold": "8MB",
+            "allocator_bulk_deallocation_flush_threshold": "16MB",
+        }
         with sealed(folder / "work.duckdb", **settings) as self._database:
             for side in SIDES if self.snapshot.rows else ():
                 self.ask(f"create view if not exists {side} as from {read_parquet([self.snapshot.file(side)])}")
@@ -127,7 +133,7 @@ class Comparison:
         """The columns that do not hold the same values on both sides, in any order. No statistic of the others can differ."""
         if not self.buckets[0]:
             return []
-        sums = ", ".join(f"sum(md5_number_lower(coalesce('v' || {pair.slot}, '')))" for pair in self.pairing.pairs)
+        sums = ", ".join(f"sum(hash({pair.slot}))" for pair in self.pairing.pairs)
         source, target = (self.ask(f"select {sums} from {side}_suspects")[0] for side in SIDES)
         return [
             pair

@@ -72,7 +72,9 @@ def find(database: duckdb.DuckDBPyConnection, pairing: "Pairing", chunk_size: in
     with pq.ParquetWriter(path, _SCHEMA) as writer:
         for _, chunk in groupby(reached, key=lambda each: each[1] // chunk_size):
             numbers = [bucket for (bucket, _), _ in chunk]
-            for batch in _batches(database.sql(_query(pairing, numbers[0], numbers[-1]))):
+            for batch in _batches(
+                database.sql(_query(database, pairing, f"bucket between {numbers[0]} and {numbers[-1]}"))
+            ):
                 writer.write_batch(batch)
 
 
@@ -80,22 +82,27 @@ def _batches(result: duckdb.DuckDBPyRelation) -> Iterator[pa.RecordBatch]:
     return (batch.cast(_SCHEMA) for batch in result.to_arrow_reader(20_000))
 
 
-def _query(pairing: "Pairing", first: int, last: int) -> str:
+def _query(database: duckdb.DuckDBPyConnection, pairing: "Pairing", chunk: str) -> str:
+    """`chunk` is a test on `bucket`."""
     pairs, identity = pairing.pairs, pairing.identity
-    rows = f"""
-        select {as_list(pairs)} as cells, {as_list(identity)} as parts, {joined(identity)} as k, {joined(pairs)} as line
-        from {{}}_suspects where bucket between {first} and {last}"""
-    # Equal rows cancel out, copy for copy. What is left is paired by its key, in turn.
-    left = """
-        select cells, parts, k, row_number() over (partition by k order by line) as turn
-        from (select *, row_number() over (partition by line) as copy from {0}) {0}
-        anti join (select line, row_number() over (partition by line) as copy from {1}) {1} using (line, copy)"""
+    rows = f"select {as_list(pairs)} as cells, {as_list(identity)} as parts, {joined(identity)} as k{{}} from {{}}_suspects where {chunk}"
+    repeats = f"select count(*) - count(distinct {joined(identity)}) from {{}}_suspects where {chunk}"
+    if any(database.execute(repeats.format(side)).fetchall()[0][0] for side in ("source", "target")):
+        # Equal rows cancel out, copy for copy. What is left is paired by its key, in turn.
+        line = f", {joined(pairs)} as line"
+        left = """
+            select cells, parts, k, row_number() over (partition by k order by line) as turn
+            from (select *, row_number() over (partition by line) as copy from {0}) {0}
+            anti join (select line, row_number() over (partition by line) as copy from {1}) {1} using (line, copy)"""
+    else:
+        line, left = "", "select *, 1 as turn from {0}"
     gap = "abs(try_cast(now as double) - try_cast(was as double)) * 100 <= abs(try_cast(was as double))"
     near = [f"(name = {literal(pair.name)} and {gap} * {pair.leeway:f})" for pair in pairs if pair.leeway]
-    is_new = "coalesce(in_source, 0) = 0 and t.turn = 1" if pairing.key else "true"
+    is_new = "in_source = 0 and t.turn = 1" if pairing.key else "true"
+    kept = "materialized" if line else "not materialized"
     return f"""
-        with s as materialized ({rows.format("source")}), t as materialized ({rows.format("target")}),
-        s_left as materialized ({left.format("s", "t")}), t_left as materialized ({left.format("t", "s")}),
+        with s as {kept} ({rows.format(line, "source")}), t as {kept} ({rows.format(line, "target")}),
+        s_left as {kept} ({left.format("s", "t")}), t_left as {kept} ({left.format("t", "s")}),
         counts as (
             select k, count(*) filter (is_source) as in_source, count(*) filter (not is_source) as in_target
             from (select k, true as is_source from s union all select k, false from t) group by k

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import counted
@@ -50,6 +51,7 @@ class Checker:
         unread = [name for name, rules in due.items() if rules and name not in self._tables]
         with ThreadPoolExecutor(self.config.thresholds.parallel_chunk_workers) as pool:
             self._tables |= zip(unread, pool.map(self._read, unread), strict=True)
+        pa.default_memory_pool().release_unused()  # What the reading threads left, before DuckDB takes its share.
         for name, rules in due.items():
             if rules:
                 self.run.results += self._results(name, rules)

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -46,6 +47,8 @@ class PostgreSQLSession(CopyingSession):
         self.execute("set transaction isolation level read committed; set timezone = 'UTC'")
         if self._purpose == "write":
             self.execute(f"select pg_advisory_xact_lock({_WRITERS_LOCK})")
+            # There is one writer at a time. With the defaults, its join and its index spill to disk early.
+            self.execute("set local work_mem = '64MB'; set local maintenance_work_mem = '256MB'; set local jit = off")
         self.execute(f"set lock_timeout = '{LOCK_SECONDS}s'")
 
     @staticmethod
@@ -161,10 +164,17 @@ class PostgreSQLSession(CopyingSession):
         return f"create temporary table {name} ({', '.join(f'{self.quote(c.name)} {self.type_of(c)}' for c in table.columns)})"
 
     def _copy(self, name: str, table: Table, batches: Iterator["pl.DataFrame"]) -> None:
-        with self._connection.cursor() as cursor:
-            for batch in batches:
-                # Quotes tell an empty text from NULL, which is nothing at all.
-                batch.write_csv(text := io.BytesIO(), include_header=False, quote_style="non_numeric")
+        def next_text() -> io.BytesIO | None:
+            if (batch := next(batches, None)) is None:
+                return None
+            # Quotes tell an empty text from NULL, which is nothing at all.
+            batch.write_csv(text := io.BytesIO(), include_header=False, quote_style="non_numeric")
+            return text
+
+        with self._connection.cursor() as cursor, ThreadPoolExecutor(1) as thread:
+            coming = thread.submit(next_text)
+            while text := coming.result():
+                coming = thread.submit(next_text)  # While the server works on this one.
                 with cursor.copy(f"copy {name} ({self.names(table.names)}) from stdin (format csv)") as copy:
                     copy.write(text.getbuffer())
         if name.startswith("_stage"):

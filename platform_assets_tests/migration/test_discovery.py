@@ -71,7 +71,7 @@ def test_the_references_variables_lead_from_mongodb_to_the_schema_target(between
     move = between("mongodb", "postgresql")
     move.source.insert("users", [{"_id": "a", "createdAt": "x", "address": {"city": "Porto"}}])
     move.target.run(
-        "create schema target; create table target.users as select 'a' as id, 'x' as created_at, 'Porto' as address_city"
+        "create schema target; create table target.users as select 'a' as id, 'x' as created_at, 'Porto' as address_city; alter table target.users add primary key (id)"
     )
     port, name = move.target.url.rpartition(":")[2].split("/")
     target = {"HOST": "127.0.0.1", "PORT": port, "USER": "loader", "PASSWORD": PASSWORD, "NAME": name}

@@ -18,7 +18,7 @@ from platform_assets.migration.shapes import Column, Table
 
 CONNECT_SECONDS = 15
 # A batch ends at whichever comes first, where the driver lets us tell.
-BATCH_ROWS, BATCH_BYTES = 20_000, 2**22
+BATCH_ROWS, BATCH_BYTES = 20_000, 2**21
 
 
 class Connector(ABC):
