@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from platform_assets.cli import demo, dlq, findings, gmv, ingest, loads, project, query, source, validate
+from platform_assets.cli import demo, dlq, findings, gmv, ingest, loads, project, query, serve, source, validate
 from platform_assets.cli.output import COULD_NOT_RUN, say
 from platform_assets.core.errors import CouldNotRun
 
@@ -44,6 +44,7 @@ for command in (
     query.sql,
     validate.validate,
     findings.differences,
+    serve.serve,
 ):
     cli.add_command(command)
 

@@ -1,0 +1,44 @@
+"""Puts the routes behind the guard, and words every failure for a person or a program."""
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from platform_assets.core.errors import CouldNotRun
+from platform_assets.web import api, pages
+from platform_assets.web.guard import Guard
+from platform_assets.web.refusals import Refusal
+from platform_assets.web.site import Site
+
+
+def build_app(site: Site) -> FastAPI:
+    # FastAPI's own documentation pages load their scripts from a CDN.
+    app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None, redirect_slashes=False)
+    app.state.site = site
+    app.include_router(api.router)
+    app.include_router(pages.router)
+    app.mount("/static", StaticFiles(packages=[("platform_assets.web", "static")]))
+    app.add_middleware(Guard, access=site.access, refuse=_refuse)
+    for kind in (Refusal, RequestValidationError, HTTPException, CouldNotRun, OSError):
+        app.add_exception_handler(kind, _refuse)
+    return app
+
+
+def _refuse(request: Request, error: Exception) -> Response:
+    status, message = _worded(error)
+    if request.scope["path"].startswith("/api/") or "text/html" not in request.headers.get("accept", ""):
+        return JSONResponse({"error": message}, status)
+    return pages.render(request, "sign_in" if status == 401 else "refusal", status, message=message)
+
+
+def _worded(error: Exception) -> tuple[int, str]:
+    if isinstance(error, Refusal):
+        return error.status, str(error)
+    if isinstance(error, RequestValidationError):  # What was sent is left out, since it may be a key.
+        faults = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()]
+        return 422, f"Correct the request. {'; '.join(faults)}."
+    if isinstance(error, HTTPException):
+        return error.status_code, f"{error.detail}. Check the address and the method."
+    return 500, str(error)

@@ -1,0 +1,62 @@
+"""One page of a run's differences. The files are streamed, so memory does not grow with their size."""
+
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import duckdb
+from pydantic import BaseModel, Field
+
+from platform_assets.core.queries import read_parquet
+from platform_assets.migration import differences
+from platform_assets.migration.runs import Run
+from platform_assets.storage.parquet import require_format
+from platform_assets.web.refusals import Refusal, file_in
+
+_READERS = threading.Semaphore(2)
+# With one thread, the rows before an offset are dropped as they pass. With more, they are held to be put in order.
+_LIMITS: dict[str, str | bool | int | float | list[str]] = {"threads": 1, "memory_limit": "256MB", "temp_directory": ""}
+
+
+class Selection(BaseModel):
+    table: str = ""
+    kind: Literal["", "missing", "extra", "changed", "duplicate"] = ""
+    column: str = ""
+    key: str = ""  # A part of it, in either letter case.
+    page: int = Field(default=1, ge=1, le=10**12)
+    per_page: int = Field(default=50, ge=1, le=1000)
+
+
+@dataclass(frozen=True)
+class Page:
+    total: int
+    page: int
+    pages: int
+    differences: list[dict[str, str | None]]
+    not_compared: list[str]
+
+
+def page_of(run: Run | None, runs_folder: Path, wanted: Selection) -> Page:
+    if not run:
+        raise Refusal(409, "This project holds no differences for that run. Wait for it to end, or start a new one.")
+    tests = {"kind = ?": wanted.kind, '"column" = ?': wanted.column, "contains(lower(key), lower(?))": wanted.key}
+    where = " and ".join(test for test, value in tests.items() if value) or "true"
+    values = [value for value in tests.values() if value]
+    shown = ", ".join(f'"{name}"' for name in differences.SHOWN)
+    first, total = (wanted.page - 1) * wanted.per_page, 0
+    rows: list[dict[str, str | None]] = []
+    with _READERS, duckdb.connect(config=_LIMITS) as database:
+        for table in run.plan.tables:
+            if wanted.table not in ("", table) or not (name := table in run.tables and run.tables[table].file):
+                continue
+            if not (path := file_in(runs_folder, run.run_id, name)):
+                raise Refusal(404, f"The file of {table}'s differences is gone. Restore it, or start a new run.")
+            require_format(path, differences.FORMAT)
+            matching = f"from {read_parquet([path])} where {where}"
+            ((count,),) = database.execute(f"select count(*) {matching}", values).fetchall()
+            if (room := wanted.per_page - len(rows)) and (skipped := max(0, first - total)) < count:
+                found = database.execute(f"select {shown} {matching} limit {room} offset {skipped}", values).fetchall()
+                rows += [{"table": table, **dict(zip(differences.SHOWN, row, strict=True))} for row in found]
+            total += count
+    return Page(total, wanted.page, max(1, -(-total // wanted.per_page)), rows, run.unreconciled)

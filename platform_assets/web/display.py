@@ -1,0 +1,57 @@
+"""How values, times and states read on a page."""
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import Any
+
+SHOWN_CHARACTERS = 2000
+_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
+_STATES = {
+    "running": ("busy", "Running"),
+    "not_started": ("bad", "Could not start"),
+    "interrupted": ("bad", "Cut short"),
+    "paused": ("wait", "Paused for review"),
+    "rejected": ("bad", "Rejected"),
+}
+_RECOMMENDATIONS = {"PROCEED": ("good", "Cleared"), "PROCEED_WITH_CAUTION": ("warn", "Cleared with caution")}
+
+
+def pieces(text: str) -> Iterator[tuple[str, str]]:
+    """A value as `(kind, text)`, with what the eye would miss set apart: `space`, or `code` for a hidden character."""
+    start, end = len(text) - len(text.lstrip(" ")), len(text.rstrip(" "))
+
+    def marked(at: int, character: str) -> tuple[str, str]:
+        if character == " " and (not start <= at < end or "  " in text[at - 1 : at + 2]):
+            return "space", character
+        if not character.isprintable():
+            return "code", _ESCAPES.get(character, f"U+{ord(character):04X}")
+        return "plain", character
+
+    for kind, group in groupby(map(marked, range(SHOWN_CHARACTERS), text), key=lambda each: each[0]):
+        yield kind, "".join(shown for _, shown in group)
+    if len(text) > SHOWN_CHARACTERS:
+        yield "code", f"and {len(text) - SHOWN_CHARACTERS:,} more characters"
+
+
+def standing(summary: Mapping[str, Any]) -> tuple[str, str]:
+    """A colour's class, and a few words."""
+    cleared = _RECOMMENDATIONS.get(summary["go_live_recommendation"], ("bad", "Not cleared"))
+    return _STATES.get(summary["state"], cleared)
+
+
+def moment(timestamp: str) -> str:
+    return f"{datetime.fromisoformat(timestamp).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def number(count: int | None) -> str:
+    return "–" if count is None else f"{count:,}"
+
+
+def duration(milliseconds: int) -> str:
+    minutes, seconds = divmod(round(milliseconds / 1000), 60)
+    return f"{minutes} min {seconds} s" if minutes else f"{milliseconds / 1000:.1f} s"
+
+
+def words(name: str) -> str:
+    return name.replace("_", " ").capitalize()

@@ -1,0 +1,103 @@
+"""Starts `validate` as a process of its own, which outlives the server, and keeps what it prints.
+
+The log is locked before the process inherits it. The system frees that lock when the process ends, however it
+ends, so any later server can tell whether it is still at work.
+"""
+
+import fcntl
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from platform_assets.core.project import Project
+from platform_assets.migration.ledger import Ledger
+from platform_assets.storage.atomic import replacing
+from platform_assets.storage.locks import turn
+from platform_assets.web.refusals import Refusal, file_in
+
+MOST_AT_ONCE = 2
+_LOG, _RECORD = "launch.log", "launch.json"
+_LOG_BYTES = 16 * 1024
+
+
+class Launch(BaseModel):
+    """The latest process that a server started for a run."""
+
+    config: str
+    at: datetime
+    decision: int | None = None  # How many decisions the run will have once this one is recorded.
+
+
+def _is_locked(log: Path) -> bool:
+    with log.open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        return False
+
+
+class Launches:
+    def __init__(self, project: Project) -> None:
+        self._project, self._ledger = project, Ledger(project)
+        self.root = self._ledger.folder("any").parent
+
+    @contextmanager
+    def admitting(self) -> Iterator[None]:
+        """One request at a time looks at a run and launches it, so two cannot both take the last place or decide."""
+        with turn(self._project.work, "dashboard"):
+            if self.count() >= MOST_AT_ONCE:
+                raise Refusal(429, f"{MOST_AT_ONCE} runs are under way already. Try again when one has ended.")
+            yield
+
+    def launch(self, run_id: str, config: str, flags: Mapping[str, object], decision: int | None = None) -> None:
+        # Joined by `=`, a value that starts with a dash is still a value.
+        given = [f"--{name}" if value is True else f"--{name}={value}" for name, value in flags.items() if value]
+        command = [sys.executable, "-m", "platform_assets", f"--project={self._project.root}", "validate"]
+        folder = self._ledger.folder(run_id)
+        (folder / _LOG).unlink(missing_ok=True)
+        with (folder / _LOG).open("xb") as log:
+            fcntl.flock(log, fcntl.LOCK_EX)
+            with replacing(folder / _RECORD) as draft:
+                draft.write_text(Launch(config=config, at=datetime.now(UTC), decision=decision).model_dump_json())
+            process = subprocess.Popen(
+                [*command, f"--run-id={run_id}", *given],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        threading.Thread(target=process.wait, daemon=True).start()
+
+    def count(self) -> int:
+        return sum(self.is_alive(run_id) for run_id in self.ids())
+
+    def ids(self) -> list[str]:
+        return [path.parent.name for path in self.root.glob(f"*/{_RECORD}")]
+
+    def is_alive(self, run_id: str) -> bool:
+        try:
+            return bool((log := file_in(self.root, run_id, _LOG)) and _is_locked(log))
+        except FileNotFoundError:  # The next launch is replacing it.
+            return True
+
+    def read(self, run_id: str) -> Launch | None:
+        try:
+            return Launch.model_validate_json(p.read_bytes()) if (p := file_in(self.root, run_id, _RECORD)) else None
+        except ValidationError:
+            return None
+
+    def log(self, run_id: str) -> str:
+        """Its end, which is where a cause is."""
+        if not (path := file_in(self.root, run_id, _LOG)):
+            return ""
+        with path.open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _LOG_BYTES))
+            return file.read(_LOG_BYTES).decode(errors="replace").strip()

@@ -1,0 +1,81 @@
+"""The routes that answer with a page."""
+
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+import jinja2
+from fastapi import APIRouter, Query, Request
+from fastapi.responses import HTMLResponse
+
+from platform_assets.migration.config import STAGES
+from platform_assets.migration.findings import RANK
+from platform_assets.web import display
+from platform_assets.web.browsing import Selection, page_of
+from platform_assets.web.site import ThisSite, site_of
+
+RUNS_ON_A_PAGE = 50
+_KIND_OF_RULE = {
+    "missing_rows": "missing",
+    "extra_rows": "extra",
+    "duplicate_rows": "duplicate",
+    "cell_values": "changed",
+}
+
+router = APIRouter()
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("platform_assets.web"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+)
+for _name in ("pieces", "standing", "moment", "number", "duration", "words"):
+    _templates.filters[_name] = getattr(display, _name)
+
+
+def render(request: Request, template: str, status: int = 200, **facts: Any) -> HTMLResponse:
+    common = {"site": site_of(request), "caller": request.state.caller}
+    return HTMLResponse(_templates.get_template(f"{template}.html").render(**common, **facts), status)
+
+
+@router.get("/")
+def index(site: ThisSite, request: Request, page: Annotated[int, Query(ge=1)] = 1) -> HTMLResponse:
+    runs, end = site.shelf.summaries(), page * RUNS_ON_A_PAGE
+    return render(request, "index", runs=runs[end - RUNS_ON_A_PAGE : end], page=page, more=len(runs) > end)
+
+
+@router.get("/sign-in")
+def sign_in(request: Request) -> HTMLResponse:
+    return render(request, "sign_in", then="/")
+
+
+@router.get("/report/{run_id}")
+def report(site: ThisSite, request: Request, run_id: str) -> HTMLResponse:
+    entry, log = site.shelf.entry(run_id), site.launches.log(run_id)
+    if not entry.has_verdict:
+        return render(request, "progress", run=entry.document, log=log, stages=STAGES)
+    findings = [finding for family in entry.document["agents"].values() for finding in family["failures"]]
+    return render(
+        request,
+        "report",
+        run=entry.document,
+        entry=entry,
+        log=log,
+        findings=sorted(findings, key=lambda each: (bool(each["accepted_by"]), -RANK[each["severity"]])),
+        kind_of_rule=_KIND_OF_RULE,
+        pdf=site.shelf.file(entry, ".pdf"),
+        repair=entry.document.get("repair_script") and site.shelf.file(entry, ".repair.sql"),
+    )
+
+
+@router.get("/report/{run_id}/differences")
+def differences(site: ThisSite, request: Request, run_id: str, wanted: Annotated[Selection, Query()]) -> HTMLResponse:
+    entry = site.shelf.entry(run_id)
+    found = page_of(entry.run, site.launches.root, wanted)
+    findings = entry.run.findings if entry.run else []
+    return render(
+        request,
+        "differences",
+        run=entry.document,
+        found=found,
+        wanted=wanted,
+        kinds=_KIND_OF_RULE.values(),
+        columns=sorted({each.column for each in findings if each.rule == "cell_values" and each.column}),
+        filters=urlencode(wanted.model_dump(exclude={"page"}, exclude_defaults=True)),
+    )

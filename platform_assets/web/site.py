@@ -1,0 +1,64 @@
+"""What one server works on, and the two things that it can do: start a run, and pass on a decision."""
+
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from platform_assets.core.project import Project
+from platform_assets.core.wording import listed
+from platform_assets.migration.ledger import Ledger
+from platform_assets.web.access import Access
+from platform_assets.web.launches import Launches
+from platform_assets.web.refusals import Refusal, file_in
+from platform_assets.web.shelf import Shelf, digest_of
+
+
+class Site:
+    def __init__(
+        self,
+        project: Project,
+        host: str = "127.0.0.1",
+        report_dir: Path | None = None,
+        config_dir: Path | None = None,
+        dagster_url: str = "http://127.0.0.1:3000",
+    ) -> None:
+        self.project, self.dagster_url = project, dagster_url.rstrip("/")
+        self.report_dir = (report_dir or project.reports).absolute()
+        self.config_dir = (config_dir or project.migrations).absolute()
+        self.access = Access(project.variables, host)
+        self.launches = Launches(project)
+        self.shelf = Shelf(project, self.launches, self.report_dir)
+
+    def configs(self) -> list[str]:
+        names = [path.name for path in self.config_dir.glob("[!.]*") if path.suffix.lower() in (".yml", ".yaml")]
+        return sorted(name for name in names if file_in(self.config_dir, name))
+
+    def start(self, config: str, instruction: str, force: bool) -> str:
+        if config not in (known := self.configs()):
+            raise Refusal(404, f"There is no such config. The config folder has {listed(known) or 'none'}.")
+        flags = {"config": self.config_dir / config, "report-dir": self.report_dir}
+        with self.launches.admitting():
+            run_id = Ledger(self.project).new_id()
+            self.launches.launch(run_id, config, {**flags, "instruction": instruction, "force": force})
+        return run_id
+
+    def decide(self, run_id: str, decision: str, by: str, reason: str, digest: str | None) -> None:
+        with self.launches.admitting():
+            entry = self.shelf.entry(run_id)
+            if entry.document["state"] == "running":
+                raise Refusal(409, "This run is under way. Wait for it to end, then reload.")
+            if not (run := entry.run) or not run.awaits_decision:
+                raise Refusal(409, "This run is not waiting for a decision. Reload to see where it stands.")
+            if digest is not None and digest != digest_of(run):
+                raise Refusal(409, "The findings have changed since you loaded them. Reload, and read them again.")
+            flags = {"resume": True, "approve": decision, "approved-by": by, "approval-reason": reason}
+            self.launches.launch(run_id, entry.document["config"], flags, len(run.decisions) + 1)
+
+
+def site_of(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+ThisSite = Annotated[Site, Depends(site_of)]
