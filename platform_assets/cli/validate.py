@@ -55,6 +55,9 @@ _SEVERAL: dict[str, Any] = {"multiple": True, "callback": _names}
 @click.option("--approve", type=_choice("approved", "rejected"))
 @click.option("--approved-by", metavar="WHO", default="")
 @click.option("--approval-reason", metavar="WHY", default="")
+@click.option(
+    "--findings-digest", metavar="DIGEST", help="From the report: decide only if the findings are still those."
+)
 @click.pass_context
 def validate(context: click.Context, /, config: Path | None, log_level: str, resume: bool, **flags: Any) -> None:
     """Compare a migration's target with its source, down to the cell.

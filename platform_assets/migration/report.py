@@ -106,6 +106,7 @@ def document(run: Run, repairs: Mapping[str, Repair] | None = None) -> dict[str,
         "target": run.target,
         "validation_mode": run.mode,
         "config_fingerprint": run.config_fingerprint,
+        "findings_digest": run.digest,
         "execution_plan": {
             "stages": [[family for family in stage if family in run.plan.families] for stage in STAGES],
             "instruction": run.request.instruction or None,

@@ -1,5 +1,6 @@
 """The record of one validation: what was asked, what was found, who decided what, and the verdict that follows."""
 
+import hashlib
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -114,6 +115,12 @@ class Run(BaseModel):
 
     def standing(self, at_least: Severity = "LOW") -> list[Finding]:
         return [each for each in self.findings if RANK[each.severity] >= RANK[at_least] and not self.accepted_by(each)]
+
+    @property
+    def digest(self) -> str:
+        """Stands for all that a decision on this run would cover."""
+        covered = [self.config_fingerprint, *sorted(finding.fingerprint for finding in self.standing())]
+        return hashlib.sha256(" ".join(covered).encode()).hexdigest()
 
     @property
     def exit_code(self) -> int:

@@ -64,6 +64,10 @@ class Validation:
         with turn(self.project.work, f"migration-{ledger.folder(run_id).name}") as scratch:
             run = ledger.read(run_id)
             self._require_open(run)
+            if (flags := dict(flags)).pop("findings_digest", run.digest) != run.digest:
+                raise ConfigError(
+                    f"The findings of {run_id} are no longer those that were shown. Read its report again."
+                )
             if flags.get("config", run.request.config) != run.request.config and Path(run.request.config).exists():
                 raise ConfigError(f"The run {run_id} is of the config {run.request.config}. Resume it with that one.")
             shown = {finding.fingerprint: finding.severity for finding in run.standing()}

@@ -1,6 +1,5 @@
 """The runs that the server can show: those in the ledger, those that never got that far, and lone JSON reports."""
 
-import hashlib
 import json
 import threading
 from contextlib import suppress
@@ -43,12 +42,6 @@ class Entry:
         return {name: self.document.get(name) for name in _SUMMARY}
 
 
-def digest_of(run: Run) -> str:
-    """Stands for all that a decision on this run would cover."""
-    covered = [run.config_fingerprint, *sorted(finding.fingerprint for finding in run.standing())]
-    return hashlib.sha256(" ".join(covered).encode()).hexdigest()
-
-
 def _without_verdict(state: str, **known: Any) -> dict[str, Any]:
     ended = {"overall_status": "FAIL", "exit_code": COULD_NOT_RUN} if state != "running" else {}
     said = {"state": state, "verdict": _NO_VERDICT[state], "go_live_blocked": True, "awaits_decision": False}
@@ -75,7 +68,7 @@ class Shelf:
         run = self._ledger.read(run_id) if self._record(run_id) else None
         if run and not busy and run.state != "running":
             lost = bool(launch and (launch.decision or 0) > len(run.decisions))
-            return Entry(report.document(run) | {"findings_digest": digest_of(run)}, run, lost)
+            return Entry(report.document(run), run, lost)
         if run:
             known = {name: report.summary(run)[name] for name in ("config", "timestamp")}
         elif launch:

@@ -11,7 +11,7 @@ from platform_assets.migration.ledger import Ledger
 from platform_assets.web.access import Access
 from platform_assets.web.launches import Launches
 from platform_assets.web.refusals import Refusal, file_in
-from platform_assets.web.shelf import Shelf, digest_of
+from platform_assets.web.shelf import Shelf
 
 
 class Site:
@@ -50,9 +50,15 @@ class Site:
                 raise Refusal(409, "This run is under way. Wait for it to end, then reload.")
             if not (run := entry.run) or not run.awaits_decision:
                 raise Refusal(409, "This run is not waiting for a decision. Reload to see where it stands.")
-            if digest is not None and digest != digest_of(run):
+            if digest is not None and digest != run.digest:
                 raise Refusal(409, "The findings have changed since you loaded them. Reload, and read them again.")
-            flags = {"resume": True, "approve": decision, "approved-by": by, "approval-reason": reason}
+            flags = {
+                "resume": True,
+                "approve": decision,
+                "approved-by": by,
+                "approval-reason": reason,
+                "findings-digest": run.digest,
+            }
             self.launches.launch(run_id, entry.document["config"], flags, len(run.decisions) + 1)
 
 

@@ -142,3 +142,12 @@ def test_a_record_in_a_newer_format_is_refused(move):
     path.write_text(path.read_text().replace('"format": 1', '"format": 2'))
     with pytest.raises(NewerFormat):
         blocked(move)
+
+
+def test_a_decision_on_findings_that_are_no_longer_those_shown_is_refused(move):
+    move.target.run("drop table u")
+    shown = move.validate("nightly").digest
+    move.target.run("drop table t")
+    move.validate("nightly")
+    with pytest.raises(ConfigError, match="no longer those that were shown"):
+        move.decide(findings_digest=shown)

@@ -37,6 +37,7 @@ class ValidateConfig(dg.Config):
     approve: str | None = Field(default=None, pattern="^(approved|rejected)$", description="approved or rejected.")
     approved_by: str = ""
     approval_reason: str = ""
+    findings_digest: str | None = Field(default=None, description="From its report: decide only if that still holds.")
 
 
 def definitions_of(migration: Migration) -> dg.Definitions:
