@@ -14,7 +14,7 @@ import duckdb
 from platform_assets.core.project import Project
 from platform_assets.core.state import StateStore
 from platform_assets.defs.catalog import feed_log, sources_of
-from platform_assets.defs.folders import folders_of
+from platform_assets.defs.folders import folders_of, lake_files
 from platform_assets.gmv import gold, reading, silver
 from platform_assets.gmv.lake import Lake
 from platform_assets.ingestion import dlq, inbox, load_log, undo
@@ -106,7 +106,7 @@ class Home:
     def stores(self):
         project = self.project
         with open_warehouse(project) as warehouse:
-            yield Stores(project.data, project.work, warehouse, StateStore(project.state), folders_of(project))
+            yield Stores(lake_files(project), project.work, warehouse, StateStore(project.state), folders_of(project))
 
     def ingest(self, force=False, sources=None):
         sources = sources or sources_of(self.project)
@@ -163,7 +163,7 @@ class Home:
     @contextmanager
     def lake(self):
         with duckdb.connect() as connection:
-            yield Lake(self.project, connection)
+            yield Lake(self.project, connection, lake_files(self.project))
 
     def silver(self):
         with self.lake() as lake:

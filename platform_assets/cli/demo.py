@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from platform_assets.cli import dlq, findings, gmv, reporting
+from platform_assets.cli import dlq, findings, gmv, gmv_history, reporting
 from platform_assets.cli.output import DATA_AT_FAULT, say
 from platform_assets.core import environment
 from platform_assets.core.errors import CouldNotRun
@@ -72,7 +72,14 @@ def demo(context: click.Context) -> None:
         sound &= gmv.bring_up_to_date(launcher, last)
         checked = launcher.validate(example_migration.config_in(project), {})
     heading("4. GMV of the last three days")
-    context.invoke(gmv.show_gmv, first=gmv.DAY(str(last - timedelta(days=2))), last=None, form="table")
+    context.invoke(
+        gmv_history.show_gmv,
+        as_of=None,
+        published_at=None,
+        first=gmv_history.DAY(str(last - timedelta(days=2))),
+        last=None,
+        form="table",
+    )
     heading("5. The bad row waits in the dead-letter queue")
     context.invoke(dlq.list_rows, source=None, form="table")
     heading("6. A database migration is checked cell by cell, and its one planted fault blocks go-live")

@@ -64,7 +64,7 @@ def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
         if any(table.repair for table in run.tables.values()):
             said.append(f"Repair SQL, to read before you run it: {path.with_suffix('.repair.sql')}")
     if run.awaits_decision:
-        decide = f"validate --resume --run-id {run.run_id} --approve approved --approved-by NAME --approval-reason WHY"
+        decide = f"validate --resume --run-id {run.run_id} --approve approved --approved-by NAME --approval-reason WHY --findings-digest {run.digest}"
         said.append(f"Fix the data and run again, or accept these findings (or give `rejected`):\n  {command} {decide}")
     say("\n".join(said))
 

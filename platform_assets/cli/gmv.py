@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING
 
 import click
 
+from platform_assets.cli import gmv_history
+from platform_assets.cli.gmv_history import DAY
 from platform_assets.cli.output import DATA_AT_FAULT, format_option, say, show
 from platform_assets.core.errors import ConfigError
-from platform_assets.core.project import Project, project_root
+from platform_assets.core.project import Project
 from platform_assets.core.wording import counted
 
 if TYPE_CHECKING:
     from datetime import date
 
     from platform_assets.defs.launch import Launcher
-
-DAY = click.DateTime(["%Y-%m-%d"])
+    from platform_assets.gmv.restating import Approval
 
 
 @click.command()
@@ -50,10 +51,14 @@ def gmv() -> None:
     """Daily GMV by subsidiary."""
 
 
-def bring_up_to_date(launcher: "Launcher", through: "date", form: str = "table") -> bool:
+def bring_up_to_date(
+    launcher: "Launcher", through: "date", form: str = "table", approval: "Approval | None" = None
+) -> bool:
     """Runs silver, then gold, and tells what they did. False if gold is held or does not tie."""
     from platform_assets.defs.catalog import not_counted, sources_of
-    from platform_assets.gmv.gold import Held, total
+    from platform_assets.gmv import restating
+    from platform_assets.gmv.gold import Held
+    from platform_assets.gmv.history import total
 
     built = launcher.build_silver()
     say(f"Silver has {counted(built.purchases, 'purchase')}; {built.worked_out:,} were worked out in this build.")
@@ -64,7 +69,7 @@ def bring_up_to_date(launcher: "Launcher", through: "date", form: str = "table")
             say(f"Warning: {finding}")
     for missing in not_counted(launcher.project, sources_of(launcher.project)):
         say(f"Warning: {missing}")
-    result = launcher.build_gold(through)
+    result = launcher.build_gold(through, approval)
     if isinstance(result, Held):
         say(result)
         return False
@@ -82,6 +87,11 @@ def bring_up_to_date(launcher: "Launcher", through: "date", form: str = "table")
         show(["date", "was", "gmv"], rows, form)
     elif form != "table":
         show(["date", "was", "gmv"], [], form)
+    for gap in restating.told(result.withheld):
+        say(f"Warning: {gap}")
+    if launcher.project.settings.gmv.serve and result.tie.passed:
+        say(proved := launcher.serve())
+        return not proved.count
     return result.tie.passed
 
 
@@ -101,22 +111,68 @@ def build(context: click.Context, through: datetime | None, form: str) -> None:
     context.exit(0 if published else DATA_AT_FAULT)
 
 
-@gmv.command("show")
-@click.option("--from", "first", type=DAY, metavar="DAY")
-@click.option("--to", "last", type=DAY, metavar="DAY")
+@gmv.command()
+@click.argument("change_id", metavar="CHANGE")
+@click.option("--by", required=True, metavar="WHO")
+@click.option("--reason", default="", metavar="WHY")
 @format_option
+@click.pass_context
+def approve(context: click.Context, change_id: str, by: str, reason: str, form: str) -> None:
+    """Publish the change that `gmv review` showed. If it has changed since, nothing is published."""
+    from platform_assets.defs.launch import open_launcher
+    from platform_assets.gmv.restating import Approval
+
+    with open_launcher(Project.open(context.obj)) as launcher:
+        if not (last := launcher.last_published_day()):
+            raise ConfigError("No day is published, so none awaits review.")
+        published = bring_up_to_date(launcher, last, form, Approval(change_id, by, reason))
+    context.exit(0 if published else DATA_AT_FAULT)
+
+
+@gmv.command()
 @click.pass_obj
-def show_gmv(folder: Path | None, first: datetime | None, last: datetime | None, form: str) -> None:
-    """Print published GMV."""
-    import duckdb
+def rebuild(folder: Path | None) -> None:
+    """Make silver, history and gold's files again from bronze. No published figure changes."""
+    from platform_assets.defs.launch import open_launcher
 
-    from platform_assets.gmv.lake import Lake
-    from platform_assets.gmv.reading import daily_gmv
+    with open_launcher(Project.open(folder)) as launcher:
+        made = launcher.rebuild()
+    say(
+        f"Silver has {counted(made.purchases, 'purchase')}. Bronze gives each of history's {counted(made.versions, 'version')} again. "
+        f"Written anew: {counted(len(made.restored), 'version')} and {counted(made.day_files, 'day file')}."
+    )
 
-    if first and last and first > last:
-        raise ConfigError("--from is after --to. Swap them.")
-    with duckdb.connect() as connection:
-        rows = daily_gmv(Lake(Project.open(folder), connection), first and first.date(), last and last.date())
-    show(["date", "subsidiary", "gmv"], rows, form)
-    if not rows and not first and not last:
-        say(f"No sales are published in {project_root(folder)}. `gmv build` publishes what has been ingested.")
+
+@gmv.command()
+@format_option
+@click.pass_context
+def monitor(context: click.Context, form: str) -> None:
+    """Run the monitors now, and alert on any that has begun to fire. Exits 1 if one is firing."""
+    from platform_assets.defs.launch import open_launcher
+
+    with open_launcher(Project.open(context.obj)) as launcher:
+        readings = launcher.monitor()
+    show(
+        ("monitor", "of", "state", "seen"),
+        ((r.monitor, r.feed or "gold", "quiet" if r.passed else "FIRING", r.message) for r in readings),
+        form,
+    )
+    context.exit(0 if all(each.passed for each in readings) else DATA_AT_FAULT)
+
+
+@gmv.command()
+@click.option("--repair", is_flag=True, help="Replace every served row, and not only the restated days.")
+@click.pass_context
+def serve(context: click.Context, repair: bool) -> None:
+    """Publish gold and its history to the warehouse, and prove them against the lake."""
+    from platform_assets.defs.launch import open_launcher
+
+    if not (project := Project.open(context.obj)).settings.gmv.serve:
+        raise ConfigError("Serving is off. Set gmv.serve to true in platform.yaml.")
+    with open_launcher(project) as launcher:
+        say(proved := launcher.serve(repair))
+    context.exit(DATA_AT_FAULT if proved.count else 0)
+
+
+for command in (gmv_history.show_gmv, gmv_history.history_of, gmv_history.explain, gmv_history.review):
+    gmv.add_command(command)

@@ -25,12 +25,13 @@ def sql(folder: Path | None, query: str, lake: bool, form: str) -> None:
     if lake:
         import duckdb
 
+        from platform_assets.defs.folders import lake_files
         from platform_assets.defs.lake_views import attach_all
         from platform_assets.gmv.lake import Lake
         from platform_assets.warehouse.duckdb import DuckDBSession
 
         with duckdb.connect() as connection:
-            attach_all(Lake(project, connection))
+            attach_all(Lake(project, connection, lake_files(project)))
             answer = DuckDBSession(connection).ask(query)
             show(answer.columns, answer.rows, form)
     else:

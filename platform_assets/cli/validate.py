@@ -105,7 +105,7 @@ def _discovered(
     from platform_assets.storage.atomic import replacing
 
     variables = Project.open(project.root, flags["env"]).variables
-    text = discover(variables, flags["target_schema"], include, flags["exclude"], project.root)
+    text, flags["not_discovered"] = discover(variables, flags["target_schema"], include, flags["exclude"], project.root)
     if not to_run:
         click.echo(text, nl=False)
     if path := path or (project.data / "discovered" / "auto.yml" if to_run else None):

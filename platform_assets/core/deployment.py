@@ -25,6 +25,10 @@ class Deployment(_FromVariables):
     directory_path: str | None = None
     archive_path: str | None = None
     duplicate_files_path: str | None = None
+    lake_path: str | None = None
+
+    serving_database_url: SecretStr | None = None
+    redshift_iam_role: str | None = None
 
     aws_access_key_id: str | None = None
     aws_secret_access_key: SecretStr | None = None

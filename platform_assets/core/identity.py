@@ -1,4 +1,4 @@
-"""Who we are to Azure and Google. Their libraries would look for that themselves, but know nothing of `.env` or ENV_STATE."""
+"""Who we are to each cloud. Their libraries would look for that themselves, but know nothing of `.env` or ENV_STATE."""
 
 import warnings
 from typing import Any
@@ -7,6 +7,19 @@ from platform_assets.core.deployment import Deployment
 from platform_assets.core.errors import ConfigError
 
 _GOOGLE_SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
+
+
+def for_aws(given: Deployment, region: str | None = None) -> Any:
+    import boto3
+
+    key, token = given.aws_secret_access_key, given.aws_session_token
+    return boto3.Session(
+        aws_access_key_id=given.aws_access_key_id,
+        aws_secret_access_key=key.get_secret_value() if key else None,
+        aws_session_token=token.get_secret_value() if token else None,
+        profile_name=given.aws_profile,
+        region_name=region or given.aws_region,
+    )
 
 
 def for_azure(given: Deployment, **limits: Any) -> Any:

@@ -1,6 +1,7 @@
 """What `platform.yaml` may hold."""
 
 from datetime import date
+from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
@@ -23,15 +24,30 @@ class IngestSettings(Section):
     wait_seconds: float = Field(default=30, ge=0)
 
 
+class MonitorSettings(Section):
+    row_change_pct: Decimal = Field(default=Decimal(50), ge=0)
+    gmv_change_pct: Decimal = Field(default=Decimal(50), ge=0)
+    quiet_hours: float = Field(default=26, gt=0, le=24 * 366)
+    gold_by_hour: int = Field(default=12, ge=1, le=23)
+    unknown_pct: Decimal = Field(default=Decimal(5), ge=0)
+    dlq_amount: Decimal = Field(default=Decimal(0), ge=0)
+    late_days: int = Field(default=3, ge=0)
+    late_pct: Decimal = Field(default=Decimal(20), ge=0)
+
+
 class GmvSettings(Section):
     ordering: Literal["lifecycle", "arrival"] = "lifecycle"
     sequence_column: str | None = Field(default=None, min_length=1)
     refunds: Literal["include", "exclude"] = "include"
-    restate: Literal["auto"] = "auto"
+    restate: Literal["auto", "review", "never"] = "auto"
+    closed_through: date | None = None
     validation_error_threshold: float = Field(default=0.01, ge=0, le=1)
     subsidiaries: tuple[Subsidiary, ...] = Field(default=("nacional", "internacional"), min_length=1)
     feeds: dict[FeedName, dict[str, Any]] = Field(default_factory=dict)
     start_date: date = date(2026, 1, 1)
+    monitors: MonitorSettings = MonitorSettings()
+    serve: bool = False
+    glue_database: str | None = Field(default=None, pattern=r"^[a-z0-9_]{1,255}$")
 
     @model_validator(mode="before")
     @classmethod
@@ -42,6 +58,12 @@ class GmvSettings(Section):
         if isinstance(ordering, str) and ordering not in ("lifecycle", "arrival"):
             raise ValueError("ordering is lifecycle or arrival. To order by a column, set sequence_column to its name")
         return given
+
+    @model_validator(mode="after")
+    def _glue_is_part_of_serving(self) -> "GmvSettings":
+        if self.glue_database and not self.serve:
+            raise ValueError("glue_database is registered when gold is served. Set serve: true too")
+        return self
 
     @field_validator("subsidiaries")
     @classmethod

@@ -1,11 +1,14 @@
 """Builds the Definitions of a project folder."""
 
+from typing import Any
+
 import dagster as dg
 from dagster_duckdb import DuckDBResource
 
 from platform_assets.core.project import Project
 from platform_assets.defs.catalog import sources_of
-from platform_assets.defs.gmv import automation, gold, silver
+from platform_assets.defs.gmv import automation, gold, monitors, serving, silver
+from platform_assets.defs.gmv.rebuild import rebuild_gmv
 from platform_assets.defs.ingest import sensor
 from platform_assets.defs.ingest.assets import ingest_assets, undo_job
 from platform_assets.defs.ingest.freshness import freshness_sensor
@@ -14,36 +17,59 @@ from platform_assets.defs.migration.assets import definitions_of
 from platform_assets.defs.migration.specs import Migration, declared, migrations_of
 from platform_assets.defs.steps import Outcomes, ProjectResource
 from platform_assets.ingestion.freshness import is_expected
+from platform_assets.ingestion.sources import Source
 
 
-def _files_and_gmv(project: Project) -> dg.Definitions:
-    sources = sources_of(project)
-    ingest, daily_gmv = ingest_assets(sources), gold.gold_asset(project.settings.gmv.start_date, sources)
-    expected = list(filter(is_expected, sources))
+def _job(name: str, assets: dg.AssetsDefinition, description: str) -> Any:
+    """Without the monitors, which are checks of these assets too, and have a job of their own."""
+    return dg.define_asset_job(
+        name,
+        dg.AssetSelection.assets(assets) - dg.AssetSelection.checks(monitors.gmv_monitors),
+        description=description,
+    )
+
+
+def _files(project: Project, sources: list[Source]) -> dg.Definitions:
+    ingest, expected = (
+        ingest_assets(sources, project.settings.gmv.monitors.quiet_hours),
+        list(filter(is_expected, sources)),
+    )
     return dg.Definitions(
-        assets=[ingest, silver.purchase_clean, daily_gmv],
-        jobs=[
-            dg.define_asset_job(sensor.JOB, [ingest], description="Loads the files in the inbox."),
-            dg.define_asset_job(
-                silver.JOB, [silver.purchase_clean], description="Brings silver up to date with bronze."
-            ),
-            dg.define_asset_job(gold.JOB, [daily_gmv], description="Publishes daily GMV, unless gold is held."),
-            undo_job(sources),
-        ],
+        assets=[ingest],
+        jobs=[_job(sensor.JOB, ingest, "Loads the files in the inbox."), undo_job(sources)],
         sensors=[
             sensor.inbox_sensor(sources),
-            automation.silver_on_arrival,
-            automation.gold_when_due,
             outbox_sensor(sources),
             *([freshness_sensor(expected)] if expected else []),
         ],
-        schedules=[automation.silver_hourly, automation.gold_daily],
+    )
+
+
+def _gmv(project: Project, sources: list[Source]) -> dg.Definitions:
+    daily_gmv, served = gold.gold_asset(project.settings.gmv, sources), project.settings.gmv.serve
+    return dg.Definitions(
+        assets=[silver.purchase_clean, daily_gmv, *[serving.served_gmv] * served],
+        asset_checks=[monitors.gmv_monitors],
+        jobs=[
+            _job(silver.JOB, silver.purchase_clean, "Brings silver up to date with bronze."),
+            _job(gold.JOB, daily_gmv, "Publishes daily GMV, unless gold is held."),
+            dg.define_asset_job(
+                monitors.JOB, dg.AssetSelection.checks(monitors.gmv_monitors), description="Runs GMV's monitors."
+            ),
+            rebuild_gmv,
+            *[_job(serving.JOB, serving.served_gmv, "Publishes gold to the warehouse, and proves it there.")] * served,
+        ],
+        sensors=[automation.silver_on_arrival, automation.gold_when_due, *[serving.serve_when_published] * served],
+        schedules=[automation.silver_hourly, automation.gold_daily, monitors.monitors_hourly],
     )
 
 
 def build_definitions(project: Project, outcomes: Outcomes | None = None) -> dg.Definitions:
     migrations = map(definitions_of, migrations_of(project, declared(project)))
-    return dg.Definitions.merge(_files_and_gmv(project), *migrations, _shared(project, outcomes))
+    sources = sources_of(project)
+    return dg.Definitions.merge(
+        _files(project, sources), _gmv(project, sources), *migrations, _shared(project, outcomes)
+    )
 
 
 def migration_definitions(project: Project, migration: Migration, outcomes: Outcomes) -> dg.Definitions:

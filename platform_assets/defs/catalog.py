@@ -21,6 +21,8 @@ def sources_of(project: Project) -> list[Source]:
     for source in own:
         if source.table_name.lower() in FEEDS:
             raise ConfigError(f"The table_name {source.table_name} belongs to a built-in GMV feed. Choose another.")
+        if project.settings.gmv.serve and source.table_name.lower() in ("daily_gmv", "gold_history"):
+            raise ConfigError(f"The table_name {source.table_name} is where gold is served. Choose another.")
     return [*_feeds(project), *(own or [EXAMPLE])]
 
 
@@ -51,7 +53,9 @@ def feed_log(project: Project, wait_seconds: float | None = None) -> FeedLog:
 
     def told(loads: list[load_log.Load], status: str) -> tuple[FeedLoad, ...]:
         return tuple(
-            FeedLoad(load.load_id, load.source, load.source_filename, load.bronze_path or "", load.inserted)
+            FeedLoad(
+                load.load_id, load.source, load.source_filename, load.bronze_path or "", load.inserted, load.finished_at
+            )
             for load in loads
             if load.status == status
         )
@@ -59,6 +63,11 @@ def feed_log(project: Project, wait_seconds: float | None = None) -> FeedLog:
     return FeedLog(
         told(log, "loaded"), told(log, "undone"), told(load_log.standing_rejections(log), "rejected"), tuple(under_way)
     )
+
+
+def has_feeds(project: Project) -> bool:
+    """False only if no file of a feed can have loaded. It asks no warehouse, since some bill for each query."""
+    return project.variables.is_set("LAKE_PATH") or any((project.data / "bronze" / feed).exists() for feed in FEEDS)
 
 
 def not_counted(project: Project, sources: list[Source]) -> list[str]:

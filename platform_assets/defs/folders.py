@@ -1,17 +1,22 @@
-"""Opens the inbox and the folders where files end, each on the store that its path names."""
+"""Opens the inbox, the folders where files end and the lake, each on the store that its path names."""
 
+import hashlib
 import re
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from platform_assets.core import identity
 from platform_assets.core.errors import ConfigError, MissingExtra
 from platform_assets.core.project import Project
-from platform_assets.ingestion.keeping import Folders
+from platform_assets.storage.bucket import BucketFolder
 from platform_assets.storage.disk import DiskFolder
 from platform_assets.storage.folder import Folder
+from platform_assets.storage.lake_files import CachedLakeFiles, LakeFiles
+
+if TYPE_CHECKING:
+    from platform_assets.ingestion.keeping import Folders
 
 _SCHEME = re.compile(r"^([A-Za-z][A-Za-z0-9+]+)://")
 
@@ -38,7 +43,9 @@ def absolute(location: str, start: Path) -> str:
     return scheme[0].lower() + rest.rstrip("/")
 
 
-def folders_of(project: Project, paths: Paths | None = None) -> Folders:
+def folders_of(project: Project, paths: Paths | None = None) -> "Folders":
+    from platform_assets.ingestion.keeping import Folders
+
     def chosen(name: str) -> str | None:
         given = getattr(paths, name, None) or getattr(project.deployment, name)
         return absolute(given, project.root) if given else None
@@ -59,6 +66,16 @@ def folders_of(project: Project, paths: Paths | None = None) -> Folders:
             f"{folders.inbox} is the inbox, so files cannot also end there. Give each folder its own path."
         )
     return folders
+
+
+def lake_files(project: Project) -> LakeFiles:
+    # Unless it is set, no secret is fetched for it.
+    if not project.variables.is_set("LAKE_PATH"):
+        return LakeFiles(project.data)
+    store = _open(project, location := absolute(project.variables["LAKE_PATH"], project.root))
+    if not isinstance(store, BucketFolder):
+        return LakeFiles(Path(location))
+    return CachedLakeFiles(project.work / f"lake-{hashlib.sha256(location.encode()).hexdigest()[:12]}", store)
 
 
 def _open(project: Project, location: str) -> Folder:

@@ -6,7 +6,6 @@ from platform_assets.core.queries import identifier, read_parquet
 from platform_assets.gmv import reading, silver
 from platform_assets.gmv.feeds import FeedLog
 from platform_assets.gmv.lake import BRONZE_OPTIONS, Lake, plain_errors
-from platform_assets.gmv.manifest import Manifest
 from platform_assets.ingestion import load_log
 from platform_assets.warehouse.connect import open_warehouse
 
@@ -14,8 +13,9 @@ from platform_assets.warehouse.connect import open_warehouse
 def attach_all(lake: Lake) -> None:
     with open_warehouse(lake.project) as warehouse, warehouse.reading() as session:
         standing = sorted(load_log.loads(session, status="loaded"), key=lambda load: load.source)
+    lake.files.need(str(load.bronze_path) for load in standing)
     with plain_errors():
-        silver.attach(lake, Manifest.read(silver.folder(lake)), FeedLog())
+        silver.attach(lake, silver.manifest_of(lake), FeedLog())
         reading.attach(lake)
         lake.sql.execute("create schema bronze; create schema silver; create schema gold")
         for view in ("silver.purchase_clean", "gold.daily_gmv"):

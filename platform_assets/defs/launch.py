@@ -13,8 +13,9 @@ import duckdb
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.defs.build import build_definitions, migration_definitions
-from platform_assets.defs.folders import Paths
-from platform_assets.defs.gmv import gold, silver
+from platform_assets.defs.folders import Paths, lake_files
+from platform_assets.defs.gmv import gold, monitors, serving, silver
+from platform_assets.defs.gmv.rebuild import Rebuilt
 from platform_assets.defs.ingest import sensor, specs
 from platform_assets.defs.ingest.assets import STEP
 from platform_assets.defs.instance import open_instance
@@ -23,6 +24,8 @@ from platform_assets.defs.steps import Outcomes
 from platform_assets.gmv import history
 from platform_assets.gmv.gold import Held, Publication
 from platform_assets.gmv.lake import Lake, plain_errors
+from platform_assets.gmv.monitors import Reading
+from platform_assets.gmv.restating import Approval
 from platform_assets.gmv.silver import Built
 from platform_assets.ingestion.load_log import Load
 from platform_assets.ingestion.loader import Outcome
@@ -54,12 +57,26 @@ class Launcher:
     def build_silver(self) -> Built:
         return self._run(silver.JOB, (Built,))
 
-    def build_gold(self, through: date) -> Publication | Held:
+    def build_gold(self, through: date, approval: Approval | None = None) -> Publication | Held:
         with duckdb.connect() as connection:
-            days = gold.days_due(Lake(self.project, connection), self.instance, through)
+            days = gold.days_due(Lake(self.project, connection, lake_files(self.project)), self.instance, through)
         # With nothing due the run still takes place: it reports a hold, or proves the published days again.
         kinds: tuple[type[Publication | Held], ...] = (Publication, Held)
-        return self._run(gold.JOB, kinds, tags=gold.range_tags(days or [through]))
+        signed = (
+            {"approve": approval.change_id, "approved_by": approval.by, "approval_reason": approval.reason}
+            if approval
+            else {}
+        )
+        return self._run(gold.JOB, kinds, {gold.STEP: {"config": signed}}, tags=gold.range_tags(days or [through]))
+
+    def serve(self, repair: bool = False) -> serving.Proved:
+        return self._run(serving.JOB, (serving.Proved,), {"serving__daily_gmv": {"config": {"repair": repair}}})
+
+    def monitor(self) -> list[Reading]:
+        return self._run(monitors.JOB, (list,))
+
+    def rebuild(self) -> Rebuilt:
+        return self._run("rebuild_gmv", (Rebuilt,))
 
     def validate(self, config: Path, flags: Mapping[str, Any]) -> Run:
         migration = migration_at(self.project, config)
@@ -67,7 +84,7 @@ class Launcher:
 
     def last_published_day(self) -> date | None:
         with duckdb.connect() as connection, plain_errors():
-            days = history.published_days(Lake(self.project, connection))
+            days = history.published_days(Lake(self.project, connection, lake_files(self.project)))
         return max(*days, self.project.settings.gmv.start_date) if days else None
 
     def _run(

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -26,6 +26,7 @@ SAMPLE_ROWS = 10
 # Or mail that was switched off for a year would come all at once.
 OLDEST_NEWS = timedelta(days=7)
 
+_INCIDENTS = "incidents"
 _TOLD, _OWN_RUNS = "loads told", "runs that may owe mail"
 
 
@@ -102,6 +103,24 @@ def summary(outcome: Outcome, unmatched: Sequence[Load]) -> tuple[str, str] | No
     return subject, "\n".join(
         [*outcome.faults, *files, *(f"{load.source_filename}: matches no source" for load in unmatched)]
     )
+
+
+def tell_of_incidents(project: Project, states: Mapping[str, str | None], run_id: str = "") -> None:
+    """`states` has what is wrong under each name, or None. An incident is told when it begins, and not again until it has ended."""
+    state, is_set = StateStore(project.state), project.variables.is_set
+    with turn(project.work, outbox.LOCK):
+        ongoing = state.read(_INCIDENTS)
+        for name, wrong in states.items():
+            if wrong and name not in ongoing:
+                subject, text = f"GMV alert: {name}", wrong + f"\nRun {run_id}" * bool(run_id)
+                if is_set("WEBHOOK_URL"):
+                    outbox.put(state, f"incident {name} webhook", Notice("webhook", subject, text))
+                if is_set("SMTP_HOST") and is_set("DATA_TEAM_EMAIL"):
+                    outbox.put(state, f"incident {name} email", Notice("email", subject, text))
+                state.write(_INCIDENTS, name, {"since": load_log.now().isoformat()})
+            elif not wrong and name in ongoing:
+                state.write(_INCIDENTS, name, None)
+    tell(project, [])
 
 
 def tell_fault(project: Project, subject: str, cause: object, run_id: str = "") -> None:

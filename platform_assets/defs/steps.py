@@ -12,6 +12,7 @@ from platform_assets import telemetry
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.defs import notices
+from platform_assets.defs.folders import lake_files
 from platform_assets.gmv.lake import Lake
 from platform_assets.ingestion.loader import Outcome
 
@@ -38,7 +39,7 @@ class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
 def open_lake(project: ProjectResource, duckdb: DuckDBResource) -> Iterator[Lake]:
     # DuckDBResource leaves its connection open after an error.
     with duckdb.get_connection() as connection, connection:
-        yield Lake(project.open(), connection)
+        yield Lake(opened := project.open(), connection, lake_files(opened))
 
 
 def failure(message: object) -> dg.Failure:

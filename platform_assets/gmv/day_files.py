@@ -1,6 +1,7 @@
 """`gold/<day>/data.parquet`, for other programs to read. History is the record, and these follow it."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from pathlib import Path
 
@@ -9,7 +10,8 @@ import pyarrow.parquet as pq
 
 from platform_assets.gmv.history import FORMAT, GOLD_SCHEMA, Figures
 from platform_assets.gmv.lake import Lake
-from platform_assets.storage.parquet import write_whole
+from platform_assets.storage.lake_files import SIDE_BY_SIDE
+from platform_assets.storage.parquet import write_stamped
 
 
 def path(lake: Lake, day: date) -> Path:
@@ -25,8 +27,16 @@ def as_table(days: Mapping[date, Figures]) -> pa.Table:
     return pa.Table.from_pylist(rows, GOLD_SCHEMA)
 
 
-def write(lake: Lake, day: date, figures: Figures) -> None:
-    write_whole(path(lake, day), as_table({day: figures}), FORMAT)
+def bring_up_to_date(lake: Lake, days: Mapping[date, Figures]) -> list[date]:
+    """Returns the days that it wrote."""
+
+    def write(day: date) -> None:
+        with lake.files.writing(path(lake, day).relative_to(lake.data).as_posix()) as draft:
+            write_stamped(draft, as_table({day: days[day]}), FORMAT)
+
+    with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
+        list(pool.map(write, written := unlike(lake, days)))
+    return written
 
 
 def unlike(lake: Lake, days: Mapping[date, Figures]) -> list[date]:
@@ -39,4 +49,5 @@ def unlike(lake: Lake, days: Mapping[date, Figures]) -> list[date]:
         except (OSError, pa.ArrowException):
             return False
 
+    lake.files.refresh("gold/")
     return [day for day in days if not holds(day)]

@@ -65,6 +65,7 @@ class FeedLoad:
     file: str
     bronze_path: str  # Under the data folder. Empty for a rejected file.
     events: int
+    loaded_at: datetime | None = None
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,26 @@
-"""Publishes gold: the days asked for, and with them every published day that silver now says otherwise about."""
+"""Publishes gold: the days asked for, and with them every published day that may be restated and that silver now says otherwise about."""
 
+import logging
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
-from platform_assets.core.errors import ConfigError
-from platform_assets.core.queries import literal, query, read_parquet
-from platform_assets.gmv import checks, day_files, history, holds, silver
+import duckdb
+
+from platform_assets.core.errors import ConfigError, CouldNotRun
+from platform_assets.core.queries import query, read_parquet
+from platform_assets.gmv import checks, day_files, history, holds, rebuilding, restating, silver
 from platform_assets.gmv.checks import Finding
+from platform_assets.gmv.explaining import Line, movements
 from platform_assets.gmv.feeds import FeedLog
-from platform_assets.gmv.history import Figures
-from platform_assets.gmv.lake import LOCK, Lake, plain_errors
-from platform_assets.gmv.manifest import Manifest
-from platform_assets.storage.locks import turn
+from platform_assets.gmv.history import Figures, PublishedDay, total
+from platform_assets.gmv.journal import Version
+from platform_assets.gmv.lake import Lake
+from platform_assets.gmv.past import Past
+from platform_assets.gmv.restating import Approval, Withheld
+
+SHOWN_PURCHASES = 10
 
 
 @dataclass(frozen=True)
@@ -27,9 +34,11 @@ class Held:
 @dataclass(frozen=True)
 class Day:
     figures: Figures
-    purchases: int
+    purchases: int | None  # Not known for a day that silver has left behind.
     version: int
     before: Figures | None  # As published until now, or None for a new day.
+    largest: list[Line] = field(default_factory=list)
+    movements: list[Line] = field(default_factory=list)
 
     @property
     def gmv(self) -> Decimal:
@@ -43,11 +52,8 @@ class Day:
 @dataclass(frozen=True)
 class Publication:
     days: dict[date, Day]  # Those asked for, restated or repaired.
-    tie: Finding  # Of all published days' files, read back.
-
-
-def total(figures: Figures) -> Decimal:
-    return sum(figures.values(), Decimal("0.00"))
+    tie: Finding  # Of the files of all published days that are not withheld, read back.
+    withheld: dict[date, Withheld]
 
 
 def yesterday() -> date:
@@ -67,68 +73,119 @@ def require_partition(day: date, start_date: date) -> None:
 
 def due(lake: Lake, read_log: Callable[[], FeedLog], through: date) -> tuple[list[date], list[date]]:
     """Days up to `through` that were never published, and published days that are out of date."""
-    with turn(lake.project.work, LOCK), plain_errors():
-        log, manifest = read_log(), Manifest.read(silver.folder(lake))
-        published = {day: each.figures for day, each in history.published_days(lake).items()}
-        outdated = {*day_files.unlike(lake, published)}
+    with lake.turn():
+        rebuilding.mend(lake, log := read_log())
+        manifest, published = silver.manifest_of(lake), history.published_days(lake)
+        outdated = {*day_files.unlike(lake, {day: each.figures for day, each in published.items()})}
         if not silver.why_behind(lake, manifest, log):
             silver.attach(lake, manifest, log)
-            current, _ = _current(lake)
-            outdated |= {day for day, figures in published.items() if current.get(day, {}) != figures}
+            current, _ = current_figures(lake)
+            outdated |= {day for day, each in published.items() if current.get(day, {}) != each.figures} - {
+                *restating.withheld(lake.settings, published, current)
+            }
         return [day for day in days_from(lake.settings.start_date, through) if day not in published], sorted(outdated)
 
 
 def publish(
-    lake: Lake, read_log: Callable[[], FeedLog], asked: Collection[date], run_id: str | None = None
+    lake: Lake,
+    read_log: Callable[[], FeedLog],
+    asked: Collection[date],
+    run_id: str | None = None,
+    approval: Approval | None = None,
 ) -> Publication | Held:
     for day in {min(asked), max(asked)} if asked else ():
         require_partition(day, lake.settings.start_date)
-    with turn(lake.project.work, LOCK) as scratch, plain_errors():
-        lake.sql.execute(f"set temp_directory = {literal(scratch)}")
-        log, manifest = read_log(), Manifest.read(silver.folder(lake))
+    with lake.turn():
+        log, manifest = read_log(), silver.manifest_of(lake)
         if reasons := holds.of_feeds(log) + holds.of_silver(lake, manifest, log):
             return Held(reasons)
+        rebuilding.mend(lake, log)
         # A blocking asset check gates only its own run, so the checks run again here.
         silver.attach(lake, manifest, log)
         findings = [checks.run(lake, check) for check in checks.ON_SILVER if check.blocking]
         if reasons := [f"Silver fails a blocking check: {finding}" for finding in findings if not finding.passed]:
             return Held(reasons)
 
-        before, (current, purchases) = history.published_days(lake), _current(lake)
+        before, (current, purchases) = history.published_days(lake), current_figures(lake)
+        kept = _not_approved(restating.withheld(lake.settings, before, current), approval)
         # Money that leaves one day enters another, so all restatements go out together, whatever was asked.
-        after = {day: current.get(day, {}) for day in sorted({*asked, *before})}
-        lake.sql.from_arrow(day_files.as_table(after)).create_view("proposed")
-        if not (tie := _tie(lake, after, "proposed")).passed:
+        tied = {day: current.get(day, {}) for day in sorted({*asked, *before} - {*kept})}
+        lake.sql.from_arrow(day_files.as_table(tied)).create_view("proposed")
+        if not (tie := _tie(lake, tied, "proposed")).passed:
             return Held([f"The new figures do not tie to silver: {tie}"])
-        changed = {
-            day: figures for day, figures in after.items() if day not in before or before[day].figures != figures
-        }
-        version = history.append(lake, changed, run_id, [load.load_id for load in log.standing]) if changed else 0
-        for day in (written := day_files.unlike(lake, after)):
-            day_files.write(lake, day, after[day])
+        changed = {day: figures for day, figures in tied.items() if day not in before or before[day].figures != figures}
+        signed = {"approved_by": approval.by, "approval_reason": approval.reason} if approval else {}
+        version = history.next_version(lake, log, run_id=run_id, **signed)
+        if changed:
+            history.append(lake, version, changed)
+
+        after = tied | {day: each.published.figures for day, each in kept.items()}
+        written = day_files.bring_up_to_date(lake, after)
+        tie = _tie(lake, tied, read_parquet(day_files.path(lake, day) for day in tied) if tied else "proposed")
+        shown = sorted({*asked, *changed, *written})
+        largest, moved = _largest(lake, log, {*shown} - {*kept}), _moved(lake, log, before, version, changed)
         days = {
             day: Day(
                 after[day],
-                purchases.get(day, 0),
-                version if day in changed else before[day].version,
+                None if day in kept else purchases.get(day, 0),
+                version.version if day in changed else before[day].version,
                 before[day].figures if day in before else None,
+                largest.get(day, []),
+                moved.get(day, []),
             )
-            for day in sorted({*asked, *changed, *written})
+            for day in shown
         }
-        files = read_parquet(day_files.path(lake, day) for day in after) if after else "proposed"
-        return Publication(days, _tie(lake, after, files))
+        return Publication(days, tie, kept)
 
 
-def _current(lake: Lake) -> tuple[dict[date, Figures], dict[date, int]]:
-    figures: dict[date, Figures] = {}
+def _not_approved(withheld: dict[date, Withheld], approval: Approval | None) -> dict[date, Withheld]:
+    if not approval:
+        return withheld
+    if not approval.by.strip():
+        raise ConfigError("An approval is recorded with who gave it. Give a name.")
+    if not (reviewed := restating.to_review(withheld)) or approval.change_id != restating.change_id(withheld):
+        raise ConfigError(
+            f"The change {approval.change_id} is not what awaits review now, so nothing was published. See `gmv review`."
+        )
+    return {day: each for day, each in withheld.items() if day not in reviewed}
+
+
+def current_figures(lake: Lake) -> tuple[dict[date, Figures], dict[date, int]]:
+    """What silver says of each day, and how many purchases that is."""
+    rows = lake.sql.execute("select * from figures").fetchall()
     purchases: dict[date, int] = {}
-    for day, subsidiary, gmv, count in lake.sql.execute("select * from figures order by all").fetchall():
-        figures.setdefault(day, {})[subsidiary] = gmv
+    for day, *_, count in rows:
         purchases[day] = purchases.get(day, 0) + count
-    return figures, purchases
+    return history.figures_in(row[:3] for row in rows), purchases
 
 
 def _tie(lake: Lake, days: Mapping[date, Figures], rows: str) -> Finding:
     lake.sql.execute(f"drop table if exists daily_gmv; {query('gold/ddl')}; insert into daily_gmv select * from {rows}")
     lake.sql.execute("create or replace table tied_days as select unnest(?::date[]) as date", [list(days)])
     return checks.run(lake, checks.TIES_TO_SILVER)
+
+
+def _largest(lake: Lake, log: FeedLog, days: Collection[date]) -> dict[date, list[Line]]:
+    files = {load.load_id: load.file for load in log.standing}
+    found = lake.sql.execute(
+        f"select date, max_by((purchase_id, subsidiary, amount, purchase_load_id, purchase_line), (amount, -purchase_id), {SHOWN_PURCHASES}) "
+        f"from ({query('gold/counted_purchases')}) where date in (select unnest(?::date[])) group by date",
+        [list(days)],
+    )
+    return {
+        day: [Line("counted", id_, where, amount, files[load], line) for id_, where, amount, load, line in top]
+        for day, top in found.fetchall()
+    }
+
+
+def _moved(
+    lake: Lake, log: FeedLog, before: Mapping[date, PublishedDay], version: Version, changed: Mapping[date, Figures]
+) -> dict[date, list[Line]]:
+    """It comes after the publication, which must stand even if the old figures can no longer be worked out."""
+    if not (restated := {day: before[day] for day in changed if day in before}):
+        return {}
+    try:
+        return movements(Past(lake, log, restated), restated, version, changed)
+    except (CouldNotRun, duckdb.Error) as error:
+        logging.getLogger(__name__).warning("The restatement is published, but not explained. %s", error)
+        return {}

@@ -6,103 +6,146 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from itertools import groupby
-from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.queries import query, read_parquet
+from platform_assets.gmv import journal
+from platform_assets.gmv.feeds import FeedLog
+from platform_assets.gmv.journal import Version
 from platform_assets.gmv.lake import Lake
-from platform_assets.storage.atomic import replacing
-from platform_assets.storage.parquet import require_format, write_whole
+from platform_assets.storage.parquet import require_format, write_stamped
 
 FORMAT = 1
 
 Figures = dict[str, Decimal]  # One day's GMV by subsidiary.
 
 GOLD_SCHEMA = pa.schema([("date", pa.date32()), ("subsidiary", pa.string()), ("gmv", pa.decimal128(18, 2))])
+# A file may lack the last two.
 _SCHEMA = pa.schema(
     [
         *GOLD_SCHEMA,
         ("version", pa.int64()),
         ("published_at", pa.timestamp("us")),
-        ("run_id", pa.string()),
-        ("loads", pa.string()),  # The loads behind it, such as "1-40,42".
-        ("rules", pa.string()),  # The settings behind it, as JSON.
+        *((name, pa.string()) for name in ("run_id", "loads", "rules", "approved_by", "approval_reason")),
     ]
 )
+# Holds the highest version reached, since the loss of history's last file would leave no gap.
+_MARK = "gold/.history_version"
 
 
 @dataclass(frozen=True)
 class PublishedDay:
-    version: int
+    made: Version
     figures: Figures
 
+    @property
+    def version(self) -> int:
+        return self.made.version
 
-def _path(lake: Lake, version: int) -> Path:
-    return lake.data / "gold_history" / f"{version:08}.parquet"
+
+def total(figures: Figures) -> Decimal:
+    return sum(figures.values(), Decimal("0.00"))
 
 
-def _mark(lake: Lake) -> Path:
-    """Holds the highest version reached, since the loss of history's last file would leave no gap."""
-    return lake.data / "gold" / ".history_version"
+def figures_in(rows: Iterable[tuple[Any, ...]]) -> dict[date, Figures]:
+    """A day with no sales has one row, with no subsidiary."""
+    days: dict[date, Figures] = {}
+    for day, subsidiary, gmv in sorted(rows, key=lambda row: (row[0], row[1] or "")):
+        days.setdefault(day, {}).update({subsidiary: gmv} if subsidiary else {})
+    return days
+
+
+def _name(version: int) -> str:
+    return f"gold_history/{version:08}.parquet"
+
+
+def stored_versions(lake: Lake) -> set[int]:
+    lake.files.refresh("gold_history/")
+    return {int(path.stem) for path in (lake.data / "gold_history").glob("[0-9]" * 8 + ".parquet")}
 
 
 def latest_version(lake: Lake) -> int:
-    reached = int(_mark(lake).read_bytes()) if _mark(lake).exists() else 0
-    names = {path.stem for path in _path(lake, 0).parent.glob("[0-9]" * 8 + ".parquet")}
-    latest = max([reached, *map(int, names)])
-    if len(names) < latest:
-        lost = next(version for version in range(1, latest + 1) if f"{version:08}" not in names)
-        raise CouldNotRun(f"{_path(lake, lost)} is missing, so the published figures are not whole. Restore it.")
-    return latest
+    # What is written last is read first, so a publication in between is no loss.
+    lake.files.refresh(_MARK)
+    reached = int(mark.read_bytes()) if (mark := lake.data / _MARK).exists() else 0
+    noted, stored = journal.versions(lake), stored_versions(lake)
+    if lost := {*range(1, max([reached, *noted, *stored]) + 1)} - stored:
+        advice = "`gmv rebuild` makes it again." if lost <= noted else "Restore it."
+        raise CouldNotRun(
+            f"{lake.files.location}/{_name(min(lost))} is missing, so the published figures are not whole. {advice}"
+        )
+    return len(stored)
 
 
-def attach(lake: Lake) -> int:
-    """Offers SQL `gold_history` and `published`, and returns the latest version."""
+def attach(lake: Lake, until: datetime | None = None) -> int:
+    """Offers SQL `gold_history` and `published`, as they were at `until`, and returns the latest version."""
+    lake.sql.from_arrow(_SCHEMA.empty_table()).create_view("no_history")
+    rows = "select * from no_history"
     if latest := latest_version(lake):
-        require_format(_path(lake, latest), FORMAT)
-        files = [_path(lake, version) for version in range(1, latest + 1)]
-        lake.view("gold_history", f"select * from {read_parquet(files)}")
-    else:
-        lake.sql.from_arrow(_SCHEMA.empty_table()).create_view("gold_history")
+        require_format(lake.data / _name(latest), FORMAT)
+        files = [lake.data / _name(version) for version in range(1, latest + 1)]
+        rows += (
+            f" union all by name select * from {read_parquet(files, 'hive_partitioning = false, union_by_name = true')}"
+        )
+    lake.view("gold_history", f"select * from ({rows})" + f" where published_at <= '{until}'" * bool(until))
     lake.view("published", query("gold/published"))
     return latest
 
 
-def published_days(lake: Lake) -> dict[date, PublishedDay]:
+def _days(lake: Lake, where: str, *parameters: object) -> list[tuple[date, PublishedDay]]:
     attach(lake)
-    days: dict[date, PublishedDay] = {}
-    for day, subsidiary, gmv, version in lake.sql.execute("select * from published order by all").fetchall():
-        figures = days.setdefault(day, PublishedDay(version, {})).figures
-        if subsidiary is not None:
-            figures[subsidiary] = gmv
-    return days
-
-
-def append(lake: Lake, days: Mapping[date, Figures], run_id: str | None, load_ids: Iterable[int]) -> int:
-    version = latest_version(lake) + 1
-    rules = lake.settings.model_dump(include={"ordering", "sequence_column", "refunds"})
-    facts = {
-        "version": version,
-        "published_at": datetime.now(UTC).replace(tzinfo=None),
-        "run_id": run_id,
-        "loads": _ranges(load_ids),
-        "rules": json.dumps(rules),
+    rows = lake.sql.execute(f"select * from gold_history {where} order by date, version", parameters).fetchall()
+    made = {row[3]: row[3:] for row in rows}
+    versions = {
+        number: Version(**dict(zip(Version.model_fields, facts, strict=True))) for number, facts in made.items()
     }
+    return [
+        (day, PublishedDay(versions[version], figures_in(row[:3] for row in group)[day]))
+        for (day, version), group in groupby(rows, lambda row: (row[0], row[3]))
+    ]
+
+
+def published_days(lake: Lake) -> dict[date, PublishedDay]:
+    return dict(_days(lake, "semi join published using (date, version)"))
+
+
+def of_day(lake: Lake, day: date) -> list[PublishedDay]:
+    return [each for _, each in _days(lake, "where date = ?", day)]
+
+
+def next_version(lake: Lake, log: FeedLog, **facts: str | None) -> Version:
+    """What a publication now would be made from."""
+    rules = lake.settings.model_dump(include={"ordering", "sequence_column", "refunds"})
+    loads, now = journal.ranges(load.load_id for load in log.standing), datetime.now(UTC).replace(tzinfo=None)
+    return Version(version=latest_version(lake) + 1, published_at=now, loads=loads, rules=json.dumps(rules), **facts)
+
+
+def append(lake: Lake, version: Version, days: Mapping[date, Figures]) -> None:
+    write(lake, version, days)
+    journal.write(lake, version, days)
+    with lake.files.writing(_MARK) as draft:
+        draft.write_bytes(b"%d" % version.version)
+
+
+def write(lake: Lake, version: Version, days: Mapping[date, Figures]) -> None:
     rows = [
-        {"date": day, "subsidiary": subsidiary or None, "gmv": figures.get(subsidiary), **facts}
+        {"date": day, "subsidiary": subsidiary or None, "gmv": figures.get(subsidiary), **vars(version)}
         for day, figures in sorted(days.items())
         for subsidiary in sorted(figures) or [""]
     ]
-    write_whole(_path(lake, version), pa.Table.from_pylist(rows, _SCHEMA), FORMAT)
-    with replacing(_mark(lake)) as draft:
-        draft.write_bytes(b"%d" % version)
-    return version
+    with lake.files.writing(_name(version.version)) as draft:
+        write_stamped(draft, pa.Table.from_pylist(rows, _SCHEMA), FORMAT)
 
 
-def _ranges(numbers: Iterable[int]) -> str:
-    runs = [
-        [number for _, number in run] for _, run in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
-    ]
-    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+def read(lake: Lake, version: int) -> tuple[Version, dict[date, Figures]]:
+    require_format(path := lake.data / _name(version), FORMAT)
+    try:
+        with pq.ParquetFile(path) as file:
+            rows = file.read().to_pylist()
+        return Version(**rows[0]), figures_in((row["date"], row["subsidiary"], row["gmv"]) for row in rows)
+    except (OSError, ValueError, LookupError):
+        raise CouldNotRun(f"{path} is damaged. Restore it from a backup.") from None

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from platform_assets.core.errors import NewerFormat
-from platform_assets.storage.atomic import replacing
+from platform_assets.storage.lake_files import LakeFiles
 
 FORMAT = 1
 
@@ -30,8 +30,8 @@ class Manifest:
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return cls()
 
-    def write(self, silver: Path) -> None:
-        with replacing(silver / "manifest.json") as draft:
+    def write(self, files: LakeFiles) -> None:
+        with files.writing("silver/manifest.json") as draft:
             draft.write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")
 
     def paths(self, silver: Path) -> list[Path]:

@@ -11,10 +11,8 @@ from platform_assets.core.wording import counted
 from platform_assets.gmv import checks
 from platform_assets.gmv.checks import Finding
 from platform_assets.gmv.feeds import FEEDS, FeedLog
-from platform_assets.gmv.lake import LOCK, Lake, plain_errors
+from platform_assets.gmv.lake import Lake
 from platform_assets.gmv.manifest import FORMAT, Manifest
-from platform_assets.storage.atomic import move
-from platform_assets.storage.locks import turn
 from platform_assets.storage.parquet import FORMAT_KEY
 
 _MONTH = "strftime(coalesce(release_date, order_date), '%Y-%m')"
@@ -31,6 +29,11 @@ class Built:
 
 def folder(lake: Lake) -> Path:
     return lake.data / "silver"
+
+
+def manifest_of(lake: Lake) -> Manifest:
+    lake.files.refresh("silver/")
+    return Manifest.read(folder(lake))
 
 
 def _rules(lake: Lake) -> dict[str, object]:
@@ -63,19 +66,23 @@ def attach(lake: Lake, manifest: Manifest, log: FeedLog) -> None:
     lake.view("figures", query("gold/daily_gmv"))
 
 
-def build(lake: Lake, read_log: Callable[[], FeedLog]) -> Built:
+def build(lake: Lake, read_log: Callable[[], FeedLog], afresh: bool = False) -> Built:
     # The log is read during the turn, or a build that had waited could put silver back to an older state.
-    with turn(lake.project.work, LOCK) as scratch, plain_errors():
-        lake.sql.execute(f"set temp_directory = {literal(scratch / 'spill')}")
+    with lake.turn() as scratch:
         # Listed before the log is read, so that a load which commits in between is known to it.
-        stored = [path for feed in FEEDS for path in (lake.data / "bronze" / feed).glob("*/*.parquet")]
-        log, manifest, worked_out = read_log(), Manifest.read(folder(lake)), 0
-        if why_behind(lake, manifest, log):
+        stored = [
+            lake.data / name
+            for feed in FEEDS
+            for name in lake.files.names(f"bronze/{feed}")
+            if name.endswith(".parquet")
+        ]
+        log, manifest, worked_out = read_log(), manifest_of(lake), 0
+        if afresh or why_behind(lake, manifest, log):
             _refuse_lost_loads(lake, stored, log)
-            manifest, worked_out = _rebuild(lake, manifest, log, scratch)
-            manifest.write(folder(lake))
+            manifest, worked_out = _rebuild(lake, Manifest(manifest.version) if afresh else manifest, log, scratch)
+            manifest.write(lake.files)
         for leftover in {*(folder(lake) / "purchase_clean").glob("*")} - {*manifest.paths(folder(lake))}:
-            leftover.unlink()
+            lake.files.remove(f"silver/purchase_clean/{leftover.name}")
         attach(lake, manifest, log)
         purchases = lake.sql.execute("select count(*) from purchase_clean").fetchall()[0][0]
         findings = [checks.run(lake, check) for check in checks.ON_SILVER]
@@ -111,7 +118,7 @@ def _rebuild(lake: Lake, old: Manifest, log: FeedLog, scratch: Path) -> tuple[Ma
     for number, draft in enumerate(sorted((scratch / "months").glob("*/*.parquet"))):
         name = f"{draft.parent.name.removeprefix('month=')}.v{old.version + 1}.{number}.parquet"
         files[name] = draft.stat().st_size
-        move(draft, folder(lake) / "purchase_clean" / name)
+        lake.files.put(draft, f"silver/purchase_clean/{name}")
     manifest = Manifest(old.version + 1, _rules(lake), log.bronze_paths, dict(sorted(files.items())))
     return manifest, written if worked_out is None else worked_out
 

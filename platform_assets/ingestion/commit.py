@@ -16,7 +16,7 @@ from platform_assets.ingestion.inbox import Arrival
 from platform_assets.ingestion.load_log import Load
 from platform_assets.ingestion.sources import Feed, Source
 from platform_assets.ingestion.staging import Staged
-from platform_assets.storage.atomic import move
+from platform_assets.storage.lake_files import LakeFiles
 from platform_assets.storage.parquet import scan
 from platform_assets.warehouse.session import Session, Warehouse
 
@@ -25,7 +25,7 @@ _UNDER_WAY = "load under way"
 
 @dataclass(frozen=True)
 class Stores:
-    data: Path
+    lake: LakeFiles
     work: Path
     warehouse: Warehouse
     state: StateStore
@@ -66,7 +66,7 @@ def commit(stores: Stores, source: Source, arrival: Arrival, load: Load, staged:
         note = {"load_id": load.load_id, "bronze": load.bronze_path, "file": arrival.location, "stamp": arrival.stamp}
         stores.state.write(_UNDER_WAY, source.table_name, note | {"sha256": load.content_sha256})
         if staged and load.bronze_path:
-            move(staged.rows, stores.data / load.bronze_path)
+            stores.lake.put(staged.rows, load.bronze_path)
         load_log.record(session, load)
     return load
 
@@ -142,9 +142,7 @@ def recover(stores: Stores, source: str, scratch: Path) -> Load | None:
         committed = load_log.loads(session, source=source, load_id=note["load_id"], content_sha256=note["sha256"])
     if committed:
         return finish(stores, committed[0], note["file"], note["stamp"], scratch, again=True)
-    if note["bronze"] and (orphan := stores.data / note["bronze"]).parent.exists():
-        orphan.unlink(missing_ok=True)
-        if not any(orphan.parent.iterdir()):
-            orphan.parent.rmdir()
+    if note["bronze"]:
+        stores.lake.remove(note["bronze"])
     stores.state.write(_UNDER_WAY, source, None)
     return None

@@ -41,6 +41,7 @@ def undo(stores: Stores, sources: Sequence[Source], load_id: int) -> Load:
         )
     with turn(stores.work, source_lock(name)) as scratch:
         commit.recover(stores, name, scratch)
+        stores.lake.refresh(f"bronze/{name}/")
         with stores.warehouse.writing() as session:
             load, log = _find(session, load_id), load_log.loads(session, [name])
             if load.status == "rejected":
@@ -49,7 +50,7 @@ def undo(stores: Stores, sources: Sequence[Source], load_id: int) -> Load:
                 said = "Undone: its events leave silver and gold."
             else:
                 try:
-                    restored, deleted = replay.take_out(session, load, log, stores.data, scratch)
+                    restored, deleted = replay.take_out(session, load, log, stores.lake.root, scratch)
                 except InvalidOperationError:
                     raise ConfigError(
                         f"Earlier loads no longer fit the column types of {name}. Nothing was undone."
@@ -63,7 +64,7 @@ def undo(stores: Stores, sources: Sequence[Source], load_id: int) -> Load:
                 load, status=status, message=f"{said}\n{load.message or ''}".strip(), undone_at=load_log.now()
             )
             load_log.take_back(session, load)
-            _put_dlq_back(session, source, load, log, stores.data, scratch)
+            _put_dlq_back(session, source, load, log, stores.lake.root, scratch)
             return load
 
 

@@ -33,8 +33,8 @@ class _Entry:
 
 def discover(
     variables: Mapping[str, str], schema: str | None, include: Sequence[str], exclude: Sequence[str], start: Path
-) -> str:
-    """The config's text. It names the variables, and holds none of their secrets."""
+) -> tuple[str, list[str]]:
+    """The config's text, and the tables that it leaves out. It names the variables, and holds none of their secrets."""
     (source_text, source_at), (target_text, target_at) = (
         endpoint_from(side, variables, start) for side in ("SOURCE", "TARGET")
     )
@@ -73,12 +73,8 @@ def discover(
         _yaml({"source": source_text, "target": target_text | ({"schema": schema} if schema else {})}),
         *_listed("tables", entries),
     ]
-    return (
-        "\n".join(
-            [*lines, *_listed("column_transformations", [each for entry in entries for each in entry.transformations])]
-        )
-        + "\n"
-    )
+    lines += _listed("column_transformations", [each for entry in entries for each in entry.transformations])
+    return "\n".join(lines) + "\n", left_out
 
 
 def _yaml(value: object) -> str:

@@ -61,6 +61,7 @@ class Pairing:
     missing: list[Column]  # In the source alone.
     unexpected: list[Column]  # In the target alone.
     unknown: list[str]  # Named by the config, and on neither side.
+    unmade: list[tuple[str, str]]  # Each target column that a transformation names and the target lacks, with its id.
     newest: Pair | None  # Tells when a row was written.
 
     @property
@@ -89,13 +90,8 @@ def pair_up(
             worked_out += [(old, new, each) for old, new in columns_of(each, source, target, dialect)]
     made = {c.name for _, new, _ in worked_out for c in (new.inputs if isinstance(new, Derived) else [new])}
     # A product or a sum does not carry its parts over, so only a person can say that they may go.
-    used = {
-        c.name
-        for _, _, each in worked_out
-        if each in declared or each.type != "computed"
-        for name in each.source_columns
-        if (c := source.find(name))
-    }
+    carried = (old for old, _, each in worked_out if each in declared or each.type != "computed")
+    used = {column.name for old in carried for column in (old.inputs if isinstance(old, Derived) else [old])}
     chosen = {found.name: new for old, new in renames.items() if (found := source.find(old))}
     # By letter case alone: a looser match could take a column out of the comparison that no one meant to.
     skips = set(map(str.casefold, config.skip_columns))
@@ -122,6 +118,13 @@ def pair_up(
         _left_over(target, {new.name for _, new in matched} | made | skipped[1]),
         [name for name in config.column_map if not source.find(name)]
         + [name for name in config.skip_columns if name.casefold() not in known],
+        [
+            (name, each.id)
+            for each in declared
+            if not each.is_plain_rename
+            for name in each.target_columns
+            if not target.find(name)
+        ],
         _newest(config, pairs),
     )
 

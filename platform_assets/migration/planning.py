@@ -32,7 +32,8 @@ def plan(config: Config, request: Request, adviser: Adviser) -> Plan:
     return Plan(
         tables=[name for name in known if name in chosen],
         families=[name for name in FAMILIES if name in families],
-        left_out=[name for name in known if name not in chosen]
+        left_out=request.not_discovered
+        + [name for name in known if name not in chosen]
         + [name for name in config.families if name not in families],
         switched_off=[name for name in FAMILIES if name not in families and name not in config.families],
     )

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from platform_assets.core.errors import CouldNotRun
 from platform_assets.migration.config import BusinessRule
 from platform_assets.migration.connectors.connector import Connector, cause_of
 from platform_assets.migration.connectors.sql import HashingConnector
@@ -37,8 +36,8 @@ class Reader:
     pairing: Pairing
     connectors: dict[str, Connector]
 
-    def copy(self, algorithm: str, profiled: bool) -> None:
-        wanted = self._buckets_to_read(algorithm, profiled)
+    def copy(self, algorithm: str, profiled: bool, whole: bool) -> None:
+        wanted = None if whole else self._buckets_to_read(algorithm, profiled)
 
         def read(side: str) -> int:
             connector, table, readings = (
@@ -114,11 +113,9 @@ class Reader:
             return cause_of(error, *endpoints)
         by_name = {pair.name: pair for pair in self.pairing.pairs}
         pairs = {name: by_name[column.name] for name, column in inputs.items() if column.name in by_name}
-        if not count or len(pairs) < len(inputs):
+        if not count or len(pairs) < len(inputs) or any(isinstance(pair.source, Derived) for pair in pairs.values()):
             return Breaches(in_target, None, None)
         try:
-            if any(isinstance(pair.source, Derived) for pair in pairs.values()):
-                raise CouldNotRun("it names a column that a transformation makes")
             in_source = ask("source", {name: pair.source for name, pair in pairs.items()})[0]
         except Exception as error:  # Then nothing excuses a row that has changed.
             log.debug("The rule %s cannot be asked of the source: %s", rule.name, cause_of(error, *endpoints))

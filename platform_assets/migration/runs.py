@@ -23,6 +23,7 @@ class Request(BaseModel):
     target_schema: str | None = None
     tables: list[str] = []
     exclude: list[str] = []
+    not_discovered: list[str] = []  # Tables that --auto was told to leave out of the config.
     agents: list[str] = []
     instruction: str = ""
     force: bool = False
@@ -120,7 +121,7 @@ class Run(BaseModel):
     def digest(self) -> str:
         """Stands for all that a decision on this run would cover."""
         covered = [self.config_fingerprint, *sorted(finding.fingerprint for finding in self.standing())]
-        return hashlib.sha256(" ".join(covered).encode()).hexdigest()
+        return hashlib.sha256(" ".join(covered).encode()).hexdigest()[:16]
 
     @property
     def exit_code(self) -> int:
@@ -152,6 +153,7 @@ class Run(BaseModel):
             f"{len(self.errors):,} of its checks could not run": self.errors,
             f"it has findings at or above {self.request.fail_on}": self.standing(self.request.fail_on),
             f"it left out {', '.join(self.plan.left_out[:10])}": self.plan.left_out,
+            "the config switches reconciliation off, so no row is proved": "reconciliation" in self.plan.switched_off,
         }
         return next((reason for reason, holds in reasons.items() if holds), None)
 

@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
+from platform_assets.migration import entry_points
 from platform_assets.migration.access import source_tables
 from platform_assets.migration.canonical import Reading
 from platform_assets.migration.config import Config, TableConfig
@@ -50,7 +51,9 @@ def take(config: Config, table: TableConfig, families: Collection[str], folder: 
                 snapshot.pairing = pairing = paired([each.transformation for each in snapshot.proposals])
             if pairing.pairs:
                 reader = Reader(snapshot, pairing, connectors)
-                reader.copy(config.thresholds.hash_algorithm, profiled=bool(_PROFILES & set(families)))
+                # A plugin may ask anything of the rows.
+                plugged = bool(entry_points.installed("checks")) or any(rule.plugin for rule in table.business_rules)
+                reader.copy(config.thresholds.hash_algorithm, profiled=bool(_PROFILES & set(families)), whole=plugged)
                 for rule in table.business_rules if "semantic_validation" in families else ():
                     if rule.expression:
                         snapshot.breaches[rule.name] = reader.breaches(rule)

@@ -28,6 +28,9 @@ from platform_assets.storage.locks import turn
 
 log = logging.getLogger(__name__)
 
+# Later rules rest on these, so they hold only for the reading that they were made on.
+_PRESENCE = ("table_present", "columns_present")
+
 
 def _variables(project: Project, request: Request) -> Mapping[str, str]:
     return Project.open(project.root, request.env).variables if request.env else project.variables
@@ -87,7 +90,8 @@ class Validation:
                 return self._record(run)
             config = config_of(self.project, run.request)
             adviser = self._adviser(config, run.request)
-            if config.fingerprint != run.config_fingerprint:
+            # A later run may have seen what this one's finished stages did not.
+            if config.fingerprint != run.config_fingerprint or self._history(run).latest() != run_id:
                 run = run.model_copy(
                     update={"plan": plan(config, run.request, adviser), "results": [], "tables": {}, **_about(config)}
                 )
@@ -105,8 +109,6 @@ class Validation:
                 else "has no HIGH finding to decide on",
             }
             raise ConfigError(f"The run {run.run_id} {why[run.state]}, so it cannot be resumed. Start a new one.")
-        if run.state == "finished" and (latest := self._history(run).latest()) not in (run.run_id, None):
-            raise ConfigError(f"The run {latest} has checked this config since {run.run_id} did. Decide on that one.")
 
     def _adviser(self, config: Config, request: Request) -> Adviser:
         return Adviser(Model(config.llm, _variables(self.project, request)) if config.llm else None)
@@ -126,7 +128,15 @@ class Validation:
         for result in run.results:
             if result.error or any(finding.severity == "HIGH" for finding in result.findings):
                 again.setdefault(result.table, set()).add(result.family)
-        run.results = [result for result in run.results if result.family not in again.get(result.table, ())]
+        for name in again.keys() - {*run.unreconciled}:  # A table that is read again is compared again.
+            again[name].add("reconciliation")
+        reread = run.plan.tables if run.state == "paused" else again
+        run.results = [
+            result
+            for result in run.results
+            if result.family not in again.get(result.table, ())
+            and not (result.table in reread and result.rule in _PRESENCE)
+        ]
         checker.check(again)
         gates.lapse(run)
         run.gates, run.state = [], "finished"

@@ -58,8 +58,8 @@ def _connected(host: str, port: int) -> smtplib.SMTP:
 def _message(mail: Mail, notice: Notice) -> EmailMessage:
     message = EmailMessage()
     message["Subject"] = " ".join(notice.subject.split())  # A file's name may hold a line break.
-    message["From"], message["To"] = mail.from_email, ", ".join(notice.to)
-    if mail.data_team_email:
+    message["From"], message["To"] = mail.from_email, ", ".join(notice.to) or mail.data_team_email
+    if mail.data_team_email and notice.to:
         message["Cc"] = mail.data_team_email
     message["Date"] = formatdate(usegmt=True)
     message["Message-ID"] = make_msgid(domain=parseaddr(str(mail.from_email))[1].rpartition("@")[2])

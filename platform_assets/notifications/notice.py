@@ -9,7 +9,7 @@ class Notice:
     channel: Literal["email", "webhook"]
     subject: str
     text: str
-    to: tuple[str, ...] = ()  # For an email. The data team is added in copy.
+    to: tuple[str, ...] = ()  # For an email. The data team is added in copy, or gets it alone if this is empty.
 
 
 class NotSent(Exception):

@@ -37,8 +37,8 @@ class AzureFolder(BucketFolder):
         self._container = service.get_container_client(container)
         super().__init__(location, prefix)
 
-    def _list(self, prefix: str) -> Iterator[Listed]:
-        for each in self._container.walk_blobs(prefix or None, delimiter="/"):
+    def _list(self, prefix: str, deep: bool = False) -> Iterator[Listed]:
+        for each in (self._container.list_blobs if deep else self._container.walk_blobs)(prefix or None):
             if isinstance(each, BlobProperties):
                 yield each.name, each.last_modified, each.size, each.etag
 

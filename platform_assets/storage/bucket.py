@@ -26,8 +26,8 @@ class BucketFolder(ABC):
         self.location, self._prefix = location.rstrip("/"), f"{prefix.rstrip('/')}/".removeprefix("/")
 
     @abstractmethod
-    def _list(self, prefix: str) -> Iterator[Listed]:
-        """Every page of the keys that start so, without those in subfolders."""
+    def _list(self, prefix: str, deep: bool = False) -> Iterator[Listed]:
+        """Every page of the keys that start so. Those in subfolders come only with `deep`."""
 
     @abstractmethod
     def _download(self, key: str, version: str, path: Path) -> None:
@@ -51,6 +51,10 @@ class BucketFolder(ABC):
         with self._plain_errors("list"):
             return [file for file in map(self._stored, self._list(self._prefix)) if file.name]
 
+    def walk(self, prefix: str) -> list[StoredFile]:
+        with self._plain_errors("list"):
+            return list(map(self._stored, self._list(self._prefix + prefix, deep=True)))
+
     def look(self, name: str) -> StoredFile | None:
         # By a listing too: some stores round the time differently when asked about one object.
         with self._plain_errors("list"):
@@ -64,11 +68,12 @@ class BucketFolder(ABC):
             raise Dropped(f"{self.location} gave {spare.stat().st_size:,} of the {file.size:,} bytes of {file.name}.")
         return spare
 
-    def put(self, path: Path, name: str) -> None:
+    def put(self, path: Path, name: str) -> StoredFile:
         with self._plain_errors("write"):
             self._upload(path, self._prefix + name)
         if not (copy := self.look(name)) or copy.size != path.stat().st_size:
             raise Dropped(f"{self.location} took {name}, and does not show it whole.")
+        return copy
 
     def delete(self, file: StoredFile) -> None:
         if self.look(file.name) != file:  # Not every store honours the version in a delete.

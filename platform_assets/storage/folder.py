@@ -41,7 +41,7 @@ class Folder(Protocol):
     def fetch(self, file: StoredFile, spare: Path) -> Path:
         """A path from which to read it. If that takes a copy, the copy is `spare`."""
 
-    def put(self, path: Path, name: str) -> None:
+    def put(self, path: Path, name: str) -> object:
         """Returns only once a whole copy is there."""
 
     def delete(self, file: StoredFile) -> None:

@@ -36,8 +36,8 @@ class GCSFolder(BucketFolder):
         self._bucket = client.bucket(bucket)
         super().__init__(location, prefix)
 
-    def _list(self, prefix: str) -> Iterator[Listed]:
-        for each in self._bucket.list_blobs(prefix=prefix, delimiter="/", **_PATIENCE):
+    def _list(self, prefix: str, deep: bool = False) -> Iterator[Listed]:
+        for each in self._bucket.list_blobs(prefix=prefix, delimiter=None if deep else "/", **_PATIENCE):
             yield each.name, each.updated, each.size, str(each.generation)
 
     def _download(self, key: str, version: str, path: Path) -> None:

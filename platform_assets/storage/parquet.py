@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from platform_assets.core.errors import CouldNotRun, NewerFormat
-from platform_assets.storage.atomic import replacing
 
 if TYPE_CHECKING:
     import polars as pl
@@ -19,9 +18,8 @@ def stamped(schema: pa.Schema, version: int, **facts: str) -> pa.Schema:
     return schema.with_metadata({FORMAT_KEY: str(version), **{f"platform_assets.{k}": v for k, v in facts.items()}})
 
 
-def write_whole(path: Path, table: pa.Table, version: int) -> None:
-    with replacing(path) as draft:
-        pq.write_table(table.cast(stamped(table.schema, version)), draft)
+def write_stamped(path: Path, table: pa.Table, version: int) -> None:
+    pq.write_table(table.cast(stamped(table.schema, version)), path)
 
 
 def scan(path: Path) -> "pl.LazyFrame":

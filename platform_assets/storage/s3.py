@@ -29,9 +29,9 @@ class S3Folder(BucketFolder):
         self._bucket, _, prefix = location.partition("://")[2].partition("/")
         super().__init__(location, prefix)
 
-    def _list(self, prefix: str) -> Iterator[Listed]:
+    def _list(self, prefix: str, deep: bool = False) -> Iterator[Listed]:
         pages = self._client.get_paginator("list_objects_v2").paginate(
-            Bucket=self._bucket, Prefix=prefix, Delimiter="/"
+            Bucket=self._bucket, Prefix=prefix, **({} if deep else {"Delimiter": "/"})
         )
         for page in pages:
             for each in page.get("Contents", ()):

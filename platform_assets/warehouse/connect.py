@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from platform_assets.core.deployment import Deployment
 from platform_assets.core.errors import ConfigError, MissingExtra
@@ -9,13 +10,16 @@ from platform_assets.core.project import Project
 from platform_assets.warehouse.duckdb_file import DuckDBWarehouse
 from platform_assets.warehouse.session import Warehouse
 
+if TYPE_CHECKING:
+    from platform_assets.storage.bucket import BucketFolder
+
 
 @contextmanager
 def open_warehouse(project: Project, wait_seconds: float | None = None) -> Iterator[Warehouse]:
     """With `wait_seconds`, as for a sensor, it gives up on the embedded one after that long, whoever is in the way."""
     warehouse: Warehouse
     if url := project.deployment.database_url:
-        warehouse = _on_a_server(url.get_secret_value(), project.deployment)
+        warehouse = on_a_server(url.get_secret_value(), project.deployment)
     else:
         wait = project.settings.ingest.wait_seconds if wait_seconds is None else wait_seconds
         warehouse = DuckDBWarehouse(project.warehouse, wait, patient=wait_seconds is None)
@@ -25,7 +29,9 @@ def open_warehouse(project: Project, wait_seconds: float | None = None) -> Itera
         warehouse.release()
 
 
-def _on_a_server(text: str, deployment: Deployment) -> Warehouse:
+def on_a_server(
+    text: str, deployment: Deployment, variable: str = "DATABASE_URL", bucket: "BucketFolder | None" = None
+) -> Warehouse:
     import sqlalchemy as sa
 
     from platform_assets.warehouse.mysql import MySQLSession
@@ -46,18 +52,22 @@ def _on_a_server(text: str, deployment: Deployment) -> Warehouse:
     # With a bare @ in the password, part of it would be taken for the host and shown in errors.
     if url is None or not url.database or "@" in f"{url.host}{url.database}{url.query}":
         raise ConfigError(
-            "DATABASE_URL is not like postgresql://user:password@host:5432/database or bigquery://project/dataset. "
+            f"{variable} is not like postgresql://user:password@host:5432/database or bigquery://project/dataset. "
             "Write @ in a password as %40."
         )
+    if url.get_backend_name() == "redshift" and bucket:
+        from platform_assets.warehouse.redshift import redshift
+
+        return redshift(url, bucket, deployment.redshift_iam_role, deployment.batch_size)
     if url.get_backend_name() == "bigquery":
         try:
             from platform_assets.warehouse.bigquery.dataset import BigQueryWarehouse
         except ImportError:
-            raise MissingExtra("DATABASE_URL", "bigquery") from None
+            raise MissingExtra(variable, "bigquery") from None
         return BigQueryWarehouse(url, deployment.google_application_credentials, deployment.batch_size)
     if url.get_backend_name() not in dialects:
         raise ConfigError(
-            f"DATABASE_URL names {url.get_backend_name()}, and the warehouse can be {', '.join(dialects)} or bigquery. "
+            f"{variable} names {url.get_backend_name()}, and the warehouse can be {', '.join(dialects)} or bigquery. "
             "Unset it for the embedded DuckDB."
         )
     return ServerWarehouse(url, dialects[url.get_backend_name()], deployment.batch_size)

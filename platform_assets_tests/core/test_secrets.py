@@ -73,7 +73,7 @@ def test_denied_access_is_told(home, manager):
 def test_a_missing_library_names_its_extra(home, manager, monkeypatch):
     use(home, manager, {"SMTP_PASSWORD": "mail"})
     with monkeypatch.context() as patch:
-        for module in ("boto3", "azure.keyvault.secrets", "google.cloud.secretmanager_v1"):
+        for module in ("botocore", "azure.keyvault.secrets", "google.cloud.secretmanager_v1"):
             patch.setitem(sys.modules, module, None)
         assert f'".[{manager.kind}]"' in refusal(home, MissingExtra)
 

@@ -76,3 +76,18 @@ def test_postgresql_arrays_and_json_are_repaired(between):
     )
     move.target.run(report.path_of(move.home.project, move.validate(force=True)).with_suffix(".repair.sql").read_text())
     assert move.differences() == []
+
+
+@pytest.mark.parametrize("engine", ["postgresql", "mariadb"])
+def test_a_repair_takes_no_good_row_with_it_and_narrows_no_column(between, engine):
+    move = between(engine, engine)
+    move.fill(
+        """create table parent (id int primary key); insert into parent values (1);
+        create table child (id int primary key, parent int, amount decimal(18,6), foreign key (parent) references parent (id) on delete cascade);
+        insert into child values (10, 1, 1.25); create table bag (code char(3), share float4); insert into bag values ('us', 0.1)""",
+        "insert into parent values (2); update child set parent = 2, amount = 1.3; insert into bag values ('US', 0.1)",
+    )
+    move.configure("tables: [{name: parent, pk: id}, {name: child, pk: id}, {name: bag}]")
+    script = report.path_of(move.home.project, move.validate(force=True)).with_suffix(".repair.sql").read_text()
+    move.target.run(script)
+    assert (move.differences(), "alter" in script) == ([], False)

@@ -12,7 +12,7 @@ from platform_assets_tests.servers import PASSWORD
 
 def discovered(move, variables, include=(), exclude=()):
     move.home.variables(**variables)
-    move.config.write_text(text := discover(variables, None, include, exclude, move.home.root))
+    move.config.write_text(text := discover(variables, None, include, exclude, move.home.root)[0])
     return {each["name"]: each for each in yaml.safe_load(text)["tables"]}, text
 
 

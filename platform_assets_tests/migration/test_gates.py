@@ -97,13 +97,21 @@ def test_a_rejection_is_final_and_needs_no_database(move):
         move.decide()
 
 
-def test_a_finished_run_cannot_be_approved_once_a_later_one_has_looked(move):
-    move.target.run("update t set v = 'x'")
+@pytest.mark.parametrize("looked_at_since", [False, True])
+@pytest.mark.parametrize("fault", ["drop table t", "alter table t drop column v"])
+def test_an_approval_does_not_clear_what_was_lost_during_the_pause(move, fault, looked_at_since):
+    move.target.run("drop table u")
     first = move.validate()
-    move.validate()
+    move.target.run(fault)
+    if looked_at_since:
+        move.validate()
     move.last = first
-    with pytest.raises(ConfigError, match="has checked this config since"):
-        move.decide()
+    assert (move.decide().exit_code, bool(blocked(move))) == (3, True)
+
+
+def test_with_reconciliation_switched_off_nothing_is_cleared(move):
+    move.configure(BOTH + "\nagents: {reconciliation: false}")
+    assert (move.validate().exit_code, "no row is proved" in blocked(move)) == (0, True)
 
 
 @pytest.mark.parametrize("flags", [{"tables": ["T"]}, {"exclude": ["u"]}, {"agents": ["semantic", "reconciliation"]}])

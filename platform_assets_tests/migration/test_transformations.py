@@ -161,3 +161,19 @@ def test_a_table_merge_is_checked_row_by_row(move, tolerance, code):
     assert (move.validate().status, move.last.tables["details"].differences) == ("PASS", 0)
     move.target.run("delete from details where line is null")
     assert (move.validate(force=True).exit_code, move.last.tables["details"].differences) == (code, 1)
+
+
+@pytest.mark.parametrize(("kind", "dropped"), [("computed", "total"), ("split", "country")])
+def test_a_column_that_a_transformation_should_give_must_be_there(move, kind, dropped):
+    declare(move, kind)
+    move.target.run(f"alter table t drop column {dropped}")
+    move.validate()
+    assert ("columns_present", "HIGH", dropped) in move.findings()
+
+
+def test_a_source_column_is_carried_over_only_if_the_expression_reads_it(move):
+    declare(move, "computed")
+    move.target.run("update t set total = 2 * (id * 7 + 1)")
+    move.config.write_text(move.config.read_text().replace("cents * qty", "cents * 2"))
+    move.validate()
+    assert move.findings() == [("columns_present", "HIGH", "qty")]

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+from platform_assets.core import identity
 from platform_assets.core.deployment import Deployment
 from platform_assets.core.errors import ConfigError, MissingExtra
 from platform_assets.core.secrets.fetching import TIMEOUT_SECONDS, fault_of, text_of
@@ -23,22 +24,14 @@ _STATUS = {
 
 def fetch(name: str, access: Deployment) -> str:
     try:
-        import boto3
         from botocore import exceptions
         from botocore.config import Config
     except ImportError:
         raise MissingExtra(TITLE, "aws") from None
 
-    key, token = access.aws_secret_access_key, access.aws_session_token
     config = Config(connect_timeout=TIMEOUT_SECONDS, read_timeout=TIMEOUT_SECONDS, retries={"total_max_attempts": 2})
     try:
-        session = boto3.Session(
-            aws_access_key_id=access.aws_access_key_id,
-            aws_secret_access_key=key.get_secret_value() if key else None,
-            aws_session_token=token.get_secret_value() if token else None,
-            profile_name=access.aws_profile,
-            region_name=name.split(":")[3] if name.startswith("arn:") else access.aws_region,
-        )
+        session = identity.for_aws(access, name.split(":")[3] if name.startswith("arn:") else None)
         endpoint = access.aws_endpoint_url_secrets_manager or access.aws_endpoint_url
         with closing(session.client("secretsmanager", endpoint_url=endpoint, config=config)) as client:
             answer = client.get_secret_value(SecretId=name)

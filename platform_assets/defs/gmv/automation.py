@@ -7,16 +7,15 @@ import dagster as dg
 from dagster_duckdb import DuckDBResource
 
 from platform_assets.core.errors import Unavailable
-from platform_assets.defs.catalog import feed_log
+from platform_assets.defs.catalog import feed_log, has_feeds
 from platform_assets.defs.gmv import gold, silver
 from platform_assets.defs.ingest.sensor import JOB as INGEST_JOB
 from platform_assets.defs.runs import Attempts, is_running
 from platform_assets.defs.steps import ProjectResource, open_lake
 from platform_assets.gmv import history, holds
-from platform_assets.gmv.feeds import FEEDS, FeedLog
+from platform_assets.gmv.feeds import FeedLog
 from platform_assets.gmv.lake import LOCK, Lake
-from platform_assets.gmv.manifest import Manifest
-from platform_assets.gmv.silver import folder
+from platform_assets.gmv.silver import manifest_of
 from platform_assets.storage.locks import is_taken
 
 GOLD_HOUR = 9
@@ -52,9 +51,7 @@ def _settled_log(context: dg.SensorEvaluationContext, lake: Lake) -> FeedLog | s
     """The feeds' log, or why to look again later."""
     if is_running(context.instance, INGEST_JOB, silver.JOB, gold.JOB) or is_taken(lake.project.work, LOCK):
         return "A run is under way."
-    if not any(
-        (lake.project.data / "bronze" / feed).exists() for feed in FEEDS
-    ):  # Spares a warehouse that bills for queries.
+    if not has_feeds(lake.project):
         return "No file of any GMV feed has loaded yet."
     try:
         log = feed_log(lake.project, wait_seconds=1)
@@ -71,7 +68,7 @@ def silver_on_arrival(
     with open_lake(project, duckdb) as lake:
         if isinstance(log := _settled_log(context, lake), str):
             return dg.SkipReason(log)
-        manifest = Manifest.read(folder(lake))
+        manifest = manifest_of(lake)
         if not holds.of_silver(lake, manifest, log):
             return dg.SkipReason("Silver is up to date.")
         cursor = Attempts.model_validate_json(context.cursor or "{}")
@@ -83,6 +80,7 @@ def silver_on_arrival(
 class _GoldCursor(Attempts):
     held: list[str] = []  # noqa: RUF012 - pydantic copies it.
     settled: str = ""  # The state in which nothing was due.
+    compared: int = 0  # The last version of silver that a run was started to compare with withheld days.
 
 
 def _shows_as_held(instance: dg.DagsterInstance) -> bool:
@@ -100,7 +98,7 @@ def gold_when_due(
     with open_lake(project, duckdb) as lake:
         if isinstance(log := _settled_log(context, lake), str):
             return dg.SkipReason(log)
-        manifest, reasons = Manifest.read(folder(lake)), holds.of_feeds(log)
+        manifest, reasons = manifest_of(lake), holds.of_feeds(log)
         if reasons != cursor.held and reasons:
             # The hold shows on gold from the moment it begins, and not only once a run meets it.
             cursor.held, cursor.settled = reasons, ""
@@ -108,10 +106,13 @@ def gold_when_due(
             return dg.SensorResult(asset_events=[check], cursor=cursor.model_dump_json())
         if reasons := reasons + holds.of_silver(lake, manifest, log):
             return dg.SkipReason(f"Gold is held. {' '.join(reasons)}")
-        cursor.held, state = [], repr((manifest.version, history.latest_version(lake), through, lake.settings))
+        cursor.held, state = [], repr((manifest.version, len(history.stored_versions(lake)), through, lake.settings))
         days = [] if state == cursor.settled else gold.days_due(lake, context.instance, through)
         if not days and through >= lake.settings.start_date and _shows_as_held(context.instance):
             days = [through]  # Only a run can show that the hold is over.
+        may_withhold = lake.settings.restate != "auto" or lake.settings.closed_through
+        if not days and may_withhold and through >= lake.settings.start_date and cursor.compared != manifest.version:
+            days, cursor.compared = [through], manifest.version  # A run shows what is withheld.
         if not days:
             cursor.settled = state
             return dg.SensorResult(skip_reason="Gold is up to date.", cursor=cursor.model_dump_json())

@@ -2,39 +2,54 @@
 
 import warnings
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, timedelta
 from functools import partial
 from typing import Any
 
 import dagster as dg
 from dagster_duckdb import DuckDBResource
+from pydantic import Field
 
 from platform_assets.core.errors import ConfigError
+from platform_assets.core.settings import GmvSettings
 from platform_assets.defs.catalog import feed_log, not_counted
 from platform_assets.defs.gmv import silver
+from platform_assets.defs.gmv.partitions import described, gaps, picture
 from platform_assets.defs.steps import Outcomes, ProjectResource, failure, open_lake, plain_failures, table
-from platform_assets.gmv import checks, gold
+from platform_assets.gmv import chart, checks, gold
 from platform_assets.gmv.lake import Lake
+from platform_assets.gmv.restating import Approval
 from platform_assets.ingestion.sources import Source
 
 KEY = dg.AssetKey(["gold", "daily_gmv"])
 JOB = "build_gold"
-NOT_HELD, ALL_COUNTED = "not_held", "all_events_counted"
+NOT_HELD, ALL_COUNTED, UP_TO_DATE = "not_held", "all_events_counted", "restated_as_due"
+STEP = "gold__daily_gmv"
 
 _ONE, _FIRST, _LAST = "dagster/partition", "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
 
 
-def gold_asset(start_date: date, sources: list[Source]) -> dg.AssetsDefinition:
+class GoldConfig(dg.Config):
+    approve: str | None = Field(default=None, description="The id of the change that awaits review, to publish it.")
+    approved_by: str = ""
+    approval_reason: str = ""
+
+
+def gold_asset(settings: GmvSettings, sources: list[Source]) -> dg.AssetsDefinition:
     warnings.filterwarnings("ignore", "Parameter `backfill_policy`", dg.BetaWarning)
 
     @dg.asset(
         key=KEY,
         deps=[silver.KEY],
-        partitions_def=dg.DailyPartitionsDefinition(start_date.isoformat(), timezone="UTC"),
+        partitions_def=dg.DailyPartitionsDefinition(settings.start_date.isoformat(), timezone="UTC"),
+        freshness_policy=dg.FreshnessPolicy.cron(
+            f"0 {(hour := settings.monitors.gold_by_hour)} * * *", timedelta(hours=hour)
+        ),
         backfill_policy=dg.BackfillPolicy.single_run(),
         check_specs=[
             dg.AssetCheckSpec(NOT_HELD, asset=KEY, description="Every feed is in, and silver is current and sound."),
             dg.AssetCheckSpec(ALL_COUNTED, asset=KEY, description="No event waits in the DLQ or the inbox."),
+            dg.AssetCheckSpec(UP_TO_DATE, asset=KEY, description="No published day is withheld from restating."),
             silver.check_spec(checks.TIES_TO_SILVER, KEY),
         ],
         output_required=False,
@@ -43,25 +58,31 @@ def gold_asset(start_date: date, sources: list[Source]) -> dg.AssetsDefinition:
     )
     def daily_gmv(
         context: dg.AssetExecutionContext,
+        config: GoldConfig,
         project: ProjectResource,
         duckdb: DuckDBResource,
         outcomes: dg.ResourceParam[Outcomes],
     ) -> Iterator[Any]:
         """GMV per day and subsidiary. A run also restates any other published day that late events have changed."""
         with plain_failures(outcomes, context, project), open_lake(project, duckdb) as lake:
+            approval = Approval(config.approve, config.approved_by, config.approval_reason) if config.approve else None
             partitions = _partitions(context.run.tags)
             asked = partitions or days_due(lake, context.instance, gold.yesterday())
-            result = gold.publish(lake, partial(feed_log, lake.project), asked, context.run.run_id)
+            result = gold.publish(lake, partial(feed_log, lake.project), asked, context.run.run_id, approval)
+            png = None if isinstance(result, gold.Held) else chart.draw(lake)
             missing = not_counted(lake.project, sources)
         outcomes.found.append(result)
         if isinstance(result, gold.Held):
             yield dg.AssetCheckResult(check_name=NOT_HELD, passed=False, metadata=held_metadata(result.reasons))
             raise failure(result)
+        # The asset's page shows whichever is recorded last, so the first and the last of the run have the picture.
+        ends = {*partitions[:1], *partitions[-1:]} or {*list(result.days)[-1:]}
         for day, published in result.days.items():
+            said = described(published, day) | picture(png if day in ends else None)
             if partitions and partitions[0] <= day <= partitions[-1]:
-                context.add_asset_metadata(_described(published), partition_key=day.isoformat())
+                context.add_asset_metadata(said, partition_key=day.isoformat())
             else:
-                yield dg.AssetMaterialization(KEY, partition=day.isoformat(), metadata=_described(published))
+                yield dg.AssetMaterialization(KEY, partition=day.isoformat(), metadata=said)
         if partitions:
             yield dg.MaterializeResult()
         yield dg.AssetCheckResult(check_name=NOT_HELD, passed=True)
@@ -70,6 +91,12 @@ def gold_asset(start_date: date, sources: list[Source]) -> dg.AssetsDefinition:
             passed=not missing,
             severity=dg.AssetCheckSeverity.WARN,
             metadata={"missing": table([{"what": each} for each in missing])},
+        )
+        yield dg.AssetCheckResult(
+            check_name=UP_TO_DATE,
+            passed=not result.withheld,
+            severity=dg.AssetCheckSeverity.WARN,
+            metadata=gaps(result.withheld),
         )
         yield silver.check_result(result.tie)
 
@@ -91,18 +118,6 @@ def _partitions(tags: Any) -> list[date]:
     if not days:
         raise ConfigError(f"{ends[0]} to {ends[1]} is no range of days. Give the first, then the last, as YYYY-MM-DD.")
     return days
-
-
-def _described(day: gold.Day) -> dict[str, Any]:
-    described = {
-        "dagster/partition_row_count": len(day.figures),
-        "gmv": str(day.gmv),
-        "gmv_plot": float(day.gmv),  # Dagster plots only floats. The figure itself is `gmv`.
-        "by_subsidiary": table([{"subsidiary": name, "gmv": gmv} for name, gmv in day.figures.items()]),
-        "purchases": day.purchases,
-        "history_version": str(day.version),
-    }
-    return described | ({"restated_from": str(gold.total(day.before or {}))} if day.restated else {})
 
 
 def days_due(lake: Lake, instance: dg.DagsterInstance, through: date) -> list[date]:

@@ -13,7 +13,7 @@ from pydantic import Field
 from platform_assets.core.project import Project
 from platform_assets.core.state import StateStore
 from platform_assets.defs import notices
-from platform_assets.defs.folders import Paths, absolute, folders_of
+from platform_assets.defs.folders import Paths, absolute, folders_of, lake_files
 from platform_assets.defs.ingest import specs
 from platform_assets.defs.ingest.events import events_of
 from platform_assets.defs.steps import Outcomes, ProjectResource, failure, plain_failures
@@ -43,13 +43,15 @@ class UndoConfig(dg.Config):
 @contextmanager
 def _stores(project: Project, paths: Paths | None = None) -> Iterator[Stores]:
     with open_warehouse(project) as warehouse:
-        yield Stores(project.data, project.work, warehouse, StateStore(project.state), folders_of(project, paths))
+        yield Stores(
+            lake_files(project), project.work, warehouse, StateStore(project.state), folders_of(project, paths)
+        )
 
 
-def ingest_assets(sources: Sequence[Source]) -> dg.AssetsDefinition:
+def ingest_assets(sources: Sequence[Source], quiet_hours: float) -> dg.AssetsDefinition:
     @dg.multi_asset(
         name=STEP,
-        specs=[spec for source in sources for spec in specs.asset_specs(source)],
+        specs=[spec for source in sources for spec in specs.asset_specs(source, quiet_hours)],
         check_specs=[spec for source in sources for spec in specs.check_specs(source)],
         can_subset=True,
     )

@@ -1,6 +1,7 @@
 """The assets and checks that each source gets."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 from functools import partial
 
 import dagster as dg
@@ -28,7 +29,7 @@ def keys_of(sources: Iterable[Source]) -> list[dg.AssetKey]:
     return [spec.key for source in sources for spec in asset_specs(source)]
 
 
-def asset_specs(source: Source) -> list[dg.AssetSpec]:
+def asset_specs(source: Source, quiet_hours: float | None = None) -> list[dg.AssetSpec]:
     name, group = source.table_name, "gmv" if isinstance(source, Feed) else "files"
     columns = [
         dg.TableColumn(
@@ -43,8 +44,20 @@ def asset_specs(source: Source) -> list[dg.AssetSpec]:
     spec = partial(dg.AssetSpec, skippable=True)
     bronze = f"The valid rows of each `{pattern}` file, typed. One Parquet file per load, never changed."
     dlq = "Bad rows that nothing has resolved yet, each with its line and cause."
+    policy = (
+        dg.FreshnessPolicy.time_window(timedelta(hours=quiet_hours))
+        if quiet_hours and isinstance(source, Feed)
+        else None
+    )
     specs = [
-        spec(bronze_key(name), description=bronze, metadata=schema, group_name=group, kinds={"parquet", "bronze"}),
+        spec(
+            bronze_key(name),
+            description=bronze,
+            metadata=schema,
+            group_name=group,
+            kinds={"parquet", "bronze"},
+            freshness_policy=policy,
+        ),
         spec(dlq_key(name), description=dlq, deps=[bronze_key(name)], group_name="dlq"),
     ]
     if not isinstance(source, Feed):

@@ -23,6 +23,7 @@ class ValidateConfig(dg.Config):
     run_id: str | None = Field(default=None, description="A name for this validation. Default: one from the time.")
     tables: list[str] = Field(default=[], description="Only these. Such a run never clears go-live.")
     exclude: list[str] = Field(default=[], description="All tables but these.")
+    not_discovered: list[str] = Field(default=[], description="Set by `validate --auto`: the tables that it left out.")
     agents: list[str] = Field(default=[], description="Only these families of checks.")
     instruction: str = Field(default="", description="Chooses tables and agents, such as: check freshness of orders.")
     force: bool = Field(default=False, description="Go past the gates. A HIGH finding still blocks go-live.")

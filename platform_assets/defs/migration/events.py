@@ -75,7 +75,7 @@ def visible(sample: Sample) -> dict[str, object]:
 def how_to_decide(migration: Migration, run: Run) -> dict[str, Any]:
     if not run.awaits_decision:
         return {}
-    config = f"resume: {json.dumps(run.run_id)}\n      approve: approved  # or rejected\n      approved_by: ''\n      approval_reason: ''"
+    config = f"resume: {json.dumps(run.run_id)}\n      approve: approved  # or rejected\n      approved_by: ''\n      approval_reason: ''\n      findings_digest: '{run.digest}'"
     return {
         "to_decide": dg.MetadataValue.md(
             f"Fix the data and run again, or decide: launch `{migration.job}` with this in its Launchpad.\n\n"

@@ -43,6 +43,11 @@ def columns_present(table: "Comparison") -> Said:
             message=f"The source's column {column.name} ({column.type or column.kind}) is not in the target.",
             advice=f"Add and fill it. If it was renamed, say so in column_map; if dropped on purpose, in skip_columns.{strays}",
         )
+    for name, id_ in pairing.unmade:
+        message = f"The transformation {id_} is to give {name}, which is not in the target."
+        yield Finding(
+            severity="HIGH", column=name, message=message, advice="Add and fill it, or correct target_columns."
+        )
     for column in pairing.unexpected:
         yield Finding(
             severity="MEDIUM",

@@ -4,6 +4,7 @@ from decimal import Decimal
 from statistics import median_low
 from typing import TYPE_CHECKING
 
+from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.wording import counted
 from platform_assets.migration.checks.rule import Said, percent, rule, shown
 from platform_assets.migration.findings import Finding
@@ -35,6 +36,8 @@ def table_present(table: "Comparison") -> Said:
         if name in each.source_tables and each.target_table != table.table.name
     ]
     if not table.snapshot.target and merges:
+        if table.table.business_rules or table.table.sla_freshness_hours is not None:
+            raise CouldNotRun(f"it is merged away, so move its rules and its SLA to {merges[0].target_table}")
         yield f"It is not in the target. Its rows are checked as part of {merges[0].target_table}."
     elif not table.snapshot.target:
         where = f" in schema {table.table.schema_name}" * bool(table.table.schema_name)

@@ -135,13 +135,15 @@ def _text(document: Any, reading: Reading) -> str | None:
     return spelling.structure(value) if reading.form in ("json", "tagged") else spelling.plain(value)
 
 
-def _plain(value: Any, tagged: bool) -> Any:
+def _plain(value: Any, tagged: bool, nested: bool = False) -> Any:
     """Without BSON's own types. With `tagged`, a value that JSON would turn into a string says what it was."""
     match name := type(value).__name__:
         case "dict":
-            return {field: _plain(each, tagged) for field, each in value.items()}
+            return {field: _plain(each, tagged, nested=True) for field, each in value.items()}
         case "list":
-            return [_plain(each, tagged) for each in value]
+            return [_plain(each, tagged, nested=True) for each in value]
+        case "datetime" if nested and not tagged:  # As JSON.stringify writes it.
+            return f"{value.isoformat(timespec='milliseconds')}Z"
         case "Decimal128":
             return value.to_decimal()
         case "str" | "int" | "Int64" | "float" | "bool" | "NoneType":

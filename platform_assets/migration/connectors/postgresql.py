@@ -100,6 +100,8 @@ class PostgreSQL(HashingConnector):
         name = self.quote(column.name)
         if column.kind == "json" and column.type not in ("json", "jsonb"):
             return f"to_jsonb({name})"
+        if column.type.startswith("interval"):  # As DuckDB spells it.
+            return f"replace({name}::text, ' mon', ' month')"
         return f"{name}::numeric" if column.type == "money" else name
 
     def _select(self, readings: Sequence[Reading], rows: str) -> Iterator[Sequence[pl.Series]]:

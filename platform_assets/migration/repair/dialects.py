@@ -54,6 +54,8 @@ class Dialect:
             return "null"
         if column.kind == "boolean" and text in ("true", "false", "1", "0"):
             return ("1" if text in ("true", "1") else "0") if self.text_prefix else str(text in ("true", "1")).lower()
+        if column.kind == "real" and _NUMBER.fullmatch(text):  # Or it would be compared as a double, and differ.
+            return f"cast({text} as {'float' if self.quotes == '``' else 'real'})"
         if column.kind in NUMBERS and _NUMBER.fullmatch(text):
             return text
         if column.kind == "binary" and re.fullmatch(r"[0-9a-f]*", digits := text.removeprefix("\\x").replace("-", "")):

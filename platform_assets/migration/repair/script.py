@@ -11,6 +11,9 @@ class Repair(BaseModel):
     structure: list[str] = []
     deletes: list[str] = []
     writes: list[str] = []
+    removals: list[
+        str
+    ] = []  # Of whole keys. They come last, so that no cascade takes a row that is about to be put right.
     by_hand: list[str] = []  # What no statement here puts right.
 
 
@@ -25,6 +28,7 @@ def script(run_id: str, dialect: Dialect, repairs: dict[str, Repair]) -> str:
     rows = [s for each in reversed(repairs.values()) for s in each.deletes] + [
         s for each in repairs.values() for s in each.writes
     ]
+    rows += [statement for each in reversed(repairs.values()) for statement in each.removals]
     batch_end = ["go"] * bool(structure and dialect.text_prefix)  # SQL Server compiles a batch before it adds a column.
     transaction = ["begin transaction" if dialect.text_prefix else "begin", *rows, "commit"] if rows else []
     parts = [

@@ -1,6 +1,7 @@
 """The statements that repair one table."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -8,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from platform_assets.migration.causes import Cause
 from platform_assets.migration.differences import as_list
+from platform_assets.migration.pairing import Pair
 from platform_assets.migration.repair.dialects import Dialect
 from platform_assets.migration.repair.script import Repair
-from platform_assets.migration.shapes import TEXTS, Column
+from platform_assets.migration.shapes import MOMENTS, TEXTS, Column
 from platform_assets.migration.snapshot import MAX_REPAIRED, Lacking
 from platform_assets.migration.transformations.derived import Derived
 
@@ -33,11 +35,23 @@ class Writer:
                 found.by_hand.append(f"It has over {MAX_REPAIRED:,} differences. Load it again.")
             elif any(isinstance(pair.target, Derived) for pair in self.table.pairing.pairs):
                 found.by_hand.append("Its rows need the split that the config declares. Load them again.")
+            elif odd := [pair.name for pair in self.table.pairing.pairs if not self._can_spell(pair)]:
+                found.by_hand.append(
+                    f"The target does not store {odd[0]} as it is compared, so no statement can name its values."
+                )
             else:
                 self._rows(found)
         if self.table.snapshot.lacking:
             self._lacking(self.table.snapshot.lacking, found)
         return found
+
+    def _can_spell(self, pair: Pair) -> bool:
+        as_other_text = pair.target.kind in TEXTS and pair.form not in ("text", "trimmed")
+        return (
+            pair.is_comparable
+            and pair.form != "tagged"
+            and not (as_other_text and (pair.form == "binary" or pair in self.table.pairing.identity))
+        )
 
     @property
     def _name(self) -> str:
@@ -54,7 +68,12 @@ class Writer:
             else:  # The first test can use an index, and the second keeps `a` from matching `A`.
                 tests += [
                     f"{name} = {value}",
-                    *[self.dialect.same_text.format(column=name, value=value)] * (column.kind == "text"),
+                    *[
+                        self.dialect.same_text.format(
+                            column=f"rtrim({name})" if column.kind == "char" else name, value=value
+                        )
+                    ]
+                    * (column.kind in TEXTS),
                 ]
         return " and ".join(tests)
 
@@ -74,20 +93,46 @@ class Writer:
         )
 
     def _widened(self, causes: Sequence[Cause]) -> Iterator[str]:
-        for pair in self.table.pairing.pairs:
+        for pair in self.table.pairing.pairs if self.dialect.widen else ():
             narrowed = any(each.column == pair.name and each.kind in _NARROWED for each in causes)
-            # Text with no limit, or a type like the source's, is not what cut the values.
-            limited = pair.source.type != pair.target.type and (
-                pair.target.kind not in TEXTS or "(" in pair.target.type
+            if narrowed and not isinstance(pair.target, Derived) and (type_ := self._wider(pair)):
+                yield str(self.dialect.widen).format(table=self._name, column=self.dialect.name(pair.name), type=type_)
+
+    def _wider(self, pair: Pair) -> str | None:
+        """None if the column can hold the source's values as it is, since then it was the load that cut them."""
+        kind, declared, places = pair.target.kind, pair.target.type.lower(), self._places(pair.slot, "source")
+        limits = [int(number) for number in re.findall(r"(?<=[(,])\s*(\d+)", declared)]
+        if kind in TEXTS:
+            longest = self.table.value(f"select max(length({pair.slot})) from source")
+            return (
+                self.dialect.type_for("text", 0, pair in self.table.pairing.key)
+                if limits and limits[0] < longest
+                else None
             )
-            if self.dialect.widen and narrowed and limited and not isinstance(pair.target, Derived):
-                type_ = self.dialect.type_for(
-                    pair.source.kind, self._places(pair.slot, "source"), pair in self.table.pairing.key
-                )
-                zoned = pair.source.kind == "timestamp" and "with time zone" in pair.target.type.lower()
-                yield self.dialect.widen.format(
-                    table=self._name, column=self.dialect.name(pair.name), type="timestamptz" if zoned else type_
-                )
+        if kind in MOMENTS:
+            digits = (
+                limits[0]
+                if limits
+                else 0
+                if declared in ("datetime", "timestamp") and self.dialect.quotes != '""'
+                else 6
+            )
+            zoned = "with time zone" in declared and "without" not in declared
+            return (
+                ("timestamptz" if zoned else self.dialect.type_for("timestamp", 0))
+                if kind == "date" or digits < places
+                else None
+            )
+        holds = {
+            "integer": not places,
+            "decimal": not limits or [*limits, 0][1] >= places,
+            "float": pair.source.kind in ("float", "real"),
+        }
+        return (
+            None
+            if holds.get(kind, kind != "real")
+            else self.dialect.type_for("float" if pair.source.kind == "float" and kind == "real" else "decimal", places)
+        )
 
     def _rows(self, found: Repair) -> None:
         table, pairing = self.table, self.table.pairing
@@ -103,7 +148,7 @@ class Writer:
             kinds, (*_, copies, cells) = [line[1] for line in group], group[0]
             found.writes += [self._insert(columns, json.loads(line[5])) for line in group if line[1] == "missing"]
             if "extra" in kinds and not copies:
-                found.deletes.append(f"delete from {self._name} where {where}")
+                found.removals.append(f"delete from {self._name} where {where}")
             elif pairing.key and copies > 1 and set(kinds) != {"missing"}:
                 found.by_hand.append(f"The key {parts} is in the source more than once, so it does not name one row.")
             elif "extra" in kinds or "duplicate" in kinds:

@@ -66,7 +66,11 @@ def columns_of(given: ColumnTransformation, source: Table, target: Table, dialec
         given.sql_expression or _by_default(given),
         (given.dialect or dialect) if given.sql_expression else "duckdb",
     )
-    if len(texts) == 1 and given.type == "split" and not _reads(texts[0], dialect, source, given.id):
+    if (
+        len(texts) == 1
+        and given.type == "split"
+        and not (given.sql_expression and _reads(texts[0], dialect, source, given.id))
+    ):
         if not (olds[0] and all(news)):
             return []
         # The parts, joined again, must be the whole. That also shows a part that was dropped.

@@ -1,0 +1,79 @@
+"""Why a day has its figure, and why that moved. An explanation that does not sum to the figures is refused."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import date
+from decimal import Decimal
+from itertools import pairwise
+
+from platform_assets.core.errors import ConfigError, CouldNotRun
+from platform_assets.core.queries import query
+from platform_assets.gmv import history
+from platform_assets.gmv.feeds import FeedLog
+from platform_assets.gmv.history import Figures, PublishedDay
+from platform_assets.gmv.journal import Version
+from platform_assets.gmv.lake import Lake, plain_errors
+from platform_assets.gmv.past import Past
+
+
+@dataclass(frozen=True)
+class Line:
+    """One purchase's part in a figure, or in a change to one. The file and line are those of the event that decided it."""
+
+    reason: str
+    purchase_id: int
+    subsidiary: str
+    amount: Decimal
+    file: str | None
+    line: int | None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    versions: list[PublishedDay]
+    purchases: list[Line]  # Behind the last version.
+    movements: dict[int, list[Line]]  # By the version that they led to.
+
+
+def explain(lake: Lake, log: FeedLog, day: date) -> Explanation:
+    with plain_errors():
+        versions = history.of_day(lake, day)
+        if not versions:
+            raise ConfigError(f"{day} has not been published. `gmv build` publishes the days that are over.")
+        past = Past(lake, log, [day])
+        moved = {
+            now.version: movements(past, {day: was}, now.made, {day: now.figures})[day]
+            for was, now in pairwise(versions)
+        }
+        purchases = movements(past, {day: None}, versions[-1].made, {day: versions[-1].figures})[day]
+    return Explanation(versions, [replace(each, reason="counted") for each in purchases], moved)
+
+
+def movements(
+    past: Past, before: Mapping[date, PublishedDay | None], now: Version, after: Mapping[date, Figures]
+) -> dict[date, list[Line]]:
+    """For each day, what takes it from what was published, or from nothing, to `after`."""
+    by_version: dict[int, list[date]] = defaultdict(list)
+    for day, was in before.items():
+        by_version[was.version if was else 0].append(day)
+    found: dict[date, list[Line]] = {day: [] for day in before}
+    past.silver(now, "new_silver")
+    for days in by_version.values():
+        past.silver(was.made if (was := before[days[0]]) else None, "old_silver")
+        for day, *line in past.lake.sql.execute(query("gold/movements"), {"days": days}).fetchall():
+            found[day].append(Line(*line))
+    for day, lines in found.items():
+        if _plus(was.figures if (was := before[day]) else {}, lines) != _plus(after[day], []):
+            raise CouldNotRun(
+                f"Bronze does not give the figures of {day} again, so they cannot be explained. "
+                "Restore bronze and the load log from a backup of the same time."
+            )
+    return found
+
+
+def _plus(figures: Figures, lines: Iterable[Line]) -> Figures:
+    sums = defaultdict(Decimal, figures)
+    for line in lines:
+        sums[line.subsidiary] += line.amount
+    return {subsidiary: gmv for subsidiary, gmv in sums.items() if gmv}

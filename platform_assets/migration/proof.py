@@ -1,0 +1,32 @@
+"""The reconciliation rules by themselves, for a copy that the platform has made. Nothing is stored, and no gate pauses."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from platform_assets.migration.config import Config
+from platform_assets.migration.findings import Result
+from platform_assets.migration.runs import Plan, Request, Run
+from platform_assets.migration.stages import Checker
+
+
+def prove(original: Path, copy: Path, keys: Mapping[str, Sequence[str]], scratch: Path, memory_mb: int) -> list[Result]:
+    """Both are folders of `<table>.parquet`, and `keys` has each table's key."""
+    ends = {
+        side: {"type": "parquet", "database": str(folder)} for side, folder in (("source", original), ("target", copy))
+    }
+    config = Config.model_validate(ends | {"tables": [{"name": name, "pk": list(key)} for name, key in keys.items()]})
+    run = Run(
+        run_id="proof",
+        request=Request(config=""),
+        config_fingerprint=config.fingerprint,
+        source=config.source.label,
+        target=config.target.label,
+        mode="cutover",
+        plan=Plan(tables=list(keys), families=["reconciliation"]),
+        started_at=datetime.now(UTC),
+    )
+    Checker(config, run, scratch, scratch, memory_mb, {}).check(
+        dict.fromkeys(keys, ("table_profiling", "column_profiling", "reconciliation"))
+    )
+    return run.results

@@ -1,0 +1,144 @@
+"""The lake's files, by their names under its root. They are read from this machine's disk, wherever they are kept."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from platform_assets.core.errors import Unavailable
+from platform_assets.storage.atomic import move, replacing
+from platform_assets.storage.bucket import BucketFolder
+from platform_assets.storage.folder import Changed, StoredFile
+
+SIDE_BY_SIDE = 8
+
+
+@dataclass(frozen=True)
+class LakeFiles:
+    """A lake on disk."""
+
+    root: Path
+
+    @property
+    def location(self) -> str:
+        return str(self.root)
+
+    def refresh(self, prefix: str) -> None:
+        """Makes `root` hold what the lake does now, for each name that starts so."""
+
+    def need(self, names: Iterable[str]) -> None:
+        """The same for files that never change, which takes no call once they are here."""
+
+    def names(self, folder: str) -> list[str]:
+        return [
+            path.relative_to(self.root).as_posix() for path in (self.root / folder).rglob("[!.]*") if path.is_file()
+        ]
+
+    def put(self, draft: Path, name: str) -> None:
+        """Takes the draft. A reader sees the file whole, or not at all."""
+        move(draft, self.root / name)
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[Path]:
+        with replacing(self.root / name) as draft:
+            yield draft
+
+    def remove(self, name: str) -> None:
+        (self.root / name).unlink(missing_ok=True)
+        with suppress(OSError):  # It holds other files.
+            (self.root / name).parent.rmdir()
+
+
+@dataclass(frozen=True)
+class CachedLakeFiles(LakeFiles):
+    """A lake in an object store. The upload is what commits a file, and `root` is a cache that can be deleted."""
+
+    store: BucketFolder
+
+    @property
+    def location(self) -> str:
+        return self.store.location
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        self.root.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.root / ".lock"):
+            yield
+
+    def _version(self, name: str) -> Path:
+        return self.root / ".versions" / name
+
+    def _take(self, draft: Path, file: StoredFile) -> None:
+        # In this order, a crash leaves a file with no version, which is fetched again.
+        (version := self._version(file.name)).unlink(missing_ok=True)
+        move(draft, self.root / file.name)
+        version.parent.mkdir(parents=True, exist_ok=True)
+        version.write_text(file.stamp)
+
+    def _has(self, file: StoredFile) -> bool:
+        with suppress(FileNotFoundError):
+            return (
+                self._version(file.name).read_text() == file.stamp
+                and (self.root / file.name).stat().st_size == file.size
+            )
+        return False
+
+    def _fetch(self, files: Iterable[StoredFile]) -> None:
+        def fetch(file: StoredFile) -> None:
+            with self._draft() as draft:
+                self._take(self.store.fetch(file, draft), file)
+
+        with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
+            list(pool.map(fetch, [file for file in files if not self._has(file)]))
+
+    def _listed(self, prefix: str) -> list[StoredFile]:
+        return [file for file in self.store.walk(prefix) if not {"", ".", ".."} & set(file.name.split("/"))]
+
+    def refresh(self, prefix: str) -> None:
+        with self._turn():
+            for _ in range(3):
+                with suppress(Changed):
+                    self._fetch(files := self._listed(prefix))
+                    break
+            else:
+                raise Unavailable(f"{self.location}/{prefix} kept changing while it was read. Try again.")
+            there = {self.root / file.name for file in files}
+            for folder, _, names in os.walk(self.root / prefix):
+                for path in {Path(folder, name) for name in names} - there:
+                    path.unlink()
+
+    def need(self, names: Iterable[str]) -> None:
+        if absent := {name for name in names if not (self.root / name).exists()}:
+            with self._turn():
+                self._fetch(file for file in self._listed(os.path.commonpath(list(absent))) if file.name in absent)
+
+    def names(self, folder: str) -> list[str]:
+        return [file.name for file in self._listed(f"{folder}/")]
+
+    def put(self, draft: Path, name: str) -> None:
+        stored = self.store.put(draft, name)
+        with self._turn():
+            self._take(draft, stored)
+
+    @contextmanager
+    def _draft(self) -> Iterator[Path]:
+        self.root.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self.root, prefix=".draft-") as folder:
+            yield Path(folder, "file")
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[Path]:
+        with self._draft() as draft:
+            yield draft
+            self.put(draft, name)
+
+    def remove(self, name: str) -> None:
+        if file := self.store.look(name):
+            self.store.delete(file)
+        with self._turn():
+            super().remove(name)

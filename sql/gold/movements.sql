@@ -1,0 +1,48 @@
+-- What each purchase added to or took from the days in $days, between two states of silver, and why.
+with amounts as (
+    select purchase_id, release_date as date, subsidiary, -purchase_total_value as amount from old_silver where counted
+    union all
+    select purchase_id, release_date, subsidiary, purchase_total_value from new_silver where counted
+),
+
+moved as (
+    select date, purchase_id, subsidiary, sum(amount)::decimal(18, 2) as amount
+    from amounts
+    where list_contains($days, date)
+    group by all
+    having sum(amount) <> 0
+),
+
+compared as (
+    select
+        moved.*,
+        coalesce(was.counted and was.release_date = moved.date, false) as was_here,
+        coalesce(now.counted and now.release_date = moved.date, false) as is_here,
+        was_here and is_here and was.subsidiary <> now.subsidiary as changed_subsidiary,
+        -- The event that decided it before, and the one that does now.
+        if(changed_subsidiary, was.subsidiary_load_id, was.purchase_load_id) as old_load,
+        if(changed_subsidiary, was.subsidiary_line, was.purchase_line) as old_line,
+        if(changed_subsidiary, now.subsidiary_load_id, now.purchase_load_id) as new_load,
+        if(changed_subsidiary, now.subsidiary_line, now.purchase_line) as new_line,
+        coalesce(new_load not in (select load_id from old_silver_loads), false) and new_load is not null as is_new_event,
+        not is_new_event and old_load not in (select load_id from new_silver_loads) as is_undone,
+        case
+            when is_undone then 'undone'
+            when not is_new_event then 'rules changed'
+            when changed_subsidiary then 'moved subsidiary'
+            when was_here and is_here then 'corrected'
+            when was.counted and now.counted then 'moved day'
+            when is_here and (was.purchase_id is null or was.release_date is null) then 'late'
+            when not is_here and now.purchase_status = 'CANCELADA' then 'cancelled'
+            when not is_here and now.purchase_status = 'REEMBOLSADA' then 'refunded'
+            else 'corrected'
+        end as reason
+    from moved
+    left join old_silver as was using (purchase_id)
+    left join new_silver as now using (purchase_id)
+)
+
+select date, reason, purchase_id, subsidiary, amount, file, if(is_undone, old_line, new_line) as line
+from compared
+left join past_files on load_id = if(is_undone, old_load, new_load)
+order by date, purchase_id, amount;
