@@ -8,7 +8,7 @@ demo: install
 	$(BIN)/platform-assets demo
 
 test: install servers
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist loadfile --durations 10
 
 lint: install
 	$(BIN)/ruff check .

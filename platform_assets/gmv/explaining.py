@@ -61,7 +61,8 @@ def movements(
     past.silver(now, "new_silver")
     for days in by_version.values():
         past.silver(was.made if (was := before[days[0]]) else None, "old_silver")
-        for day, *line in past.lake.sql.execute(query("gold/movements"), {"days": days}).fetchall():
+        given = {"days": days, "old_loads": sorted(was.made.load_ids if was else ()), "new_loads": sorted(now.load_ids)}
+        for day, *line in past.lake.sql.execute(query("gold/movements"), given).fetchall():
             found[day].append(Line(*line))
     for day, lines in found.items():
         if _plus(was.figures if (was := before[day]) else {}, lines) != _plus(after[day], []):

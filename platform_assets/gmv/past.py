@@ -63,11 +63,8 @@ class Past:
                 f"Version {version.version} was made from load {min(unknown)}, which the load log does not know. Restore the warehouse."
             )
         self.lake.use_rules(changes=json.loads(version.rules) if version else {})
-        self.lake.sql.execute(
-            f"create or replace table {name}_loads as select unnest(?::bigint[]) as load_id", [sorted(loads)]
-        )
         for feed, table in (("purchase", "past_purchase"), ("purchase_extra_info", "past_extra")):
-            self.lake.view(feed, f"select * from {table} where _load_id in (select load_id from {name}_loads)")
+            self.lake.view(feed, f"select * from {table} where list_contains({sorted(loads)}::bigint[], _load_id)")
         self.lake.view("purchase_clean", query("silver/purchase_clean"))
         counted = f"select purchase_id from ({query('gold/counted_purchases')})"
         self.lake.sql.execute(

@@ -60,4 +60,4 @@ def test_an_interrupted_restatement_is_never_half_seen(tmp_path, monkeypatch, af
         assert home.gmv() in (before, moved)
         assert home.build().tie.passed
         assert (home.gmv(), len(home.names("gold_history")), len(home.names("silver"))) == (moved, 2, 2)
-    assert at == 6
+    assert at == 7

@@ -68,7 +68,11 @@ def test_the_schedule_asks_for_the_day_before_and_any_missed_in_one_run(home, da
     ends = [request.tags[f"dagster/asset_partition_range_{end}"] for end in ("start", "end")]
     assert ends == [str(yesterday() - timedelta(days=2)), str(yesterday())]
     crons = {each.job_name: (each.cron_schedule, each.execution_timezone) for each in daemon.defs.schedules}
-    assert crons == {"build_silver": ("0 * * * *", "UTC"), "build_gold": ("0 9 * * *", "UTC")}
+    assert crons == {
+        "build_silver": ("0 * * * *", "UTC"),
+        "monitor_gmv": ("5 * * * *", "UTC"),
+        "build_gold": ("0 9 * * *", "UTC"),
+    }
 
 
 def test_a_file_left_by_a_failed_run_is_picked_up_again(home, daemon, monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 from platform_assets.core.errors import ConfigError, CouldNotRun, NewerFormat
 from platform_assets.gmv import gold
 from platform_assets.gmv.gold import Held
-from platform_assets.storage.parquet import write_whole
+from platform_assets.storage.parquet import write_stamped
 from platform_assets_tests.home import FEED_HEADERS, extra, item, purchase
 
 TENTH, PUBLISHED = date(2026, 1, 10), ["2026-01-10,nacional,100.00"]
@@ -108,7 +108,7 @@ def test_a_day_too_large_for_its_column_holds_gold(home):
 
 
 def test_figures_that_do_not_tie_are_not_published(home, monkeypatch):
-    monkeypatch.setattr(gold, "_current", lambda lake: ({TENTH: {"nacional": Decimal("100.01")}}, {}))
+    monkeypatch.setattr(gold, "current_figures", lambda lake: ({TENTH: {"nacional": Decimal("100.01")}}, {}))
     assert "gold 100.01, silver 100.00" in held(home.publish(), home)
 
 
@@ -137,7 +137,7 @@ def test_a_lost_load_log_cannot_empty_published_days(home):
 
 def test_history_with_a_gap_or_a_newer_format_is_refused(home):
     first = home.data / "gold_history/00000001.parquet"
-    write_whole(first.with_stem("00000002"), read(first), 99)
+    write_stamped(first.with_stem("00000002"), read(first), 99)
     with pytest.raises(NewerFormat):
         home.gmv()
     first.with_stem("00000002").rename(first.with_stem("00000003"))

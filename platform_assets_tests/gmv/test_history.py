@@ -138,8 +138,8 @@ def test_review_holds_a_change_until_someone_approves_exactly_that_change(home):
     ]
     assert versions == [
         (1, "nacional", "130.00", None),
-        (2, "nacional", "130.00", "cfo"),
-        (2, "unknown", "905.00", "cfo"),
+        (3, "nacional", "130.00", "cfo"),
+        (3, "unknown", "905.00", "cfo"),
     ]
     moved = [each for each in home.json("gmv", "explain", TENTH) if each["reason"] != "counted"]
     assert sum(Decimal(each["amount"]) for each in moved) == 905

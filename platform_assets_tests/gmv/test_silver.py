@@ -6,6 +6,7 @@ import pytest
 from platform_assets.defs.catalog import feed_log
 from platform_assets.gmv import checks, silver
 from platform_assets.gmv.manifest import Manifest
+from platform_assets.storage.lake_files import LakeFiles
 from platform_assets_tests.home import FEED_HEADERS, extra, item, purchase
 
 
@@ -94,7 +95,7 @@ def test_each_blocking_check_fires_on_its_fault_and_holds_gold(home, check, harm
         (path,) = manifest.paths(folder)
         lake.sql.table("harmed").write_parquet(str(path))
         manifest.files[path.name] = path.stat().st_size
-        manifest.write(folder)
+        manifest.write(LakeFiles(home.data))
     assert list(failing(home.silver())) == [check]
     assert f"Silver fails a blocking check: {check}" in str(home.publish())
     assert check in [each.name for each in checks.ON_SILVER if each.blocking]

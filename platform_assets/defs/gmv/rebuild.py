@@ -30,7 +30,7 @@ def rebuild(lake: Lake) -> Rebuilt:
         return Rebuilt(built.purchases, history.latest_version(lake), restored, len(written))
 
 
-@dg.op(out={})
+@dg.op
 def from_bronze(
     context: dg.OpExecutionContext,
     project: ProjectResource,
