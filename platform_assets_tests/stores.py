@@ -169,7 +169,7 @@ class Bucket:
     def __init__(self, url, write, read, keys):
         self.url, self.write, self.read, self._keys = url, write, read, keys
 
-    def keys(self):
+    def listed(self):
         return sorted(self._keys())
 
 

@@ -10,7 +10,7 @@ import click
 from platform_assets.cli import gmv_history
 from platform_assets.cli.gmv_history import DAY
 from platform_assets.cli.output import DATA_AT_FAULT, format_option, say, show
-from platform_assets.core.errors import ConfigError
+from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.core.wording import counted
 
@@ -49,6 +49,13 @@ def mock(folder: Path | None, purchases: int, seed: int) -> None:
 @click.group()
 def gmv() -> None:
     """Daily GMV by subsidiary."""
+
+
+def _served(launcher: "Launcher", repair: bool = False) -> bool:
+    say(proved := launcher.serve(repair))
+    if proved.unregistered and not proved.count:
+        raise CouldNotRun(proved.unregistered)
+    return not proved.count
 
 
 def bring_up_to_date(
@@ -90,8 +97,7 @@ def bring_up_to_date(
     for gap in restating.told(result.withheld):
         say(f"Warning: {gap}")
     if launcher.project.settings.gmv.serve and result.tie.passed:
-        say(proved := launcher.serve())
-        return not proved.count
+        return _served(launcher)
     return result.tie.passed
 
 
@@ -170,8 +176,7 @@ def serve(context: click.Context, repair: bool) -> None:
     if not (project := Project.open(context.obj)).settings.gmv.serve:
         raise ConfigError("Serving is off. Set gmv.serve to true in platform.yaml.")
     with open_launcher(project) as launcher:
-        say(proved := launcher.serve(repair))
-    context.exit(DATA_AT_FAULT if proved.count else 0)
+        context.exit(0 if _served(launcher, repair) else DATA_AT_FAULT)
 
 
 for command in (gmv_history.show_gmv, gmv_history.history_of, gmv_history.explain, gmv_history.review):

@@ -27,6 +27,8 @@ class IngestSettings(Section):
 class MonitorSettings(Section):
     row_change_pct: Decimal = Field(default=Decimal(50), ge=0)
     gmv_change_pct: Decimal = Field(default=Decimal(50), ge=0)
+    deviations: float = Field(default=3, ge=0)
+    withheld_amount: Decimal = Field(default=Decimal(0), ge=0)
     quiet_hours: float = Field(default=26, gt=0, le=24 * 366)
     gold_by_hour: int = Field(default=12, ge=1, le=23)
     unknown_pct: Decimal = Field(default=Decimal(5), ge=0)

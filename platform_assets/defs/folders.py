@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any
 from platform_assets.core import identity
 from platform_assets.core.errors import ConfigError, MissingExtra
 from platform_assets.core.project import Project
+from platform_assets.storage.atomic import replacing
 from platform_assets.storage.bucket import BucketFolder
 from platform_assets.storage.disk import DiskFolder
 from platform_assets.storage.folder import Folder
 from platform_assets.storage.lake_files import CachedLakeFiles, LakeFiles
+from platform_assets.storage.locks import turn
 
 if TYPE_CHECKING:
     from platform_assets.ingestion.keeping import Folders
@@ -70,9 +72,18 @@ def folders_of(project: Project, paths: Paths | None = None) -> "Folders":
 
 def lake_files(project: Project) -> LakeFiles:
     # Unless it is set, no secret is fetched for it.
-    if not project.variables.is_set("LAKE_PATH"):
+    location = absolute(project.variables["LAKE_PATH"], project.root) if project.variables.is_set("LAKE_PATH") else ""
+    # One command without the variable would otherwise start a second history, in the lake that was left behind.
+    if (noted := project.data / "lake.txt").exists() and (last := noted.read_text(encoding="utf-8")) != location:
+        raise ConfigError(
+            f"This project's lake is {last}. Set LAKE_PATH to that or, if you have moved it, delete {noted}."
+        )
+    if not location:
         return LakeFiles(project.data)
-    store = _open(project, location := absolute(project.variables["LAKE_PATH"], project.root))
+    store = _open(project, location)
+    if not noted.exists():
+        with turn(project.work, "lake location"), replacing(noted) as draft:
+            draft.write_text(location, encoding="utf-8")
     if not isinstance(store, BucketFolder):
         return LakeFiles(Path(location))
     return CachedLakeFiles(project.work / f"lake-{hashlib.sha256(location.encode()).hexdigest()[:12]}", store)

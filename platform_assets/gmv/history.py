@@ -93,7 +93,19 @@ def attach(lake: Lake, until: datetime | None = None) -> int:
         )
     lake.view("gold_history", f"select * from ({rows})" + f" where published_at <= '{until}'" * bool(until))
     lake.view("published", query("gold/published"))
+    _refuse_edits(lake)
     return latest
+
+
+def _refuse_edits(lake: Lake) -> None:
+    """A withheld day has only its history to tie to, so each version must still have the hash that was noted for it."""
+    rows = lake.sql.execute("select version, date, subsidiary, gmv from gold_history order by version").fetchall()
+    found = {version: figures_in(row[1:] for row in group) for version, group in groupby(rows, lambda row: row[0])}
+    for entry in journal.read(lake, journal.versions(lake) & found.keys()):
+        if journal.digest(found[entry.version]) != entry.sha256:
+            raise CouldNotRun(
+                f"{lake.files.location}/{_name(entry.version)} is not what was published. `gmv rebuild` makes it again."
+            )
 
 
 def _days(lake: Lake, where: str, *parameters: object) -> list[tuple[date, PublishedDay]]:

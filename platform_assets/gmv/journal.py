@@ -68,12 +68,18 @@ def write(lake: Lake, version: Version, days: Mapping[date, Mapping[str, Decimal
         )
 
 
-def read(lake: Lake, version: int) -> Entry:
-    lake.files.need([name := _name(version)])
+def read(lake: Lake, versions: Iterable[int]) -> list[Entry]:
+    lake.files.need(names := [_name(version) for version in sorted(versions)])
+    return [_entry(lake, name) for name in names]
+
+
+def _entry(lake: Lake, name: str) -> Entry:
     try:
         entry = Entry.model_validate_json((lake.data / name).read_bytes())
     except (ValidationError, FileNotFoundError):
-        raise CouldNotRun(f"{lake.files.location}/{name} is missing or damaged. Restore it from a backup.") from None
+        raise CouldNotRun(
+            f"{lake.files.location}/{name} is missing or damaged. Restore it, or delete it to have it written from history."
+        ) from None
     if entry.format > FORMAT:
         raise NewerFormat(name, entry.format, FORMAT)
     return entry

@@ -26,11 +26,11 @@ OF_GOLD = {
     "few_unknown": "Little of the last week's GMV waits for its subsidiary.",
     "no_money_in_dlq": "No more than the allowed amount waits in the DLQ.",
     "events_on_time": "Few of the last week's sales arrived late.",
-    "nothing_withheld": "No published day differs from silver, under review or in a closed month.",
+    "nothing_to_review": "No restatement awaits review.",
+    "little_withheld": "Days that are closed, or never restated, are within the allowed amount of silver.",
+    "monitors_ran": "The monitors could read the warehouse and the lake.",
 }
 _LEAST_DAYS, _LEAST_PURCHASES = 3, 20
-# A change must also be this many standard deviations, or small numbers would ring every week.
-_UNUSUAL = 3
 
 Said = tuple[bool, str]  # Whether all is well, and what was seen.
 
@@ -45,12 +45,13 @@ class Reading:
 
 def read_all(lake: Lake, log: FeedLog, in_dlq: Sequence[str | None], now: datetime) -> Iterator[Reading]:
     """`in_dlq` has the amount of each purchase event that waits in the DLQ, as its file spelled it. The caller has the turn."""
-    limits, day = lake.settings.monitors, now.date() - timedelta(days=1)
+    limits = lake.settings.monitors
+    day = _last_day_due(now, limits)
     for feed in FEEDS:
         lake.view("feed", lake.events(feed, log.bronze_paths))
         counts = [count for (count,) in lake.sql.execute(query("monitors/feed_rows"), {"day": day}).fetchall()]
         loaded = [load.loaded_at for load in log.standing if load.feed == feed and load.events and load.loaded_at]
-        yield Reading("usual_row_count", feed, *_usual_row_count(counts, day, now, limits))
+        yield Reading("usual_row_count", feed, *_usual_row_count(counts, day, limits))
         yield Reading("not_quiet", feed, *_not_quiet(loaded, now, limits))
     published = history.published_days(lake)
     days = {each: was.figures for each, was in published.items()}
@@ -65,20 +66,31 @@ def read_all(lake: Lake, log: FeedLog, in_dlq: Sequence[str | None], now: dateti
     yield Reading("events_on_time", None, *_events_on_time(lateness, limits))
     if not silver.why_behind(lake, manifest := silver.manifest_of(lake), log):
         silver.attach(lake, manifest, log)
-        gaps = restating.told(restating.withheld(lake.settings, published, current_figures(lake)[0]))
-        yield Reading("nothing_withheld", None, not gaps, " ".join(gaps) or "Nothing is withheld.")
+        withheld = restating.withheld(lake.settings, published, current_figures(lake)[0])
+        waiting = restating.to_review(withheld)
+        kept = {day: each for day, each in withheld.items() if day not in waiting}
+        is_little = sum(abs(each.gap) for each in kept.values()) <= limits.withheld_amount
+        yield Reading(
+            "nothing_to_review", None, not waiting, " ".join(restating.told(waiting)) or "Nothing awaits review."
+        )
+        yield Reading("little_withheld", None, is_little, " ".join(restating.told(kept)) or "Nothing is withheld.")
 
 
-def _usual_row_count(counts: list[int], day: date, now: datetime, limits: MonitorSettings) -> Said:
+def _last_day_due(now: datetime, limits: MonitorSettings) -> date:
+    """Until gold is due, a file with yesterday's events may still be on its way."""
+    return (now - timedelta(hours=limits.gold_by_hour)).date() - timedelta(days=1)
+
+
+def _usual_row_count(counts: list[int], day: date, limits: MonitorSettings) -> Said:
     events, *earlier = counts
     if len(earlier) < _LEAST_DAYS:
         return True, f"It takes {_LEAST_DAYS} earlier {day:%A}s to judge, and there are {len(earlier)}."
     usual = median(earlier)
     gap = abs(events - usual)
-    # Until gold is due, a file with yesterday's events may still be on its way.
-    may_come = events < usual and now.hour < limits.gold_by_hour
-    is_off = gap * 100 > usual * float(limits.row_change_pct) and gap > _UNUSUAL * max(pstdev(earlier), usual**0.5, 1)
-    return not is_off or may_come, f"{counted(events, 'event')} arrived on {day}. On a {day:%A}, {usual:,g} is usual."
+    is_off = gap * 100 > usual * float(limits.row_change_pct) and gap > limits.deviations * max(
+        pstdev(earlier), usual**0.5, 1
+    )
+    return not is_off, f"{counted(events, 'event')} arrived on {day}. On a {day:%A}, {usual:,g} is usual."
 
 
 def _not_quiet(loaded: list[datetime], now: datetime, limits: MonitorSettings) -> Said:
@@ -102,13 +114,14 @@ def _usual_gmv(days: Mapping[date, Figures], limits: MonitorSettings) -> Said:
     for size in (size for size in (7, 30) if len(known) > size):
         window = [total(days[day]) for day in known[-size - 1 : -1]]
         gap = abs(gmv - (usual := mean(window)))
-        passed &= gap * 100 <= usual * limits.gmv_change_pct or gap <= _UNUSUAL * pstdev(window)
+        passed &= gap * 100 <= usual * limits.gmv_change_pct or gap <= limits.deviations * float(pstdev(window))
+        passed &= bool(gmv) or not all(window)  # However much the days vary, none of them was empty.
         said.append(f"the {size}-day average is about {usual:,.0f}")
     return passed, f"GMV on {known[-1]} is {gmv:,}, and {' and '.join(said)}."
 
 
 def _published_on_time(days: Mapping[date, Figures], now: datetime, limits: MonitorSettings) -> Said:
-    due = (now - timedelta(hours=limits.gold_by_hour)).date() - timedelta(days=1)
+    due = _last_day_due(now, limits)
     if not days or due < min(days):
         return True, "No day was due since gold was first published."
     return (

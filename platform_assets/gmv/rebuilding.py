@@ -24,7 +24,7 @@ def prove(lake: Lake, log: FeedLog) -> list[int]:
 
 
 def _restore(lake: Lake, log: FeedLog, versions: Collection[int]) -> list[int]:
-    if not (entries := [journal.read(lake, version) for version in sorted(versions)]):
+    if not (entries := journal.read(lake, versions)):
         return []
     past, restored = Past(lake, log, {day for entry in entries for day in entry.days}), []
     for entry in entries:

@@ -79,6 +79,7 @@ def build(lake: Lake, read_log: Callable[[], FeedLog], afresh: bool = False) -> 
         log, manifest, worked_out = read_log(), manifest_of(lake), 0
         if afresh or why_behind(lake, manifest, log):
             _refuse_lost_loads(lake, stored, log)
+            _refuse_lost_files(lake, stored, log)
             manifest, worked_out = _rebuild(lake, Manifest(manifest.version) if afresh else manifest, log, scratch)
             manifest.write(lake.files)
         for leftover in {*(folder(lake) / "purchase_clean").glob("*")} - {*manifest.paths(folder(lake))}:
@@ -97,8 +98,19 @@ def _refuse_lost_loads(lake: Lake, stored: list[Path], log: FeedLog) -> None:
         raise CouldNotRun(
             f"Bronze holds {counted(len(lost), 'load')} that the load log does not know, such as "
             f"{lost[0].relative_to(lake.data)}. If the warehouse was lost or DATABASE_URL has changed, "
-            "restore it or ingest the files in data/archive again. To go on without them, move them out of bronze."
+            "restore it. Ingesting the archive again keeps the figures, "
+            "but not the means to explain or rebuild earlier versions. To go on without them, move them out of bronze."
         )
+
+
+def _refuse_lost_files(lake: Lake, stored: list[Path], log: FeedLog) -> None:
+    """For a lake in a store, the local copy would hide the loss until it too was gone."""
+    for path in {*log.bronze_paths} - {each.relative_to(lake.data).as_posix() for each in stored}:
+        if path not in lake.files.names(path.rpartition("/")[0]):  # It may have come since the listing.
+            spare = f" There is a copy in {lake.data}." * (lake.data / path).exists()
+            raise CouldNotRun(
+                f"The lake could not be read: {lake.files.location}/{path} is missing. Restore it.{spare}"
+            )
 
 
 def _rebuild(lake: Lake, old: Manifest, log: FeedLog, scratch: Path) -> tuple[Manifest, int]:

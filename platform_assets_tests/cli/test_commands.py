@@ -69,7 +69,7 @@ def test_gmv_build_is_held_then_publishes_and_dagster_has_the_runs(home):
     [
         (["nonsense"], "No such command"),
         (["--project", "nowhere", "gmv", "show"], "no project folder"),
-        (["ingest", "absent.csv"], "no file absent.csv"),
+        (["ingest", "absent.csv"], "/absent.csv. Check the path"),
         (["dlq", "list", "--source", "absent"], "no source absent"),
         (["gmv", "build", "--through", "31/01/2026"], "%Y-%m-%d"),
         (["gmv", "build", "--through", yesterday() + timedelta(days=2)], "not over yet"),

@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import partial
 
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
@@ -58,6 +59,18 @@ def told(lines):
         ("", [purchase(1, released=12, arrived=14)], None, ["moved day 1 nacional -100.00 purchase_2.csv 2"]),
         (
             "",
+            [purchase(2, amount="31.00", arrived=14)],
+            [extra(2, "internacional", arrived=14)],
+            [
+                *(
+                    f"moved subsidiary 2 {each} purchase_extra_info_2.csv 2"
+                    for each in ("nacional -30.00", "internacional 30.00")
+                ),
+                "corrected 2 internacional 1.00 purchase_2.csv 2",
+            ],
+        ),
+        (
+            "",
             None,
             [extra(2, "internacional", arrived=14)],
             [
@@ -98,6 +111,17 @@ def test_an_explanation_that_does_not_sum_to_the_figure_is_refused(home):
     pq.write_table(pq.ParquetFile(path).read().slice(1), path)
     with pytest.raises(CouldNotRun, match="does not give the figures of 2026-01-10 again"):
         explained(home)
+
+
+def test_a_history_file_that_was_edited_is_refused_until_it_is_made_again(home):
+    home.settings("gmv: {restate: never}")
+    rows = pq.read_table(path := home.data / "gold_history/00000001.parquet")
+    pq.write_table(rows.set_column(1, "subsidiary", pc.utf8_upper(rows["subsidiary"])), path)
+    for read in (home.gmv, home.build):
+        with pytest.raises(CouldNotRun, match="is not what was published"):
+            read()
+    with home.lake() as lake:
+        assert (rebuild(lake).restored, home.gmv()) == ([1], FIRST)
 
 
 def test_what_had_arrived_can_change_but_what_readers_saw_cannot(home):

@@ -1,5 +1,6 @@
 """Each monitor fires on its fault, and stays quiet on an ordinary month and on a new project."""
 
+import shutil
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 
@@ -68,6 +69,27 @@ def test_nothing_is_late_before_the_deadline_and_thresholds_are_settings(home):
     assert firing(home, NOW - timedelta(minutes=10)) == set()
 
 
+def test_an_empty_day_rings_however_much_the_days_vary(home):
+    month(home, last_day_has=0)
+    home.settings("gmv: {monitors: {deviations: 1000}}")
+    assert firing(home) == {("usual_gmv", None)}
+
+
+def test_a_review_and_a_lake_that_cannot_be_read_are_incidents_of_their_own(home):
+    def fired():
+        with home.lake() as lake:
+            return [each.monitor for each in watch(lake, datetime(2026, 1, 16, 13)) if not each.passed]
+
+    home.settings("gmv: {restate: review}")
+    home.feed([purchase(1)], [extra(1)], [item(1)])
+    home.build()
+    home.feed([purchase(2)])
+    home.build()
+    assert fired() == ["nothing_to_review"]
+    shutil.rmtree(home.data / "gold_history")
+    assert fired() == ["monitors_ran"]
+
+
 def test_a_new_project_raises_no_alarm(home):
     home.feed([purchase(1, arrived=15)], [], [item(1)])
     home.build()
@@ -94,7 +116,7 @@ def test_an_incident_is_told_once_by_email_and_webhook_and_again_only_after_it_h
     subjects = [mail["Subject"] for _, mail in world.mailbox.received if mail["To"] == "data@example.com"]
     assert [each.split()[2] for each in subjects if "on_time" not in each] == [
         "no_money_in_dlq",
-        "nothing_withheld",
+        "little_withheld",
         "no_money_in_dlq",
     ]
     assert [post.partition("\n")[0] for post in world.posts] == subjects

@@ -10,6 +10,7 @@ import pytest
 import sqlglot
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
+from platform_assets.defs.gmv.rebuild import rebuild
 from platform_assets.defs.gmv.serving import serve
 from platform_assets.defs.launch import open_launcher
 from platform_assets.warehouse import redshift
@@ -81,7 +82,7 @@ def test_on_s3_the_lake_is_in_the_bucket_and_the_local_copy_can_be_lost(home, s3
         ["2026-01-11,unknown,0.01", "2026-01-12,nacional,100.00"],
         ["Ana"],
     )
-    assert {key.split("/")[1] for key in s3_lake.keys()} == {"bronze", "silver", "gold", "gold_history"}  # noqa: SIM118
+    assert {key.split("/")[1] for key in s3_lake.listed()} == {"bronze", "silver", "gold", "gold_history"}
     assert pq.read_table(io.BytesIO(s3_lake.read(f"lake/gold/{TENTH}/data.parquet"))).num_rows == 0
     assert not {"bronze", "silver", "gold", "gold_history"} & {path.name for path in home.data.iterdir()}
 
@@ -98,6 +99,17 @@ def test_on_s3_a_restatement_that_is_cut_short_is_never_half_seen(home, running,
     assert (home.build().tie.passed, home.gmv()[1]) == (True, "2026-01-12,nacional,100.00")
 
 
+def test_neither_a_lost_object_nor_a_forgotten_setting_is_hidden_by_a_local_copy(home, running, s3_lake):
+    sell_then_move_a_sale(home)
+    lost = next(key for key in s3_lake.listed() if "/purchase/" in key)
+    running("s3").client().delete_object(Bucket=s3_lake.url.removeprefix("s3://"), Key=lost)
+    with home.lake() as lake, pytest.raises(CouldNotRun, match=r"is missing\. Restore it\. There is a copy"):
+        rebuild(lake)
+    (home.root / ".env").unlink()
+    with pytest.raises(ConfigError, match="This project's lake is s3://"):
+        home.gmv()
+
+
 def test_glue_gets_both_tables_where_the_lake_has_them(home, running, s3_lake):
     home.settings("gmv: {serve: true, glue_database: finance}")
     sell_then_move_a_sale(home, lambda: served(home))
@@ -105,7 +117,7 @@ def test_glue_gets_both_tables_where_the_lake_has_them(home, running, s3_lake):
     for table in (tables := running("s3").client("glue").get_tables(DatabaseName="finance")["TableList"]):
         stored = table["StorageDescriptor"]
         prefix = stored["Location"].removeprefix(f"{s3_lake.url}/")
-        first = next(key for key in s3_lake.keys() if key.startswith(prefix) and key.endswith(".parquet"))  # noqa: SIM118
+        first = next(key for key in s3_lake.listed() if key.startswith(prefix) and key.endswith(".parquet"))
         assert [each["Name"] for each in stored["Columns"]] == pq.read_schema(io.BytesIO(s3_lake.read(first))).names
     assert sorted(table["Name"] for table in tables) == ["daily_gmv", "gold_history"]
 
@@ -129,4 +141,4 @@ def test_redshift_is_given_its_rows_by_copy_from_s3(home, running, s3_lake, monk
     sell_then_move_a_sale(home, lambda: served(home))
     copied.clear()
     assert (served(home).count, sorted({*copied})) == (0, [date(2026, 1, 10), date(2026, 1, 12)])
-    assert not [key for key in s3_lake.keys() if "serving/" in key]  # noqa: SIM118
+    assert not [key for key in s3_lake.listed() if "serving/" in key]

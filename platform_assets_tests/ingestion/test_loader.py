@@ -6,9 +6,10 @@ from datetime import datetime, timedelta
 import pytest
 
 from platform_assets.defs.catalog import sources_of
-from platform_assets.ingestion import commit, loader, staging
+from platform_assets.ingestion import keeping, loader, staging
 from platform_assets.ingestion.freshness import overdue
 from platform_assets.ingestion.load_log import Load
+from platform_assets.storage import lake_files
 from platform_assets_tests.home import HEADER
 
 ANA = HEADER + "1,Ana,1.00,2026-01-25\n"
@@ -38,7 +39,7 @@ def test_files_of_different_sources_are_read_at_the_same_time(home, monkeypatch)
     assert [load.inserted for load in home.ingest().loads] == [1, 1]
 
 
-@pytest.mark.parametrize(("module", "name"), [(loader, "stage"), (commit, "move"), (commit, "_finish")])
+@pytest.mark.parametrize(("module", "name"), [(loader, "stage"), (lake_files, "move"), (keeping, "keep")])
 def test_a_transient_fault_is_retried_with_growing_pauses_and_loads_once(home, monkeypatch, caplog, module, name):
     failing(monkeypatch, module, name, errno.ESTALE, times=2)
     assert home.load(ANA).inserted == 1

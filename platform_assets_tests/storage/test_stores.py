@@ -47,7 +47,7 @@ def test_each_file_ends_in_the_folder_of_its_outcome(home, bucket):
         bucket.write(key, body)
     assert [load.status for load in home.ingest().loads] == ["loaded", "duplicate", "loaded", "rejected"]
     assert home.rows(columns="id, name") == ["1|Ana", "2|Bia"]
-    assert bucket.keys() == ["again/t_2.csv", *others, "kept/rejected/t_4.csv", "kept/t_1.csv", f"kept/{odd}"]
+    assert bucket.listed() == ["again/t_2.csv", *others, "kept/rejected/t_4.csv", "kept/t_1.csv", f"kept/{odd}"]
     assert (bucket.read(f"kept/{odd}"), home.log()[0].kept_path) == (files[odd], f"{bucket.url}/kept/t_1.csv")
 
     bucket.write("in/t_1.csv", ANA.replace(b"Ana", b"Eva"))
@@ -72,7 +72,7 @@ def test_a_store_that_stops_in_the_middle_of_a_load_loses_nothing(home, store, b
     store.cable.mend()
     assert home.ingest().faults == []
     assert ([load.status for load in home.log()], len(home.rows())) == (["loaded"], 1)
-    assert (bucket.keys(), bucket.read("kept/t.csv")) == (["kept/t.csv"], ANA)
+    assert (bucket.listed(), bucket.read("kept/t.csv")) == (["kept/t.csv"], ANA)
 
 
 def test_an_object_that_is_replaced_while_it_is_archived_stays_for_its_own_load(home, store, bucket):
@@ -146,7 +146,7 @@ def test_a_file_in_s3_goes_through_the_sensor_to_postgresql_the_archive_and_an_e
             store.cable.mend()
             (request,) = daemon.tick("files_in_inbox").run_requests
             assert daemon.run("ingest_files", request).success
-    assert (home.sql("select name, version() like 'PostgreSQL%' from t"), bucket.keys()) == (
+    assert (home.sql("select name, version() like 'PostgreSQL%' from t"), bucket.listed()) == (
         [("Ana", True)],
         ["kept/t.csv"],
     )
@@ -163,7 +163,7 @@ def test_options_name_the_folders_for_one_command_on_any_mix_of_stores(home, buc
     home.run("ingest", "--directory-path", "drop", "--archive-path", f"{bucket.url}/old")
     home.run("ingest", "--directory-path", f"{bucket.url}/elsewhere/", "--duplicate-files-path", "twice")
     home.run("ingest", f"{bucket.url}/named/t_3.csv")
-    assert (bucket.keys(), (home.root / "twice/t_2.csv").read_bytes()) == (["named/t_3.csv", "old/t_1.csv"], ANA)
+    assert (bucket.listed(), (home.root / "twice/t_2.csv").read_bytes()) == (["named/t_3.csv", "old/t_1.csv"], ANA)
     assert (len(home.rows()), list((home.root / "drop").iterdir())) == (2, [])
 
 

@@ -22,7 +22,10 @@ def work(home):
         log.info("Reading.")
 
 
-def test_a_log_record_is_tied_to_its_span_across_threads(home, receiver):
+def test_a_log_record_is_tied_to_its_span_across_threads(home, receiver, monkeypatch):
+    # Or pytest would keep the odd name in its report, which its workers cannot send.
+    monkeypatch.setattr(logging.getLogger("platform_assets"), "propagate", False)
+
     def read(name):
         with telemetry.span("file", file=name):
             log.info("%s: %s read, %d bad.", name, "1,200 rows", 3)

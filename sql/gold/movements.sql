@@ -1,12 +1,24 @@
 -- What each purchase added to or took from the days in $days, between two states of silver, and why.
-with amounts as (
-    select purchase_id, release_date as date, subsidiary, -purchase_total_value as amount from old_silver where counted
+-- A purchase that changed both its subsidiary and its amount moves with the old amount, and is then corrected.
+with corrections as (
+    select purchase_id, now.release_date as date, now.subsidiary, now.purchase_total_value - was.purchase_total_value as amount
+    from old_silver as was join new_silver as now using (purchase_id, release_date)
+    where was.counted and now.counted and was.subsidiary <> now.subsidiary
+),
+
+amounts as (
+    select purchase_id, release_date as date, subsidiary, -purchase_total_value as amount, false as is_correction
+    from old_silver where counted
     union all
-    select purchase_id, release_date, subsidiary, purchase_total_value from new_silver where counted
+    select purchase_id, release_date, subsidiary, purchase_total_value, false from new_silver where counted
+    union all
+    select purchase_id, date, subsidiary, -amount, false from corrections
+    union all
+    select purchase_id, date, subsidiary, amount, true from corrections
 ),
 
 moved as (
-    select date, purchase_id, subsidiary, sum(amount)::decimal(18, 2) as amount
+    select date, purchase_id, subsidiary, is_correction, sum(amount)::decimal(18, 2) as amount
     from amounts
     where list_contains($days, date)
     group by all
@@ -18,14 +30,14 @@ compared as (
         moved.*,
         coalesce(was.counted and was.release_date = moved.date, false) as was_here,
         coalesce(now.counted and now.release_date = moved.date, false) as is_here,
-        was_here and is_here and was.subsidiary <> now.subsidiary as changed_subsidiary,
+        was_here and is_here and was.subsidiary <> now.subsidiary and not is_correction as changed_subsidiary,
         -- The event that decided it before, and the one that does now.
         if(changed_subsidiary, was.subsidiary_load_id, was.purchase_load_id) as old_load,
         if(changed_subsidiary, was.subsidiary_line, was.purchase_line) as old_line,
         if(changed_subsidiary, now.subsidiary_load_id, now.purchase_load_id) as new_load,
         if(changed_subsidiary, now.subsidiary_line, now.purchase_line) as new_line,
         new_load is not null and not list_contains($old_loads::bigint[], new_load) as is_new_event,
-        not is_new_event and not list_contains($new_loads::bigint[], old_load) as is_undone,
+        not (is_new_event and is_here) and not list_contains($new_loads::bigint[], old_load) as is_undone,
         case
             when is_undone then 'undone'
             when not is_new_event then 'rules changed'
@@ -45,4 +57,4 @@ compared as (
 select date, reason, purchase_id, subsidiary, amount, file, if(is_undone, old_line, new_line) as line
 from compared
 left join past_files on load_id = if(is_undone, old_load, new_load)
-order by date, purchase_id, amount;
+order by date, purchase_id, is_correction, amount;

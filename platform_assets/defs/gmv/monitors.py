@@ -6,6 +6,7 @@ from datetime import datetime
 import dagster as dg
 from dagster_duckdb import DuckDBResource
 
+from platform_assets.core.errors import CouldNotRun
 from platform_assets.defs import notices
 from platform_assets.defs.catalog import feed_log, has_feeds
 from platform_assets.defs.gmv import gold
@@ -32,11 +33,18 @@ SPECS = [
 
 
 def watch(lake: Lake, now: datetime, run_id: str = "") -> list[Reading]:
-    with open_warehouse(lake.project) as warehouse, warehouse.reading() as session:
-        waiting = dlq.open_rows(session, "purchase", MOST_DLQ_ROWS)
-    with lake.turn():
-        amounts = [row.resend_data.get("purchase_total_value") for row in waiting]
-        readings = list(monitors.read_all(lake, feed_log(lake.project), amounts, now))
+    try:
+        with open_warehouse(lake.project) as warehouse, warehouse.reading() as session:
+            amounts = [
+                row.resend_data.get("purchase_total_value") for row in dlq.open_rows(session, "purchase", MOST_DLQ_ROWS)
+            ]
+        with lake.turn():
+            readings = [
+                *monitors.read_all(lake, feed_log(lake.project), amounts, now),
+                Reading("monitors_ran", None, True, "They ran."),
+            ]
+    except (CouldNotRun, OSError) as error:  # An incident like any other, so it is told once, and by email too.
+        readings = [Reading("monitors_ran", None, False, str(error))]
     states = {f"{each.monitor} of {each.feed or 'gold'}": None if each.passed else each.message for each in readings}
     notices.tell_of_incidents(lake.project, states, run_id)
     return readings

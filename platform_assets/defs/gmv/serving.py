@@ -37,6 +37,7 @@ class Proved:
     served: serving.Served
     faults: list[dict[str, object]]  # Sample cells and rows that differ, and checks that could not run.
     count: int
+    unregistered: str | None = None  # Why Glue was not told. The copy and its proof stand even so.
 
     def __str__(self) -> str:
         if not self.count:
@@ -83,8 +84,6 @@ def serve(lake: Lake, repair: bool = False) -> Proved:
         serving.export_lake(lake, scratch / "lake")
         keys = {each.name: each.key for each in serving.TABLES}
         results = prove(scratch / "lake", scratch / "served", keys, scratch, project.settings.migration.memory_mb)
-    if database := lake.settings.glue_database:
-        _register(project, database, _s3_of(lake, "Athena").location)
     blank = dict.fromkeys(("table", "check", "key", "column", "lake", "served"), "")
     faults: list[dict[str, object]] = [
         blank | {"table": r.table, "check": f"{r.rule} could not run: {r.error}"} for r in results if r.error
@@ -103,6 +102,11 @@ def serve(lake: Lake, repair: bool = False) -> Proved:
                     **values,
                 }
             )
+    try:
+        if database := lake.settings.glue_database:
+            _register(project, database, _s3_of(lake, "Athena").location)
+    except CouldNotRun as error:
+        return Proved(served, faults, count, str(error))
     return Proved(served, faults, count)
 
 
@@ -140,7 +144,11 @@ def served_gmv(
     """The tables `daily_gmv` and `gold_history` in the warehouse."""
     with plain_failures(outcomes, context, project), open_lake(project, duckdb) as lake:
         proved = serve(lake, config.repair)
-        notices.tell_of_incidents(lake.project, {PROOF: str(proved) if proved.count else None}, context.run.run_id)
+        notices.tell_of_incidents(
+            lake.project,
+            {PROOF: str(proved) if proved.count else None, "glue_catalog": proved.unregistered},
+            context.run.run_id,
+        )
     outcomes.found.append(proved)
     yield dg.MaterializeResult(metadata={"history_version": proved.served.version, "days_replaced": proved.served.days})
     yield dg.AssetCheckResult(
@@ -148,8 +156,8 @@ def served_gmv(
         passed=not proved.count,
         metadata={"differences": proved.count, "sample": table(proved.faults)},
     )
-    if proved.count:
-        raise failure(proved)
+    if proved.count or proved.unregistered:
+        raise failure(proved if proved.count else proved.unregistered)
 
 
 @dg.sensor(job_name=JOB, minimum_interval_seconds=15, default_status=dg.DefaultSensorStatus.RUNNING)
