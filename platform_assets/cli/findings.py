@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from platform_assets.cli.output import format_option, say, show
+from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project, project_root
 from platform_assets.core.wording import counted, listed
 
@@ -46,9 +47,11 @@ def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
         click.echo(f"\n{run.status}: {run.run_id}. {report.verdict(run)}")
     said = [
         report.impact(run),
-        *[report.root_cause(run)] * bool(report.causes_of(run)),
+        *[report.root_cause(run, "\n- ")] * bool(report.causes_of(run)),
         *run.llm_notes,
-        *dict.fromkeys(f"{each.table}: {each.advice}" for each in run.standing("HIGH")[:5]),
+        *dict.fromkeys(
+            f"{each.table}: {each.advice}" for each in run.standing("HIGH")[:5] if not report.causes_of(run)
+        ),
     ]
     said += [
         f"Error: {each.table}: {each.rule} could not run: {each.error}."
@@ -63,6 +66,8 @@ def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
         said.append(f"Report: {(path := report.path_of(project, run))}, and its .pdf")
         if any(table.repair for table in run.tables.values()):
             said.append(f"Repair SQL, to read before you run it: {path.with_suffix('.repair.sql')}")
+    if run.state == "paused":
+        said.append("To compare every row now, and accept nothing, run it again with --force.")
     if run.awaits_decision:
         decide = f"validate --resume --run-id {run.run_id} --approve approved --approved-by NAME --approval-reason WHY --findings-digest {run.digest}"
         said.append(f"Fix the data and run again, or accept these findings (or give `rejected`):\n  {command} {decide}")
@@ -71,16 +76,20 @@ def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
 
 @click.command()
 @click.argument("run_id")
+@click.option("-t", "--table", "only", metavar="TABLE", help="Only this table's.")
 @format_option
 @click.pass_obj
-def differences(folder: Path | None, run_id: str, form: str) -> None:
+def differences(folder: Path | None, run_id: str, only: str | None, form: str) -> None:
     """List every missing, extra and duplicated row, and every changed cell, that a validation found."""
     from platform_assets.migration.differences import read
     from platform_assets.migration.ledger import Ledger
 
     ledger = Ledger(Project.open(folder))
     run = ledger.read(run_id)
+    if only and only not in run.plan.tables:
+        raise ConfigError(f"That run has no table {only}. It has {listed(run.plan.tables, 30)}.")
     files = {name: table.file for name in run.plan.tables if (table := run.tables.get(name)) and table.file}
+    files = {name: file for name, file in files.items() if only in (None, name)}
     rows = ((name, *row) for name, file in files.items() for row in read(ledger.folder(run_id) / file))
     if form != "table":
         show(_COLUMNS, rows, form)
@@ -88,8 +97,8 @@ def differences(folder: Path | None, run_id: str, form: str) -> None:
         # A page at a time, since a table is laid out in memory.
         for page in iter(lambda: list(islice(_in_quotes(rows), _PAGE)), []):
             show(_COLUMNS, page)
-    else:
-        say(f"No difference in {counted(len(run.plan.tables) - len(run.unreconciled), 'table')}.")
+    elif compared := {*([only] if only else run.plan.tables)} - {*run.unreconciled}:
+        say(f"No difference in {counted(len(compared), 'table')}.")
     if run.unreconciled:
         say(f"This run did not compare the rows of {listed(run.unreconciled)}. {_why(run)}")
 

@@ -27,8 +27,14 @@ _WORDS = {
     "re-encoded": ("Text was re-encoded: {}", "Make the load's connections and the target's columns all UTF-8."),
     "truncated": ("Text was truncated at {} characters", "Widen the column, and copy again."),
     "shifted": ("Times were shifted by {} hours", "Set both of the load's sessions to UTC, and copy again."),
-    "time cut": ("Times were cut to {}", "Give the column the source's precision, and copy again."),
-    "rounded": ("Numbers were rounded to {} decimal places", "Give the column the source's scale, and copy again."),
+    "time cut": (
+        "Times were cut to {}",
+        "Check the column's precision and the load's format for times, and copy again.",
+    ),
+    "rounded": (
+        "Numbers were rounded to {} decimal places",
+        "Check the column's scale and any rounding in the load, and copy again.",
+    ),
     "floated": ("Numbers lost digits, as in a float", "Carry them as decimals or as text, and copy again."),
     "scaled": ("Numbers were multiplied by {}", "Correct the unit, or declare it as a unit_conversion."),
     "key range": ("Every key from {} is missing", "A batch of the load failed or never ran. Copy that range again."),
@@ -57,6 +63,11 @@ class Cause(BaseModel):
     @property
     def without_values(self) -> str:
         return self.kind if self.kind in _QUOTING_ROWS else self.description
+
+    @property
+    def rule(self) -> str:
+        """The one whose finding it explains."""
+        return "cell_values" if self.column else f"{self.kind.replace('key range', 'missing')}_rows"
 
     @property
     def advice(self) -> str:

@@ -15,7 +15,9 @@ def assess(run: Run, stage: int, adviser: Adviser) -> Gate:
     found = [each.severity for each in standing]
     high, medium = found.count("HIGH"), found.count("MEDIUM")
     if not high:
-        reason = f"No HIGH finding stands, and {counted(medium, 'MEDIUM one')}."
+        accepted = sum(each.severity == "HIGH" and (each.table, each.rule) in rules for each in run.findings)
+        reason = f"An approval accepted {counted(accepted, 'HIGH finding')}. " * bool(accepted)
+        reason += f"No HIGH finding stands, and {counted(medium, 'MEDIUM one')}."
         return Gate(stage=stage, decision="warn" if medium else "proceed", reason=reason)
     if run.request.force:
         return Gate(stage=stage, decision="forced", reason=f"--force went past {counted(high, 'HIGH finding')}.")

@@ -57,7 +57,7 @@ def summary(run: Run) -> dict[str, Any]:
 
 
 def causes_of(run: Run) -> list[dict[str, Any]]:
-    """Each cause once, with all the places where it struck, the largest first."""
+    """Each cause once, with all the places where it struck: lost rows first, and then the largest."""
     found: dict[str, dict[str, Any]] = {}
     for name, table in run.tables.items():
         for each in table.causes:
@@ -70,10 +70,10 @@ def causes_of(run: Run) -> list[dict[str, Any]]:
             }
             (cause := found.setdefault(each.description, known))["count"] += each.count
             cause["places"].append({"table": name, "column": each.column, "count": each.count})
-    return sorted(found.values(), key=lambda cause: -cause["count"])
+    return sorted(found.values(), key=lambda cause: (cause["cause"] not in ("key range", "missing"), -cause["count"]))
 
 
-def root_cause(run: Run) -> str:
+def root_cause(run: Run, between: str = " ") -> str:
     def told(cause: dict[str, Any]) -> str:
         places = listed([".".join(filter(None, [each["table"], each["column"]])) for each in cause["places"]], 5)
         return f"{cause['description']}: {counted(cause['count'], 'cell' if cause['places'][0]['column'] else 'row')} in {places}."
@@ -89,7 +89,7 @@ def root_cause(run: Run) -> str:
         + list(map(told, causes[:10]))
         + others[:5]
     )
-    return " ".join(said) or "Nothing stands that needs a cause."
+    return between.join(said) or "Nothing stands that needs a cause."
 
 
 def document(run: Run, repairs: Mapping[str, Repair] | None = None) -> dict[str, Any]:

@@ -62,7 +62,7 @@ class Validation:
     ) -> Run:
         """`flags` take the place of those that the run was started with."""
         if not by.strip():
-            raise ConfigError("A decision is recorded with who made it. Give --approved-by.")
+            raise ConfigError("A decision is recorded with who made it. Give --approved-by, or approved_by in Dagster.")
         ledger = Ledger(self.project)
         with turn(self.project.work, f"migration-{ledger.folder(run_id).name}") as scratch:
             run = ledger.read(run_id)
@@ -158,11 +158,9 @@ class Validation:
 
     def _record(self, run: Run) -> Run:
         (ledger := Ledger(self.project)).save(run)
-        for path in ledger.folder(run.run_id).glob("[!.]*.*"):
-            if path.name not in {
-                "run.json",
-                *(name for table in run.tables.values() for name in (table.file, table.repair)),
-            }:
+        named = {name for table in run.tables.values() for name in (table.file, table.repair)}
+        for path in ledger.folder(run.run_id).iterdir():
+            if path.name.endswith((".parquet", ".repair.json")) and path.name not in named:
                 path.unlink()
         if not run.request.skip_reports:
             report.write(run, report.path_of(self.project, run), ledger.folder(run.run_id))

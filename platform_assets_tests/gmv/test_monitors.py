@@ -65,7 +65,7 @@ def test_a_monitor_fires(home, fault, fired):
 
 def test_nothing_is_late_before_the_deadline_and_thresholds_are_settings(home):
     month(home, last_day_has=5, through=LAST - 1, subsidiaries=False)
-    home.settings("gmv: {monitors: {unknown_pct: 20}}")
+    home.settings("gmv: {monitors: {unknown_pct: 20, row_change_pct: 100}}")
     assert firing(home, NOW - timedelta(minutes=10)) == set()
 
 

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
+from platform_assets.core.wording import listed
 from platform_assets.defs.migration import events, slack
 from platform_assets.defs.migration.specs import CLEARED, Migration
 from platform_assets.defs.steps import Outcomes, ProjectResource, failure, plain_failures, table
@@ -97,6 +98,7 @@ def _tables(migration: Migration) -> dg.AssetsDefinition:
                 asset_key=migration.go_live,
                 check_name=CLEARED,
                 passed=False,
+                description=report.verdict(run),
                 severity=dg.AssetCheckSeverity.WARN if run.status != "FAIL" else dg.AssetCheckSeverity.ERROR,
                 metadata=_described(opened, run) | events.how_to_decide(migration, run),
             )
@@ -110,7 +112,9 @@ def _tables(migration: Migration) -> dg.AssetsDefinition:
 
 def _go_live(migration: Migration) -> dg.AssetsDefinition:
     check = dg.AssetCheckSpec(
-        CLEARED, asset=migration.go_live, description="The latest run checked everything, and nothing blocks."
+        CLEARED,
+        asset=migration.go_live,
+        description="Passes only if the latest run checked everything and found nothing that blocks.",
     )
 
     @dg.asset(
@@ -128,7 +132,7 @@ def _go_live(migration: Migration) -> dg.AssetsDefinition:
 
         with plain_failures(outcomes, context, project):
             run, reason = why_not_live(opened := project.open(), migration.path)
-        said = (_described(opened, run) if run else {}) | ({"verdict": reason} if reason else {})
+        said = (_described(opened, run) if run else {}) | ({"bottom_line": reason} if reason else {})
         if not reason:
             yield dg.MaterializeResult(metadata=said)
         # A run that was asked for a part, and passed it, has done its work.
@@ -146,10 +150,23 @@ def _group(migration: Migration) -> str:
 
 
 def _described(project: Project, run: Run) -> dict[str, Any]:
-    said: dict[str, Any] = {"verdict": report.verdict(run), "run_id": run.run_id, "recommendation": run.recommendation}
+    # The UI sorts these by name.
+    said: dict[str, Any] = {
+        "bottom_line": report.verdict(run),
+        "run_id": run.run_id,
+        "recommendation": run.recommendation,
+    }
     if causes := report.causes_of(run):
         said["causes"] = table(
-            [{"cause": c["description"], "count": c["count"], "what to do": c["advice"]} for c in causes[:20]]
+            [
+                {
+                    "cause": c["description"],
+                    "in": listed([p["table"] for p in c["places"]]),
+                    "count": c["count"],
+                    "what to do": c["advice"],
+                }
+                for c in causes[:20]
+            ]
         )
     if standing := run.standing():
         said["findings"] = table([{"severity": f.severity, "check": f.rule, "finding": str(f)} for f in standing[:50]])
@@ -159,4 +176,8 @@ def _described(project: Project, run: Run) -> dict[str, Any]:
         said["decisions"] = table(
             [each.model_dump(exclude={"findings", "config_fingerprint"}) for each in run.decisions]
         )
-    return said | ({} if run.request.skip_reports else {"report": dg.MetadataValue.path(report.path_of(project, run))})
+    if not run.request.skip_reports:
+        said["report"] = dg.MetadataValue.path(path := report.path_of(project, run))
+        if any(each.repair for each in run.tables.values()):
+            said["repair_script"] = dg.MetadataValue.path(path.with_suffix(".repair.sql"))
+    return said

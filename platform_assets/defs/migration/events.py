@@ -60,6 +60,13 @@ def _evidence(run: Run, result: Result) -> dict[str, Any]:
             said["sample_rows"] = table(samples[:SHOWN_SAMPLES])
         said["what_to_do"] = " ".join(dict.fromkeys(each.advice for each in findings))
         if result.family == "reconciliation":
+            if own := [each for each in run.tables[result.table].causes if each.rule == result.rule]:
+                said["causes"] = table(
+                    [
+                        {"column": c.column, "cause": c.description, "count": c.count, "what to do": c.advice}
+                        for c in own
+                    ]
+                )
             said["every_difference"] = f"platform-assets differences {run.run_id}"
     return said | ({"notes": " ".join(result.notes)} if result.notes else {})
 
@@ -78,7 +85,7 @@ def how_to_decide(migration: Migration, run: Run) -> dict[str, Any]:
     config = f"resume: {json.dumps(run.run_id)}\n      approve: approved  # or rejected\n      approved_by: ''\n      approval_reason: ''\n      findings_digest: '{run.digest}'"
     return {
         "to_decide": dg.MetadataValue.md(
-            f"Fix the data and run again, or decide: launch `{migration.job}` with this in its Launchpad.\n\n"
+            f"Fix the data and run again, or decide: launch `{migration.job}` with this in its Launchpad, and your name and reason filled in.\n\n"
             f"```yaml\nops:\n  {migration.step}:\n    config:\n      {config}\n```"
         )
     }

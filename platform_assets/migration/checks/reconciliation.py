@@ -32,15 +32,15 @@ def _rows(table: "Comparison", kind: str, severity: Severity, said: str, advice:
 @rule(FAMILY)
 def missing_rows(table: "Comparison") -> Said:
     """Every row of the source is in the target."""
-    return _rows(table, "missing", table.of_a_lost_row, "The target lacks {rows} of the source.", "Copy them again.")
+    return _rows(
+        table, "missing", table.of_a_lost_row, "The target lacks {rows} of the source.", "Copy the missing rows again."
+    )
 
 
 @rule(FAMILY)
 def extra_rows(table: "Comparison") -> Said:
     """The target has no row that the source lacks."""
-    advice = (
-        "Remove them, unless they were written there on purpose. Deletes in the source may not have been carried over."
-    )
+    advice = "Remove the extra rows, unless they were written there on purpose. Deletes in the source may not have been carried over."
     return _rows(table, "extra", table.of_a_lost_row, "The target has {rows} that the source lacks.", advice)
 
 
@@ -71,14 +71,14 @@ def cell_values(table: "Comparison") -> Said:
                 digest=digest,
                 samples=table.samples(cells, column),
                 message=f"It differs from {f'what the transformation {made.id} gives' if made else 'the source'} in {counted(count, 'row')}.{within}",
-                advice="Correct how this column is copied, and copy those rows again.",
+                advice="Correct how the columns that differ are copied, and copy those rows again.",
             )
     yield from _transformations(table)
     algorithm, (differing, buckets) = table.limits.hash_algorithm, table.buckets
     if (equal := table.snapshot.equal_buckets) is not None:
-        yield f"The databases hashed their own rows ({algorithm}), and {counted(equal, 'chunk')} agreed."
+        yield f"The databases hashed their own rows ({algorithm}), and {counted(equal, 'bucket')} agreed."
     if differing or equal is None:
-        yield f"The hashes ({algorithm}) of {differing:,} of {counted(buckets, 'chunk')} differed. Those were compared by value."
+        yield f"The hashes ({algorithm}) of {differing:,} of {counted(buckets, 'bucket')} differed. Those were compared by value."
 
 
 def _transformations(table: "Comparison") -> Said:

@@ -68,7 +68,7 @@ def row_count(table: "Comparison") -> Said:
             severity=table.of_a_lost_row,
             count=abs(target - source),
             message=f"{said}: {abs(target - source):,} {'fewer' if target < source else 'more'}.",
-            advice="To see which rows, let reconciliation run (--force goes past this gate). Then load or remove them.",
+            advice="Load or remove the rows that reconciliation lists. If the run stopped before that, force it past the gates.",
         )
     elif drift:
         yield f"{said}, which a tolerance of {allowed}% allows."

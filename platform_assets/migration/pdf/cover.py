@@ -121,7 +121,7 @@ def _steps(document: Document) -> list[str]:
     causes = facts.causes(document)
     # Causes explain only differences in rows, and something else, such as a lost column, may block as well.
     others = [each for each in standing if each["severity"] == "HIGH" and each["rule"] not in _OF_ROWS][:1]
-    advice = [each["advice"] for each in causes[:_MAIN]] + [
+    advice = [f"{facts.places(each, 1)}: {each['advice']}" for each in causes[:_MAIN]] + [
         f"{facts.place(each)}: {each['message']} {each['advice']}" for each in (others if causes else standing[:_MAIN])
     ]
     steps = list(dict.fromkeys(advice)) if standing else []
@@ -133,4 +133,9 @@ def _steps(document: Document) -> list[str]:
         return [*steps, "Run the validation again once that is done, or sign off to accept the findings as they are."]
     if document["go_live_blocked"]:
         return [*steps, "Run the whole validation again before going live."]
+    if high := sum(each["severity"] == "HIGH" for each in facts.findings(document)):
+        return [
+            *steps,
+            f"Go ahead only if you accept what was signed off: {counted(high, 'HIGH finding')}, not put right.",
+        ]
     return [*steps, "Go ahead. Nothing in this run stands in the way of going live."]

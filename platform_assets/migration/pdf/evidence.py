@@ -14,7 +14,7 @@ from platform_assets.migration.pdf.text import Text, value
 _CAUSES, _IN_FULL, _IN_BRIEF, _SAMPLES, _FIELDS, _QUERIES, _NOTES = 20, 25, 75, 5, 6, 20, 10
 _LEAD_IN = 30
 _HOW_TO_READ = (
-    "In samples, text is in quotes and NULL is not. What is violet is not in the data as printed: a bracket marks a space "
+    "In samples, a value is in quotes and NULL is not. What is violet is not in the data as printed: a bracket marks a space "
     r"that is easy to miss, \n is a line break, \\ is one backslash, \u{…} is the Unicode number of a character that is "
     "invisible or that no font has, and […] is text left to the JSON report."
 )

@@ -24,7 +24,7 @@ def findings(document: Document) -> list[Part]:
 
 
 def causes(document: Document) -> list[Part]:
-    return sorted(document.get("causes") or [], key=lambda cause: -cause["count"])
+    return document.get("causes") or []
 
 
 def place(part: Part) -> str:
@@ -48,4 +48,6 @@ def sign_off(document: Document) -> str:
         return "No sign-off was given." + " This run is waiting for one." * bool(document["awaits_decision"])
     lapsed = f"The last approval has lapsed: {decision['lapsed']}. " if decision["lapsed"] else ""
     given = f"{titled(decision['decision'])} by {decision['approved_by']} on {moment(decision['timestamp'])}."
+    if document["awaits_decision"] and not lapsed:
+        lapsed = "A new decision is due: the findings that stand are not covered by this one. "
     return f"{lapsed}{given} Reason: {decision['reason'] or 'none was given.'}"
