@@ -138,8 +138,15 @@ def test_causes_repairs_and_a_models_text_are_shown(printed):
 def test_causes_do_not_hide_another_blocking_finding(printed):
     lost = Finding(severity="HIGH", table="t", rule="schema", message="A column is lost.", advice="Add it.")
     run = run_with(changed(("a", "b")), Result(family="table_profiling", rule="schema", table="t", findings=[lost]))
-    causes = [{"description": "Rounded.", "count": 1, "advice": "Do not round.", "places": []}]
-    assert "1. Do not round. 2. t: A column is lost. Add it." in printed(run, causes=causes)[0]
+    causes = [
+        {
+            "description": "Rounded.",
+            "count": 1,
+            "advice": "Do not round.",
+            "places": [{"table": "t", "column": "v", "count": 1}],
+        }
+    ]
+    assert "Do not round. 2. t: A column is lost. Add it." in printed(run, causes=causes)[0]
 
 
 def test_the_first_page_holds_it_all_however_long_the_texts(printed):
