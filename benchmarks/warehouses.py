@@ -14,7 +14,10 @@ sys.path.append(str(Path(__file__).parents[1]))
 from platform_assets_tests.servers import SERVERS
 
 # With its default of 128 MB, MariaDB takes many minutes to build a key in random order, whoever loads.
-OPTIONS = {"postgresql": [], "mariadb": ["--innodb-buffer-pool-size=2G", "--innodb-log-file-size=1G"]}
+OPTIONS = {
+    "postgresql": [],
+    "mariadb": ["--innodb-buffer-pool-size=2G", "--innodb-log-file-size=1G", "--character-set-server=utf8mb4"],
+}
 
 
 def change_one_in_a_hundred(file: Path, changed: Path) -> None:

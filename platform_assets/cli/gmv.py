@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from platform_assets.cli import gmv_history
+from platform_assets.cli import gmv_explain, gmv_history
 from platform_assets.cli.gmv_history import DAY
 from platform_assets.cli.output import DATA_AT_FAULT, format_option, say, show
 from platform_assets.core.errors import ConfigError, CouldNotRun
@@ -70,7 +70,9 @@ def bring_up_to_date(
     built = launcher.build_silver()
     say(f"Silver has {counted(built.purchases, 'purchase')}; {built.worked_out:,} were worked out in this build.")
     if built.overruled.count:
-        say(f"In {counted(built.overruled.count, 'purchase')}, an event that arrived later was overruled.")
+        say(
+            f"In {counted(built.overruled.count, 'purchase')}, an event that arrived later was overruled. `gmv explain` lists a day's."
+        )
     for finding in built.findings:
         if not finding.passed and not finding.check.blocking:
             say(f"Warning: {finding}")
@@ -160,7 +162,7 @@ def monitor(context: click.Context, form: str) -> None:
         readings = launcher.monitor()
     show(
         ("monitor", "of", "state", "seen"),
-        ((r.monitor, r.feed or "gold", "quiet" if r.passed else "FIRING", r.message) for r in readings),
+        ((r.monitor, r.feed or "gold", "ok" if r.passed else "FIRING", r.message) for r in readings),
         form,
     )
     context.exit(0 if all(each.passed for each in readings) else DATA_AT_FAULT)
@@ -179,5 +181,5 @@ def serve(context: click.Context, repair: bool) -> None:
         context.exit(0 if _served(launcher, repair) else DATA_AT_FAULT)
 
 
-for command in (gmv_history.show_gmv, gmv_history.history_of, gmv_history.explain, gmv_history.review):
+for command in (gmv_history.show_gmv, gmv_history.history_of, gmv_explain.explain, gmv_explain.review):
     gmv.add_command(command)

@@ -59,7 +59,12 @@ def _gmv(project: Project, sources: list[Source]) -> dg.Definitions:
             rebuild_gmv,
             *[_job(serving.JOB, serving.served_gmv, "Publishes gold to the warehouse, and proves it there.")] * served,
         ],
-        sensors=[automation.silver_on_arrival, automation.gold_when_due, *[serving.serve_when_published] * served],
+        sensors=[
+            automation.silver_on_arrival,
+            automation.gold_when_due,
+            monitors.monitors_after_gold,
+            *[serving.serve_when_published] * served,
+        ],
         schedules=[automation.silver_hourly, automation.gold_daily, monitors.monitors_hourly],
     )
 

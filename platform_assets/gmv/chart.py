@@ -1,6 +1,7 @@
 """GMV over time by subsidiary, as a PNG, with restated days marked. It is a picture, so it alone uses floats."""
 
 import io
+import math
 from datetime import date
 
 from platform_assets.gmv import history
@@ -25,6 +26,8 @@ def draw(lake: Lake) -> bytes | None:
     ).fetchall()
     if not (top := float(max((gmv for figures in days.values() for gmv in figures.values()), default=0))):
         return None
+    unit = math.pow(10, math.floor(math.log10(top / 4)))
+    top = 4 * unit * math.ceil(top / 4 / unit)  # So that the four steps are round numbers.
     first, last = min(days), max(days)
     image = Image.new("RGB", (_WIDTH, _HEIGHT), "white")
     pen, font = ImageDraw.Draw(image), ImageFont.load_default(13)

@@ -1,9 +1,9 @@
 """Why a day has its figure, and why that moved. An explanation that does not sum to the figures is refused."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from itertools import pairwise
 
@@ -34,20 +34,54 @@ class Explanation:
     versions: list[PublishedDay]
     purchases: list[Line]  # Behind the last version.
     movements: dict[int, list[Line]]  # By the version that they led to.
+    # With every load that stands now:
+    unpublished: list[Line]  # What would move if the day were restated.
+    overruled: list[tuple[object, ...]]
 
 
 def explain(lake: Lake, log: FeedLog, day: date) -> Explanation:
     with plain_errors():
-        versions = history.of_day(lake, day)
-        if not versions:
+        if not (versions := history.of_days(lake, day, day).get(day)):
             raise ConfigError(f"{day} has not been published. `gmv build` publishes the days that are over.")
-        past = Past(lake, log, [day])
-        moved = {
-            now.version: movements(past, {day: was}, now.made, {day: now.figures})[day]
-            for was, now in pairwise(versions)
-        }
-        purchases = movements(past, {day: None}, versions[-1].made, {day: versions[-1].figures})[day]
-    return Explanation(versions, [replace(each, reason="counted") for each in purchases], moved)
+        past, last, now = Past(lake, log, [day]), versions[-1], history.next_version(lake, log)
+        moved = {version.version: lines for version, _, lines in _restatements(past, {day: versions})}
+        purchases = [
+            replace(each, reason="counted")
+            for each in movements(past, {day: None}, last.made, {day: last.figures})[day]
+        ]
+        unpublished = movements(past, {day: last}, now, past.figures(now, [day]))[day]
+        overruled = lake.sql.execute(
+            query("gold/overruled_events"), {"day": day, "loads": sorted(now.load_ids)}
+        ).fetchall()
+    return Explanation(versions, purchases, moved, unpublished, overruled)
+
+
+def restatements(
+    lake: Lake, log: FeedLog, first: date, last: date, since: datetime | None
+) -> list[tuple[Version, date, list[Line]]]:
+    """Each change to one of these days that was published after `since`."""
+    with plain_errors():
+        days = {day: versions for day, versions in history.of_days(lake, first, last).items() if len(versions) > 1}
+        return list(_restatements(Past(lake, log, days), days, since)) if days else []
+
+
+def _restatements(
+    past: Past, days: Mapping[date, list[PublishedDay]], since: datetime | None = None
+) -> Iterator[tuple[Version, date, list[Line]]]:
+    steps: dict[int, dict[date, tuple[PublishedDay, PublishedDay]]] = defaultdict(dict)
+    for day, versions in days.items():
+        for was, now in pairwise(versions):
+            if not since or now.made.published_at > since:
+                steps[now.version][day] = was, now
+    for _, step in sorted(steps.items()):
+        version = next(iter(step.values()))[1].made
+        found = movements(
+            past,
+            {day: was for day, (was, _) in step.items()},
+            version,
+            {day: now.figures for day, (_, now) in step.items()},
+        )
+        yield from ((version, day, lines) for day, lines in found.items())
 
 
 def movements(

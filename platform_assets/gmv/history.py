@@ -125,8 +125,9 @@ def published_days(lake: Lake) -> dict[date, PublishedDay]:
     return dict(_days(lake, "semi join published using (date, version)"))
 
 
-def of_day(lake: Lake, day: date) -> list[PublishedDay]:
-    return [each for _, each in _days(lake, "where date = ?", day)]
+def of_days(lake: Lake, first: date, last: date) -> dict[date, list[PublishedDay]]:
+    found = groupby(_days(lake, "where date between ? and ?", first, last), lambda each: each[0])
+    return {day: [version for _, version in versions] for day, versions in found}
 
 
 def next_version(lake: Lake, log: FeedLog, **facts: str | None) -> Version:

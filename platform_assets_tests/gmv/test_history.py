@@ -106,6 +106,24 @@ def test_an_undone_load_and_a_changed_rule_are_reasons_too(home):
     ]
 
 
+def test_one_command_says_why_a_month_moved_and_a_day_names_what_is_overruled_or_unpublished(home):
+    home.feed([purchase(3, amount="5.00", released=11, arrived=14)])
+    home.build()
+    since = datetime.now(UTC).isoformat()
+    home.feed([purchase(1, "REEMBOLSADA", released=12, arrived=14), purchase(2, "CANCELADA", arrived=14)])
+    home.build()
+    assert "2026-01 has moved by -25.00 in 2 restatements." in home.run("gmv", "explain", "2026-01").stdout
+    moved = [(each["date"][-2:], each["reason"]) for each in home.json("gmv", "explain", "2026-01", "--since", since)]
+    assert moved == [("10", "moved day"), ("10", "cancelled"), ("12", "moved day")]
+
+    home.feed(
+        [purchase(1, amount="1.00", released=12, arrived=15), purchase(4, amount="7.00", released=12, arrived=15)]
+    )
+    said = " ".join(home.run("gmv", "explain", "2026-01-12").stdout.split())
+    assert "would move it by +7.00, and are not published" in said
+    assert said.endswith("1 APROVADA 1.00 2026-01-12 purchase_4.csv 2 REEMBOLSADA")
+
+
 def test_an_explanation_that_does_not_sum_to_the_figure_is_refused(home):
     (path,) = home.data.glob("bronze/purchase/*/*.parquet")
     pq.write_table(pq.ParquetFile(path).read().slice(1), path)

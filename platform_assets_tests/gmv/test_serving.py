@@ -10,6 +10,7 @@ import pytest
 import sqlglot
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
+from platform_assets.defs.gmv.monitors import SPECS
 from platform_assets.defs.gmv.rebuild import rebuild
 from platform_assets.defs.gmv.serving import serve
 from platform_assets.defs.launch import open_launcher
@@ -70,6 +71,10 @@ def test_each_publish_is_served_with_no_one_asking(home):
             True,
             [],
         )
+        launcher.build_gold(date(2026, 1, 12))
+        (request,) = daemon.tick("monitors_after_gold").run_requests
+        checks = daemon.run("monitor_gmv", request).get_asset_check_evaluations()
+        assert (len(checks), daemon.tick("monitors_after_gold").run_requests) == (len(SPECS), [])
 
 
 def test_on_s3_the_lake_is_in_the_bucket_and_the_local_copy_can_be_lost(home, s3_lake):

@@ -75,3 +75,11 @@ def gmv_monitors(
 @dg.schedule("5 * * * *", job_name=JOB, execution_timezone="UTC", default_status=dg.DefaultScheduleStatus.RUNNING)
 def monitors_hourly(project: ProjectResource) -> dg.RunRequest | dg.SkipReason:
     return dg.RunRequest() if has_feeds(project.open()) else dg.SkipReason("No file of any GMV feed has loaded yet.")
+
+
+@dg.asset_sensor(
+    asset_key=gold.KEY, job_name=JOB, minimum_interval_seconds=60, default_status=dg.DefaultSensorStatus.RUNNING
+)
+def monitors_after_gold() -> dg.RunRequest:
+    """Dagster shows a check as not evaluated once its asset has been materialized again."""
+    return dg.RunRequest()
