@@ -45,7 +45,11 @@ def test_it_ends_at_the_expected_figures_and_each_restatement_is_explained_to_th
             moved = sum(each.amount for each in day.movements if each.subsidiary == name)
             assert day.before.get(name, 0) + moved == day.figures.get(name, 0)
     reasons = {each.reason for day in restated for each in day.movements if each.file and each.line}
-    assert (len(restated) > 100, {"late", "moved subsidiary"} <= reasons, reasons & {"undone", "rules changed"}) == (
+    assert (
+        len(restated) > 100,
+        {"corrected", "moved subsidiary"} <= reasons,
+        reasons & {"undone", "rules changed"},
+    ) == (
         True,
         True,
         set(),
