@@ -4,7 +4,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, StringConstraints, field_validator, model_validator
 
 FeedName = Literal["purchase", "product_item", "purchase_extra_info"]
 Subsidiary = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
@@ -37,7 +37,21 @@ class MonitorSettings(Section):
     late_pct: Decimal = Field(default=Decimal(20), ge=0)
 
 
+class SparkSettings(Section):
+    url: str = Field(default="local[*]", pattern=r"^[^@\s]+$")
+    conf: dict[str, SecretStr] = Field(default_factory=dict)
+
+    @field_validator("conf", mode="before")
+    @classmethod
+    def _as_spark_spells_them(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in given.items()}
+
+
 class GmvSettings(Section):
+    engine: Literal["duckdb", "spark"] = "duckdb"
+    spark: SparkSettings = SparkSettings()
     ordering: Literal["lifecycle", "arrival"] = "lifecycle"
     sequence_column: str | None = Field(default=None, min_length=1)
     refunds: Literal["include", "exclude"] = "include"

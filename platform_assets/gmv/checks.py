@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from platform_assets.core.queries import query
 from platform_assets.core.wording import counted
-from platform_assets.gmv.lake import Lake
+from platform_assets.gmv.engines.engine import Engine
 
 SAMPLE_ROWS = 20
 
@@ -87,11 +87,7 @@ TIES_TO_SILVER = Check(
 OVERRULED = Check("overruled_events", False, "Purchases whose last event to arrive did not win.", "", folder="silver")
 
 
-def run(lake: Lake, check: Check) -> Finding:
+def run(engine: Engine, check: Check) -> Finding:
     rows = query(f"{check.folder}/{check.name}")
-    count = lake.sql.execute(f"select count(*) from ({rows})").fetchall()[0][0]
-    if not count:
-        return Finding(check, 0, [])
-    found = lake.sql.execute(f"select * from ({rows}) order by all limit {SAMPLE_ROWS}")
-    names = [column[0] for column in found.description]
-    return Finding(check, count, [dict(zip(names, row, strict=True)) for row in found.fetchall()])
+    count = engine.rows(f"select count(*) as found from ({rows})")[0]["found"]
+    return Finding(check, count, engine.rows(f"select * from ({rows}) order by all limit {SAMPLE_ROWS}") if count else [])

@@ -50,9 +50,8 @@ def explain(lake: Lake, log: FeedLog, day: date) -> Explanation:
             for each in movements(past, {day: None}, last.made, {day: last.figures})[day]
         ]
         unpublished = movements(past, {day: last}, now, past.figures(now, [day]))[day]
-        overruled = lake.sql.execute(
-            query("gold/overruled_events"), {"day": day, "loads": sorted(now.load_ids)}
-        ).fetchall()
+        past.silver(now, "new_silver")
+        overruled = lake.sql.execute(query("gold/overruled_events"), {"day": day}).fetchall()
     return Explanation(versions, purchases, moved, unpublished, overruled)
 
 
@@ -92,11 +91,14 @@ def movements(
     for day, was in before.items():
         by_version[was.version if was else 0].append(day)
     found: dict[date, list[Line]] = {day: [] for day in before}
-    past.silver(now, "new_silver")
     for days in by_version.values():
-        past.silver(was.made if (was := before[days[0]]) else None, "old_silver")
-        given = {"days": days, "old_loads": sorted(was.made.load_ids if was else ()), "new_loads": sorted(now.load_ids)}
-        for day, *line in past.lake.sql.execute(query("gold/movements"), given).fetchall():
+        then = was.made if (was := before[days[0]]) else None
+        past.silver(then, "old_silver", beside=now)
+        past.silver(now, "new_silver", beside=then)
+        old, new = then.load_ids if then else set(), now.load_ids
+        past.offer_loads("came", new - old)
+        past.offer_loads("went", old - new)
+        for day, *line in past.lake.sql.execute(query("gold/movements"), {"days": days}).fetchall():
             found[day].append(Line(*line))
     for day, lines in found.items():
         if _plus(was.figures if (was := before[day]) else {}, lines) != _plus(after[day], []):

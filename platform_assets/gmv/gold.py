@@ -12,6 +12,9 @@ from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.core.queries import query, read_parquet
 from platform_assets.gmv import checks, day_files, history, holds, rebuilding, restating, silver
 from platform_assets.gmv.checks import Finding
+from platform_assets.gmv.engines import open_engine
+from platform_assets.gmv.engines.duckdb import DuckDBEngine
+from platform_assets.gmv.engines.engine import Engine
 from platform_assets.gmv.explaining import Line, movements
 from platform_assets.gmv.feeds import FeedLog
 from platform_assets.gmv.history import Figures, PublishedDay, total
@@ -71,19 +74,24 @@ def require_partition(day: date, start_date: date) -> None:
         raise ConfigError(f"{day} is before the first partition, {start_date}. Set gmv.start_date in platform.yaml.")
 
 
-def due(lake: Lake, read_log: Callable[[], FeedLog], through: date) -> tuple[list[date], list[date]]:
-    """Days up to `through` that were never published, and published days that are out of date."""
+def unpublished(lake: Lake, read_log: Callable[[], FeedLog], through: date) -> list[date]:
     with lake.turn():
-        rebuilding.mend(lake, log := read_log())
+        rebuilding.mend(lake, read_log)
+        published = history.published_days(lake)
+    return [day for day in days_from(lake.settings.start_date, through) if day not in published]
+
+
+def outdated(lake: Lake, read_log: Callable[[], FeedLog]) -> list[date]:
+    """Published days that a run would restate, or whose file it would write again."""
+    with lake.turn():
         manifest, published = silver.manifest_of(lake), history.published_days(lake)
-        outdated = {*day_files.unlike(lake, {day: each.figures for day, each in published.items()})}
-        if not silver.why_behind(lake, manifest, log):
+        days = {*day_files.unlike(lake, {day: each.figures for day, each in published.items()})}
+        if not silver.why_behind(lake, manifest, log := read_log()):
             silver.attach(lake, manifest, log)
             current, _ = current_figures(lake)
-            outdated |= {day for day, each in published.items() if current.get(day, {}) != each.figures} - {
-                *restating.withheld(lake.settings, published, current)
-            }
-        return [day for day in days_from(lake.settings.start_date, through) if day not in published], sorted(outdated)
+            changed = {day for day, each in published.items() if current.get(day, {}) != each.figures}
+            days |= changed - {*restating.withheld(lake.settings, published, current)}
+    return sorted(days)
 
 
 def publish(
@@ -95,23 +103,23 @@ def publish(
 ) -> Publication | Held:
     for day in {min(asked), max(asked)} if asked else ():
         require_partition(day, lake.settings.start_date)
-    with lake.turn():
+    with lake.turn(), open_engine(lake) as engine:
         log, manifest = read_log(), silver.manifest_of(lake)
         if reasons := holds.of_feeds(log) + holds.of_silver(lake, manifest, log):
             return Held(reasons)
-        rebuilding.mend(lake, log)
+        rebuilding.mend(lake, lambda: log)
         # A blocking asset check gates only its own run, so the checks run again here.
-        silver.attach(lake, manifest, log)
-        findings = [checks.run(lake, check) for check in checks.ON_SILVER if check.blocking]
+        silver.attach(lake, manifest, log, engine)
+        findings = [checks.run(engine, check) for check in checks.ON_SILVER if check.blocking]
         if reasons := [f"Silver fails a blocking check: {finding}" for finding in findings if not finding.passed]:
             return Held(reasons)
 
-        before, (current, purchases) = history.published_days(lake), current_figures(lake)
+        before, (current, purchases) = history.published_days(lake), current_figures(lake, engine)
         kept = _not_approved(restating.withheld(lake.settings, before, current), approval)
         # Money that leaves one day enters another, so all restatements go out together, whatever was asked.
         tied = {day: current.get(day, {}) for day in sorted({*asked, *before} - {*kept})}
         lake.sql.from_arrow(day_files.as_table(tied)).create_view("proposed")
-        if not (tie := _tie(lake, tied, "proposed")).passed:
+        if not (tie := _tie(lake, engine, tied, "proposed")).passed:
             return Held([f"The new figures do not tie to silver: {tie}"])
         changed = {day: figures for day, figures in tied.items() if day not in before or before[day].figures != figures}
         signed = {"approved_by": approval.by, "approval_reason": approval.reason} if approval else {}
@@ -121,8 +129,9 @@ def publish(
 
         after = tied | {day: each.published.figures for day, each in kept.items()}
         written = day_files.bring_up_to_date(lake, after)
-        tie = _tie(lake, tied, read_parquet(day_files.path(lake, day) for day in tied) if tied else "proposed")
+        tie = _tie(lake, engine, tied, read_parquet(day_files.path(lake, day) for day in tied) if tied else "proposed")
         shown = sorted({*asked, *changed, *written})
+        silver.offer_rows(lake, manifest, DuckDBEngine(lake))
         largest, moved = _largest(lake, log, {*shown} - {*kept}), _moved(lake, log, before, version, changed)
         days = {
             day: Day(
@@ -150,19 +159,20 @@ def _not_approved(withheld: dict[date, Withheld], approval: Approval | None) -> 
     return {day: each for day, each in withheld.items() if day not in reviewed}
 
 
-def current_figures(lake: Lake) -> tuple[dict[date, Figures], dict[date, int]]:
+def current_figures(lake: Lake, engine: Engine | None = None) -> tuple[dict[date, Figures], dict[date, int]]:
     """What silver says of each day, and how many purchases that is."""
-    rows = lake.sql.execute("select * from figures").fetchall()
+    rows = [tuple(row.values()) for row in (engine or DuckDBEngine(lake)).rows("select * from figures")]
     purchases: dict[date, int] = {}
     for day, *_, count in rows:
         purchases[day] = purchases.get(day, 0) + count
     return history.figures_in(row[:3] for row in rows), purchases
 
 
-def _tie(lake: Lake, days: Mapping[date, Figures], rows: str) -> Finding:
+def _tie(lake: Lake, engine: Engine, days: Mapping[date, Figures], rows: str) -> Finding:
     lake.sql.execute(f"drop table if exists daily_gmv; {query('gold/ddl')}; insert into daily_gmv select * from {rows}")
     lake.sql.execute("create or replace table tied_days as select unnest(?::date[]) as date", [list(days)])
-    return checks.run(lake, checks.TIES_TO_SILVER)
+    engine.share("daily_gmv", "tied_days")
+    return checks.run(engine, checks.TIES_TO_SILVER)
 
 
 def _largest(lake: Lake, log: FeedLog, days: Collection[date]) -> dict[date, list[Line]]:

@@ -23,7 +23,7 @@ BRONZE_OPTIONS = "hive_partitioning = true, hive_types = {'_load_id': bigint}"
 
 
 def feed_of(bronze_path: str) -> str:
-    return Path(bronze_path).parts[1]
+    return bronze_path.split("/", 2)[1]
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Lake:
 
     def __post_init__(self) -> None:
         self.sql.execute(f"set TimeZone = 'UTC'; set memory_limit = '{MEMORY_LIMIT}'")
+        self.sql.execute("set preserve_insertion_order = false; set enable_progress_bar = false")
         self.sql.execute("create schema shapes; use shapes")
         for feed in FEEDS:
             self.sql.execute(query(f"bronze/{feed}"))

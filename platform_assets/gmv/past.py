@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 
+import pyarrow as pa
+
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.queries import literal, query
 from platform_assets.gmv.feeds import FEEDS, FeedLog
 from platform_assets.gmv.history import Figures, figures_in
 from platform_assets.gmv.journal import Version
 from platform_assets.gmv.lake import Lake
+from platform_assets.gmv.spans import Spans
 
 
 def as_of(lake: Lake, log: FeedLog, moment: datetime) -> list[tuple[date, str, Decimal]]:
@@ -37,34 +40,47 @@ class Past:
     def __post_init__(self) -> None:
         lake, self._loads = self.lake, {load.load_id: load for load in (*self.log.standing, *self.log.undone)}
         paths = [load.bronze_path for load in self._loads.values()]
-        purchases, extras = (
-            lake.events(feed, paths, every_column=True) for feed in ("purchase", "purchase_extra_info")
-        )
-        lake.sql.execute("create or replace table past_days as select unnest(?::date[]) as date", [sorted(self.days)])
-        released = f"select purchase_id from ({purchases}) where release_date in (select date from past_days)"
-        lake.sql.execute(
-            f"create or replace table past_purchase as from ({purchases}) where purchase_id in ({released})"
-        )
-        lake.sql.execute(
-            f"create or replace table past_extra as from ({extras}) semi join past_purchase using (purchase_id)"
-        )
-        lake.view("product_item", lake.events("product_item", []))  # No figure depends on it.
-        lake.sql.execute("create or replace table past_files (load_id bigint, file varchar)")
-        lake.sql.execute(
-            "insert into past_files select unnest(?), unnest(?)",
-            [list(self._loads), [e.file for e in self._loads.values()]],
-        )
+        spans = Spans(lake)
 
-    def silver(self, version: Version | None, name: str) -> None:
-        """Makes the table `name`, with whether each purchase counted. None is the time before any load."""
+        def keep(name: str, feed: str, column: str, values: str) -> None:
+            events = spans.events_with(feed, paths, column, values, every_column=True)
+            lake.sql.execute(f"create or replace table {name} as {events}")
+
+        lake.sql.execute("create or replace table past_days as select unnest(?::date[]) as date", [sorted(self.days)])
+        keep("past_released", "purchase", "release_date", "select date from past_days")
+        keep("past_purchase", "purchase", "purchase_id", "select purchase_id from past_released")
+        keep("past_extra", "purchase_extra_info", "purchase_id", "select purchase_id from past_released")
+        lake.view("product_item", lake.events("product_item", []))  # No figure depends on it.
+        names = pa.array([load.file for load in self._loads.values()], pa.string())
+        lake.sql.register("past_files", pa.table({"load_id": pa.array(self._loads, pa.int64()), "file": names}))
+
+    def offer_loads(self, name: str, loads: Collection[int]) -> str:
+        """Makes a table of these ids, and returns a test for their events."""
+        self.lake.sql.register(name, pa.table({"id": pa.array(loads, pa.int64())}))
+        return f"_load_id in (select id from {name})"
+
+    def _changed(self, one: Version | None, other: Version | None) -> str:
+        """A test for the purchases that can differ between two versions."""
+        if not one or not other or one.rules != other.rules:
+            return "true"
+        came_or_went = self.offer_loads("came_or_went", one.load_ids ^ other.load_ids)
+        ids = (f"select purchase_id from {table} where {came_or_went}" for table in ("past_purchase", "past_extra"))
+        return f"purchase_id in ({' union all '.join(ids)})"
+
+    def silver(self, version: Version | None, name: str, beside: Version | None = None) -> None:
+        """Makes the table `name`, with whether each purchase counted. None is the time before any load.
+
+        It leaves out the purchases that are sure to be the same in the version `beside`.
+        """
         loads = version.load_ids if version else set()
         if version and (unknown := loads - self._loads.keys()):
             raise CouldNotRun(
                 f"Version {version.version} was made from load {min(unknown)}, which the load log does not know. Restore the warehouse."
             )
         self.lake.use_rules(changes=json.loads(version.rules) if version else {})
+        wanted = f"{self.offer_loads('past_loads', loads)} and {self._changed(version, beside)}"
         for feed, table in (("purchase", "past_purchase"), ("purchase_extra_info", "past_extra")):
-            self.lake.view(feed, f"select * from {table} where list_contains({sorted(loads)}::bigint[], _load_id)")
+            self.lake.view(feed, f"select * from {table} where {wanted}")
         self.lake.view("purchase_clean", query("silver/purchase_clean"))
         counted = f"select purchase_id from ({query('gold/counted_purchases')})"
         self.lake.sql.execute(

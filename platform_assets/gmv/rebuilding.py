@@ -1,6 +1,6 @@
 """Makes history's files again from bronze and the journal. It can only come to the figures that were published."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from platform_assets.core.errors import CouldNotRun, NewerFormat
 from platform_assets.gmv import history, journal
@@ -9,17 +9,17 @@ from platform_assets.gmv.lake import Lake
 from platform_assets.gmv.past import Past
 
 
-def mend(lake: Lake, log: FeedLog) -> list[int]:
+def mend(lake: Lake, read_log: Callable[[], FeedLog]) -> list[int]:
     """Gives history and the journal each what only the other has, and returns the versions restored. The caller has the turn."""
     written, noted = history.stored_versions(lake), journal.versions(lake)
     for version in sorted(written - noted):
         journal.write(lake, *history.read(lake, version))
-    return _restore(lake, log, noted - written)
+    return _restore(lake, read_log(), noted - written) if noted - written else []
 
 
 def prove(lake: Lake, log: FeedLog) -> list[int]:
     """Works out every version again, and returns those whose file had to be restored."""
-    restored = mend(lake, log)
+    restored = mend(lake, lambda: log)
     return restored + _restore(lake, log, journal.versions(lake) - {*restored})
 
 

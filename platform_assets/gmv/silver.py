@@ -1,21 +1,23 @@
-"""Builds silver: one row per purchase, in a file per month. A build rewrites only the months it changes."""
+"""Builds silver: one row per purchase, in files by week. A build rewrites only the weeks it changes."""
 
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from platform_assets.core.errors import CouldNotRun
-from platform_assets.core.queries import literal, query, read_parquet
+from platform_assets.core.queries import query
 from platform_assets.core.wording import counted
-from platform_assets.gmv import checks
+from platform_assets.gmv import checks, losses
 from platform_assets.gmv.checks import Finding
+from platform_assets.gmv.engines import open_engine
+from platform_assets.gmv.engines.duckdb import DuckDBEngine
+from platform_assets.gmv.engines.engine import WEEK, Engine
 from platform_assets.gmv.feeds import FEEDS, FeedLog
 from platform_assets.gmv.lake import Lake
-from platform_assets.gmv.manifest import FORMAT, Manifest
-from platform_assets.storage.parquet import FORMAT_KEY
+from platform_assets.gmv.manifest import Manifest
 
-_MONTH = "strftime(coalesce(release_date, order_date), '%Y-%m')"
+# With more new events than this, and than a third of all, starting afresh is quicker.
+BACKLOG_EVENTS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ def manifest_of(lake: Lake) -> Manifest:
 def _rules(lake: Lake) -> dict[str, object]:
     """All that silver depends on besides bronze. A change to any of it rebuilds silver."""
     sql = hashlib.sha256(query("silver/purchase_clean").encode()).hexdigest()[:16]
-    return {"ordering": lake.settings.ordering, "sequence_column": lake.settings.sequence_column, "sql": sql}
+    return lake.settings.model_dump(include={"ordering", "sequence_column", "engine"}) | {"sql": sql, "files": WEEK}
 
 
 def why_behind(lake: Lake, manifest: Manifest, log: FeedLog) -> str | None:
@@ -54,104 +56,91 @@ def why_behind(lake: Lake, manifest: Manifest, log: FeedLog) -> str | None:
     return None
 
 
-def attach(lake: Lake, manifest: Manifest, log: FeedLog) -> None:
+def attach(lake: Lake, manifest: Manifest, log: FeedLog, engine: Engine | None = None) -> None:
     """Offers silver to SQL as `purchase_clean`, and what gold would make of it as `figures`."""
+    engine = engine or DuckDBEngine(lake)
     lake.use_rules(sum(load.events for load in log.standing if load.feed == "purchase"))
+    engine.share("rules", "subsidiaries")
+    offer_rows(lake, manifest, engine)
+    engine.keep("figures", query("gold/daily_gmv"))
+
+
+def offer_rows(lake: Lake, manifest: Manifest, engine: Engine) -> None:
     if manifest.files:
-        lake.view("purchase_clean", f"select * from {read_parquet(manifest.paths(folder(lake)))}")
-    else:
-        for feed in FEEDS:
-            lake.view(feed, lake.events(feed, []))
-        lake.view("purchase_clean", query("silver/purchase_clean"))
-    lake.view("figures", query("gold/daily_gmv"))
+        engine.files("purchase_clean", manifest.paths(folder(lake)))
+        return
+    for feed in FEEDS:
+        engine.events(feed, feed, [])
+    engine.view("purchase_clean", query("silver/purchase_clean"))
 
 
 def build(lake: Lake, read_log: Callable[[], FeedLog], afresh: bool = False) -> Built:
     # The log is read during the turn, or a build that had waited could put silver back to an older state.
-    with lake.turn() as scratch:
-        # Listed before the log is read, so that a load which commits in between is known to it.
-        stored = [
-            lake.data / name
-            for feed in FEEDS
-            for name in lake.files.names(f"bronze/{feed}")
-            if name.endswith(".parquet")
-        ]
-        log, manifest, worked_out = read_log(), manifest_of(lake), 0
-        if afresh or why_behind(lake, manifest, log):
-            _refuse_lost_loads(lake, stored, log)
-            _refuse_lost_files(lake, stored, log)
-            manifest, worked_out = _rebuild(lake, Manifest(manifest.version) if afresh else manifest, log, scratch)
+    with lake.turn() as scratch, open_engine(lake) as engine:
+        stored = losses.stored_bronze(lake)  # Before the log, so that a load which commits in between is known to it.
+        log, manifest, worked_out = read_log(), manifest_of(lake), None
+        if is_due := afresh or why_behind(lake, manifest, log):
+            losses.refuse(lake, stored, log)
+            engine.take_note(log, afresh)
+            manifest, worked_out = _rebuild(lake, engine, Manifest(manifest.version) if afresh else manifest, log, scratch)
             manifest.write(lake.files)
         for leftover in {*(folder(lake) / "purchase_clean").glob("*")} - {*manifest.paths(folder(lake))}:
             lake.files.remove(f"silver/purchase_clean/{leftover.name}")
-        attach(lake, manifest, log)
-        purchases = lake.sql.execute("select count(*) from purchase_clean").fetchall()[0][0]
-        findings = [checks.run(lake, check) for check in checks.ON_SILVER]
-        return Built(manifest.version, purchases, worked_out, findings, checks.run(lake, checks.OVERRULED))
+        attach(lake, manifest, log, engine)
+        purchases = _count(engine, "purchase_clean")
+        findings = [checks.run(engine, check) for check in checks.ON_SILVER]
+        worked_out = 0 if not is_due else purchases if worked_out is None else worked_out
+        return Built(manifest.version, purchases, worked_out, findings, checks.run(engine, checks.OVERRULED))
 
 
-def _refuse_lost_loads(lake: Lake, stored: list[Path], log: FeedLog) -> None:
-    """With an empty or older load log, a rebuild would take real sales out of published days."""
-    known = {(load.feed, Path(load.bronze_path).name) for load in (*log.standing, *log.undone)}
-    stored = [path for path in stored if path.relative_to(lake.data).as_posix() not in log.under_way]
-    if lost := [path for path in stored if (path.parent.parent.name, path.name) not in known]:
-        raise CouldNotRun(
-            f"Bronze holds {counted(len(lost), 'load')} that the load log does not know, such as "
-            f"{lost[0].relative_to(lake.data)}. If the warehouse was lost or DATABASE_URL has changed, "
-            "restore it. Ingesting the archive again keeps the figures, "
-            "but not the means to explain or rebuild earlier versions. To go on without them, move them out of bronze."
-        )
+def _count(engine: Engine, view: str) -> int:
+    return int(engine.rows(f"select count(*) as found from {view}")[0]["found"])
 
 
-def _refuse_lost_files(lake: Lake, stored: list[Path], log: FeedLog) -> None:
-    """For a lake in a store, the local copy would hide the loss until it too was gone."""
-    for path in {*log.bronze_paths} - {each.relative_to(lake.data).as_posix() for each in stored}:
-        if path not in lake.files.names(path.rpartition("/")[0]):  # It may have come since the listing.
-            spare = f" There is a copy in {lake.data}." * (lake.data / path).exists()
-            raise CouldNotRun(
-                f"The lake could not be read: {lake.files.location}/{path} is missing. Restore it.{spare}"
-            )
-
-
-def _rebuild(lake: Lake, old: Manifest, log: FeedLog, scratch: Path) -> tuple[Manifest, int]:
+def _rebuild(lake: Lake, engine: Engine, old: Manifest, log: FeedLog, scratch: Path) -> tuple[Manifest, int | None]:
+    """Also returns how many purchases were worked out, or None for all."""
     lake.use_rules()
-    for feed in FEEDS:
-        lake.view(f"all_{feed}", lake.events(feed, log.bronze_paths))
-    if old.files and old.rules == _rules(lake) and old.is_whole(folder(lake)):
-        rows, files, worked_out = _changed_months(lake, old, log)
+    engine.share("rules")
+    if _is_a_good_start(lake, old, log):
+        rows, files = _changed_weeks(lake, engine, old, log)
+        drafts, worked_out = engine.write(rows, scratch), _count(engine, "touched")
     else:
-        for feed in FEEDS:
-            lake.view(feed, f"select * from all_{feed}")
-        rows, files, worked_out = query("silver/purchase_clean"), {}, None
-    written = lake.sql.execute(
-        f"copy (select *, {_MONTH} as month from ({rows})) to {literal(scratch / 'months')} "
-        f"(format parquet, partition_by (month), kv_metadata {{'{FORMAT_KEY}': '{FORMAT}'}})"
-    ).fetchall()[0][0]
-    for number, draft in enumerate(sorted((scratch / "months").glob("*/*.parquet"))):
-        name = f"{draft.parent.name.removeprefix('month=')}.v{old.version + 1}.{number}.parquet"
+        files, worked_out = {}, None
+        drafts = [draft for _ in engine.slices(log, scratch) for draft in engine.write(query("silver/purchase_clean"), scratch)]
+    for number, draft in enumerate(drafts):
+        name = f"{draft.parent.name.removeprefix('week=')}.v{old.version + 1}.{number}.parquet"
         files[name] = draft.stat().st_size
         lake.files.put(draft, f"silver/purchase_clean/{name}")
-    manifest = Manifest(old.version + 1, _rules(lake), log.bronze_paths, dict(sorted(files.items())))
-    return manifest, written if worked_out is None else worked_out
+    return Manifest(old.version + 1, _rules(lake), log.bronze_paths, dict(sorted(files.items()))), worked_out
 
 
-def _changed_months(lake: Lake, old: Manifest, log: FeedLog) -> tuple[str, dict[str, int], int | None]:
-    """A query for the whole of each month that changes, the files that stay, and how many purchases were touched."""
+def _is_a_good_start(lake: Lake, old: Manifest, log: FeedLog) -> bool:
+    known = set(old.bronze)
+    new = sum(load.events for load in log.standing if load.bronze_path not in known)
+    is_backlog = new > max(BACKLOG_EVENTS, sum(load.events for load in log.standing) // 3)
+    return bool(old.files) and old.rules == _rules(lake) and old.is_whole(folder(lake)) and not is_backlog
+
+
+def _changed_weeks(lake: Lake, engine: Engine, old: Manifest, log: FeedLog) -> tuple[str, dict[str, int]]:
+    """A query for the whole of each week that changes, and the files that stay."""
+    paths = log.bronze_paths
     for feed in FEEDS:
-        lake.view(f"changed_{feed}", lake.events(feed, sorted({*old.bronze} ^ {*log.bronze_paths})))
-    lake.sql.execute(f"create or replace table touched as {query('silver/touched_purchases')}")
-    is_touched = "purchase_id in (select purchase_id from touched)"
-    lake.view("purchase", f"select * from all_purchase where {is_touched}")
-    lake.view("purchase_extra_info", f"select * from all_purchase_extra_info where {is_touched}")
-    lake.view(
-        "product_item", "select * from all_product_item where prod_item_id in (select prod_item_id from purchase)"
+        engine.events(f"changed_{feed}", feed, sorted({*old.bronze} ^ {*paths}))
+    engine.events_with("purchases_of_changed_items", "purchase", paths, "prod_item_id", "changed_product_item")
+    engine.keep("touched", query("silver/touched_purchases"))
+    for feed in ("purchase", "purchase_extra_info"):
+        engine.events_with(feed, feed, paths, "purchase_id", "touched")
+    engine.events_with("product_item", "product_item", paths, "prod_item_id", "purchase")
+    engine.keep("fresh", query("silver/purchase_clean"))
+    engine.files("old_rows", old.paths(folder(lake)))
+    found = engine.rows(
+        f"select {WEEK} as week from fresh union "
+        f"select {WEEK} from old_rows where purchase_id in (select purchase_id from touched)"
     )
-    lake.sql.execute(f"create or replace table fresh as {query('silver/purchase_clean')}")
-    before = read_parquet(old.paths(folder(lake)))
-    found = lake.sql.execute(f"select {_MONTH} from fresh union select {_MONTH} from {before} where {is_touched}")
-    months = {month for (month,) in found.fetchall()}
-    kept = {name: size for name, size in old.files.items() if name.partition(".")[0] not in months}
+    weeks = {row["week"].isoformat() for row in found}
+    kept = {name: size for name, size in old.files.items() if name.partition(".")[0] not in weeks}
     rows = "select * from fresh"
     if replaced := [path for path in old.paths(folder(lake)) if path.name not in kept]:
-        rows += f" union all select * from {read_parquet(replaced)} anti join touched using (purchase_id)"
-    return rows, kept, lake.sql.execute("select count(*) from touched").fetchall()[0][0]
+        engine.files("replaced", replaced)
+        rows += " union all select * from replaced where not exists (select 1 from touched where touched.purchase_id = replaced.purchase_id)"
+    return rows, kept

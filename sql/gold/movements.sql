@@ -36,8 +36,8 @@ compared as (
         if(changed_subsidiary, was.subsidiary_line, was.purchase_line) as old_line,
         if(changed_subsidiary, now.subsidiary_load_id, now.purchase_load_id) as new_load,
         if(changed_subsidiary, now.subsidiary_line, now.purchase_line) as new_line,
-        new_load is not null and not list_contains($old_loads::bigint[], new_load) as is_new_event,
-        not (is_new_event and is_here) and not list_contains($new_loads::bigint[], old_load) as is_undone,
+        new_load is not null and new_load in (select id from came) as is_new_event,
+        not (is_new_event and is_here) and old_load in (select id from went) as is_undone,
         case
             when is_undone then 'undone'
             when not is_new_event then 'rules changed'

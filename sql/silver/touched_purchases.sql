@@ -4,5 +4,4 @@ select purchase_id from changed_purchase
 union
 select purchase_id from changed_purchase_extra_info
 union
-select purchase_id from all_purchase
-where prod_item_id in (select prod_item_id from changed_product_item);
+select purchase_id from purchases_of_changed_items;

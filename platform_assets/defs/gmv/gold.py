@@ -122,11 +122,13 @@ def _partitions(tags: Any) -> list[date]:
 
 def days_due(lake: Lake, instance: dg.DagsterInstance, through: date) -> list[date]:
     """The days for one run to ask for: every new day, or else one that is out of date, since the others go along."""
-    new, outdated = gold.due(lake, partial(feed_log, lake.project), through)
     # After a crash between the lake and Dagster, a published day has no record there.
     known = instance.get_materialized_partitions(KEY)
     unknown = [day for day in gold.days_from(lake.settings.start_date, through) if day.isoformat() not in known]
-    return sorted({*new, *unknown}) or [max(day, lake.settings.start_date) for day in outdated[-1:]]
+    read_log = partial(feed_log, lake.project)
+    if new := sorted({*gold.unpublished(lake, read_log, through), *unknown}):
+        return new
+    return [max(day, lake.settings.start_date) for day in gold.outdated(lake, read_log)[-1:]]
 
 
 def range_tags(days: list[date]) -> dict[str, str]:
