@@ -12,7 +12,7 @@ from itertools import count
 import duckdb
 
 from platform_assets.core.project import Project
-from platform_assets.core.state import StateStore
+from platform_assets.core.state import open_state
 from platform_assets.defs.catalog import feed_log, sources_of
 from platform_assets.defs.folders import folders_of, lake_files
 from platform_assets.gmv import gold, reading, silver
@@ -106,7 +106,7 @@ class Home:
     def stores(self):
         project = self.project
         with open_warehouse(project) as warehouse:
-            yield Stores(lake_files(project), project.work, warehouse, StateStore(project.state), folders_of(project))
+            yield Stores(lake_files(project), project, warehouse, open_state(project), folders_of(project))
 
     def ingest(self, force=False, sources=None):
         sources = sources or sources_of(self.project)

@@ -30,6 +30,9 @@ class Deployment(_FromVariables):
     serving_database_url: SecretStr | None = None
     redshift_iam_role: str | None = None
 
+    state_database_url: SecretStr | None = None
+    celery_broker_url: SecretStr | None = None
+
     aws_access_key_id: str | None = None
     aws_secret_access_key: SecretStr | None = None
     aws_session_token: SecretStr | None = None

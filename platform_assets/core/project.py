@@ -104,6 +104,11 @@ class Project:
         return self.data / "state.db"
 
     @property
+    def state_note(self) -> Path:
+        """There once the state is in PostgreSQL, with the id of that store."""
+        return self.data / "state.txt"
+
+    @property
     def work(self) -> Path:
         """Locks and unfinished files. Nothing here needs a backup."""
         return self.data / ".work"

@@ -4,6 +4,7 @@ from pydantic import ValidationError
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.core.project import SETTINGS_FILE, Project
+from platform_assets.core.state import has_state, open_state
 from platform_assets.core.wording import counted, faults, listed
 from platform_assets.defs.folders import folders_of
 from platform_assets.gmv.feeds import FEEDS, ID_OF, FeedLoad, FeedLog, event_models
@@ -43,11 +44,10 @@ def _feeds(project: Project) -> list[Source]:
 
 def feed_log(project: Project, wait_seconds: float | None = None) -> FeedLog:
     under_way: list[str] = []
-    if project.state.exists():  # Read before the log: a load that ends in between is then in one or the other.
-        from platform_assets.core.state import StateStore
+    if has_state(project):  # Read before the log: a load that ends in between is then in one or the other.
         from platform_assets.ingestion.commit import bronze_under_way
 
-        under_way = bronze_under_way(StateStore(project.state))
+        under_way = bronze_under_way(open_state(project))
     with open_warehouse(project, wait_seconds) as warehouse, warehouse.reading() as session:
         log = load_log.loads(session, FEEDS)
 

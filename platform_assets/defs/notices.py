@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
-from platform_assets.core.state import StateStore
+from platform_assets.core.state import StateStore, open_state
 from platform_assets.core.wording import counted, quoted
 from platform_assets.ingestion import dlq, load_log
 from platform_assets.ingestion.load_log import Load
@@ -17,7 +17,7 @@ from platform_assets.ingestion.loader import Outcome
 from platform_assets.ingestion.sources import Source
 from platform_assets.notifications import outbox
 from platform_assets.notifications.notice import Notice
-from platform_assets.storage.locks import turn
+from platform_assets.storage.locks import shared_turn
 from platform_assets.warehouse.connect import open_warehouse
 
 log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ def expect_mail(project: Project, state: StateStore, run_id: str) -> None:
 
 def _queue_mail(project: Project, state: StateStore, sources: Sequence[Source]) -> None:
     owners = {source.table_name: tuple(source.notification_emails or ()) for source in sources}
-    with turn(project.work, outbox.LOCK):
+    with shared_turn(project, outbox.LOCK):
         if not (told := state.read(_TOLD).get("through")) or not project.variables.is_set("SMTP_HOST"):
             return
         since = max(datetime.fromisoformat(told["time"]), load_log.now() - OLDEST_NEWS)
@@ -107,8 +107,8 @@ def summary(outcome: Outcome, unmatched: Sequence[Load]) -> tuple[str, str] | No
 
 def tell_of_incidents(project: Project, states: Mapping[str, str | None], run_id: str = "") -> None:
     """`states` has what is wrong under each name, or None. An incident is told when it begins, and not again until it has ended."""
-    state, is_set = StateStore(project.state), project.variables.is_set
-    with turn(project.work, outbox.LOCK):
+    state, is_set = open_state(project), project.variables.is_set
+    with shared_turn(project, outbox.LOCK):
         ongoing = state.read(_INCIDENTS)
         for name, wrong in states.items():
             if wrong and name not in ongoing:
@@ -134,7 +134,7 @@ def tell(
     if not any(map(project.variables.is_set, ("SMTP_HOST", "WEBHOOK_URL"))):
         return []
     try:
-        state = StateStore(project.state)
+        state = open_state(project)
         if post and project.variables.is_set("WEBHOOK_URL"):
             outbox.put(
                 state, f"run {run_id} {post[0]}", Notice("webhook", post[0], post[1] + f"\nRun {run_id}" * bool(run_id))
@@ -144,7 +144,7 @@ def tell(
                 _queue_mail(project, state, sources)
         except CouldNotRun as error:  # The webhook must still be able to say that the warehouse is down.
             log.warning("Mail waits until the load log can be read. %s", error)
-        return outbox.flush(state, project.variables, project.work)
+        return outbox.flush(state, project)
     except (CouldNotRun, OSError, sa.exc.SQLAlchemyError) as error:
         log.warning("Notices could not be sent: %s", error)
         return [str(error)]

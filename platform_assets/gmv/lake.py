@@ -14,7 +14,7 @@ from platform_assets.core.queries import literal, query, read_parquet
 from platform_assets.core.settings import GmvSettings
 from platform_assets.gmv.feeds import FEEDS
 from platform_assets.storage.lake_files import LakeFiles
-from platform_assets.storage.locks import turn
+from platform_assets.storage.locks import shared_turn
 
 LOCK = "gmv"
 # DuckDB spills to disk past this, so memory does not follow the size of the lake.
@@ -50,7 +50,7 @@ class Lake:
     @contextmanager
     def turn(self) -> Iterator[Path]:
         """No other run changes silver or gold meanwhile. It yields a scratch folder."""
-        with turn(self.project.work, LOCK) as scratch, plain_errors():
+        with shared_turn(self.project, LOCK) as scratch, plain_errors():
             if self.sql.execute("select current_setting('temp_directory')").fetchall() != [
                 (str(scratch / "spill"),)
             ]:  # DuckDB refuses to be told again once it has used the folder.

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from platform_assets import telemetry
 from platform_assets.core.errors import CouldNotRun, Dropped, is_transient
+from platform_assets.core.project import Project
 from platform_assets.core.state import StateStore
 from platform_assets.core.wording import counted
 from platform_assets.ingestion import dlq, dlq_changes, keeping, load_log, merging
@@ -26,7 +27,7 @@ _UNDER_WAY = "load under way"
 @dataclass(frozen=True)
 class Stores:
     lake: LakeFiles
-    work: Path
+    project: Project
     warehouse: Warehouse
     state: StateStore
     folders: keeping.Folders

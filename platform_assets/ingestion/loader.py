@@ -20,7 +20,7 @@ from platform_assets.ingestion.load_log import Load
 from platform_assets.ingestion.sources import Source
 from platform_assets.ingestion.staging import PROGRESS_SECONDS, stage
 from platform_assets.storage.folder import Changed
-from platform_assets.storage.locks import turn
+from platform_assets.storage.locks import shared_turn
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +93,8 @@ class Loader:
         waiting = list(reversed(arrivals))
         try:
             # Waiting for a turn with the warehouse in hand could block the run that has that turn.
-            with turn(self.stores.work, source_lock(source.table_name), self.stores.warehouse.release) as scratch:
+            name = source_lock(source.table_name)
+            with shared_turn(self.stores.project, name, self.stores.warehouse.release) as scratch:
                 report(_patiently(source.table_name)(commit.recover, self.stores, source.table_name, scratch))
                 while waiting and not self._stopping.is_set():
                     for attempt in _patiently(waiting[-1].name):

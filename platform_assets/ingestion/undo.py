@@ -14,7 +14,7 @@ from platform_assets.ingestion.dlq import OPEN, RESOLVED
 from platform_assets.ingestion.load_log import LOG, Load
 from platform_assets.ingestion.loader import source_lock
 from platform_assets.ingestion.sources import Feed, Source, exported_from, table
-from platform_assets.storage.locks import turn
+from platform_assets.storage.locks import shared_turn
 from platform_assets.warehouse.session import Session
 
 _OF_A_STANDING_LOAD = (
@@ -39,7 +39,7 @@ def undo(stores: Stores, sources: Sequence[Source], load_id: int) -> Load:
         raise ConfigError(
             f"Load {load_id} belongs to the source {name}, which is no longer declared. Put it back first."
         )
-    with turn(stores.work, source_lock(name)) as scratch:
+    with shared_turn(stores.project, source_lock(name)) as scratch:
         commit.recover(stores, name, scratch)
         stores.lake.refresh(f"bronze/{name}/")
         with stores.warehouse.writing() as session:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
-from platform_assets.core.state import StateStore
+from platform_assets.core.state import open_state
 from platform_assets.migration import gates, report
 from platform_assets.migration.access import check_access
 from platform_assets.migration.config import STAGES, Config, load
@@ -24,7 +24,7 @@ from platform_assets.migration.planning import plan
 from platform_assets.migration.repair.dialects import DIALECTS
 from platform_assets.migration.runs import Decision, Request, Run
 from platform_assets.migration.stages import Checker
-from platform_assets.storage.locks import turn
+from platform_assets.storage.locks import shared_turn
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ class Validation:
         planned = plan(config, request, adviser := self._adviser(config, request))
         check_access(config, [config.by_label[name] for name in planned.tables])
         run_id = ledger.folder(run_id).name if run_id else ledger.new_id()
-        with turn(self.project.work, f"migration-{run_id}") as scratch:
+        with shared_turn(self.project, f"migration-{run_id}") as scratch:
             if kept := ledger.set_aside(run_id):
                 log.warning("There was a run %s already. Its record is now in %s.", run_id, kept)
             run = Run(run_id=run_id, request=request, plan=planned, started_at=datetime.now(UTC), **_about(config))
@@ -64,7 +64,7 @@ class Validation:
         if not by.strip():
             raise ConfigError("A decision is recorded with who made it. Give --approved-by, or approved_by in Dagster.")
         ledger = Ledger(self.project)
-        with turn(self.project.work, f"migration-{ledger.folder(run_id).name}") as scratch:
+        with shared_turn(self.project, f"migration-{ledger.folder(run_id).name}") as scratch:
             run = ledger.read(run_id)
             self._require_open(run)
             if (flags := dict(flags)).pop("findings_digest", run.digest) != run.digest:
@@ -114,7 +114,7 @@ class Validation:
         return Adviser(Model(config.llm, _variables(self.project, request)) if config.llm else None)
 
     def _history(self, run: Run) -> History:
-        return History(StateStore(self.project.state), run.request.config)
+        return History(open_state(self.project), run.request.config)
 
     def _go_on(self, config: Config, run: Run, scratch: Path, adviser: Adviser) -> Run:
         """The record on disk changes only at the end, so a resume that is cut short can be given again."""
@@ -181,7 +181,7 @@ def _about(config: Config) -> dict[str, Any]:
 
 def why_not_live(project: Project, config: Path) -> tuple[Run | None, str | None]:
     """The latest run of a config, and why go-live must wait. It is read from what is stored, not from Dagster's run."""
-    if not (run_id := History(StateStore(project.state), str(config)).latest()):
+    if not (run_id := History(open_state(project), str(config)).latest()):
         return None, "No run has checked this migration yet."
     run = Ledger(project).read(run_id)
     if reason := run.not_cleared:

@@ -3,15 +3,15 @@
 import logging
 import time
 from dataclasses import asdict
-from pathlib import Path
 
 from platform_assets.core.deployment import Mail, Webhook, read_variables
 from platform_assets.core.errors import CouldNotRun
+from platform_assets.core.project import Project
 from platform_assets.core.secrets.variables import Variables
 from platform_assets.core.state import StateStore
 from platform_assets.notifications import email, webhook
 from platform_assets.notifications.notice import Notice, NotSent
-from platform_assets.storage.locks import turn
+from platform_assets.storage.locks import shared_turn
 
 log = logging.getLogger(__name__)
 
@@ -37,9 +37,10 @@ def put(state: StateStore, key: str, notice: Notice) -> None:
     state.write(_TOPIC, key, {"notice": asdict(notice), "tries": 0, "retry_at": 0, "only": []})
 
 
-def flush(state: StateStore, variables: Variables, work: Path, seconds: float = 30) -> list[str]:
+def flush(state: StateStore, project: Project, seconds: float = 30) -> list[str]:
     """Sends what is due, for about `seconds`. Returns why any notice is still waiting. A failed send raises nothing."""
-    with turn(work, LOCK):
+    variables = project.variables
+    with shared_turn(project, LOCK):
         deadline, down = time.monotonic() + seconds, set()
         for key, entry in sorted(state.read(_TOPIC).items(), key=lambda each: (each[1]["tries"], each[0])):
             notice = Notice(**entry["notice"])

@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from platform_assets.core.errors import Unavailable
+from platform_assets.core.state.fence import confirm_turns
 from platform_assets.storage.atomic import move, replacing
 from platform_assets.storage.bucket import BucketFolder
 from platform_assets.storage.folder import Changed, StoredFile
@@ -41,14 +42,17 @@ class LakeFiles:
 
     def put(self, draft: Path, name: str) -> None:
         """Takes the draft. A reader sees the file whole, or not at all."""
+        confirm_turns()
         move(draft, self.root / name)
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Path]:
         with replacing(self.root / name) as draft:
             yield draft
+            confirm_turns()
 
     def remove(self, name: str) -> None:
+        confirm_turns()
         (self.root / name).unlink(missing_ok=True)
         with suppress(OSError):  # It holds other files.
             (self.root / name).parent.rmdir()
@@ -121,6 +125,7 @@ class CachedLakeFiles(LakeFiles):
         return [file.name for file in self._listed(f"{folder}/")]
 
     def put(self, draft: Path, name: str) -> None:
+        confirm_turns()
         stored = self.store.put(draft, name)
         with self._turn():
             self._take(draft, stored)
@@ -139,6 +144,7 @@ class CachedLakeFiles(LakeFiles):
 
     def remove(self, name: str) -> None:
         if file := self.store.look(name):
+            confirm_turns()
             self.store.delete(file)
         with self._turn():
             super().remove(name)

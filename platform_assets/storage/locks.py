@@ -1,12 +1,18 @@
-"""Turns between our own processes. The system frees a lock when its holder dies, so none is ever left over."""
+"""Turns between our own processes. A lock is freed when its holder dies, so none is ever left over.
+
+`turn` guards something on this machine's disk. `shared_turn` guards what all of a project's machines work on.
+"""
 
 import logging
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+
+from platform_assets.core.project import Project
+from platform_assets.core.state import shared_state
 
 log = logging.getLogger(__name__)
 
@@ -38,3 +44,20 @@ def is_taken(work: Path, name: str) -> bool:
             return False
     except Timeout:
         return True
+
+
+@contextmanager
+def shared_turn(project: Project, name: str, before_waiting: Callable[[], None] = lambda: None) -> Iterator[Path]:
+    """A `turn` among all machines. If it is lost, writes to the lake and the state store raise TurnLost."""
+
+    def wait() -> None:
+        log.info("Waiting for another machine to finish with %s.", name)
+        before_waiting()
+
+    state = shared_state(project)
+    with turn(project.work, name, before_waiting) as scratch, state.turn(name, wait) if state else nullcontext():
+        yield scratch
+
+
+def is_shared_taken(project: Project, name: str) -> bool:
+    return state.is_taken(name) if (state := shared_state(project)) else is_taken(project.work, name)

@@ -12,7 +12,7 @@ from platform_assets.core.project import Project
 from platform_assets.migration import report
 from platform_assets.migration.ledger import Ledger, NoSuchRun
 from platform_assets.migration.runs import COULD_NOT_RUN, Run
-from platform_assets.storage.locks import is_taken
+from platform_assets.storage.locks import is_shared_taken
 from platform_assets.web.launches import Launches
 from platform_assets.web.refusals import Refusal, file_in
 
@@ -86,7 +86,7 @@ class Shelf:
         if self._launches.is_alive(run_id):
             return True
         with self._probing:  # A probe takes the lock for a moment, which another probe would take for a run.
-            return bool(self._record(run_id)) and is_taken(self._project.work, f"migration-{run_id}")
+            return bool(self._record(run_id)) and is_shared_taken(self._project, f"migration-{run_id}")
 
     def _lone_report(self, run_id: str) -> Entry | None:
         if path := file_in(self._reports, f"{run_id}.json"):

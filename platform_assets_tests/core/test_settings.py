@@ -6,7 +6,7 @@ from platform_assets.core.deployment import Mail, read_variables
 from platform_assets.core.errors import ConfigError, NewerFormat
 from platform_assets.core.project import Project
 from platform_assets.core.settings import Settings
-from platform_assets.core.state import StateStore
+from platform_assets.core.state import open_state
 from platform_assets.starter.scaffold import write_project
 
 
@@ -61,9 +61,9 @@ def test_the_environment_names_the_project_unless_one_is_given(home, tmp_path, m
 
 
 def test_a_newer_state_store_is_refused(home):
-    StateStore(home.project.state).write("format", "state", {"version": 99})
+    open_state(home.project).write("format", "state", {"version": 99})
     with pytest.raises(NewerFormat):
-        StateStore(home.project.state)
+        open_state(home.project)
 
 
 def test_the_environment_beats_the_env_file_and_a_blank_cancels_nothing(home, monkeypatch):

@@ -1,4 +1,4 @@
 -- A store keeps the format of the release that created it, so that a later release knows what to migrate.
 insert into facts (topic, key, value)
-values ('format', 'state', :format)
+values ('format', 'state', ?)
 on conflict do nothing;

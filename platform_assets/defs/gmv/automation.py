@@ -16,7 +16,7 @@ from platform_assets.gmv import history, holds
 from platform_assets.gmv.feeds import FeedLog
 from platform_assets.gmv.lake import LOCK, Lake
 from platform_assets.gmv.silver import manifest_of
-from platform_assets.storage.locks import is_taken
+from platform_assets.storage.locks import is_shared_taken
 
 GOLD_HOUR = 9
 # The sensor leaves yesterday to the schedule for this long, then catches up by itself.
@@ -49,7 +49,7 @@ def gold_daily(
 
 def _settled_log(context: dg.SensorEvaluationContext, lake: Lake) -> FeedLog | str:
     """The feeds' log, or why to look again later."""
-    if is_running(context.instance, INGEST_JOB, silver.JOB, gold.JOB) or is_taken(lake.project.work, LOCK):
+    if is_running(context.instance, INGEST_JOB, silver.JOB, gold.JOB) or is_shared_taken(lake.project, LOCK):
         return "A run is under way."
     if not has_feeds(lake.project):
         return "No file of any GMV feed has loaded yet."

@@ -20,7 +20,7 @@ from platform_assets.defs.steps import Outcomes, ProjectResource, failure, open_
 from platform_assets.gmv import glue, history, serving
 from platform_assets.gmv.lake import Lake, plain_errors
 from platform_assets.storage.lake_files import CachedLakeFiles
-from platform_assets.storage.locks import turn
+from platform_assets.storage.locks import shared_turn
 from platform_assets.warehouse.connect import on_a_server, open_warehouse
 from platform_assets.warehouse.session import Warehouse
 
@@ -74,7 +74,7 @@ def serve(lake: Lake, repair: bool = False) -> Proved:
     from platform_assets.migration.proof import prove
 
     project = lake.project
-    with turn(project.work, "serving") as scratch, plain_errors(), _warehouse(lake) as warehouse:
+    with shared_turn(project, "serving") as scratch, plain_errors(), _warehouse(lake) as warehouse:
         version = serving.attach(lake)
         with warehouse.writing() as session:
             served = serving.publish(lake, session, version, scratch, repair)

@@ -11,7 +11,7 @@ import dagster as dg
 from pydantic import Field
 
 from platform_assets.core.project import Project
-from platform_assets.core.state import StateStore
+from platform_assets.core.state import open_state
 from platform_assets.defs import notices
 from platform_assets.defs.folders import Paths, absolute, folders_of, lake_files
 from platform_assets.defs.ingest import specs
@@ -43,9 +43,7 @@ class UndoConfig(dg.Config):
 @contextmanager
 def _stores(project: Project, paths: Paths | None = None) -> Iterator[Stores]:
     with open_warehouse(project) as warehouse:
-        yield Stores(
-            lake_files(project), project.work, warehouse, StateStore(project.state), folders_of(project, paths)
-        )
+        yield Stores(lake_files(project), project, warehouse, open_state(project), folders_of(project, paths))
 
 
 def ingest_assets(sources: Sequence[Source], quiet_hours: float) -> dg.AssetsDefinition:

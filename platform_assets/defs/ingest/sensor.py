@@ -19,7 +19,7 @@ from platform_assets.ingestion import inbox
 from platform_assets.ingestion.arrivals import Watch
 from platform_assets.ingestion.loader import source_lock
 from platform_assets.ingestion.sources import Source
-from platform_assets.storage.locks import is_taken
+from platform_assets.storage.locks import is_shared_taken
 
 JOB = "ingest_files"
 LISTING_SECONDS = 35
@@ -54,7 +54,7 @@ def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
             return dg.SensorResult(skip_reason=f"The inbox cannot be read. {error}", cursor=watch.model_dump_json())
         watch.unreadable = False
         ready = watch.quiet(batches, opened.settings.ingest.quiet_seconds, now)
-        ready = {name: files for name, files in ready.items() if not is_taken(opened.work, source_lock(name))}
+        ready = {name: files for name, files in ready.items() if not is_shared_taken(opened, source_lock(name))}
         stamps = {arrival.name: arrival.stamp for files in ready.values() for arrival in files}
 
         def skip(reason: str) -> dg.SensorResult:

@@ -1,0 +1,39 @@
+"""The state store: small facts that must outlive a crash and have no place in the warehouse or the lake."""
+
+from typing import TYPE_CHECKING
+
+from platform_assets.core.errors import ConfigError, MissingExtra
+from platform_assets.core.project import Project
+from platform_assets.core.state.embedded import EmbeddedState
+from platform_assets.core.state.store import VARIABLE, StateStore
+
+if TYPE_CHECKING:
+    from platform_assets.core.state.shared import SharedState
+
+__all__ = ["StateStore", "has_state", "open_state", "shared_state"]
+
+
+def open_state(project: Project) -> StateStore:
+    return shared_state(project) or EmbeddedState(project.state)
+
+
+def has_state(project: Project) -> bool:
+    """False if there is surely no fact to read, so that a reader need not create the store."""
+    return project.variables.is_set(VARIABLE) or project.state.exists() or project.state_note.exists()
+
+
+def shared_state(project: Project) -> "SharedState | None":
+    """The store in PostgreSQL, for a project that has one."""
+    if not project.variables.is_set(VARIABLE):
+        # One command without the variable would otherwise take no turns with the other machines.
+        if project.state_note.exists():
+            raise ConfigError(
+                f"This project's state is in PostgreSQL. Set {VARIABLE} or, if no other machine works on the project "
+                f"any more, delete {project.state_note}."
+            )
+        return None
+    try:
+        from platform_assets.core.state.joining import join
+    except ImportError:
+        raise MissingExtra(VARIABLE, "postgres") from None
+    return join(project)

@@ -1,0 +1,64 @@
+"""The state store in a SQLite file."""
+
+import json
+import sqlite3
+import threading
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from platform_assets.core.errors import CouldNotRun, NewerFormat
+from platform_assets.core.queries import query
+from platform_assets.core.state.store import FORMAT
+
+
+class EmbeddedState:
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._path, self._threads = path, threading.Lock()
+        with self._alone():
+            self._connection = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+        self.close = weakref.finalize(self, self._connection.close)
+        self._run("pragma synchronous = full")
+        stamp = self._run("select 1 from sqlite_master where name = 'facts'") and self.read("format")
+        if stamp and (found := stamp["state"]["version"]) > FORMAT:
+            raise NewerFormat(path, found, FORMAT)
+        if not stamp or self._run("pragma journal_mode") != [("wal",)]:
+            self._set_up()
+
+    def _set_up(self) -> None:
+        # SQLite does not wait for another process that is changing the journal mode too.
+        with FileLock(self._path.parent / ".work" / "state.lock"):
+            self._run("pragma journal_mode = wal")  # A write then costs one sync.
+            self._run(query("state/facts"))
+            self._run(query("state/stamp_format"), json.dumps({"version": FORMAT}))
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        try:
+            with self._threads:
+                yield
+        except sqlite3.Error as error:
+            raise CouldNotRun(f"{self._path} cannot be used: {error}. If it is damaged, delete it.") from None
+
+    def _run(self, sql: str, *parameters: str) -> list[Any]:
+        with self._alone():
+            return self._connection.execute(sql, parameters).fetchall()
+
+    def read(self, topic: str) -> dict[str, Any]:
+        rows = self._run("select key, value from facts where topic = ? order by key", topic)
+        return {key: json.loads(value) for key, value in rows}
+
+    def write(self, topic: str, key: str, value: dict[str, Any] | None) -> None:
+        if value is None:
+            self._run("delete from facts where topic = ? and key = ?", topic, key)
+        else:
+            self._run("replace into facts (topic, key, value) values (?, ?, ?)", topic, key, json.dumps(value))
+
+    def rows(self) -> list[tuple[str, str, str]]:
+        """Every fact as it is stored."""
+        return self._run("select topic, key, value from facts")

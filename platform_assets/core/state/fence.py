@@ -1,0 +1,40 @@
+"""Keeps a process that has lost a shared turn from writing as if it still held it."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from platform_assets.core.errors import Unavailable
+
+# For the whole process, since the holder of a turn may hand its writes to other threads.
+_held: dict[Callable[[], bool], str] = {}
+_lock = threading.Lock()
+
+
+class TurnLost(Unavailable):
+    """Not to be tried again within the turn: someone else may have it by now."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"The connection to the state store broke while this run had the turn for {name}, "
+            "so it stopped writing. Run it again."
+        )
+
+
+@contextmanager
+def holding(name: str, is_held: Callable[[], bool]) -> Iterator[None]:
+    with _lock:
+        _held[is_held] = name
+    try:
+        yield
+    finally:
+        with _lock:
+            del _held[is_held]
+
+
+def confirm_turns() -> None:
+    """Comes just before a write to anything shared. It costs nothing in a project whose state is embedded."""
+    with _lock:
+        for is_held, name in _held.items():
+            if not is_held():
+                raise TurnLost(name)
