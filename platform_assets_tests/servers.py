@@ -1,4 +1,4 @@
-"""Real PostgreSQL, MariaDB and MongoDB servers, each in a folder of its own, on a free port of this machine.
+"""Real PostgreSQL, MariaDB, MongoDB and Redis servers, each in a folder of its own, on a free port of this machine.
 
 `python -m platform_assets_tests.servers KIND COMMAND...` runs a command with `{url}` replaced by a new database's URL.
 """
@@ -182,6 +182,19 @@ class MongoDB(Server):
 
     def new_database(self):
         return f"mongodb://loader:{PASSWORD}@127.0.0.1:{self.port}/db{next(self._databases)}?authSource=admin"
+
+
+class Redis(Server):
+    programs, crash, add_user = ("redis-server",), signal.SIGKILL, ""
+
+    def setup(self):
+        return ["mkdir", "data"]
+
+    def command(self):
+        return [program("redis-server"), "--port", str(self.port), "--bind", "127.0.0.1", "--dir", "data"]
+
+    def administer(self, statement):
+        socket.create_connection(("127.0.0.1", self.port)).close()
 
 
 SERVERS = {"postgresql": PostgreSQL, "mariadb": MariaDB}

@@ -7,6 +7,7 @@ from dagster_duckdb import DuckDBResource
 
 from platform_assets.core.project import Project
 from platform_assets.defs.catalog import sources_of
+from platform_assets.defs.cluster.executor import execution_of
 from platform_assets.defs.gmv import automation, gold, monitors, serving, silver
 from platform_assets.defs.gmv.rebuild import rebuild_gmv
 from platform_assets.defs.ingest import sensor
@@ -83,14 +84,9 @@ def migration_definitions(project: Project, migration: Migration, outcomes: Outc
 
 
 def _shared(project: Project, outcomes: Outcomes | None) -> dg.Definitions:
-    return dg.Definitions(
-        resources={
-            "project": ProjectResource(folder=str(project.root)),
-            "duckdb": DuckDBResource(database=":memory:"),
-            "outcomes": outcomes or Outcomes(),
-            # Assets are stored in the lake and the warehouse. Nothing passes from step to step.
-            "io_manager": dg.mem_io_manager,
-        },
-        # A process per step would add seconds to each, and no job has steps to run side by side.
-        executor=dg.in_process_executor,
-    )
+    resources = {
+        "project": ProjectResource(folder=str(project.root)),
+        "duckdb": DuckDBResource(database=":memory:"),
+        "outcomes": outcomes or Outcomes(),
+    }
+    return dg.Definitions.merge(dg.Definitions(resources=resources), execution_of(project))

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from platform_assets.ingestion.keeping import Folders
 
 _SCHEME = re.compile(r"^([A-Za-z][A-Za-z0-9+]+)://")
+_SHARED_MARK = "shared.txt"
 
 
 @dataclass(frozen=True)
@@ -84,9 +85,25 @@ def lake_files(project: Project) -> LakeFiles:
     if not noted.exists():
         with turn(project.work, "lake location"), replacing(noted) as draft:
             draft.write_text(location, encoding="utf-8")
+    permit = cache(partial(_agree_on_turns, project, store))
     if not isinstance(store, BucketFolder):
-        return LakeFiles(Path(location))
-    return CachedLakeFiles(project.work / f"lake-{hashlib.sha256(location.encode()).hexdigest()[:12]}", store)
+        return LakeFiles(Path(location), permit=permit)
+    copy = project.work / f"lake-{hashlib.sha256(location.encode()).hexdigest()[:12]}"
+    return CachedLakeFiles(copy, store, permit=permit)
+
+
+def _agree_on_turns(project: Project, lake: Folder) -> None:
+    """A machine that has only LAKE_PATH may read a shared lake. Its writes would take no turns with the others."""
+    is_shared, is_marked = project.variables.is_set("STATE_DATABASE_URL"), lake.look(_SHARED_MARK)
+    if is_marked and not is_shared:
+        raise ConfigError(
+            f"Several machines write to {lake.location}. Set STATE_DATABASE_URL as they do or, if they no longer do, "
+            f"delete {_SHARED_MARK} there."
+        )
+    if is_shared and not is_marked:
+        with turn(project.work, "lake location") as scratch:
+            (mark := scratch / _SHARED_MARK).write_text("Writers take turns through STATE_DATABASE_URL.\n", "utf-8")
+            lake.put(mark, _SHARED_MARK)
 
 
 def _open(project: Project, location: str) -> Folder:

@@ -2,10 +2,10 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from filelock import FileLock
@@ -24,6 +24,11 @@ class LakeFiles:
     """A lake on disk."""
 
     root: Path
+    permit: Callable[[], None] = field(default=lambda: None, compare=False, kw_only=True)  # Raises to refuse a write.
+
+    def _before_writing(self) -> None:
+        self.permit()
+        confirm_turns()
 
     @property
     def location(self) -> str:
@@ -42,17 +47,17 @@ class LakeFiles:
 
     def put(self, draft: Path, name: str) -> None:
         """Takes the draft. A reader sees the file whole, or not at all."""
-        confirm_turns()
+        self._before_writing()
         move(draft, self.root / name)
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Path]:
         with replacing(self.root / name) as draft:
             yield draft
-            confirm_turns()
+            self._before_writing()
 
     def remove(self, name: str) -> None:
-        confirm_turns()
+        self._before_writing()
         (self.root / name).unlink(missing_ok=True)
         with suppress(OSError):  # It holds other files.
             (self.root / name).parent.rmdir()
@@ -122,10 +127,16 @@ class CachedLakeFiles(LakeFiles):
                 self._fetch(file for file in self._listed(os.path.commonpath(list(absent))) if file.name in absent)
 
     def names(self, folder: str) -> list[str]:
-        return [file.name for file in self._listed(f"{folder}/")]
+        files = self._listed(f"{folder}/")
+        # `need` trusts a copy by its name. But another machine may have taken back a load that a crash cut short,
+        # and made it again under that name.
+        if stale := [file for file in files if (self.root / file.name).exists() and not self._has(file)]:
+            with self._turn(), suppress(Changed):
+                self._fetch(stale)
+        return [file.name for file in files]
 
     def put(self, draft: Path, name: str) -> None:
-        confirm_turns()
+        self._before_writing()
         stored = self.store.put(draft, name)
         with self._turn():
             self._take(draft, stored)
@@ -144,7 +155,7 @@ class CachedLakeFiles(LakeFiles):
 
     def remove(self, name: str) -> None:
         if file := self.store.look(name):
-            confirm_turns()
+            self._before_writing()
             self.store.delete(file)
         with self._turn():
             super().remove(name)

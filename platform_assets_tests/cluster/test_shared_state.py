@@ -14,7 +14,7 @@ from platform_assets.core.state.fence import TurnLost
 from platform_assets.defs.folders import lake_files
 from platform_assets.ingestion import loader
 from platform_assets.storage.locks import is_shared_taken, shared_turn
-from platform_assets_tests.home import HEADER, Home
+from platform_assets_tests.home import HEADER, Home, extra, item, purchase
 from platform_assets_tests.servers import PASSWORD, free_port
 
 
@@ -144,3 +144,23 @@ def test_a_store_that_cannot_be_opened_is_told_without_its_password(machine, url
     with pytest.raises(CouldNotRun, match=said) as caught:
         open_state(machine("a", STATE_DATABASE_URL=change(url)).project)
     assert PASSWORD not in str(caught.value)
+
+
+def test_a_machine_without_the_variable_reads_a_shared_lake_and_cannot_write_to_it(machine):
+    (first := machine("a")).feed([purchase(1)], [extra(1)], [item(1)])
+    first.build()
+    (stray := machine("b", STATE_DATABASE_URL="")).drop_feeds([purchase(2)])
+    assert stray.gmv() == ["2026-01-10,nacional,100.00"]
+    (fault,) = stray.ingest().faults
+    assert "Set STATE_DATABASE_URL" in fault
+    assert (stray.log(), len(lake_files(first.project).names("bronze/purchase"))) == ([], 1)
+
+
+def test_a_copy_of_a_file_that_another_machine_made_again_is_replaced(machine, running):
+    shared = running("s3").variables | {"LAKE_PATH": running("s3").new_bucket().url}
+    first, second = (lake_files(machine(name, **shared).project) for name in "ab")
+    for lake, text in ((first, "cut short"), (second, "committed")):
+        with lake.writing("bronze/t/file") as draft:
+            draft.write_text(text)
+    first.need(first.names("bronze/t"))
+    assert (first.root / "bronze/t/file").read_text() == "committed"

@@ -1,0 +1,3 @@
+create database dagster;
+create database state;
+create database warehouse;
