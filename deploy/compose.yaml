@@ -49,7 +49,9 @@ services:
   s3:
     image: chrislusf/seaweedfs:4.18
     restart: unless-stopped
-    command: [server, -dir=/data, -s3, -ip=127.0.0.1, -ip.bind=127.0.0.1, -s3.ip.bind=0.0.0.0]
+    # Only its S3 port asks for a password, so the others stay inside the container.
+    command:
+      [server, -dir=/data, -volume.max=0, -master.volumeSizeLimitMB=1024, -ip=127.0.0.1, -s3, -s3.ip.bind=0.0.0.0]
     environment:
       AWS_ACCESS_KEY_ID: platform
       AWS_SECRET_ACCESS_KEY: ${S3_PASSWORD:?}

@@ -21,7 +21,10 @@ compute_logs:
   module: dagster.core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
 
-# The sensors tick every few seconds.
+# The sensors tick every few seconds, and one that starts a run should not hold up the others.
+sensors:
+  use_threads: true
+  num_workers: 4
 retention:
   sensor:
     purge_after_days:

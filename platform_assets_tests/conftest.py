@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from platform_assets.core.deployment import NAMES
 from platform_assets_tests.home import Home
-from platform_assets_tests.servers import SERVERS, MongoDB
+from platform_assets_tests.servers import SERVERS, MongoDB, Redis
 from platform_assets_tests.stores import STORES
 
 settings.register_profile(
@@ -29,7 +29,7 @@ def running():
 
         @cache
         def server(name):
-            if not (kind := (SERVERS | STORES | {"mongodb": MongoDB})[name]).installed():
+            if not (kind := (SERVERS | STORES | {"mongodb": MongoDB, "redis": Redis})[name]).installed():
                 (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
             return stack.enter_context(kind())
 

@@ -196,6 +196,9 @@ class Redis(Server):
     def administer(self, statement):
         socket.create_connection(("127.0.0.1", self.port)).close()
 
+    def new_database(self):
+        return f"redis://127.0.0.1:{self.port}/{next(self._databases)}"
+
 
 SERVERS = {"postgresql": PostgreSQL, "mariadb": MariaDB}
 

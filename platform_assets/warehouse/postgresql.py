@@ -46,6 +46,8 @@ class PostgreSQLSession(CopyingSession):
     def begin(self) -> None:
         self.execute("set transaction isolation level read committed; set timezone = 'UTC'")
         if self._purpose == "write":
+            # Or a machine that vanished would keep the writers' lock for over two hours.
+            self.execute("set tcp_keepalives_idle = 30; set tcp_keepalives_interval = 10; set tcp_keepalives_count = 3")
             self.execute(f"select pg_advisory_xact_lock({_WRITERS_LOCK})")
             # There is one writer at a time. With the defaults, its join and its index spill to disk early.
             self.execute("set local work_mem = '64MB'; set local maintenance_work_mem = '256MB'; set local jit = off")

@@ -1,6 +1,5 @@
 """The deployment of deploy/compose.yaml does what one machine does, though a worker is killed in the middle of a load."""
 
-import os
 import re
 import shutil
 import threading
@@ -17,7 +16,7 @@ from platform_assets.defs.launch import open_launcher
 from platform_assets_tests.cluster.composed import OURS, SERVICES, Composed
 from platform_assets_tests.home import HEADER, Home, extra, item, purchase
 from platform_assets_tests.moves import Move
-from platform_assets_tests.servers import PASSWORD, Redis
+from platform_assets_tests.servers import PASSWORD
 from platform_assets_tests.stores import S3
 
 TABLES = "abcde"
@@ -29,7 +28,7 @@ def write_project(home, running):
     home.settings(f"ingest: {{quiet_seconds: 0}}\ngmv: {{start_date: {DAY_0 + timedelta(10)}}}")
     home.source(options="validation_error_threshold=0.5")
     move = Move(home, running, "postgresql", "postgresql")
-    move.configure(f"mode: live_sync\ntables: [{', '.join(f'{{name: {name}, pk: id}}' for name in TABLES)}]")
+    move.configure(f"validation_mode: live_sync\ntables: [{', '.join(f'{{name: {name}, pk: id}}' for name in TABLES)}]")
     table = "create table {0} (id int primary key, v text); insert into {0} select n, n from generate_series(1, 500) n"
     move.fill(
         "; ".join(map(table.format, TABLES)), "update a set v = 'x' where id = 7; update e set v = '' where id = 9"
@@ -83,8 +82,7 @@ def workers_of(instance, run_id):
 
 @pytest.mark.timeout(480)
 def test_two_workers_get_one_machines_results_though_one_is_killed(tmp_path, running, monkeypatch, request):
-    if not Redis.installed():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("redis is not installed")
+    running("redis")  # The deployment starts one of its own, if there is such a program.
     write_project(project := Home(tmp_path / "project"), running)
     embedded = Home(shutil.copytree(project.root, tmp_path / "embedded"))
     files, stall = drop_files(embedded), Stall()

@@ -14,9 +14,10 @@ from platform_assets.core.state.store import VARIABLE
 
 Connection = psycopg.Connection[Any]
 
-# We give up on a silent server after 30 s, well before it gives up on us and frees our turns: see session.sql.
-_PATIENCE = {
+_DEFAULTS = {
+    "application_name": "platform-assets",
     "connect_timeout": 15,
+    # We give up on a silent server after 30 s, well before it gives up on us and frees our turns: see session.sql.
     "keepalives_idle": 15,
     "keepalives_interval": 5,
     "keepalives_count": 3,
@@ -39,11 +40,11 @@ class Server:
                 f"{VARIABLE} is not like postgresql://user:password@host:5432/database. "
                 "In a password, write @ as %40 and / as %2F."
             )
-        self._options: dict[str, Any] = {"application_name": "platform-assets", **_PATIENCE, **given}
+        self._options: dict[str, Any] = {**_DEFAULTS, **given, "client_encoding": "utf8"}
 
     def connect(self) -> Connection:
         with self.plain_errors():
-            connection = psycopg.connect(**self._options | {"client_encoding": "utf8"}, autocommit=True)
+            connection = psycopg.connect(**self._options, autocommit=True)
             connection.execute(query("state/session"))
             return connection
 

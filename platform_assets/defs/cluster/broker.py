@@ -64,6 +64,7 @@ def celery_settings(project: Project) -> dict[str, Any]:
             "worker_cancel_long_running_tasks_on_connection_loss": False,
             "result_backend_always_retry": True,
             "result_expires": 3600,  # A result is the step's events, which are in Dagster's storage too.
+            "worker_redirect_stdouts": False,  # Or each line of Dagster's would show as a warning.
             "worker_max_memory_per_child": 2**20,  # In kB. A process that has grown past it is replaced between steps.
         },
     }

@@ -1,5 +1,6 @@
 """Where a job's steps run: in the run's own process, or on the workers."""
 
+import warnings
 from importlib.util import find_spec
 from typing import Any
 
@@ -49,4 +50,6 @@ def celery_executor(project: Project) -> Any:
     from dagster._core.execution.retries import RetryMode
     from dagster_celery.executor import CeleryExecutor
 
+    # dagster-celery declares its one task again for each step that it sends.
+    warnings.filterwarnings("ignore", "Task name 'execute_plan' is already registered")
     return CeleryExecutor(RetryMode.ENABLED, **broker.celery_settings(project))
