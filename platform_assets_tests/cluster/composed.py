@@ -15,7 +15,7 @@ import yaml
 
 from platform_assets.core.deployment import NAMES
 from platform_assets_tests.home import Home
-from platform_assets_tests.servers import PASSWORD, Redis, free_port
+from platform_assets_tests.servers import PASSWORD, PostgreSQL, Redis, free_port
 
 ROOT = Path(__file__).parents[2]
 SERVICES = yaml.safe_load(re.sub(r"\$\{\w+_PASSWORD:\?}", PASSWORD, (ROOT / "deploy/compose.yaml").read_text()))[
@@ -25,15 +25,23 @@ DOCKERFILE = (ROOT / "deploy/Dockerfile").read_text()
 OURS = [name for name, service in SERVICES.items() if "build" in service]
 
 
+class _Trusting(PostgreSQL):
+    """Dagster connects anew for each event, and checking a password would be half of what that costs."""
+
+    def setup(self):
+        return [*super().setup(), "--auth-host=trust"]
+
+
 class Composed:
     """`project` stands for what a user adds to deploy/project."""
 
-    def __init__(self, folder, project, postgres, s3):
-        self.folder, self.project, self.postgres, self.s3 = folder, project, postgres, s3
+    def __init__(self, folder, project, s3):
+        self.folder, self.project, self.s3 = folder, project, s3
         self.port, self.processes, self._stack = free_port(), {}, ExitStack()
 
     def __enter__(self):
         with self._stack as stack:
+            self.postgres = stack.enter_context(_Trusting("-cfsync=off"))
             given = SERVICES["postgres"]["environment"]
             user = f"create user {given['POSTGRES_USER']} superuser password '{given['POSTGRES_PASSWORD']}'"
             self.postgres.administer(user, *(ROOT / "deploy/databases.sql").read_text().splitlines())

@@ -19,7 +19,7 @@ from platform_assets_tests.moves import Move
 from platform_assets_tests.servers import PASSWORD
 from platform_assets_tests.stores import S3
 
-TABLES = "abcde"
+TABLES = "abc"  # More than one worker takes at a time.
 # The sensors publish through yesterday, so the days of the events are moved to the last few.
 DAY_0 = datetime.now(UTC).date() - timedelta(days=15)
 
@@ -31,7 +31,7 @@ def write_project(home, running):
     move.configure(f"validation_mode: live_sync\ntables: [{', '.join(f'{{name: {name}, pk: id}}' for name in TABLES)}]")
     table = "create table {0} (id int primary key, v text); insert into {0} select n, n from generate_series(1, 500) n"
     move.fill(
-        "; ".join(map(table.format, TABLES)), "update a set v = 'x' where id = 7; update e set v = '' where id = 9"
+        "; ".join(map(table.format, TABLES)), "update a set v = 'x' where id = 7; update c set v = '' where id = 9"
     )
     return move.config
 
@@ -88,7 +88,7 @@ def test_two_workers_get_one_machines_results_though_one_is_killed(tmp_path, run
     files, stall = drop_files(embedded), Stall()
     request.addfinalizer(stall.over.set)
 
-    with S3() as s3, Composed(tmp_path, project.root, running("postgresql"), s3) as cluster:
+    with S3() as s3, Composed(tmp_path, project.root, s3) as cluster:
         validation = cluster.launch("validate_move")
         s3.cable.cut_at, bucket = stall, s3.bucket("platform")
         for name, content in files.items():
