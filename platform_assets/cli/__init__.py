@@ -1,5 +1,7 @@
 """The command line. A command imports what it needs when it runs, so that those that only read start quickly."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -54,7 +56,14 @@ class _Progress(logging.Handler):
         say(record.getMessage())
 
 
+def _spare_the_collector() -> None:
+    """Imports make half a million objects that live to the end. By default Python scans them again and again."""
+    gc.set_threshold(50_000, 20, 20)
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
+    _spare_the_collector()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     logging.getLogger("platform_assets").addHandler(_Progress())

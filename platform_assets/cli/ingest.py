@@ -44,7 +44,7 @@ def ingest(context: click.Context, /, files: tuple[str, ...], force: bool, form:
     if batches:
         from platform_assets.defs.launch import open_launcher
 
-        with open_launcher(project) as launcher:
+        with open_launcher(project, sources=sources) as launcher:
             outcome = launcher.ingest(
                 [source for source in sources if source.table_name in batches], named, force, paths
             )

@@ -24,7 +24,7 @@ def _job(name: str, assets: dg.AssetsDefinition, description: str) -> Any:
     """Without the monitors, which are checks of these assets too, and have a job of their own."""
     return dg.define_asset_job(
         name,
-        dg.AssetSelection.assets(assets) - dg.AssetSelection.checks(monitors.gmv_monitors),
+        dg.AssetSelection.assets(assets).without_checks() | dg.AssetSelection.checks(assets),
         description=description,
     )
 
@@ -75,6 +75,14 @@ def build_definitions(project: Project, outcomes: Outcomes | None = None) -> dg.
     return dg.Definitions.merge(
         _files(project, sources), _gmv(project, sources), *migrations, _shared(project, outcomes)
     )
+
+
+def ingest_definitions(project: Project, sources: list[Source], outcomes: Outcomes) -> dg.Definitions:
+    return dg.Definitions.merge(_files(project, sources), _shared(project, outcomes))
+
+
+def gmv_definitions(project: Project, sources: list[Source], outcomes: Outcomes) -> dg.Definitions:
+    return dg.Definitions.merge(_files(project, sources), _gmv(project, sources), _shared(project, outcomes))
 
 
 def migration_definitions(project: Project, migration: Migration, outcomes: Outcomes) -> dg.Definitions:

@@ -45,7 +45,7 @@ def feed_log(project: Project, wait_seconds: float | None = None) -> FeedLog:
     under_way: list[str] = []
     if project.state.exists():  # Read before the log: a load that ends in between is then in one or the other.
         from platform_assets.core.state import StateStore
-        from platform_assets.ingestion.commit import bronze_under_way
+        from platform_assets.ingestion.outcome import bronze_under_way
 
         under_way = bronze_under_way(StateStore(project.state))
     with open_warehouse(project, wait_seconds) as warehouse, warehouse.reading() as session:

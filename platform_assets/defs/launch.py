@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,7 +13,8 @@ import duckdb
 
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
-from platform_assets.defs.build import build_definitions, migration_definitions
+from platform_assets.defs import build
+from platform_assets.defs.catalog import sources_of
 from platform_assets.defs.folders import Paths, lake_files
 from platform_assets.defs.gmv import gold, monitors, serving, silver
 from platform_assets.defs.gmv.rebuild import Rebuilt
@@ -28,7 +30,7 @@ from platform_assets.gmv.monitors import Reading
 from platform_assets.gmv.restating import Approval
 from platform_assets.gmv.silver import Built
 from platform_assets.ingestion.load_log import Load
-from platform_assets.ingestion.loader import Outcome
+from platform_assets.ingestion.outcome import Outcome
 from platform_assets.ingestion.sources import Source
 from platform_assets.migration.runs import Run
 
@@ -40,22 +42,39 @@ _LOCATION = {".dagster/repository": "__repository__@platform_assets"}
 
 @dataclass(frozen=True)
 class Launcher:
+    """Builds only the definitions that a job needs, when it is first run."""
+
     project: Project
     instance: dg.DagsterInstance
-    definitions: dg.Definitions
-    outcomes: Outcomes
+    sources: list[Source]
+    outcomes: Outcomes = field(default_factory=Outcomes)
+
+    @cached_property
+    def definitions(self) -> dg.Definitions:
+        return build.build_definitions(self.project, self.outcomes)
+
+    @cached_property
+    def _files(self) -> dg.Definitions:
+        """Without GMV, whose monitors Dagster would add to any run that selects a feed."""
+        return build.ingest_definitions(self.project, self.sources, self.outcomes)
+
+    @cached_property
+    def _gmv(self) -> dg.Definitions:
+        return build.gmv_definitions(self.project, self.sources, self.outcomes)
 
     def ingest(
         self, sources: Sequence[Source], files: Sequence[str] = (), force: bool = False, paths: Paths | None = None
     ) -> Outcome:
         config = {"files": list(files), "force": force, **(asdict(paths) if paths else {})}
-        return self._run(sensor.JOB, (Outcome,), {STEP: {"config": config}}, selection=specs.keys_of(sources))
+        return self._run(
+            self._files, sensor.JOB, (Outcome,), {STEP: {"config": config}}, selection=specs.keys_of(sources)
+        )
 
     def undo(self, load_id: int) -> Load:
-        return self._run("undo_load", (Load,), {"take_back": {"config": {"load_id": load_id}}})
+        return self._run(self._files, "undo_load", (Load,), {"take_back": {"config": {"load_id": load_id}}})
 
     def build_silver(self) -> Built:
-        return self._run(silver.JOB, (Built,))
+        return self._run(self._gmv, silver.JOB, (Built,))
 
     def build_gold(self, through: date, approval: Approval | None = None) -> Publication | Held:
         with duckdb.connect() as connection:
@@ -67,20 +86,25 @@ class Launcher:
             if approval
             else {}
         )
-        return self._run(gold.JOB, kinds, {gold.STEP: {"config": signed}}, tags=gold.range_tags(days or [through]))
+        return self._run(
+            self._gmv, gold.JOB, kinds, {gold.STEP: {"config": signed}}, tags=gold.range_tags(days or [through])
+        )
 
     def serve(self, repair: bool = False) -> serving.Proved:
-        return self._run(serving.JOB, (serving.Proved,), {"serving__daily_gmv": {"config": {"repair": repair}}})
+        return self._run(
+            self._gmv, serving.JOB, (serving.Proved,), {"serving__daily_gmv": {"config": {"repair": repair}}}
+        )
 
     def monitor(self) -> list[Reading]:
-        return self._run(monitors.JOB, (list,))
+        return self._run(self._gmv, monitors.JOB, (list,))
 
     def rebuild(self) -> Rebuilt:
-        return self._run("rebuild_gmv", (Rebuilt,))
+        return self._run(self._gmv, "rebuild_gmv", (Rebuilt,))
 
     def validate(self, config: Path, flags: Mapping[str, Any]) -> Run:
         migration = migration_at(self.project, config)
-        return self._run(migration.job, (Run,), {migration.step: {"config": dict(flags)}})
+        definitions = build.migration_definitions(self.project, migration, self.outcomes)
+        return self._run(definitions, migration.job, (Run,), {migration.step: {"config": dict(flags)}})
 
     def last_published_day(self) -> date | None:
         with duckdb.connect() as connection, plain_errors():
@@ -89,6 +113,7 @@ class Launcher:
 
     def _run(
         self,
+        definitions: dg.Definitions,
         job: str,
         kinds: tuple[type[T], ...],
         ops: Mapping[str, Any] | None = None,
@@ -96,7 +121,7 @@ class Launcher:
         selection: Sequence[dg.AssetKey] | None = None,
     ) -> T:
         self.outcomes.found.clear()
-        result = self.definitions.resolve_job_def(job).execute_in_process(
+        result = definitions.resolve_job_def(job).execute_in_process(
             run_config={"ops": ops or {}, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
             instance=self.instance,
             tags={**_LOCATION, **(tags or {})},
@@ -115,12 +140,11 @@ class Launcher:
 
 
 @contextmanager
-def open_launcher(project: Project, config: Path | None = None) -> Iterator[Launcher]:
-    """With a migration's `config`, it can run just that."""
-    outcomes = Outcomes()
-    if config:
-        definitions = migration_definitions(project, migration_at(project, config), outcomes)
-    else:
-        definitions = build_definitions(project, outcomes)
+def open_launcher(
+    project: Project, config: Path | None = None, sources: list[Source] | None = None
+) -> Iterator[Launcher]:
+    """With a migration's `config`, it can run just that. `sources` are all of the project's, if already read."""
+    if sources is None:
+        sources = [] if config else sources_of(project)
     with open_instance(project) as instance:
-        yield Launcher(project, instance, definitions, outcomes)
+        yield Launcher(project, instance, sources)

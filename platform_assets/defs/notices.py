@@ -13,7 +13,7 @@ from platform_assets.core.state import StateStore
 from platform_assets.core.wording import counted, quoted
 from platform_assets.ingestion import dlq, load_log
 from platform_assets.ingestion.load_log import Load
-from platform_assets.ingestion.loader import Outcome
+from platform_assets.ingestion.outcome import Outcome
 from platform_assets.ingestion.sources import Source
 from platform_assets.notifications import outbox
 from platform_assets.notifications.notice import Notice

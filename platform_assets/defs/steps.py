@@ -14,7 +14,7 @@ from platform_assets.core.project import Project
 from platform_assets.defs import notices
 from platform_assets.defs.folders import lake_files
 from platform_assets.gmv.lake import Lake
-from platform_assets.ingestion.loader import Outcome
+from platform_assets.ingestion.outcome import Outcome
 
 SHOWN_CHARACTERS = 2000
 

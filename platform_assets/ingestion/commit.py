@@ -14,13 +14,12 @@ from platform_assets.core.wording import counted
 from platform_assets.ingestion import dlq, dlq_changes, keeping, load_log, merging
 from platform_assets.ingestion.inbox import Arrival
 from platform_assets.ingestion.load_log import Load
+from platform_assets.ingestion.outcome import UNDER_WAY
 from platform_assets.ingestion.sources import Feed, Source
 from platform_assets.ingestion.staging import Staged
 from platform_assets.storage.lake_files import LakeFiles
 from platform_assets.storage.parquet import scan
 from platform_assets.warehouse.session import Session, Warehouse
-
-_UNDER_WAY = "load under way"
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ def commit(stores: Stores, source: Source, arrival: Arrival, load: Load, staged:
         if not arrival.leave_in_place:
             load = replace(load, kept_path=next(keeping.places_to_keep(stores.folders, load)))
         note = {"load_id": load.load_id, "bronze": load.bronze_path, "file": arrival.location, "stamp": arrival.stamp}
-        stores.state.write(_UNDER_WAY, source.table_name, note | {"sha256": load.content_sha256})
+        stores.state.write(UNDER_WAY, source.table_name, note | {"sha256": load.content_sha256})
         if staged and load.bronze_path:
             stores.lake.put(staged.rows, load.bronze_path)
         load_log.record(session, load)
@@ -121,22 +120,17 @@ def finish(stores: Stores, load: Load, location: str, stamp: str, scratch: Path,
         except (CouldNotRun, OSError) as error:
             said = f"Load {load.load_id} is committed, and the next run moves {load.source_filename}. {error}"
             raise (Dropped if is_transient(error) else CouldNotRun)(said) from None
-    stores.state.write(_UNDER_WAY, load.source, None)
+    stores.state.write(UNDER_WAY, load.source, None)
     return load
 
 
-def bronze_under_way(state: StateStore) -> list[str]:
-    """Bronze files that the load log may not know yet."""
-    return [note["bronze"] for note in state.read(_UNDER_WAY).values() if note["bronze"]]
-
-
 def interrupted(stores: Stores) -> list[str]:
-    return list(stores.state.read(_UNDER_WAY))
+    return list(stores.state.read(UNDER_WAY))
 
 
 def recover(stores: Stores, source: str, scratch: Path) -> Load | None:
     """Returns the interrupted load if it had been committed. The caller holds the source's turn."""
-    if not (note := stores.state.read(_UNDER_WAY).get(source)):
+    if not (note := stores.state.read(UNDER_WAY).get(source)):
         return None
     with stores.warehouse.writing() as session:
         committed = load_log.loads(session, source=source, load_id=note["load_id"], content_sha256=note["sha256"])
@@ -144,5 +138,5 @@ def recover(stores: Stores, source: str, scratch: Path) -> Load | None:
         return finish(stores, committed[0], note["file"], note["stamp"], scratch, again=True)
     if note["bronze"]:
         stores.lake.remove(note["bronze"])
-    stores.state.write(_UNDER_WAY, source, None)
+    stores.state.write(UNDER_WAY, source, None)
     return None

@@ -17,6 +17,7 @@ from platform_assets.ingestion import commit, load_log
 from platform_assets.ingestion.commit import Stores
 from platform_assets.ingestion.inbox import FETCHED, Arrival
 from platform_assets.ingestion.load_log import Load
+from platform_assets.ingestion.outcome import Outcome, source_lock
 from platform_assets.ingestion.sources import Source
 from platform_assets.ingestion.staging import PROGRESS_SECONDS, stage
 from platform_assets.storage.folder import Changed
@@ -30,16 +31,6 @@ LARGE_FILE = 2**20
 
 ATTEMPTS = 4
 FIRST_PAUSE_SECONDS = 0.5
-
-
-@dataclass
-class Outcome:
-    loads: list[Load] = field(default_factory=list)
-    faults: list[str] = field(default_factory=list)  # Why some files are still waiting.
-
-
-def source_lock(source: str) -> str:
-    return f"source-{source.lower()}"
 
 
 def _patiently(what: str) -> Retrying:

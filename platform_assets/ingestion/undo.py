@@ -12,7 +12,7 @@ from platform_assets.ingestion import commit, dlq_changes, load_log, replay
 from platform_assets.ingestion.commit import Stores
 from platform_assets.ingestion.dlq import OPEN, RESOLVED
 from platform_assets.ingestion.load_log import LOG, Load
-from platform_assets.ingestion.loader import source_lock
+from platform_assets.ingestion.outcome import source_lock
 from platform_assets.ingestion.sources import Feed, Source, exported_from, table
 from platform_assets.storage.locks import turn
 from platform_assets.warehouse.session import Session

@@ -9,7 +9,7 @@ from platform_assets.core.deployment import Mail, Webhook, read_variables
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.secrets.variables import Variables
 from platform_assets.core.state import StateStore
-from platform_assets.notifications import email, webhook
+from platform_assets.notifications import email
 from platform_assets.notifications.notice import Notice, NotSent
 from platform_assets.storage.locks import turn
 
@@ -27,6 +27,8 @@ def _send(variables: Variables, notice: Notice, only: tuple[str, ...]) -> None:
         if notice.channel == "email":
             email.send(read_variables(Mail, variables), notice, only)
         else:
+            from platform_assets.notifications import webhook  # Its HTTP client is slow to import.
+
             webhook.send(read_variables(Webhook, variables), notice)
     except CouldNotRun as error:
         raise NotSent(str(error).rstrip(".")) from None

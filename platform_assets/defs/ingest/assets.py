@@ -1,11 +1,12 @@
 """The `ingest_files` and `undo_load` jobs.
 
 All sources share one step, in which their files load side by side. A step for each would cost a process each.
+The steps import the loader themselves: no other job needs its libraries.
 """
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 from pydantic import Field
@@ -17,12 +18,13 @@ from platform_assets.defs.folders import Paths, absolute, folders_of, lake_files
 from platform_assets.defs.ingest import specs
 from platform_assets.defs.ingest.events import events_of
 from platform_assets.defs.steps import Outcomes, ProjectResource, failure, plain_failures
-from platform_assets.ingestion import inbox, undo
-from platform_assets.ingestion.commit import Stores
+from platform_assets.ingestion import inbox
 from platform_assets.ingestion.freshness import is_expected
-from platform_assets.ingestion.loader import Loader
 from platform_assets.ingestion.sources import Source
 from platform_assets.warehouse.connect import open_warehouse
+
+if TYPE_CHECKING:
+    from platform_assets.ingestion.commit import Stores
 
 STEP = "load_files"
 
@@ -41,7 +43,9 @@ class UndoConfig(dg.Config):
 
 
 @contextmanager
-def _stores(project: Project, paths: Paths | None = None) -> Iterator[Stores]:
+def _stores(project: Project, paths: Paths | None = None) -> Iterator["Stores"]:
+    from platform_assets.ingestion.commit import Stores
+
     with open_warehouse(project) as warehouse:
         yield Stores(
             lake_files(project), project.work, warehouse, StateStore(project.state), folders_of(project, paths)
@@ -61,6 +65,8 @@ def ingest_assets(sources: Sequence[Source], quiet_hours: float) -> dg.AssetsDef
         project: ProjectResource,
         outcomes: dg.ResourceParam[Outcomes],
     ) -> Iterator[Any]:
+        from platform_assets.ingestion.loader import Loader
+
         names = {key.path[1] for key in context.selected_asset_keys}
         checked = {key.asset_key.path[1] for key in context.selected_asset_check_keys}
         paths = Paths(config.directory_path, config.archive_path, config.duplicate_files_path)
@@ -118,6 +124,8 @@ def undo_job(sources: Sequence[Source]) -> dg.JobDefinition:
         project: ProjectResource,
         outcomes: dg.ResourceParam[Outcomes],
     ) -> Iterator[Any]:
+        from platform_assets.ingestion import undo
+
         with plain_failures(outcomes, context, project), _stores(project.open()) as stores:
             load = undo.undo(stores, sources, config.load_id)
             outcomes.found.append(load)

@@ -17,7 +17,7 @@ from platform_assets.defs.runs import Attempts, is_running
 from platform_assets.defs.steps import ProjectResource
 from platform_assets.ingestion import inbox
 from platform_assets.ingestion.arrivals import Watch
-from platform_assets.ingestion.loader import source_lock
+from platform_assets.ingestion.outcome import source_lock
 from platform_assets.ingestion.sources import Source
 from platform_assets.storage.locks import is_taken
 
@@ -69,9 +69,11 @@ def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
             return skip(f"{counted(len(watch.seen), 'file')} may still be being written, or loaded by another run.")
         if not (key := watch.next_key(stamps, now)):
             return skip(f"The last run left {counted(len(stamps), 'file')}. Next try in {watch.retry_at - now:.0f} s.")
+        chosen = [source for source in sources if source.table_name in ready]
         request = dg.RunRequest(
             run_key=key,
-            asset_selection=specs.keys_of(source for source in sources if source.table_name in ready),
+            asset_selection=specs.keys_of(chosen),
+            asset_check_keys=specs.check_keys_of(chosen),
             run_config=dg.RunConfig(ops={STEP: IngestConfig(ready=stamps)}),
         )
         return dg.SensorResult(run_requests=[request], cursor=watch.model_dump_json())

@@ -29,6 +29,11 @@ def keys_of(sources: Iterable[Source]) -> list[dg.AssetKey]:
     return [spec.key for source in sources for spec in asset_specs(source)]
 
 
+def check_keys_of(sources: Iterable[Source]) -> list[dg.AssetCheckKey]:
+    """A run that names only assets gets every check on them, even those that its job leaves out."""
+    return [spec.key for source in sources for spec in check_specs(source)]
+
+
 def asset_specs(source: Source, quiet_hours: float | None = None) -> list[dg.AssetSpec]:
     name, group = source.table_name, "gmv" if isinstance(source, Feed) else "files"
     columns = [

@@ -1,0 +1,153 @@
+"""Dagster's default storage, in the same files and tables, opened in a way that suits a short command.
+
+Dagster makes a new engine for each statement, syncs the disk after each, and loads all of Alembic's scripts several times
+for each file that it opens. None of that has a setting, so these classes override private methods.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+import sqlalchemy as sa
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from dagster._core.storage.event_log import SqlEventLogStorageMetadata, SqliteEventLogStorage
+from dagster._core.storage.runs import RunStorageSqlMetadata, SqliteRunStorage
+from dagster._core.storage.schedules import ScheduleStorageSqlMetadata, SqliteScheduleStorage
+from dagster._core.storage.sql import ALEMBIC_SCRIPTS_LOCATION
+from dagster._core.storage.sqlite import create_db_conn_string
+from dagster._core.storage.sqlite_storage import DagsterSqliteStorage
+
+_WAIT_SECONDS = 60
+
+
+def _engine(file: Path) -> sa.Engine:
+    def connect() -> sqlite3.Connection:
+        connection = sqlite3.connect(file, timeout=_WAIT_SECONDS, check_same_thread=False)
+        # With a write-ahead log, a power cut can then lose the last events but cannot damage the file. A kill loses none.
+        connection.execute("pragma synchronous = normal")
+        return connection
+
+    return sa.create_engine("sqlite://", creator=connect, poolclass=sa.QueuePool)
+
+
+@cache
+def _scripts() -> ScriptDirectory:
+    config = Config()
+    config.set_main_option("script_location", ALEMBIC_SCRIPTS_LOCATION)
+    return ScriptDirectory.from_config(config)
+
+
+def _create(file: Path, tables: sa.MetaData) -> bool:
+    """Gives a file its tables in one transaction. False if it has some: Dagster's own commands upgrade those."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    engine = _engine(file)
+    try:
+        with engine.begin() as connection:
+            if sa.inspect(connection).get_table_names():
+                return False
+            connection.exec_driver_sql("pragma journal_mode = wal")
+            connection.exec_driver_sql("begin immediate")
+            tables.create_all(connection)
+            MigrationContext.configure(connection).stamp(_scripts(), "head")
+        return True
+    finally:
+        engine.dispose()
+
+
+class _KeptOpen:
+    def __init__(self, file: Path) -> None:
+        super().__init__(create_db_conn_string(str(file.parent), file.stem))  # type: ignore[call-arg]
+        self._engine = _engine(file)
+
+    def connect(self) -> AbstractContextManager[sa.Connection]:
+        return self._engine.begin()
+
+    def dispose(self) -> None:
+        self._engine.dispose()
+
+
+class _Runs(_KeptOpen, SqliteRunStorage):  # type: ignore[misc]
+    pass
+
+
+class _Schedules(_KeptOpen, SqliteScheduleStorage):  # type: ignore[misc]
+    pass
+
+
+class _Events(SqliteEventLogStorage):
+    """Each run has a file of its own, a shard, beside the index."""
+
+    def __init__(self, index: Path) -> None:
+        self._index, self._engines = index, {index.stem: _engine(index)}
+        self._tables: set[str] = set()
+        self._asset_columns: set[str] = set()
+        super().__init__(str(index.parent))
+
+    @contextmanager
+    def _connect(self, shard: str) -> Iterator[sa.Connection]:
+        with self._db_lock:
+            if shard not in self._engines:
+                self._start_shard(file := Path(self.path_for_shard(shard)))
+                self._engines[shard] = _engine(file)
+            with self._engines[shard].begin() as connection:
+                yield connection
+
+    def _start_shard(self, file: Path) -> None:
+        """A shard has the index's tables and revision, which are quicker to copy than to work out."""
+        with closing(sqlite3.connect(file, timeout=_WAIT_SECONDS)) as shard, self._engines["index"].begin() as index:
+            shard.executescript("pragma synchronous = normal; pragma journal_mode = wal; begin immediate")
+            if shard.execute("select 1 from sqlite_master").fetchone():
+                return
+            for (statement,) in index.exec_driver_sql("select sql from sqlite_master where name not like 'sqlite_%'"):
+                shard.execute(statement)
+            revisions = index.exec_driver_sql("select version_num from alembic_version")
+            shard.executemany("insert into alembic_version values (?)", map(tuple, revisions))
+            shard.commit()
+
+    # Dagster asks these two for each event. What is there stays there.
+
+    def has_table(self, table_name: str) -> bool:
+        if table_name not in self._tables:
+            self._tables = set(sa.inspect(self._engines["index"]).get_table_names())
+        return table_name in self._tables
+
+    def _has_asset_key_col_on_connection(self, conn: sa.Connection, column_name: str) -> bool:
+        if column_name not in self._asset_columns and super()._has_asset_key_col_on_connection(conn, column_name):
+            self._asset_columns.add(column_name)
+        return column_name in self._asset_columns
+
+    def dispose(self) -> None:
+        for engine in self._engines.values():
+            engine.dispose()
+        super().dispose()
+
+
+class KeptOpenStorage(DagsterSqliteStorage):
+    def __init__(self, base_dir: str, inst_data: Any = None) -> None:
+        self.base_dir, self._inst_data = base_dir, inst_data
+        history, ticks = Path(base_dir, "history"), Path(base_dir, "schedules", "schedules.db")
+        runs, index = history / "runs.db", history / "runs" / "index.db"
+        self._run_storage, self._schedule_storage = _Runs(runs), _Schedules(ticks)
+        # As Dagster does, mark a new file as needing none of the data migrations.
+        for storage, file, tables in (
+            (self._run_storage, runs, RunStorageSqlMetadata),
+            (self._schedule_storage, ticks, ScheduleStorageSqlMetadata),
+        ):
+            if _create(file, tables):
+                storage.migrate()
+                storage.optimize()
+        is_new = _create(index, SqlEventLogStorageMetadata)
+        self._event_log_storage = _Events(index)
+        if is_new:
+            self._event_log_storage.reindex_events()
+            self._event_log_storage.reindex_assets()
+        super(DagsterSqliteStorage, self).__init__()
+
+    @classmethod
+    def from_config_value(cls, inst_data: Any, config_value: Any) -> Self:
+        return cls(inst_data=inst_data, **config_value)
