@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from platform_assets.ingestion.inbox import Arrival
 
-FILES_PER_SOURCE = 1000
+FILES_PER_SOURCE = 2500
 
 
 class Watch(BaseModel):

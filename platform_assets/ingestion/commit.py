@@ -41,10 +41,9 @@ def prepare(stores: Stores) -> None:
 def original_of(session: Session, source: Source, content_sha256: str) -> Load | None:
     """The standing load that this content would repeat."""
     if source.full_replacement:  # It may go back to an earlier state.
-        latest = load_log.latest_standing(session, source.table_name)
+        latest = load_log.last(session, source=source.table_name, status="loaded")
         return latest if latest and latest.content_sha256 == content_sha256 else None
-    same = load_log.loads(session, source=source.table_name, content_sha256=content_sha256, status="loaded")
-    return same[-1] if same else None
+    return load_log.last(session, source=source.table_name, content_sha256=content_sha256, status="loaded")
 
 
 @telemetry.traced("commit")
@@ -97,8 +96,9 @@ def _apply(session: Session, source: Source, staged: Staged, load: Load) -> Load
 
 
 def _shorter_than_rejected(session: Session, load: Load) -> list[str]:
-    tries = load_log.loads(session, source=load.source, source_filename=load.source_filename)
-    if not tries or (last := tries[-1]).status != "rejected" or last.rows_read <= load.rows_read:
+    name = {"source": load.source, "source_filename": load.source_filename}
+    last = load_log.last(session, **name, status="rejected")
+    if not last or last.rows_read <= load.rows_read or last != load_log.last(session, **name):
         return []
     return [f"It takes the place of load {last.load_id}, which was rejected with {counted(last.rows_read, 'row')}."]
 

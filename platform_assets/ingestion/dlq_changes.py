@@ -13,6 +13,8 @@ from platform_assets.ingestion.sources import Feed, Source, table
 from platform_assets.warehouse.schema import Table
 from platform_assets.warehouse.session import Session
 
+FEW_ROWS = 500  # Twice this many parameters suit every database.
+
 _BAD = Table("bad", tuple(column for column in OPEN.columns if column.name in BAD_SCHEMA), ("file_row_number",))
 _EARLIER = dict.fromkeys(OPEN.key, pl.Int64) | dict.fromkeys((KEY, "record_hash", "file", "status"), pl.String)
 
@@ -36,10 +38,14 @@ def resolve(
     answers: Sequence[tuple[int, int]] = (),
 ) -> int:
     """Closes the earlier open rows that this load answers. `rows` are its good rows, if it loaded."""
+    if not session.count(f"{OPEN.name} where source = ?", [load.source]):
+        return 0
+    narrow = load.rows_read <= FEW_ROWS and not load.replaced and not answers
+    test, values = _candidates(source, rows, bad) if narrow else ("1 = 1", [])
     found = session.execute(
         f"select d.load_id, file_row_number, {KEY}, record_hash, d.source_filename, status from {OPEN.name} d "
-        f"join {LOG.name} l on l.load_id = d.load_id where d.source = ? and d.load_id < ?",
-        [load.source, load.load_id],
+        f"join {LOG.name} l on l.load_id = d.load_id where d.source = ? and d.load_id < ? and ({test})",
+        [load.source, load.load_id, *values],
     )
     if not found:
         return 0
@@ -67,6 +73,18 @@ def resolve(
         with session.stage(OPEN.keys, [scratch / "resolved.parquet"]) as stage:
             close(session, load.load_id, f"not {session.absent(OPEN, [stage])}")
     return len(ids)
+
+
+def _candidates(source: Source, rows: pl.LazyFrame | None, bad: pl.LazyFrame | None) -> tuple[str, list[str]]:
+    """A test that every open row passes which these few rows could answer, so that the others need not be fetched."""
+    keys = [] if rows is None else rows.select(key_text(table(source))).collect()[KEY].to_list()
+    hashes = []
+    if bad is not None:
+        failed = bad.select(KEY, "record_hash").collect()
+        keys, hashes = keys + failed[KEY].drop_nulls().to_list(), failed["record_hash"].to_list()
+    lists = {KEY: keys, "record_hash": hashes}
+    tests = [f"{name} in ({', '.join('?' * len(values))})" for name, values in lists.items() if values]
+    return " or ".join([f"{KEY} is null", *tests]), keys + hashes
 
 
 def close(session: Session, by: int, which: str) -> None:

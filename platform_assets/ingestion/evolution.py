@@ -24,14 +24,12 @@ def changes(session: Session, table: Table) -> list[Change] | None:
     """What the table needs to take the model's rows, or None if it is to be made anew."""
     if not (columns := session.columns(table.name)):
         return None
-    latest = load_log.latest_standing(session, table.name)
+    grain = load_log.standing_grain(session, table.name)
     try:
-        return _changes(
-            session, table, {column.name.lower(): column for column in columns}, latest.grain if latest else None
-        )
+        return _changes(session, table, {column.name.lower(): column for column in columns}, grain)
     except ConfigError:
         # Once all of its loads are undone it has nothing to lose. A table that someone else made is never dropped.
-        ours = not latest and load_log.loads(session, source=table.name, status="undone")
+        ours = grain is None and load_log.loads(session, source=table.name, status="undone")
         if ours and not session.count(session.quote(table.name)):
             return None
         raise

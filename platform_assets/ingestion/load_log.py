@@ -1,11 +1,12 @@
 """The load log: one row for each file that came, and what became of it."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, NamedTuple, TypeVar
 
 from platform_assets.core.errors import NewerFormat
+from platform_assets.ingestion.sources import EXPORT_PREFIX
 from platform_assets.warehouse.schema import Column, Table
 from platform_assets.warehouse.session import Session
 
@@ -86,7 +87,7 @@ def next_id(session: Session) -> int:
 
 
 def record(session: Session, load: Load) -> None:
-    values = asdict(load)
+    values = vars(load)
     marks = ", ".join("?" * len(values))
     session.execute(f"insert into {LOG.name} ({session.names(values)}) values ({marks})", list(values.values()))
 
@@ -122,13 +123,30 @@ def loads_since(session: Session, moment: datetime) -> list[Load]:
     return _select(session, ["finished_at > ?"], [moment])
 
 
-def latest_standing(session: Session, source: str) -> Load | None:
+def last(session: Session, **equal: object) -> Load | None:
+    """The newest such load. The log must exist. Finding none takes one query, which matters with many small files."""
+    where = " and ".join(f"{name} = ?" for name in equal)
+    ((found,),) = session.execute(f"select max(load_id) from {LOG.name} where {where}", list(equal.values()))
+    return loads(session, load_id=found)[0] if found else None
+
+
+def standing_grain(session: Session, source: str) -> str | None:
+    """The grain of the source's latest load that stands, if one does."""
     if not session.columns(LOG.name):
         return None
-    last = session.execute(f"select max(load_id) from {LOG.name} where source = ? and status = 'loaded'", [source])[0][
-        0
-    ]
-    return loads(session, load_id=last)[0] if last else None
+    found = session.execute(
+        f"select grain from {LOG.name} where source = ? and status = 'loaded' order by load_id desc {session.limit(1)}",
+        [source],
+    )
+    return (found[0][0] or "") if found else None
+
+
+def since_last_delivery(session: Session, source: str) -> list[Load]:
+    """The source's loads from the last one that stands and is surely no DLQ export."""
+    delivery = f"select max(load_id) from {LOG.name} where source = ? and status = 'loaded' and lower(source_filename) not like ?"
+    return _select(
+        session, ["source = ?", f"load_id >= coalesce(({delivery}), 0)"], [source, source, f"{EXPORT_PREFIX}%"]
+    )
 
 
 def same_name(name: str) -> str:
@@ -136,7 +154,31 @@ def same_name(name: str) -> str:
     return name.lower().removesuffix(".gz")
 
 
-def standing_rejections(log: Sequence[Load]) -> list[Load]:
+class _Attempt(NamedTuple):
+    """What `standing_rejections` needs of a load."""
+
+    load_id: int
+    source: str
+    source_filename: str
+    status: str
+    content_sha256: str
+
+
+def unanswered(session: Session, source: str) -> list[Load]:
+    """A source's standing rejections. It reads no more of a long log than it must."""
+    if not (rejected := loads(session, source=source, status="rejected")):
+        return []
+    log = session.execute(
+        f"select {session.names(_Attempt._fields)} from {LOG.name} where source = ? order by load_id", [source]
+    )
+    standing = {each.load_id for each in standing_rejections(list(map(_Attempt._make, log)))}
+    return [load for load in rejected if load.load_id in standing]
+
+
+L = TypeVar("L", Load, _Attempt)
+
+
+def standing_rejections(log: Sequence[L]) -> list[L]:
     """Rejected files that nothing has answered. Tries with the same content count as one, the last."""
     loaded = {(load.source, load.content_sha256): load.load_id for load in log if load.status == "loaded"}
     # A fix that loaded under another name first is a duplicate when it comes under the right one.

@@ -1,12 +1,10 @@
 """Loads files: each source's in order, and different sources side by side."""
 
 import logging
-import shutil
 import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
@@ -15,11 +13,12 @@ from platform_assets.core.errors import CouldNotRun, is_transient
 from platform_assets.core.wording import counted
 from platform_assets.ingestion import commit, load_log
 from platform_assets.ingestion.commit import Stores
-from platform_assets.ingestion.inbox import FETCHED, Arrival
+from platform_assets.ingestion.inbox import Arrival
 from platform_assets.ingestion.load_log import Load
+from platform_assets.ingestion.lookahead import Lookahead, looking_ahead
 from platform_assets.ingestion.outcome import Outcome, source_lock
 from platform_assets.ingestion.sources import Source
-from platform_assets.ingestion.staging import PROGRESS_SECONDS, stage
+from platform_assets.ingestion.staging import PROGRESS_SECONDS, Staged, stage
 from platform_assets.storage.folder import Changed
 from platform_assets.storage.locks import shared_turn
 
@@ -55,6 +54,7 @@ class Loader:
     run_id: str | None = None
     force: bool = False
     _stopping: threading.Event = field(default_factory=threading.Event)
+    _slow: threading.Event = field(default_factory=threading.Event)  # Some source has had to wait, or to read for long.
 
     def load(self, sources: Sequence[Source], batches: Mapping[str, Sequence[Arrival]]) -> Outcome:
         outcome = Outcome()
@@ -70,9 +70,9 @@ class Loader:
             self._stopping.set()
             pool.shutdown(wait=False)
         wait(loading)
+        self.stores.warehouse.release()
         for each in loading:
             each.result()
-        self.stores.warehouse.release()
         outcome.loads.sort(key=lambda load: load.load_id)
         return outcome
 
@@ -85,37 +85,56 @@ class Loader:
         try:
             # Waiting for a turn with the warehouse in hand could block the run that has that turn.
             name = source_lock(source.table_name)
-            with shared_turn(self.stores.project, name, self.stores.warehouse.release) as scratch:
-                report(_patiently(source.table_name)(commit.recover, self.stores, source.table_name, scratch))
+            with shared_turn(self.stores.project, name, self._step_aside) as own, looking_ahead(source, own) as ahead:
+                report(_patiently(source.table_name)(commit.recover, self.stores, source.table_name, own))
                 while waiting and not self._stopping.is_set():
-                    for attempt in _patiently(waiting[-1].name):
-                        with attempt, telemetry.span("file", file=waiting[-1].name, source=source.table_name) as span:
+                    arrival, following = waiting[-1], waiting[-2] if len(waiting) > 1 else None
+                    for attempt in _patiently(arrival.name):
+                        with attempt, telemetry.span("file", file=arrival.name, source=source.table_name) as span:
                             # An attempt that failed may have committed first.
                             again = attempt.retry_state.attempt_number > 1
-                            done = commit.recover(self.stores, source.table_name, scratch) if again else None
-                            report(span.describe(done or self._load(source, waiting[-1], scratch)))
+                            done = commit.recover(self.stores, source.table_name, ahead.scratch) if again else None
+                            report(span.describe(done or self._load(source, arrival, following, ahead)))
                     waiting.pop()
-                    shutil.rmtree(scratch / FETCHED, ignore_errors=True)
+                    ahead.advance()
         except (CouldNotRun, OSError) as error:
             # Later files of this source wait too, or they would commit out of order.
             later = f", as {'does' if len(waiting) == 2 else 'do'} {counted(len(waiting) - 1, 'later file')}"
             stays = f"{waiting[-1].name} stays where it is{later * (len(waiting) > 1)}. " if waiting else ""
             outcome.faults.append(f"{stays}{error}")
         finally:
-            self.stores.warehouse.release()
+            # Opening it again costs more than a small file, so the next source gets it unless that may be long in coming.
+            if self._slow.is_set():
+                self.stores.warehouse.release()
 
-    def _load(self, source: Source, arrival: Arrival, scratch: Path) -> Load | None:
+    def _step_aside(self) -> None:
+        self._slow.set()
+        self.stores.warehouse.release()
+
+    def _read(self, source: Source, arrival: Arrival, ahead: Lookahead) -> tuple[str, Staged | None]:
+        """The file's digest, and its rows unless it is known to be a duplicate."""
+        if read := ahead.take():
+            return read
+        if large := arrival.file.size > LARGE_FILE:
+            self._step_aside()
+        digest = (file := arrival.fetch(ahead.scratch)).sha256()
+        if large and not self.force:  # The commit looks for a duplicate too. This only spares the reading.
+            with self.stores.warehouse.writing() as session:
+                known = commit.original_of(session, source, digest)
+            self._step_aside()
+            if known:
+                return digest, None
+        return digest, stage(source, file, digest, ahead.scratch)
+
+    def _load(self, source: Source, arrival: Arrival, following: Arrival | None, ahead: Lookahead) -> Load | None:
         if not arrival.now():
             return None  # Another run has taken it.
         started = load_log.now()
-        if arrival.file.size > LARGE_FILE:
-            self.stores.warehouse.release()
-        digest = (file := arrival.fetch(scratch)).sha256()
-        with self.stores.warehouse.writing() as session:
-            known = not self.force and commit.original_of(session, source, digest)
-        if arrival.file.size > LARGE_FILE:
-            self.stores.warehouse.release()
-        staged = None if known else telemetry.traced("read and validate")(stage)(source, file, digest, scratch)
+        with telemetry.span("read and validate") as span:
+            digest, staged = self._read(source, arrival, ahead)
+            span.describe(staged)
+        if following and following.file.size <= LARGE_FILE:
+            ahead.start(following)
         if arrival.now() != arrival.file:
             raise Changed
         if staged and staged.seconds > PROGRESS_SECONDS:
@@ -124,4 +143,4 @@ class Loader:
             source.table_name, arrival.name, "loaded", content_sha256=digest, run_id=self.run_id, started_at=started
         )
         load = commit.commit(self.stores, source, arrival, load, staged, self.force)
-        return commit.finish(self.stores, load, arrival.location, arrival.stamp, scratch)
+        return commit.finish(self.stores, load, arrival.location, arrival.stamp, ahead.scratch)

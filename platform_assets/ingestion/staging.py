@@ -5,6 +5,7 @@ import time
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cache
 from pathlib import Path
 
 import polars as pl
@@ -61,7 +62,7 @@ def stage(source: Source, file: Readable, content_sha256: str, scratch: Path, to
     started, staged = time.monotonic(), Staged(scratch, answers=[] if exported_from(file.name) else None)
     read_as = exports.source_for(source, file.path)
     reader = reader_for(read_as, file.path)
-    validator, reported, totals = RowValidator(source, reader), started, 0
+    validator, reported, totals, valid = RowValidator(source, reader), started, 0, pl.DataFrame()
     bronze = stamped(_arrow(schema_of(source)), BRONZE_FORMAT, file=file.name, sha256=content_sha256)
     # Ranges of ids and dates let a reader skip row groups. Those of text are slow to find and little use.
     ranged = [name for name, dtype in schema_of(source).items() if dtype != pl.String]
@@ -70,9 +71,14 @@ def stage(source: Source, file: Readable, content_sha256: str, scratch: Path, to
             rows = stack.enter_context(
                 pq.ParquetWriter(staged.rows, bronze, use_dictionary=False, write_statistics=ranged)
             )
-            bad_rows = stack.enter_context(pq.ParquetWriter(staged.bad, _arrow(BAD_SCHEMA)))
-            bad_keys = stack.enter_context(pq.ParquetWriter(staged.bad_keys, _arrow(keys_of(source, []).schema)))
-            write = stack.enter_context(write_behind(lambda valid: rows.write_table(valid.to_arrow().cast(bronze))))
+            # Most files have no bad row, so these two are written from their first use.
+            bad_rows = cache(lambda: stack.enter_context(pq.ParquetWriter(staged.bad, _arrow(BAD_SCHEMA))))
+            bad_keys = cache(
+                lambda: stack.enter_context(pq.ParquetWriter(staged.bad_keys, _arrow(keys_of(source, []).schema)))
+            )
+            if source.full_replacement:
+                bad_keys()
+            write = stack.enter_context(write_behind(lambda good: rows.write_table(good.to_arrow().cast(bronze))))
             for batch in stack.enter_context(closing(read_ahead(reader.batches()))):
                 if staged.answers is not None or exports.is_export(batch):
                     batch, answers = exports.restored(batch, escaped=read_as.format == "csv")
@@ -86,8 +92,8 @@ def stage(source: Source, file: Readable, content_sha256: str, scratch: Path, to
                     if fault := next((batch.suspect[row.line] for row in bad if row.line in batch.suspect), None):
                         raise fault
                     known = [row for row in bad if row.key is not None and not row.damaged]
-                    bad_rows.write_table(dlq_rows(source, bad).to_arrow())
-                    bad_keys.write_table(keys_of(source, known).to_arrow())
+                    bad_rows().write_table(dlq_rows(source, bad).to_arrow())
+                    bad_keys().write_table(keys_of(source, known).to_arrow())
                     staged.rows_unidentified += len(bad) - len(known)
                 staged.rows_read += len(batch.lines)
                 staged.rows_invalid += len(bad)
@@ -104,14 +110,25 @@ def stage(source: Source, file: Readable, content_sha256: str, scratch: Path, to
     else:
         staged.notes = reader.notes + [f"Left out {counted(totals, 'totals row')}."] * bool(totals)
         staged.rejection = _too_many_bad(source, file.name, staged)
-        if not staged.rejection and not isinstance(source, Feed):
-            staged.rejection = repeated_grain(source.grain, [staged.rows, staged.bad_keys], file.name, reader.unit)
+        if not staged.rejection and not isinstance(source, Feed) and not _plainly_unique(source, staged, valid):
+            files = [staged.rows, *[staged.bad_keys] * bool(staged.rows_invalid)]
+            staged.rejection = repeated_grain(source.grain, files, file.name, reader.unit)
     staged.seconds = time.monotonic() - started
     return staged
 
 
+def _plainly_unique(source: Source, staged: Staged, last: pl.DataFrame) -> bool:
+    """Whether the last batch's valid rows are the whole file, and repeat no grain."""
+    return len(last) == staged.rows_read and (last.is_empty() or not last[source.grain].is_duplicated().any())
+
+
 def _arrow(schema: pl.Schema) -> pa.Schema:
-    return schema.to_frame().to_arrow().schema
+    return _arrow_of(tuple(schema.items()))
+
+
+@cache
+def _arrow_of(columns: tuple[tuple[str, pl.DataType], ...]) -> pa.Schema:
+    return pl.Schema(columns).to_frame().to_arrow().schema
 
 
 def _feed_advice(source: Source) -> str:

@@ -25,13 +25,21 @@ _TYPES: dict[Kind, str] = {
 }
 _KINDS = {name: kind for kind, name in _TYPES.items()}
 
+# The columns of the tables that have been asked about, until a statement that may change one.
+Catalog = dict[str, list[Column]]
+_KEEPS_TABLES = re.compile(r"(select|describe|insert|update|delete|create temp view|drop view) ")
+
 
 class DuckDBSession(Session):
-    def __init__(self, connection: duckdb.DuckDBPyConnection, in_transaction: bool = False) -> None:
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, in_transaction: bool = False, catalog: Catalog | None = None
+    ) -> None:
         self._connection, self._in_transaction = connection, in_transaction
-        self._stages = count()
+        self._stages, self._catalog = count(), {} if catalog is None else catalog
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
+        if not _KEEPS_TABLES.match(sql):
+            self._catalog.clear()
         return self._connection.execute(sql, parameters).fetchall()
 
     def ask(self, sql: str) -> Answer:
@@ -46,6 +54,11 @@ class DuckDBSession(Session):
         return Answer([column[0] for column in result.description], chain.from_iterable(iter(page, [])))
 
     def columns(self, table: str) -> list[Column]:
+        if table not in self._catalog:
+            self._catalog[table] = self._describe(table)
+        return list(self._catalog[table])
+
+    def _describe(self, table: str) -> list[Column]:
         ours = "database_name = current_database() and schema_name = current_schema()"
         if not self.count(f"duckdb_tables() where {ours} and lower(table_name) = lower(?)", [table]):
             return []
@@ -76,16 +89,20 @@ class DuckDBSession(Session):
 
     def merge(self, table: Table, stage: str) -> tuple[int, int]:
         target, same_key = self.quote(table.name), self.same_key(table, "t", "s")
-        insert = f"insert into {target} ({self.names(table.names)}) select * from {stage} s"
-        if not self.execute(f"select 1 from {target} limit 1"):
-            return self.execute(insert)[0][0], 0
         updated = 0
         if values := [self.quote(name) for name in table.names if name not in table.key]:
             changes = ", ".join(f"{name} = s.{name}" for name in values)
             differs = " or ".join(f"t.{name} is distinct from s.{name}" for name in values)
             update = f"update {target} t set {changes} from {stage} s where {same_key} and ({differs})"
             updated = self.execute(update)[0][0]
-        return self.execute(f"{insert} anti join {target} t on {same_key}")[0][0], updated
+        return self.execute(f"{self._insert(table, stage)} anti join {target} t on {same_key}")[0][0], updated
+
+    def fill(self, table: Table, files: Sequence[Path]) -> None:
+        with self.stage(table, files) as stage:
+            self.execute(self._insert(table, stage))
+
+    def _insert(self, table: Table, stage: str) -> str:
+        return f"insert into {self.quote(table.name)} ({self.names(table.names)}) select * from {stage} s"
 
     @contextmanager
     def _refusals(self) -> Iterator[None]:
@@ -94,6 +111,7 @@ class DuckDBSession(Session):
         except duckdb.DataError as error:
             if self._in_transaction:  # DuckDB has no savepoints. A load asks before it writes any row.
                 self._connection.rollback()
+                self._catalog.clear()
                 self._connection.begin()
             raise ValueQueryError(str(error)) from None
         except duckdb.Error as error:

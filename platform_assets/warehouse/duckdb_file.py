@@ -13,14 +13,15 @@ from filelock import FileLock, Timeout
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
 from platform_assets.core.errors import CouldNotRun, Unavailable
-from platform_assets.warehouse.duckdb import DuckDBSession
+from platform_assets.warehouse.duckdb import Catalog, DuckDBSession
 from platform_assets.warehouse.session import Session
 
 log = logging.getLogger(__name__)
 
 # DuckDB spills to disk past this, so a load's memory does not follow the size of its file.
 MEMORY_LIMIT = "400MB"
-# Opening and closing the file costs more than loading a small file, so a writer keeps it this long.
+# Opening and closing the file costs more than loading a small file, so a writer keeps it,
+# and looks this often whether another of our runs is waiting.
 KEEP_SECONDS = 1
 
 
@@ -30,6 +31,8 @@ class DuckDBWarehouse:
         self._path, self._wait_seconds, self._patient = path, wait_seconds, patient
         self._threads = threading.RLock()
         self._processes = FileLock(path.parent / ".work" / "warehouse.lock", thread_local=False)
+        self._door = path.parent / ".work" / "warehouse.door.lock"
+        self._catalog: Catalog = {}  # No one else can change a table while the file is kept.
         self._kept: duckdb.DuckDBPyConnection | None = None
         self._kept_since = 0.0
 
@@ -39,7 +42,7 @@ class DuckDBWarehouse:
             connection = self._kept or self._open_to_write()
             try:
                 connection.begin()
-                yield DuckDBSession(connection, in_transaction=True)
+                yield DuckDBSession(connection, in_transaction=True, catalog=self._catalog)
                 connection.commit()
             except BaseException as error:
                 self.release()
@@ -47,13 +50,15 @@ class DuckDBWarehouse:
                     raise CouldNotRun(f"The warehouse {self._path} could not take the change: {error}") from error
                 raise
             if time.monotonic() - self._kept_since > KEEP_SECONDS:
-                self.release()
+                self._kept_since = time.monotonic()
+                if self._is_awaited():
+                    self.release()
 
     @contextmanager
     def reading(self, stages: bool = False) -> Iterator[Session]:
         with self._threads:
             if self._kept:
-                yield DuckDBSession(self._kept)
+                yield DuckDBSession(self._kept, catalog=self._catalog)
                 return
             with self._open_to_read() as connection:
                 connection.execute("set TimeZone = 'UTC'")
@@ -65,17 +70,24 @@ class DuckDBWarehouse:
     def release(self) -> None:
         with self._threads:
             if self._kept:
-                connection, self._kept = self._kept, None
+                connection, self._kept, self._catalog = self._kept, None, {}
                 try:
                     connection.close()
                 finally:
                     self._processes.release()
 
+    def _is_awaited(self) -> bool:
+        try:
+            with FileLock(self._door, blocking=False):
+                return False
+        except Timeout:
+            return True
+
     def _queue(self) -> None:
         """Whoever is next in line holds the door, so a writer that lets go cannot slip straight back in."""
         limit = -1 if self._patient else self._wait_seconds
         try:
-            with FileLock(self._path.parent / ".work" / "warehouse.door.lock", timeout=limit):
+            with FileLock(self._door, timeout=limit):
                 try:
                     self._processes.acquire(timeout=2 * KEEP_SECONDS if self._patient else limit)
                 except Timeout:

@@ -20,6 +20,7 @@ from platform_assets.defs.ingest.events import events_of
 from platform_assets.defs.steps import Outcomes, ProjectResource, failure, plain_failures
 from platform_assets.ingestion import inbox
 from platform_assets.ingestion.freshness import is_expected
+from platform_assets.ingestion.load_log import Load
 from platform_assets.ingestion.sources import Source
 from platform_assets.warehouse.connect import open_warehouse
 
@@ -48,6 +49,17 @@ def _stores(project: Project, paths: Paths | None = None) -> Iterator["Stores"]:
 
     with open_warehouse(project) as warehouse:
         yield Stores(lake_files(project), project, warehouse, open_state(project), folders_of(project, paths))
+
+
+def _events(stores: "Stores", sources: Sequence[Source], loads: Sequence[Load]) -> list[Any]:
+    if not sources:
+        return []
+    with stores.warehouse.reading() as session:
+        return [
+            event
+            for source in sources
+            for event in events_of(session, source, [load for load in loads if load.source == source.table_name])
+        ]
 
 
 def ingest_assets(sources: Sequence[Source], quiet_hours: float) -> dg.AssetsDefinition:
@@ -80,17 +92,10 @@ def ingest_assets(sources: Sequence[Source], quiet_hours: float) -> dg.AssetsDef
             outcome = loader.load([source for source in sources if source.table_name in names], batches)
             outcomes.found.append(outcome)
             notices.tell(opened, sources, context.run.run_id, notices.summary(outcome, unmatched))
-            events: list[Any] = []
-            for source in sources:
-                loads = [load for load in outcome.loads if load.source == source.table_name]
-                # A check that is run by itself, or that is about a file's absence, needs no load.
-                if (
-                    loads
-                    or source.table_name in checked - names
-                    or (source.table_name in checked and is_expected(source))
-                ):
-                    with stores.warehouse.reading() as session:
-                        events += events_of(session, source, loads)
+            # A check that is run by itself, or that is about a file's absence, needs no load.
+            expected = {source.table_name for source in sources if is_expected(source)}
+            told = {load.source for load in outcome.loads} | (checked - names) | (checked & expected)
+            events = _events(stores, [source for source in sources if source.table_name in told], outcome.loads)
         yield from (_as_result(context, event) for event in events)
         if trouble := [str(load.message) for load in outcome.loads if load.status == "rejected"] + outcome.faults:
             raise failure("\n\n".join(trouble[:20]))
@@ -127,10 +132,7 @@ def undo_job(sources: Sequence[Source]) -> dg.JobDefinition:
         with plain_failures(outcomes, context, project), _stores(project.open()) as stores:
             load = undo.undo(stores, sources, config.load_id)
             outcomes.found.append(load)
-            with stores.warehouse.reading() as session:
-                events = [
-                    e for each in sources if each.table_name == load.source for e in events_of(session, each, [load])
-                ]
+            events = _events(stores, [source for source in sources if source.table_name == load.source], [load])
         yield from events
 
     @dg.job(description="Takes one load back, or dismisses a rejected file.")

@@ -28,7 +28,7 @@ def events_of(
             yield dg.AssetMaterialization(specs.table_key(name), metadata=counts)
 
     # A feed's rejected file holds gold until it is answered, so its check stays red that long.
-    rejected = load_log.standing_rejections(load_log.loads(session, [name]) if is_feed else loads)
+    rejected = load_log.unanswered(session, name) if is_feed else load_log.standing_rejections(loads)
     yield dg.AssetCheckEvaluation(
         asset_key=specs.bronze_key(name),
         check_name=specs.ACCEPTED,
@@ -64,7 +64,7 @@ def events_of(
 
 
 def on_time(session: Session, source: Source) -> dg.AssetCheckEvaluation:
-    missing = freshness.overdue(source, load_log.loads(session, [source.table_name]), load_log.now())
+    missing = freshness.overdue(source, load_log.since_last_delivery(session, source.table_name), load_log.now())
     return dg.AssetCheckEvaluation(
         asset_key=specs.bronze_key(source.table_name),
         check_name=specs.ON_TIME,

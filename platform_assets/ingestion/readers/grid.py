@@ -35,9 +35,11 @@ def grid_of(rows: Sequence[Sequence[str | None]], width: int, lines: Sequence[in
 def text_damage(grid: pl.DataFrame, header: Header) -> dict[int, Problem]:
     """By line: what a workbook would mark as damage, and text can only hint at."""
     found = {}
-    for position in header.positions.values():
+    positions = list(header.positions.values())
+    hinted = grid.select(pl.col(list(map(str, positions))).str.starts_with("#").any()).row(0)
+    for position, has_hint in zip(positions, hinted, strict=True):
         cell = pl.col(str(position))
-        if grid[str(position)].str.starts_with("#").any():
+        if has_hint:
             for line, text in grid.filter(cell.is_in(_SPREADSHEET_ERRORS)).select(LINE, cell).iter_rows():
                 found[line] = Problem(header.names[position], text, "no_value", SPREADSHEET_ERROR)
     if header.named < len(header.names):

@@ -14,6 +14,7 @@ from platform_assets.ingestion.validation.schema import layers
 from platform_assets.ingestion.validation.storable import dtype_of
 
 _NUMBERS = {("int", "integer"), ("decimal", "decimal"), ("float", "float")}
+_VALID = pl.Series([True])
 
 
 class ColumnValidator:
@@ -33,9 +34,9 @@ class ColumnValidator:
     def values(self, text: pl.Series, speller: Speller) -> tuple[pl.Series, pl.Series]:
         """Each cell's value, and whether it is valid."""
         values = self._sure(text, speller)
+        if not values.has_nulls():
+            return values, _VALID.new_from_index(0, len(values))
         valid = values.is_not_null()
-        if valid.all():
-            return values, valid
         doubtful = text.filter(~valid).unique(maintain_order=True)
         verdicts = [self._judge.cell(self._field, each, speller) for each in doubtful]
         judged = pl.DataFrame(
