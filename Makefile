@@ -1,6 +1,8 @@
 # Each target sets up what it needs first, in .venv. Only Python 3.11 or later has to be there.
 PYTHON ?= python3
 BIN := .venv/bin
+# Python compiles a module when it is first imported. Without keeping that, each command would take four times as long.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint benchmark install servers lock
 
@@ -34,8 +36,10 @@ servers: | $(BIN)/uv
 
 install: .venv/installed
 
+# The import compiles what every job needs. Most of the installed code is never imported.
 .venv/installed: requirements.lock pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements.lock --editable .
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -r requirements.lock --editable .
+	$(BIN)/python -c 'import platform_assets.defs.launch, platform_assets.defs.sqlite_storage, platform_assets.ingestion.loader, platform_assets.cli'
 	touch $@
 
 $(BIN)/uv:

@@ -34,6 +34,18 @@ _KINDS: dict[str, Kind] = {name: kind for kind, name in _TYPES.items()} | {
     "numeric": "decimal",
 }
 
+_ESCAPES = {"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"}
+
+
+def _copy_text(rows: "pl.DataFrame") -> io.BytesIO:
+    """COPY's text format, which the server takes in two thirds of the time of CSV."""
+    import polars as pl
+
+    needy = rows.select(pl.col(pl.String).str.contains(r"[\\\t\n\r]").any())
+    rows = rows.with_columns(rows[each.name].str.replace_many(_ESCAPES) for each in needy if each.item())
+    rows.write_csv(text := io.BytesIO(), include_header=False, separator="\t", quote_style="never", null_value=r"\N")
+    return text
+
 
 class PostgreSQLSession(CopyingSession):
     driver, extra = "postgresql+psycopg", "postgres"
@@ -165,18 +177,17 @@ class PostgreSQLSession(CopyingSession):
 
     def _copy(self, name: str, table: Table, batches: Iterator["pl.DataFrame"]) -> None:
         def next_text() -> io.BytesIO | None:
-            if (batch := next(batches, None)) is None:
-                return None
-            # Quotes tell an empty text from NULL, which is nothing at all.
-            batch.write_csv(text := io.BytesIO(), include_header=False, quote_style="non_numeric")
-            return text
+            return None if (batch := next(batches, None)) is None else _copy_text(batch)
 
-        with self._connection.cursor() as cursor, ThreadPoolExecutor(1) as thread:
+        with (
+            self._connection.cursor() as cursor,
+            cursor.copy(f"copy {name} ({self.names(table.names)}) from stdin") as copy,
+            ThreadPoolExecutor(1) as thread,
+        ):
             coming = thread.submit(next_text)
             while text := coming.result():
                 coming = thread.submit(next_text)  # While the server works on this one.
-                with cursor.copy(f"copy {name} ({self.names(table.names)}) from stdin (format csv)") as copy:
-                    copy.write(text.getbuffer())
+                copy.write(text.getbuffer())
         if name.startswith("_stage"):
             self.execute(f"analyze {name} ({self.names(table.key)})")  # Autovacuum cannot see a temporary table.
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 CONNECT_SECONDS = 15
 # How long to wait for someone else's lock on a table. Every other loader waits meanwhile.
 LOCK_SECONDS = 30
+_ROWS_READ_AT_ONCE = 100_000
 
 Purpose = Literal["read", "stage", "write"]
 
@@ -115,12 +116,14 @@ class CopyingSession(ServerSession):
 
     def _batches(self, table: Table, files: Sequence[Path]) -> Iterator["pl.DataFrame"]:
         import polars as pl
-        import pyarrow.parquet as pq
 
-        for path in files:
-            with pq.ParquetFile(path, pre_buffer=False) as file:
-                for batch in file.iter_batches(self._batch_size, columns=table.names):
-                    yield pl.DataFrame(batch).select(table.names)
+        from platform_assets.storage.parquet import scan
+
+        for rows in map(scan, files):
+            # A slice reads whole row groups, so it is never much smaller than one.
+            total, step = rows.select(pl.len()).collect().item(), max(self._batch_size, _ROWS_READ_AT_ONCE)
+            for start in range(0, total, step):
+                yield from rows.slice(start, step).select(table.names).collect().iter_slices(self._batch_size)
 
     @contextmanager
     def stage(self, table: Table, files: Sequence[Path]) -> Iterator[str]:

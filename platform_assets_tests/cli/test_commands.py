@@ -92,8 +92,8 @@ def test_values_print_whole_in_every_format(home):
 @pytest.mark.parametrize(
     "arguments", [["gmv", "show"], ["dlq", "list"], ["loads", "list"], ["sql", "--lake", "select 1"]]
 )
-def test_a_command_that_only_reads_imports_no_dagster_and_writes_nothing(home, arguments):
+def test_a_command_that_only_reads_imports_no_dagster_or_polars_and_writes_nothing(home, arguments):
     command = [sys.executable, "-X", "importtime", "-m", "platform_assets", *arguments]
     done = subprocess.run(command, cwd=home.root, capture_output=True, text=True, check=True)
-    assert " dagster" not in done.stderr
+    assert not any(f" {library}" in done.stderr for library in ("dagster", "polars", "sqlalchemy"))
     assert list(home.root.iterdir()) == []

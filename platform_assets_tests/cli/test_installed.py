@@ -17,9 +17,16 @@ def run(*command, cwd):
     return done.stdout
 
 
+@pytest.fixture(scope="module")
+def env(tmp_path_factory):
+    """One for both installs, so that the libraries are fetched and compiled once."""
+    run(UV, "venv", "--python", sys.executable, "env", cwd=(folder := tmp_path_factory.mktemp("installed")))
+    return folder / "env"
+
+
 @pytest.mark.skipif(not UV, reason="needs uv, which `make test` installs")
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_install_runs_the_demo(tmp_path, origin):
+def test_an_install_runs_the_demo(tmp_path, env, origin):
     copy, empty = tmp_path / "copy", tmp_path / "empty"
     for folder in ("platform_assets", "sql"):
         shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__"))
@@ -37,10 +44,10 @@ def test_an_install_runs_the_demo(tmp_path, origin):
             run("git", *step, cwd=copy)
         package = f"platform-assets @ git+{copy.as_uri()}"
     empty.mkdir()
-    run(UV, "venv", "--python", sys.executable, "env", cwd=tmp_path)
-    run(UV, "pip", "install", "--python", "env", "--constraints", ROOT / "requirements.lock", package, cwd=tmp_path)
+    run(UV, "pip", "uninstall", "--python", env, "platform-assets", cwd=tmp_path)
+    run(UV, "pip", "install", "--python", env, "--constraints", ROOT / "requirements.lock", package, cwd=tmp_path)
     shutil.rmtree(copy)
 
-    shown = run(tmp_path / "env/bin/platform-assets", "demo", cwd=empty)
+    shown = run(env / "bin/platform-assets", "demo", cwd=empty)
     assert "see receipt" in shown
     assert len(list((empty / "data/gold_history").iterdir())) == 2

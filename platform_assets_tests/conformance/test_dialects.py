@@ -29,6 +29,7 @@ TEXTS = [
     '",',
     '""\n',
     "a\r\nb",
+    "a\tb",
     "%s ? '",
     "😀",
     "x'); drop table t; --",

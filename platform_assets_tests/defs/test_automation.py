@@ -113,3 +113,14 @@ def test_a_missing_file_fails_its_check_until_one_loads(home):
         home.drop(HEADER)
         evaluated = daemon.run("ingest_files", dg.RunRequest()).get_asset_check_evaluations()
         assert [each.passed for each in evaluated if each.check_name == "arrived_on_time"] == [True]
+
+
+def test_an_ingest_of_a_feed_leaves_the_monitors_to_their_own_job(home):
+    home.settings("ingest: {quiet_seconds: 0}")
+    home.drop_feeds([purchase(1)])
+    with open_launcher(home.project) as launcher:
+        (request,) = Daemon(launcher).tick("files_in_inbox").run_requests
+        launcher.ingest(launcher.sources)
+        steps = launcher.instance.get_run_step_stats(launcher.instance.get_runs()[0].run_id)
+    assert {key.name for key in request.asset_check_keys} == {"files_accepted", "no_open_rows"}
+    assert [step.step_key for step in steps] == ["load_files"]

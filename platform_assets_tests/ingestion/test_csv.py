@@ -123,7 +123,7 @@ cells = st.text(st.sampled_from('a1 ,;"\n\r\t\\é😀\0\u2028'), min_size=1, max
 
 
 @settings(max_examples=30)
-@given(st.lists(cells, max_size=130), st.sampled_from(["\n", "\r\n"]), st.sampled_from([20, 10_000]))
+@given(st.lists(cells, max_size=130), st.sampled_from(["\n", "\r\n", "\r"]), st.sampled_from([20, 10_000]))
 def test_any_text_that_a_csv_writer_writes_comes_back_with_its_line(tmp_path_factory, values, end, block):
     home, lines, text = Home(tmp_path_factory.mktemp("csv")), [], f"id,text{end}"
     for number, value in enumerate(["padding"] * 98 + values):

@@ -17,7 +17,7 @@ from platform_assets.ingestion.readers.csv_strict import StrictParser
 from platform_assets.ingestion.readers.grid import LINE, batch_of, text_damage
 from platform_assets.ingestion.readers.header import MAX_COLUMNS, SEARCHED_ROWS, Header, Matcher, likely_header
 from platform_assets.ingestion.readers.opening import opened
-from platform_assets.ingestion.readers.text import MAX_LINE, Text
+from platform_assets.ingestion.readers.text import MAX_LINE, Text, UTF8Blocks
 from platform_assets.ingestion.sources import CSVSource, fields
 
 DELIMITERS = ",;\t|"
@@ -37,7 +37,7 @@ class FileReader:
 
     def batches(self) -> Generator[Batch]:
         with opened(self._path) as stream:
-            text = Text(stream, self._source.encoding)
+            text = UTF8Blocks(stream) if self._source.encoding == "utf-8" else Text(stream, self._source.encoding)
             header = self._find_header(text)
             strict = StrictParser(text, header, self._delimiter, self._spaced)
             while block := text.block(len(header.names)):

@@ -1,9 +1,10 @@
 """A file's text, line by line or block by block, with a count of the lines so far."""
 
 import io
+import re
 from collections import deque
 from collections.abc import Sequence
-from typing import BinaryIO, Self
+from typing import BinaryIO, Self, cast
 
 from platform_assets.ingestion.problems import FileFault
 
@@ -12,11 +13,18 @@ BLOCK = 4 * 2**20
 # A block of very short lines is cut sooner, since each row costs more memory than its text.
 BLOCK_PER_COLUMN = 2**20
 
+_LINE_END = re.compile(rb"[\r\n]")
 _ADVICE = 'Save the file as UTF-8, or set encoding on the source, such as encoding="cp1252" or encoding="utf-16".'
 
 
 def ends_line(text: str) -> bool:
     return text.endswith(("\n", "\r"))
+
+
+def _not_too_long(line: str) -> str:
+    if len(line) > MAX_LINE:
+        raise FileFault(f"a line is longer than {MAX_LINE:,} characters. Check that this is the right file.")
+    return line
 
 
 class Text:
@@ -58,9 +66,7 @@ class Text:
             start, rest = self._file.read(size), self._file.readline(MAX_LINE + 1)
         except UnicodeError:
             raise self.wrong_encoding(None) from None
-        if len(rest) > MAX_LINE:
-            raise FileFault(f"a line is longer than {MAX_LINE:,} characters. Check that this is the right file.")
-        return start + rest
+        return start + _not_too_long(rest)
 
     def _checked(self, text: str) -> bytes:
         try:
@@ -68,3 +74,37 @@ class Text:
         except UnicodeEncodeError as error:
             lines = io.StringIO(text[: error.end], newline="").readlines()
             raise self.wrong_encoding(self.lines_read + len(lines)) from None
+
+
+class UTF8Blocks(Text):
+    """The same for UTF-8 that is mostly read in blocks, which then stay bytes. That is four times as quick."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        super().__init__(stream, "utf-8")
+        self._stream = cast(io.BufferedReader, stream)
+
+    def block(self, columns: int) -> bytes:
+        returned = self._checked("".join(self._returned))
+        self._returned.clear()
+        block = b"".join((returned, self._stream.read(min(BLOCK, BLOCK_PER_COLUMN * columns)), self._rest_of_line()))
+        try:
+            block.decode()
+        except UnicodeDecodeError:
+            self._checked(_decoded(block))
+        return block
+
+    def _read(self, size: int) -> str:
+        return _decoded(self._stream.read(size) + self._rest_of_line())
+
+    def _rest_of_line(self) -> bytes:
+        line, end = bytearray(), None
+        while not end and len(line) <= 4 * MAX_LINE and (ahead := self._stream.peek(1)):
+            line += self._stream.read(end.end() if (end := _LINE_END.search(ahead)) else len(ahead))
+        if line.endswith(b"\r") and self._stream.peek(1).startswith(b"\n"):
+            line += self._stream.read(1)
+        _not_too_long(_decoded(line))
+        return bytes(line)
+
+
+def _decoded(content: bytes | bytearray) -> str:
+    return content.decode(errors="surrogateescape")
