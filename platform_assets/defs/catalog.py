@@ -49,9 +49,9 @@ def feed_log(project: Project, wait_seconds: float | None = None) -> FeedLog:
 
         under_way = bronze_under_way(open_state(project))
     with open_warehouse(project, wait_seconds) as warehouse, warehouse.reading() as session:
-        log = load_log.loads(session, FEEDS)
+        log = load_log.entries(session, FEEDS)
 
-    def told(loads: list[load_log.Load], status: str) -> tuple[FeedLoad, ...]:
+    def told(loads: list[load_log.Entry], status: str) -> tuple[FeedLoad, ...]:
         return tuple(
             FeedLoad(
                 load.load_id, load.source, load.source_filename, load.bronze_path or "", load.inserted, load.finished_at

@@ -146,7 +146,7 @@ class KeptOpenStorage(DagsterSqliteStorage):
         if is_new:
             self._event_log_storage.reindex_events()
             self._event_log_storage.reindex_assets()
-        super(DagsterSqliteStorage, self).__init__()
+        super(DagsterSqliteStorage, self).__init__()  # type: ignore[no-untyped-call]
 
     @classmethod
     def from_config_value(cls, inst_data: Any, config_value: Any) -> Self:

@@ -53,15 +53,17 @@ class PostgreSQLSession(CopyingSession):
         "connect_timeout": CONNECT_SECONDS,
         "client_encoding": "utf8",
         "keepalives_idle": 30,
+        "prepare_threshold": None,  # A prepared plan breaks when its table changes, and behind some poolers.
     }
+    reusable = True
 
     def begin(self) -> None:
         self.execute("set transaction isolation level read committed; set timezone = 'UTC'")
         if self._purpose == "write":
-            self.execute(f"select pg_advisory_xact_lock({_WRITERS_LOCK})")
+            self.execute(f"discard temp; select pg_advisory_xact_lock({_WRITERS_LOCK})")
             # There is one writer at a time. With the defaults, its join and its index spill to disk early.
             self.execute("set local work_mem = '64MB'; set local maintenance_work_mem = '256MB'; set local jit = off")
-        self.execute(f"set lock_timeout = '{LOCK_SECONDS}s'")
+        self.execute(f"set local lock_timeout = '{LOCK_SECONDS}s'")
 
     @staticmethod
     def is_transient(error: Exception) -> bool:

@@ -21,6 +21,7 @@ PORT = 5439
 class _RedshiftSession(PostgreSQLSession):
     bucket: ClassVar[BucketFolder]
     role: ClassVar[str | None]
+    reusable = False
 
     @classmethod
     def driver_for(cls, url: sa.URL) -> Driver:

@@ -37,6 +37,7 @@ class ServerSession(Session):
     driver: ClassVar[str]  # As SQLAlchemy names it.
     extra: ClassVar[str]  # The extra that installs it.
     connect_args: ClassVar[dict[str, Any]]
+    reusable: ClassVar[bool] = False  # Whether a commit frees the writer's lock, and `begin` clears earlier stages.
 
     def __init__(self, driver: Driver, connection: Any, batch_size: int, purpose: Purpose) -> None:
         self._connection, self._batch_size, self._stages = connection, batch_size, count()

@@ -108,3 +108,16 @@ def test_a_signal_ends_a_load_that_waits_on_the_server(tmp_path, running):
             process.terminate()
             assert process.wait(20) != 0
     assert ([load.status for load in home.ingest().loads], len(home.rows())) == (["loaded"], 2)
+
+
+def test_small_files_share_a_connection_that_holds_no_lock_between_them(tmp_path, running):
+    home = Home(tmp_path)
+    home.variables(DATABASE_URL=running("postgresql").new_database())
+    with home.stores() as stores:
+        backends = set()
+        for _ in range(2):
+            with stores.warehouse.writing() as session:
+                session.execute("create temporary table _stage_0 (id bigint)")
+                backends.add(session.execute("select pg_backend_pid()")[0][0])
+        (backend,) = backends
+        assert home.sql(f"select count(*) from pg_locks where pid = {backend}") == [(0,)]
