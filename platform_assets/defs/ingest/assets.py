@@ -1,11 +1,12 @@
 """The `ingest_files` and `undo_load` jobs.
 
 All sources share one step, in which their files load side by side. A step for each would cost a process each.
+The steps import the loader themselves: no other job needs its libraries.
 """
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 from pydantic import Field
@@ -17,12 +18,14 @@ from platform_assets.defs.folders import Paths, absolute, folders_of, lake_files
 from platform_assets.defs.ingest import specs
 from platform_assets.defs.ingest.events import events_of
 from platform_assets.defs.steps import Outcomes, ProjectResource, failure, plain_failures
-from platform_assets.ingestion import inbox, undo
-from platform_assets.ingestion.commit import Stores
+from platform_assets.ingestion import inbox
 from platform_assets.ingestion.freshness import is_expected
-from platform_assets.ingestion.loader import Loader
+from platform_assets.ingestion.load_log import Load
 from platform_assets.ingestion.sources import Source
 from platform_assets.warehouse.connect import open_warehouse
+
+if TYPE_CHECKING:
+    from platform_assets.ingestion.commit import Stores
 
 STEP = "load_files"
 
@@ -41,9 +44,22 @@ class UndoConfig(dg.Config):
 
 
 @contextmanager
-def _stores(project: Project, paths: Paths | None = None) -> Iterator[Stores]:
+def _stores(project: Project, paths: Paths | None = None) -> Iterator["Stores"]:
+    from platform_assets.ingestion.commit import Stores
+
     with open_warehouse(project) as warehouse:
         yield Stores(lake_files(project), project, warehouse, open_state(project), folders_of(project, paths))
+
+
+def _events(stores: "Stores", sources: Sequence[Source], loads: Sequence[Load]) -> list[Any]:
+    if not sources:
+        return []
+    with stores.warehouse.reading() as session:
+        return [
+            event
+            for source in sources
+            for event in events_of(session, source, [load for load in loads if load.source == source.table_name])
+        ]
 
 
 def ingest_assets(sources: Sequence[Source], quiet_hours: float) -> dg.AssetsDefinition:
@@ -59,6 +75,8 @@ def ingest_assets(sources: Sequence[Source], quiet_hours: float) -> dg.AssetsDef
         project: ProjectResource,
         outcomes: dg.ResourceParam[Outcomes],
     ) -> Iterator[Any]:
+        from platform_assets.ingestion.loader import Loader
+
         names = {key.path[1] for key in context.selected_asset_keys}
         checked = {key.asset_key.path[1] for key in context.selected_asset_check_keys}
         paths = Paths(config.directory_path, config.archive_path, config.duplicate_files_path)
@@ -74,17 +92,10 @@ def ingest_assets(sources: Sequence[Source], quiet_hours: float) -> dg.AssetsDef
             outcome = loader.load([source for source in sources if source.table_name in names], batches)
             outcomes.found.append(outcome)
             notices.tell(opened, sources, context.run.run_id, notices.summary(outcome, unmatched))
-            events: list[Any] = []
-            for source in sources:
-                loads = [load for load in outcome.loads if load.source == source.table_name]
-                # A check that is run by itself, or that is about a file's absence, needs no load.
-                if (
-                    loads
-                    or source.table_name in checked - names
-                    or (source.table_name in checked and is_expected(source))
-                ):
-                    with stores.warehouse.reading() as session:
-                        events += events_of(session, source, loads)
+            # A check that is run by itself, or that is about a file's absence, needs no load.
+            expected = {source.table_name for source in sources if is_expected(source)}
+            told = {load.source for load in outcome.loads} | (checked - names) | (checked & expected)
+            events = _events(stores, [source for source in sources if source.table_name in told], outcome.loads)
         yield from (_as_result(context, event) for event in events)
         if trouble := [str(load.message) for load in outcome.loads if load.status == "rejected"] + outcome.faults:
             raise failure("\n\n".join(trouble[:20]))
@@ -116,13 +127,12 @@ def undo_job(sources: Sequence[Source]) -> dg.JobDefinition:
         project: ProjectResource,
         outcomes: dg.ResourceParam[Outcomes],
     ) -> Iterator[Any]:
+        from platform_assets.ingestion import undo
+
         with plain_failures(outcomes, context, project), _stores(project.open()) as stores:
             load = undo.undo(stores, sources, config.load_id)
             outcomes.found.append(load)
-            with stores.warehouse.reading() as session:
-                events = [
-                    e for each in sources if each.table_name == load.source for e in events_of(session, each, [load])
-                ]
+            events = _events(stores, [source for source in sources if source.table_name == load.source], [load])
         yield from events
 
     @dg.job(description="Takes one load back, or dismisses a rejected file.")
