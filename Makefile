@@ -20,12 +20,9 @@ lint: install
 
 benchmark: install
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c requirements.lock --group benchmark
-	$(BIN)/python benchmarks/gmv.py
-	$(BIN)/python benchmarks/ingest.py
-	$(BIN)/python benchmarks/warehouses.py
 	$(BIN)/uv venv --quiet --allow-existing .venv/peers
 	$(BIN)/uv pip install --quiet --python .venv/peers --compile-bytecode --group peers
-	$(BIN)/python benchmarks/migration.py
+	$(BIN)/python benchmarks/run.py
 
 # The servers that Debian does not have. Without them, their tests are skipped.
 servers: | $(BIN)/uv

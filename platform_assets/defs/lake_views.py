@@ -4,7 +4,7 @@ from itertools import groupby
 
 from platform_assets.core.queries import identifier, read_parquet
 from platform_assets.gmv import reading, silver
-from platform_assets.gmv.feeds import FeedLog
+from platform_assets.gmv.engines.duckdb import DuckDBEngine
 from platform_assets.gmv.lake import BRONZE_OPTIONS, Lake, plain_errors
 from platform_assets.ingestion import load_log
 from platform_assets.warehouse.connect import open_warehouse
@@ -15,7 +15,8 @@ def attach_all(lake: Lake) -> None:
         standing = sorted(load_log.loads(session, status="loaded"), key=lambda load: load.source)
     lake.files.need(str(load.bronze_path) for load in standing)
     with plain_errors():
-        silver.attach(lake, silver.manifest_of(lake), FeedLog())
+        lake.use_rules()
+        silver.offer_rows(lake, silver.manifest_of(lake), DuckDBEngine(lake))
         reading.attach(lake)
         lake.sql.execute("create schema bronze; create schema silver; create schema gold")
         for view in ("silver.purchase_clean", "gold.daily_gmv"):

@@ -90,4 +90,6 @@ OVERRULED = Check("overruled_events", False, "Purchases whose last event to arri
 def run(engine: Engine, check: Check) -> Finding:
     rows = query(f"{check.folder}/{check.name}")
     count = engine.rows(f"select count(*) as found from ({rows})")[0]["found"]
-    return Finding(check, count, engine.rows(f"select * from ({rows}) order by all limit {SAMPLE_ROWS}") if count else [])
+    return Finding(
+        check, count, engine.rows(f"select * from ({rows}) order by all limit {SAMPLE_ROWS}") if count else []
+    )

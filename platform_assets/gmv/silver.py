@@ -82,7 +82,9 @@ def build(lake: Lake, read_log: Callable[[], FeedLog], afresh: bool = False) -> 
         if is_due := afresh or why_behind(lake, manifest, log):
             losses.refuse(lake, stored, log)
             engine.take_note(log, afresh)
-            manifest, worked_out = _rebuild(lake, engine, Manifest(manifest.version) if afresh else manifest, log, scratch)
+            manifest, worked_out = _rebuild(
+                lake, engine, Manifest(manifest.version) if afresh else manifest, log, scratch
+            )
             manifest.write(lake.files)
         for leftover in {*(folder(lake) / "purchase_clean").glob("*")} - {*manifest.paths(folder(lake))}:
             lake.files.remove(f"silver/purchase_clean/{leftover.name}")
@@ -106,7 +108,11 @@ def _rebuild(lake: Lake, engine: Engine, old: Manifest, log: FeedLog, scratch: P
         drafts, worked_out = engine.write(rows, scratch), _count(engine, "touched")
     else:
         files, worked_out = {}, None
-        drafts = [draft for _ in engine.slices(log, scratch) for draft in engine.write(query("silver/purchase_clean"), scratch)]
+        drafts = [
+            draft
+            for _ in engine.slices(log, scratch)
+            for draft in engine.write(query("silver/purchase_clean"), scratch)
+        ]
     for number, draft in enumerate(drafts):
         name = f"{draft.parent.name.removeprefix('week=')}.v{old.version + 1}.{number}.parquet"
         files[name] = draft.stat().st_size

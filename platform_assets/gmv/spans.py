@@ -79,7 +79,12 @@ class Spans:
         try:
             with pq.ParquetFile(self._lake.data / path, pre_buffer=False) as file:
                 batches = file.iter_batches(2**20, columns=_COLUMNS[feed_of(path)], use_threads=False)
-                found = [(path, name, *ends) for each in batches for name in each.column_names for ends in _ranges(each[name])]
+                found = [
+                    (path, name, *ends)
+                    for each in batches
+                    for name in each.column_names
+                    for ends in _ranges(each[name])
+                ]
         except (OSError, pa.ArrowException):
             return []
         return [(path, None, None, None), *found]
@@ -102,7 +107,9 @@ class Spans:
         number = "given - date '1970-01-01'" if column == "release_date" else "given"
         # A range holds one of the values if it holds the first that is not below its start.
         narrowing = f"asof join (select {number} as number from ({values}) as each (given)) on low <= number where number <= high"
-        return f"from ({self._events(feed, bronze_paths, column, narrowing, every_column)}) where {column} in ({values})"
+        return (
+            f"from ({self._events(feed, bronze_paths, column, narrowing, every_column)}) where {column} in ({values})"
+        )
 
     def events_between(self, feed: str, bronze_paths: Sequence[str], column: str, low: int, high: int) -> str:
         events = self._events(feed, bronze_paths, column, f"where low <= {high} and high >= {low}", False)

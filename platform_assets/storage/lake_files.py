@@ -41,8 +41,12 @@ class LakeFiles:
         """The same for files that never change, which takes no call once they are here."""
 
     def names(self, folder: str) -> list[str]:
+        top = str(self.root / folder)  # As text, since pathlib is ten times slower on years of files.
         return [
-            path.relative_to(self.root).as_posix() for path in (self.root / folder).rglob("[!.]*") if path.is_file()
+            f"{folder}{place.removeprefix(top)}/{name}"
+            for place, _, names in os.walk(top)
+            for name in names
+            if not name.startswith(".")
         ]
 
     def put(self, draft: Path, name: str) -> None:

@@ -202,7 +202,7 @@ def test_a_closed_month_keeps_its_figures_and_reports_the_growing_gap_while_late
     said = home.run("gmv", "build", "--through", "2026-01-15").stderr
     assert "1 day in closed months are off by +10.00" in said
     with home.lake() as lake:
-        assert gold.due(lake, partial(feed_log, lake.project), TENTH)[1] == []
+        assert gold.outdated(lake, partial(feed_log, lake.project)) == []
 
 
 @pytest.mark.parametrize("by_a_build", [False, True])

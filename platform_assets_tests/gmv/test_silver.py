@@ -14,12 +14,12 @@ def failing(built):
     return {finding.check.name: finding.count for finding in built.findings if not finding.passed}
 
 
-def test_a_build_works_out_only_touched_purchases_and_rewrites_only_their_months(home):
+def test_a_build_works_out_only_touched_purchases_and_rewrites_only_their_weeks(home):
     home.feed([purchase(1), purchase(2, released=date(2026, 2, 1))], [extra(1)], [item(1)])
     assert home.silver().worked_out == 2
     home.feed(extras=[extra(2)])
     assert home.silver().worked_out == 1
-    assert home.names("silver/purchase_clean") == ["2026-01.v1.0.parquet", "2026-02.v2.0.parquet"]
+    assert home.names("silver/purchase_clean") == ["2026-01-05.v1.0.parquet", "2026-01-26.v2.0.parquet"]
     assert home.silver().worked_out == 0
 
 

@@ -25,7 +25,7 @@ moved as (
     having sum(amount) <> 0
 ),
 
-compared as (
+decided as (
     select
         moved.*,
         coalesce(was.counted and was.release_date = moved.date, false) as was_here,
@@ -36,11 +36,7 @@ compared as (
         if(changed_subsidiary, was.subsidiary_line, was.purchase_line) as old_line,
         if(changed_subsidiary, now.subsidiary_load_id, now.purchase_load_id) as new_load,
         if(changed_subsidiary, now.subsidiary_line, now.purchase_line) as new_line,
-        new_load is not null and new_load in (select id from came) as is_new_event,
-        not (is_new_event and is_here) and old_load in (select id from went) as is_undone,
         case
-            when is_undone then 'undone'
-            when not is_new_event then 'rules changed'
             when changed_subsidiary then 'moved subsidiary'
             when was_here and is_here then 'corrected'
             when was.counted and now.counted then 'moved day'
@@ -48,10 +44,22 @@ compared as (
             when not is_here and now.purchase_status = 'CANCELADA' then 'cancelled'
             when not is_here and now.purchase_status = 'REEMBOLSADA' then 'refunded'
             else 'corrected'
-        end as reason
+        end as change
     from moved
     left join old_silver as was using (purchase_id)
     left join new_silver as now using (purchase_id)
+),
+
+-- `came` and `went` hold the loads that were added and undone in between.
+compared as (
+    select
+        decided.*,
+        came.id is not null as is_new_event,
+        went.id is not null and not (is_new_event and is_here) as is_undone,
+        case when is_undone then 'undone' when not is_new_event then 'rules changed' else change end as reason
+    from decided
+    left join came on came.id = new_load
+    left join went on went.id = old_load
 )
 
 select date, reason, purchase_id, subsidiary, amount, file, if(is_undone, old_line, new_line) as line

@@ -1,6 +1,6 @@
 """Loads one customer file into a database server, in one of several ways: `python server_loaders.py WAY MODEL FILE FOLDER URL`.
 
-Prints the seconds of the work itself, and a fingerprint of the table that it left.
+Its result is a fingerprint of the table that it left.
 """
 
 import csv
@@ -13,6 +13,7 @@ import loaders
 import sqlalchemy as sa
 from customers import MODELS
 from loaders import NAMES
+from stopwatch import report
 
 Work = Callable[[], object]
 
@@ -89,4 +90,4 @@ WAYS = {"ours": ours, "row-by-row": row_by_row, "dlt": with_dlt, "bare": bare}
 
 if __name__ == "__main__":
     way, model, file, folder, url = *sys.argv[1:5], sa.make_url(sys.argv[5])
-    loaders.report(WAYS[way](model, Path(file), Path(folder), url), lambda: fingerprint(url))
+    report(WAYS[way](model, Path(file), Path(folder), url), lambda: fingerprint(url))

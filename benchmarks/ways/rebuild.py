@@ -8,16 +8,27 @@ from pathlib import Path
 import duckdb
 
 _KEYS = {"purchase": "purchase_id", "product_item": "prod_item_id", "purchase_extra_info": "purchase_id"}
-_MONEY = {"purchase": "purchase_total_value", "product_item": "purchase_value"}
+# Declared, so that no file is sniffed.
+_TYPES = {
+    "order_date": "date",
+    "release_date": "date",
+    "transaction_date": "date",
+    "transaction_datetime": "timestamp",
+    "purchase_total_value": "decimal(18, 2)",
+    "purchase_value": "decimal(18, 2)",
+    "purchase_status": "varchar",
+    "subsidiary": "varchar",
+}
 
 
 def rebuild(csv: Path, lake: Path) -> None:
     with duckdb.connect() as database:
         database.execute("set preserve_insertion_order = false; set enable_progress_bar = false")
         for feed, key in _KEYS.items():
-            types = {_MONEY[feed]: "decimal(18, 2)"} if feed in _MONEY else {}
-            types |= {"release_date": "date"} if feed == "purchase" else {"transaction_date": "date"}
-            database.execute(f"create table {feed} as from read_csv('{csv}/{feed}_[0-9]*.csv', types = {types})")
+            with (csv / f"{feed}_00000.csv").open() as first:
+                columns = {name: _TYPES.get(name, "bigint") for name in first.readline().strip().split(",")}
+            files = f"read_csv('{csv}/{feed}_[0-9]*.csv', header = true, auto_detect = false, columns = {columns})"
+            database.execute(f"create table {feed} as from {files}")
             database.execute(
                 f"create view last_{feed} as from {feed} "
                 f"qualify row_number() over (partition by {key} order by transaction_datetime desc) = 1"

@@ -1,18 +1,16 @@
 """Compares the table `t` of two databases, in one of several ways: `python reconcilers.py WAY SOURCE TARGET FOLDER`.
 
-Prints the seconds of the work itself, after imports, and how many rows differ.
+Its result is how many rows differ.
 """
 
 import json
-import resource
 import sys
-import time
 from collections.abc import Callable
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-STAYS_OPEN = ExitStack()
+from stopwatch import STAYS_OPEN, report
+
 Work = Callable[[], int]
 
 
@@ -81,11 +79,4 @@ WAYS = {
 
 if __name__ == "__main__":
     work = WAYS[sys.argv[1]](*sys.argv[2:4], Path(sys.argv[4]))
-    started = time.perf_counter()
-    differing = int(work())
-    seconds, peak = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(
-        json.dumps(
-            {"seconds": seconds, "peak_mb": peak / (2**20 if sys.platform == "darwin" else 2**10), "rows": differing}
-        )
-    )
+    report(lambda: int(work()))

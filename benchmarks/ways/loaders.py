@@ -1,25 +1,21 @@
 """Loads one customer file into DuckDB, in one of several ways: `python loaders.py WAY MODEL FILE FOLDER`.
 
-Prints the seconds of the work itself, after imports and opening the Dagster instance, and a fingerprint of the table that it left.
+Its result is a fingerprint of the table that it left.
 """
 
 import csv
-import json
 import logging
-import resource
 import sys
-import time
 from collections.abc import Callable
-from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 
 import duckdb
 import pyarrow as pa
 from customers import MODELS
+from stopwatch import STAYS_OPEN, report
 
 NAMES = list(MODELS["plain"].model_fields)
-STAYS_OPEN = ExitStack()
 Work = tuple[Callable[[], object], Path, str]  # What to time, and the database and table that it fills.
 
 SOURCE = """\
@@ -92,14 +88,6 @@ def with_dlt(model: str, file: Path, folder: Path) -> Work:
 
     destination = dlt.destinations.duckdb(str(folder / "dlt.duckdb"))
     return dlt_run(file, folder, destination, "loaded", "parquet"), folder / "dlt.duckdb", "loaded.customers"
-
-
-def report(work: Callable[[], object], fingerprint: Callable[[], object]) -> None:
-    started = time.perf_counter()
-    work()
-    seconds, peak = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    peak_mb = peak / (2**20 if sys.platform == "darwin" else 2**10)
-    print(json.dumps({"seconds": seconds, "peak_mb": peak_mb, "table": fingerprint()}))
 
 
 WAYS = {"ours": ours, "row-by-row": row_by_row, "dlt": with_dlt}

@@ -1,0 +1,78 @@
+"""The shortcuts that a large lake takes give what a small one gets without them."""
+
+import json
+import shutil
+
+import pytest
+
+from platform_assets.gmv import silver, spans
+from platform_assets.gmv.engines import slices
+from platform_assets_tests.gmv.story import deliver, state
+from platform_assets_tests.home import Home, extra, item, purchase
+
+RISING = [range(start, start + 40) for start in (1, 41, 81)]
+SCATTERED = [[(-1) ** n * n * 10**16 + start for n in range(1, 41)] for start in range(3)]
+
+
+def story(home, batches):
+    for seed, ids in enumerate(batches):
+        deliver(home, ids, seed)
+    yield state(home)
+    late = deliver(home, [batches[0][3], batches[2][7]], 10)
+    yield state(home)
+    home.undo(late[0].load_id)
+    home.feed(items=[item(batches[1][0], quantity=5, arrived=29)])
+    yield state(home)
+
+
+@pytest.mark.parametrize(("batches", "way"), [(RISING, "_picked"), (SCATTERED, "_dealt_out")])
+def test_slices_and_spans_change_no_row(tmp_path, home, monkeypatch, batches, way):
+    plain, used, real = list(story(Home(tmp_path / "plain"), batches)), [], getattr(slices, way)
+    monkeypatch.setattr(spans, "FEW_FILES", 0)
+    monkeypatch.setattr(slices, "SLICE_EVENTS", 60)
+    monkeypatch.setattr(slices, way, lambda *given: used.append(way) or real(*given))
+    assert (list(story(home, batches)), used) == (plain, [way])
+
+
+def test_a_days_build_opens_only_the_bronze_files_that_hold_its_purchases(home, monkeypatch):
+    monkeypatch.setattr(spans, "FEW_FILES", 0)
+    old, *_ = home.feed([purchase(1, released=2)], [extra(1)], [item(1)])
+    home.feed([purchase(50)], [extra(50)], [item(50)])
+    home.silver()
+    (home.data / old.bronze_path).write_text("Reading this would fail.")
+    home.feed([purchase(50, amount="7.00", arrived=12)])
+    assert home.build().tie.passed
+    assert home.gmv() == ["2026-01-10,nacional,7.00"]
+
+
+@pytest.mark.parametrize("harm", [lambda path: path.unlink(), lambda path: path.write_text("damaged")])
+def test_lost_spans_lose_no_event(home, monkeypatch, harm):
+    monkeypatch.setattr(spans, "FEW_FILES", 0)
+    home.feed([purchase(1)], [extra(1)], [item(1)])
+    home.build()
+    harm(home.data / spans.FILE)
+    home.feed([purchase(1, "INICIADA", released=None, arrived=12)])
+    home.build()
+    assert home.gmv() == ["2026-01-10,nacional,100.00"]
+
+
+def test_a_backlog_is_built_afresh(home, monkeypatch):
+    monkeypatch.setattr(silver, "BACKLOG_EVENTS", 1)
+    home.feed([purchase(1)], [extra(1)], [item(1)])
+    home.silver()
+    home.feed([purchase(2), purchase(3), purchase(4)])
+    assert home.silver().worked_out == 4
+
+
+def test_silver_in_files_by_month_is_built_again_and_restates_nothing(home):
+    home.feed([purchase(1)], [extra(1)], [item(1)])
+    home.build()
+    stored = json.loads((manifest := home.data / "silver/manifest.json").read_text())
+    ((name, size),) = stored["files"].items()
+    shutil.move(*(home.data / "silver/purchase_clean" / each for each in (name, "2026-01.v1.0.parquet")))
+    rules = {name: stored["rules"][name] for name in ("ordering", "sequence_column", "sql")}
+    manifest.write_text(json.dumps(stored | {"files": {"2026-01.v1.0.parquet": size}, "rules": rules}))
+    home.feed([purchase(2)])
+    home.build()
+    assert home.names("silver/purchase_clean") == ["2026-01-05.v2.0.parquet"]
+    assert home.gmv() == ["2026-01-10,nacional,100.00", "2026-01-10,unknown,100.00"]
