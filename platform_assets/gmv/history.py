@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from platform_assets.core.errors import CouldNotRun
-from platform_assets.core.queries import query, read_parquet
-from platform_assets.gmv import journal
+from platform_assets.core.queries import query
+from platform_assets.gmv import history_pack, journal
 from platform_assets.gmv.feeds import FeedLog
 from platform_assets.gmv.journal import Version
 from platform_assets.gmv.lake import Lake
@@ -63,6 +64,10 @@ def _name(version: int) -> str:
     return f"gold_history/{version:08}.parquet"
 
 
+def _files(lake: Lake, latest: int) -> list[Path]:
+    return [lake.data / _name(version) for version in range(1, latest + 1)]
+
+
 def stored_versions(lake: Lake) -> set[int]:
     lake.files.refresh("gold_history/")
     return {int(path.stem) for path in (lake.data / "gold_history").glob("[0-9]" * 8 + ".parquet")}
@@ -87,10 +92,7 @@ def attach(lake: Lake, until: datetime | None = None) -> int:
     rows = "select * from no_history"
     if latest := latest_version(lake):
         require_format(lake.data / _name(latest), FORMAT)
-        files = [lake.data / _name(version) for version in range(1, latest + 1)]
-        rows += (
-            f" union all by name select * from {read_parquet(files, 'hive_partitioning = false, union_by_name = true')}"
-        )
+        rows += f" union all by name {history_pack.rows_of(lake, _files(lake, latest))}"
     lake.view("gold_history", f"select * from ({rows})" + f" where published_at <= '{until}'" * bool(until))
     lake.view("published", query("gold/published"))
     _refuse_edits(lake)
@@ -142,6 +144,7 @@ def append(lake: Lake, version: Version, days: Mapping[date, Figures]) -> None:
     journal.write(lake, version, days)
     with lake.files.writing(_MARK) as draft:
         draft.write_bytes(b"%d" % version.version)
+    history_pack.renew(lake, _files(lake, version.version))
 
 
 def write(lake: Lake, version: Version, days: Mapping[date, Figures]) -> None:

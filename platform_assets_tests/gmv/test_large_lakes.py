@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from platform_assets.gmv import silver, spans
+from platform_assets.core.errors import CouldNotRun
+from platform_assets.gmv import history_pack, silver, spans
 from platform_assets.gmv.engines import slices
 from platform_assets_tests.gmv.story import deliver, state
 from platform_assets_tests.home import Home, extra, item, purchase
@@ -54,6 +55,21 @@ def test_lost_spans_lose_no_event(home, monkeypatch, harm):
     home.feed([purchase(1, "INICIADA", released=None, arrived=12)])
     home.build()
     assert home.gmv() == ["2026-01-10,nacional,100.00"]
+
+
+def test_packed_history_reads_the_same_and_hides_no_edit(home, monkeypatch):
+    monkeypatch.setattr(history_pack, "MOST_LOOSE_FILES", 1)
+    home.feed(extras=[extra(1)], items=[item(1)])
+    for version in (1, 2, 3):
+        home.feed([purchase(1, amount=f"{version}.00", arrived=10 + version)])
+        home.build()
+    with home.lake() as lake:
+        files = sorted((home.data / "gold_history").iterdir())
+        assert [file.name in history_pack.rows_of(lake, files) for file in files] == [False, False, True]
+    assert [row["gmv"] for row in home.json("gmv", "history", "2026-01-10")] == ["1.00", "2.00", "3.00"]
+    files[1].write_text("damaged")
+    with pytest.raises(CouldNotRun, match="could not be read"):
+        home.gmv()
 
 
 def test_a_backlog_is_built_afresh(home, monkeypatch):

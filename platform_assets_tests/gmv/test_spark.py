@@ -14,16 +14,8 @@ from platform_assets_tests.home import Home, extra, item, purchase
 
 pytestmark = pytest.mark.skipif(not shutil.which("java") and not os.environ.get("CI"), reason="Java is not installed")
 
-# A driver and one executor in processes of their own, which is the path that a cluster's URL takes.
-CLUSTER = """gmv:
-  engine: spark
-  spark:
-    url: local-cluster[1,2,1024]
-    conf:
-      spark.driver.host: 127.0.0.1
-      spark.ui.enabled: false
-      spark.sql.shuffle.partitions: 2
-"""
+# The JVM's optimising compiler costs more than it gains on so few rows.
+QUICK = "spark.sql.shuffle.partitions: 1, spark.driver.extraJavaOptions: -XX:TieredStopAtLevel=1"
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -34,7 +26,7 @@ def _spark_ends():
 
 
 def test_first_builds_late_events_and_checks_equal_duckdbs(tmp_path, home):
-    home.settings("gmv: {engine: spark, spark: {conf: {spark.sql.shuffle.partitions: 1}}}")
+    home.settings(f"gmv: {{engine: spark, spark: {{conf: {{{QUICK}}}}}}}")
     homes = home, Home(tmp_path / "duckdb")
     for seed, ids in enumerate([[-(2**63), *range(1, 60), 2**63 - 1], [3, 7, 70]]):
         for each in homes:
@@ -51,7 +43,7 @@ def test_the_year_equals_duckdbs_to_the_cent(home):
     home.ingest()
     rows = {}
     for engine in ("spark", "duckdb"):
-        home.settings(f"gmv: {{engine: {engine}}}")
+        home.settings(f"gmv: {{engine: {engine}, spark: {{conf: {{{QUICK}}}}}}}")
         assert home.silver().worked_out > 0
         assert home.publish(FIRST, LAST).tie.passed
         assert home.gmv() == (YEAR / "expected.csv").read_text().splitlines()[1:]
