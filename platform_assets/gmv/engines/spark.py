@@ -1,6 +1,7 @@
 """Silver and gold on Spark. sqlglot translates each query, and the executors read and write the lake themselves."""
 
 import re
+import shutil
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -145,4 +146,5 @@ class SparkEngine:
             for each in files.names(name):
                 move(files.root / each, scratch / each)
                 files.remove(each)
+            shutil.rmtree(files.root / _DRAFTS, ignore_errors=True)
         return sorted((scratch / name).glob("*/*.parquet"))
