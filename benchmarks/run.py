@@ -17,7 +17,12 @@ WORKS = {
     "small-files": crowds.small_files,
     "definitions": crowds.definitions,
 }
-WHEN_NAMED = {"duckdb": loading.into_duckdb, "mariadb": loading.into_mariadb, "spark": gmv.on_spark}
+WHEN_NAMED = {
+    "duckdb": loading.into_duckdb,
+    "mariadb": loading.into_mariadb,
+    "scattered": gmv.with_scattered_ids,
+    "spark": gmv.on_spark,
+}
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import uuid
 from contextlib import contextmanager
 from datetime import date
 from functools import partial
@@ -108,11 +109,11 @@ class Home:
         with open_warehouse(project) as warehouse:
             yield Stores(lake_files(project), project, warehouse, open_state(project), folders_of(project))
 
-    def ingest(self, force=False, sources=None):
+    def ingest(self, force=False, sources=None, run_id=None):
         sources = sources or sources_of(self.project)
         batches, _ = inbox.assign(folders_of(self.project).arrivals(), sources)
         with self.stores() as stores:
-            return Loader(stores, "a-test", force).load(sources, batches)
+            return Loader(stores, run_id or str(uuid.uuid4()), force).load(sources, batches)
 
     def load(self, content, name="t.csv", force=False):
         """Drops one file and returns what became of it."""

@@ -1,17 +1,19 @@
 """Compares the table `t` of two databases, in one of several ways: `python reconcilers.py WAY SOURCE TARGET FOLDER`.
 
-Its result is how many rows differ.
+Its result is the keys of the rows that differ.
 """
 
 import json
+import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
 from stopwatch import STAYS_OPEN, report
 
-Work = Callable[[], int]
+Keys = Callable[[], Iterable[object]]
+Work = Callable[[], Keys]  # Listing the keys is not timed.
 
 
 def ours(source: str, target: str, folder: Path, agents: tuple[str, ...] = ("reconciliation",)) -> Work:
@@ -26,10 +28,11 @@ def ours(source: str, target: str, folder: Path, agents: tuple[str, ...] = ("rec
     (config := folder / "move.yml").write_text(f"source: {ends[0]}\ntarget: {ends[1]}\ntables: [{{name: t, pk: id}}]")
     launcher = STAYS_OPEN.enter_context(open_launcher(Project.open(folder), config))
 
-    def work() -> int:
+    def work() -> Keys:
         run = launcher.validate(config, {"agents": list(agents), "force": True})
         assert not run.errors, run.errors[0]
-        return run.tables["t"].differences
+        command = [sys.executable, "-m", "platform_assets", "differences", run.run_id, "--format", "json"]
+        return lambda: (row["key"] for row in json.loads(subprocess.check_output(command, cwd=folder)))
 
     return work
 
@@ -37,11 +40,11 @@ def ours(source: str, target: str, folder: Path, agents: tuple[str, ...] = ("rec
 def with_reladiff(source: str, target: str, folder: Path) -> Work:
     import reladiff
 
-    def work() -> int:
+    def work() -> Keys:
         columns = ("name", "email", "city", "amount", "quantity", "sold", "seen", "active", "note")
         tables = (reladiff.connect_to_table(url, "t", "id", thread_count=2) for url in (source, target))
         found = reladiff.diff_tables(*tables, extra_columns=columns, algorithm="hashdiff", max_threadpool_size=4)
-        return len({row[0] for _, row in found})
+        return {row[0] for _, row in found}.copy
 
     return work
 
@@ -51,7 +54,7 @@ def with_datacompy(source: str, target: str, folder: Path, frames: str) -> Work:
     import pandas as pd
     import polars as pl
 
-    def work() -> int:
+    def work() -> Keys:
         if frames == "pandas":
             urls = (
                 url.replace("mysql:", "mysql+pymysql:").replace("postgresql:", "postgresql+psycopg2:")
@@ -62,8 +65,8 @@ def with_datacompy(source: str, target: str, folder: Path, frames: str) -> Work:
             found = datacompy.PolarsCompare(
                 *(pl.read_database_uri("select * from t", url) for url in (source, target)), "id"
             )
-        return (
-            len(found.df1_unq_rows) + len(found.df2_unq_rows) + len(found.intersect_rows) - found.count_matching_rows()
+        return lambda: (
+            key for rows in (found.df1_unq_rows, found.df2_unq_rows, found.all_mismatch()) for key in rows["id"]
         )
 
     return work
@@ -79,4 +82,5 @@ WAYS = {
 
 if __name__ == "__main__":
     work = WAYS[sys.argv[1]](*sys.argv[2:4], Path(sys.argv[4]))
-    report(lambda: int(work()))
+    found = []
+    report(lambda: found.append(work()), lambda: sorted({int(key) for key in found[0]()}))

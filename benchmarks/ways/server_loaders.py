@@ -6,6 +6,7 @@ Its result is a fingerprint of the table that it left.
 import csv
 import sys
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -62,12 +63,12 @@ def with_dlt(model: str, file: Path, folder: Path, url: sa.URL) -> Work:
     return loaders.dlt_run(file, folder, destination, "public", "csv")
 
 
-def bare(model: str, file: Path, folder: Path, url: sa.URL) -> Work:
-    """COPY or LOAD DATA of the file as it is, into the keyed table."""
+def bare(model: str, file: Path, folder: Path, url: sa.URL, key_first: bool = False) -> Work:
+    """COPY or LOAD DATA of the file as it is. PostgreSQL's manual advises adding the key afterwards."""
 
     def work() -> None:
         with engine_of(url).begin() as database, database.connection.cursor() as cursor:
-            cursor.execute(KEYED)
+            cursor.execute(KEYED if key_first or is_mysql(url) else f"create table customers ({COLUMNS})")
             if is_mysql(url):
                 spelling = r"""fields terminated by ',' optionally enclosed by '"' lines terminated by '\r\n'"""
                 cursor.execute(f"load data local infile %s into table customers {spelling} ignore 1 lines", [str(file)])
@@ -75,6 +76,10 @@ def bare(model: str, file: Path, folder: Path, url: sa.URL) -> Work:
             with cursor.copy("copy customers from stdin (format csv, header)") as copy, file.open("rb") as stream:
                 while block := stream.read(2**20):
                     copy.write(block)
+            if not key_first:
+                cursor.execute(
+                    "set maintenance_work_mem = '256MB'; alter table customers add primary key (customer_id)"
+                )
 
     return work
 
@@ -86,7 +91,7 @@ def fingerprint(url: sa.URL) -> list[int]:
         return [int(each) for each in database.exec_driver_sql(f"select count(*), sum({number}) from customers").one()]
 
 
-WAYS = {"ours": ours, "row-by-row": row_by_row, "dlt": with_dlt, "bare": bare}
+WAYS = {"ours": ours, "row-by-row": row_by_row, "dlt": with_dlt, "bare": bare, "keyed": partial(bare, key_first=True)}
 
 if __name__ == "__main__":
     way, model, file, folder, url = *sys.argv[1:5], sa.make_url(sys.argv[5])

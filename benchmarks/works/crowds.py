@@ -50,12 +50,15 @@ def small_files(folder: Path, scale: float, repeats: int) -> Iterator[Line]:
             rows = (f"{file * ROWS_EACH + row},Name {row},{row}.50,2026-01-01\n" for row in range(ROWS_EACH))
             home.drop(HEADER + "".join(rows), f"t{file}.csv")
         while any(home.project.inbox.iterdir()) or not all(run.is_finished for run in instance.get_runs()):
+            if time.perf_counter() > started + 900:
+                sys.exit("The small files have not loaded after 15 minutes.")
             time.sleep(1)
         seconds, ticks = time.perf_counter() - started, _ticks(instance)
     if failed := [tick for tick in ticks if tick.is_failure]:
         sys.exit(f"A sensor tick failed: {failed[0].error}")
+    counts = "select (select count(*) from t), (select count(*) from file_load_log)"
     with duckdb.connect(home.project.warehouse) as database:
-        agree("small files", [count * ROWS_EACH, database.execute("select count(*) from t").fetchone()[0]])
+        agree("small files", [(count * ROWS_EACH, count), database.execute(counts).fetchone()])
     yield Line("2,000 small files at once", "ours", Measured(seconds))
     longest = max(tick.end_timestamp - tick.timestamp for tick in ticks if tick.end_timestamp)
     yield Line("2,000 small files at once", "the longest sensor tick", Measured(longest))

@@ -12,6 +12,7 @@ FEEDS = ("purchase", "product_item", "purchase_extra_info")
 # late, one in 20,000 up to 300 days, and one in fifty comes twice. A late event of a purchase is never overtaken by its
 # next one, so that the last to arrive also wins by the lifecycle, and the peer's simpler rule gives the same figures.
 _STORIES = """
+create macro key(id) as {key};
 create macro dice(id, what, sides) as (hash(id, what) % sides)::int;
 create macro delay(id, what) as to_days(case
     when dice(id, what, 20000) = 1 then 1 + dice(id, what || 'days', 300)
@@ -22,7 +23,7 @@ create view orders as select
     dice(id, 'path', 10) as path, ordered + to_minutes(1 + dice(id, 'paid', 90)) as settled
 from range({purchases}) as ids (id);
 create macro event(status, released, arrived) as table select
-    id as purchase_id, 10000 + dice(id, 'buyer', 900000) as buyer_id, id as prod_item_id, ordered::date as order_date,
+    key(id) as purchase_id, 10000 + dice(id, 'buyer', 900000) as buyer_id, key(id) as prod_item_id, ordered::date as order_date,
     released::date as release_date, 1000 + dice(id, 'producer', 500) as producer_id, month as purchase_partition,
     month as prod_item_partition, quantity * price as purchase_total_value, status as purchase_status,
     arrived as transaction_datetime, path
@@ -34,32 +35,32 @@ create view purchase as select * exclude (path) from (
     union all from event('CANCELADA', null, settled + delay(id, 'cancelled')) where path in (5, 6)
 );
 create view product_item as select
-    id as prod_item_id, month as prod_item_partition, 5000 + dice(id, 'product', 2000) as product_id,
+    key(id) as prod_item_id, month as prod_item_partition, 5000 + dice(id, 'product', 2000) as product_id,
     quantity as item_quantity, price as purchase_value, ordered + delay(id, 'item') as transaction_datetime
 from orders;
 create view purchase_extra_info as select
-    id as purchase_id, month as purchase_partition, if(dice(id, 'where', 3) = 0, 'internacional', 'nacional') as subsidiary,
+    key(id) as purchase_id, month as purchase_partition, if(dice(id, 'where', 3) = 0, 'internacional', 'nacional') as subsidiary,
     ordered + delay(id, 'extra') as transaction_datetime
 from orders;
 """
 
 
-def write_events(folder: Path, purchases: int, start: date, days: int = DAYS + 1, per_day: int = 1) -> list[list[Path]]:
-    """Returns the files of each day. What would arrive after the last is left out."""
+def write_events(folder: Path, purchases: int, start: date, scattered: bool) -> list[list[Path]]:
+    """Returns the files of a year's days and one more. What would arrive later is left out."""
     folder.mkdir(parents=True)
-    files: list[list[Path]] = [[] for _ in range(days)]
+    files: list[list[Path]] = [[] for _ in range(DAYS + 1)]
+    key = "id * 2654435761 % 4294967296" if scattered else "id"
     with duckdb.connect() as database:
         database.execute("set enable_progress_bar = false")
-        database.execute(_STORIES.format(start=start, purchases=purchases, seconds=days * 86400))
+        database.execute(_STORIES.format(start=start, purchases=purchases, seconds=len(files) * 86400, key=key))
         for feed in FEEDS:
             database.execute(
                 f"""create or replace table events as
-                select *, transaction_datetime::date as transaction_date,
-                    date_diff('second', timestamp '{start}', transaction_datetime) * {per_day} // 86400 as part
+                select *, transaction_datetime::date as transaction_date, transaction_date - date '{start}' as day
                 from (from {feed} union all from {feed} where dice(transaction_datetime, 'twice', 50) = 0)
-                where part < {days * per_day} order by transaction_datetime"""
+                order by transaction_datetime"""
             )
-            for part in range(days * per_day):
-                files[part // per_day].append(path := folder / f"{feed}_{part:05}.csv")
-                database.execute(f"copy (select * exclude (part) from events where part = {part}) to '{path}'")
+            for day, paths in enumerate(files):
+                paths.append(path := folder / f"{feed}_{day:05}.csv")
+                database.execute(f"copy (select * exclude (day) from events where day = {day}) to '{path}'")
     return files

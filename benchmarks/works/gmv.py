@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
@@ -27,15 +28,17 @@ def _peer(folder: Path, days: list[list[Path]], through: date) -> Measured:
     return found
 
 
-def _project(folder: Path, scale: float, engine: str) -> tuple[Path, list[list[Path]], Measured]:
-    days = write_events(folder / "events", int(PURCHASES * scale), START)
+def _project(folder: Path, scale: float, engine: str, scattered: bool) -> tuple[Path, list[list[Path]], Measured]:
+    days = write_events(folder / "events", int(PURCHASES * scale), START, scattered)
     _link(days[:-1], (project := folder / "project") / "data/inbox")
     (project / "platform.yaml").write_text(f"gmv: {{start_date: {START}, {engine}}}")
     return project, days, measure("builders.py", "ingest", project, YEAR_END)
 
 
-def lines(folder: Path, scale: float, repeats: int, engine: str = "engine: duckdb") -> Iterator[Line]:
-    project, days, ingest = _project(folder, scale, engine)
+def lines(
+    folder: Path, scale: float, repeats: int, engine: str = "engine: duckdb", scattered: bool = False
+) -> Iterator[Line]:
+    project, days, ingest = _project(folder, scale, engine, scattered)
     yield Line("A year's 1,095 files to bronze", "ours", ingest)
     silver, gold = (measure("builders.py", way, project, YEAR_END) for way in ("silver", "gold"))
     ours, peer = in_a_row(silver, gold), _peer(folder / "peer", days[:-1], YEAR_END)
@@ -51,7 +54,13 @@ def lines(folder: Path, scale: float, repeats: int, engine: str = "engine: duckd
     yield Line("One more day, from file to gold", "full rebuild", peer, ours)
 
 
+def with_scattered_ids(folder: Path, scale: float, repeats: int) -> Iterator[Line]:
+    """Ids that do not rise with time leave the index of bronze little to skip."""
+    for line in lines(folder, scale, repeats, scattered=True):
+        yield replace(line, work=f"{line.work}, scattered ids")
+
+
 def on_spark(folder: Path, scale: float, repeats: int) -> Iterator[Line]:
     """Peak memory leaves out the JVM."""
     for line in lines(folder, scale, repeats, "engine: spark, spark: {conf: {spark.driver.memory: 4g}}"):
-        yield Line(f"{line.work}, on Spark", line.way, line.measured, line.ours)
+        yield replace(line, work=f"{line.work}, on Spark")

@@ -65,7 +65,13 @@ def _into_server(name: str, folder: Path, scale: float, repeats: int, peers: dic
 
 
 def into_postgresql(folder: Path, scale: float, repeats: int) -> Iterator[Line]:
-    return _into_server("PostgreSQL", folder, scale, repeats, {"dlt": "dlt", "bare COPY": "bare"})
+    return _into_server(
+        "PostgreSQL",
+        folder,
+        scale,
+        repeats,
+        {"dlt": "dlt", "bare COPY, then the key": "bare", "bare COPY into a keyed table": "keyed"},
+    )
 
 
 def into_mariadb(folder: Path, scale: float, repeats: int) -> Iterator[Line]:

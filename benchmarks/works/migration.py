@@ -14,7 +14,7 @@ from works.loading import MARIADB
 from platform_assets_tests.servers import SERVERS
 
 PEERS = Path(sys.prefix) / "peers/bin/python"
-COUNT, PLANTED = 2_000_000, 5
+COUNT = 2_000_000
 
 TABLE = """create table t (id bigint primary key, name varchar(40), email varchar(80), city varchar(40), amount decimal(12, 2),
     quantity int, sold date, seen {moment}, active smallint, note varchar(80))"""
@@ -58,10 +58,11 @@ def _reconcile(way: str, source: str, target: str) -> Measured:
 
 def lines(folder: Path, scale: float, repeats: int) -> Iterator[Line]:
     rows = int(COUNT * scale)
+    planted = rows // 7, rows // 3, rows // 2, rows - 9, rows // 5
     few = [
-        f"update t set amount = amount + 0.01 where id in ({rows // 7}, {rows // 3})",
-        f"update t set city = 'Elsewhere' where id in ({rows // 2}, {rows - 9})",
-        f"delete from t where id = {rows // 5}",
+        f"update t set amount = amount + 0.01 where id in {planted[:2]}",
+        f"update t set city = 'Elsewhere' where id in {planted[2:4]}",
+        f"delete from t where id = {planted[4]}",
     ]
     with SERVERS["postgresql"]("-cshared_buffers=2GB") as postgresql, SERVERS["mariadb"](*MARIADB) as mariadb:
         source = filled(postgresql.new_database(), rows)
@@ -77,6 +78,6 @@ def lines(folder: Path, scale: float, repeats: int) -> Iterator[Line]:
             work, ours = f"Reconcile, PostgreSQL to {name}", None
             for way in ("ours", *others):
                 run = median(partial(_reconcile, way, source, target), repeats)
-                agree(f"{work} by {way}", [PLANTED, run.result])
+                agree(f"{work} by {way}", [sorted(planted), run.result])
                 yield Line(work, way, run, ours)
                 ours = ours or run

@@ -1,15 +1,12 @@
 """A copy of history's older files in one, so that years of versions are quick to read.
 
-It is this machine's cache. It counts only while each of those files has the size and time that it had.
+It is this machine's cache. It counts only while it is whole, and each of those files has the size and time that it had.
 """
 
 import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from platform_assets.core.queries import literal, read_parquet
 from platform_assets.gmv.lake import Lake
@@ -22,15 +19,15 @@ def _path(lake: Lake) -> Path:
     return lake.project.work / "gold_history.parquet"
 
 
-def _signature(files: Sequence[Path]) -> str:
+def _seal(lake: Lake, files: Sequence[Path]) -> str:
     seen = [(each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in map(Path.stat, files)]
-    return hashlib.sha256(repr(seen).encode()).hexdigest()
+    return f"{len(files)} {hashlib.sha256(repr(seen).encode() + _path(lake).read_bytes()).hexdigest()}"
 
 
 def _packed(lake: Lake, files: Sequence[Path]) -> int:
-    with suppress(OSError, KeyError, ValueError, pa.ArrowException):
-        about = pq.read_metadata(_path(lake)).metadata or {}
-        if _signature(files[: (count := int(about[b"versions"]))]) == about[b"signature"].decode():
+    with suppress(OSError, ValueError):
+        seal = _path(lake).with_suffix(".seal").read_text()
+        if _seal(lake, files[: (count := int(seal.partition(" ")[0]))]) == seal:
             return count
     return 0
 
@@ -47,6 +44,6 @@ def rows_of(lake: Lake, files: Sequence[Path]) -> str:
 def renew(lake: Lake, files: Sequence[Path]) -> None:
     """The caller has the turn."""
     if len(files) - _packed(lake, files) > MOST_LOOSE_FILES:
-        about = f"kv_metadata {{versions: '{len(files)}', signature: '{_signature(files)}'}}"
         with replacing(_path(lake)) as draft:
-            lake.sql.execute(f"copy ({rows_of(lake, files)}) to {literal(draft)} (format parquet, {about})")
+            lake.sql.execute(f"copy ({rows_of(lake, files)}) to {literal(draft)} (format parquet)")
+        _path(lake).with_suffix(".seal").write_text(_seal(lake, files))

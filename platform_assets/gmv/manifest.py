@@ -17,6 +17,8 @@ class Manifest:
     rules: dict[str, Any] = field(default_factory=dict)
     bronze: list[str] = field(default_factory=list)  # What it was built from.
     files: dict[str, int] = field(default_factory=dict)  # Name and size of each file in purchase_clean/.
+    # Of each bronze file. After a lost warehouse, a file can load again under its old name and give other rows.
+    events: list[int] = field(default_factory=list)
     format: int = FORMAT
 
     @classmethod

@@ -44,6 +44,11 @@ def _rules(lake: Lake) -> dict[str, object]:
     return lake.settings.model_dump(include={"ordering", "sequence_column", "engine"}) | {"sql": sql, "files": WEEK}
 
 
+def _has_other_rows(manifest: Manifest, log: FeedLog) -> bool:
+    then = dict(zip(manifest.bronze, manifest.events, strict=False))
+    return any(then.get(load.bronze_path, load.events) != load.events for load in log.standing)
+
+
 def why_behind(lake: Lake, manifest: Manifest, log: FeedLog) -> str | None:
     if not manifest.version:
         return "it has not been built"
@@ -51,6 +56,8 @@ def why_behind(lake: Lake, manifest: Manifest, log: FeedLog) -> str | None:
         return "some of its files are missing or were changed"
     if manifest.rules != _rules(lake):
         return "the rules have changed"
+    if _has_other_rows(manifest, log):
+        return "a file has loaded again, with other rows"
     if changed := set(manifest.bronze) ^ set(log.bronze_paths):
         return f"{counted(len(changed), 'load')} came or went since it was built"
     return None
@@ -117,14 +124,16 @@ def _rebuild(lake: Lake, engine: Engine, old: Manifest, log: FeedLog, scratch: P
         name = f"{draft.parent.name.removeprefix('week=')}.v{old.version + 1}.{number}.parquet"
         files[name] = draft.stat().st_size
         lake.files.put(draft, f"silver/purchase_clean/{name}")
-    return Manifest(old.version + 1, _rules(lake), log.bronze_paths, dict(sorted(files.items()))), worked_out
+    events = [load.events for load in log.standing]
+    return Manifest(old.version + 1, _rules(lake), log.bronze_paths, dict(sorted(files.items())), events), worked_out
 
 
 def _is_a_good_start(lake: Lake, old: Manifest, log: FeedLog) -> bool:
     known = set(old.bronze)
     new = sum(load.events for load in log.standing if load.bronze_path not in known)
     is_backlog = new > max(BACKLOG_EVENTS, sum(load.events for load in log.standing) // 3)
-    return bool(old.files) and old.rules == _rules(lake) and old.is_whole(folder(lake)) and not is_backlog
+    is_sound = old.rules == _rules(lake) and old.is_whole(folder(lake)) and not _has_other_rows(old, log)
+    return bool(old.files) and is_sound and not is_backlog
 
 
 def _changed_weeks(lake: Lake, engine: Engine, old: Manifest, log: FeedLog) -> tuple[str, dict[str, int]]:

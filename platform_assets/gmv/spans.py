@@ -4,7 +4,7 @@ One range for a file would do little, since a single late event stretches it ove
 It is a cache: a file that it does not list is simply read.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import duckdb
@@ -42,10 +42,10 @@ def _ranges(values: pa.Array) -> Iterator[tuple[int, int]]:
 class Spans:
     def __init__(self, lake: Lake) -> None:
         self._lake = lake
-        self._listed: set[str] | None = None
+        self._listed: dict[str, int] | None = None
 
-    def _open(self, afresh: bool = False) -> set[str]:
-        """Makes the table `spans`, and returns the files in it."""
+    def _open(self, afresh: bool = False) -> dict[str, int]:
+        """Makes the table `spans`, and returns the files in it, with the rows that each had."""
         if self._listed is None or afresh:
             sql, path = self._lake.sql, self._lake.data / FILE
             sql.execute("create or replace table spans (path varchar, field varchar, low bigint, high bigint)")
@@ -54,30 +54,35 @@ class Spans:
                 with suppress(duckdb.Error):  # If it is damaged, the next build writes it again.
                     sql.execute(f"insert into spans select path, field, low, high from {read_parquet([path])}")
                     require_format(path, FORMAT)
-            self._listed = {path for (path,) in sql.execute("select path from spans where field is null").fetchall()}
+            self._listed = self._counts()
         return self._listed
 
-    def cover(self, bronze_paths: Sequence[str], afresh: bool) -> None:
-        """Adds the files that it lacks. The caller has the turn."""
-        if len(bronze_paths) <= FEW_FILES:
+    def _counts(self) -> dict[str, int]:
+        return dict(self._lake.sql.execute("select path, low from spans where field is null").fetchall())
+
+    def cover(self, events: Mapping[str, int], afresh: bool) -> None:
+        """Adds the files that it lacks, or that had other than the log's number of events. The caller has the turn."""
+        if len(events) <= FEW_FILES:
             return
         lake, listed = self._lake, self._open(afresh)
-        if not (new := [path for path in bronze_paths if path not in listed]):
+        if not (new := [path for path, count in events.items() if listed.get(path) != count]):
             return
         lake.files.need(new)
+        lake.sql.execute("delete from spans where path in (select unnest(?))", [new])
         rows = [row for path in new for row in self._rows_of(path)]
         if rows:
             lake.sql.from_arrow(pa.table(list(zip(*rows, strict=True)), schema=_SCHEMA)).insert_into("spans")
-        listed.update(row[0] for row in rows)
+        self._listed = self._counts()
         with lake.files.writing(FILE) as draft:
             lake.sql.execute(
                 f"copy spans to {literal(draft)} (format parquet, kv_metadata {{'{FORMAT_KEY}': '{FORMAT}'}})"
             )
 
     def _rows_of(self, path: str) -> list[tuple[str, str | None, int | None, int | None]]:
-        """The first only says that the file is listed. One that cannot be read is left for its reader to report."""
+        """The first only says how many rows the file has. One that cannot be read is left for its reader to report."""
         try:
             with pq.ParquetFile(self._lake.data / path, pre_buffer=False) as file:
+                count = file.metadata.num_rows
                 batches = file.iter_batches(2**20, columns=_COLUMNS[feed_of(path)], use_threads=False)
                 found = [
                     (path, name, *ends)
@@ -87,7 +92,7 @@ class Spans:
                 ]
         except (OSError, pa.ArrowException):
             return []
-        return [(path, None, None, None), *found]
+        return [(path, None, count, None), *found]
 
     def _events(self, feed: str, bronze_paths: Sequence[str], column: str, narrowing: str, every_column: bool) -> str:
         """`narrowing` picks among the column's ranges."""

@@ -51,7 +51,9 @@ def commit(stores: Stores, source: Source, arrival: Arrival, load: Load, staged:
     """`staged` is None for a file that is already known to be a duplicate. `finish` comes next."""
     with stores.warehouse.writing() as session:
         load = replace(load, load_id=load_log.next_id(session))
-        if not force and (original := original_of(session, source, load.content_sha256)):
+        original = original_of(session, source, load.content_sha256)
+        # A step that starts again on another worker must not force a file in twice.
+        if original and (not force or (original.run_id, original.source_filename) == (load.run_id, arrival.name)):
             message = (
                 f"{arrival.name} has the same content as {original.source_filename} (load {original.load_id}), "
                 "so nothing was loaded. To load it again, use `ingest --force`."

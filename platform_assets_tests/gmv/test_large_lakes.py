@@ -57,6 +57,21 @@ def test_lost_spans_lose_no_event(home, monkeypatch, harm):
     assert home.gmv() == ["2026-01-10,nacional,100.00"]
 
 
+def test_a_file_that_loads_again_with_other_rows_is_indexed_and_built_again(home, monkeypatch):
+    monkeypatch.setattr(spans, "FEW_FILES", 0)
+    for subsidiaries in ("nacional", "nacional, latam"):
+        home.project.warehouse.unlink(missing_ok=True)
+        home.settings(f"gmv: {{subsidiaries: [{subsidiaries}], validation_error_threshold: 0.5}}")
+        home.feed(extras=[extra(1), extra(900, "latam"), extra(950, "latam"), extra(2)])
+        home.feed([purchase(900)])
+        home.feed(items=[item(1)])
+        home.build()
+    assert home.gmv() == ["2026-01-10,latam,100.00"]
+    home.feed([purchase(950)])
+    home.build()
+    assert home.gmv() == ["2026-01-10,latam,200.00"]
+
+
 def test_packed_history_reads_the_same_and_hides_no_edit(home, monkeypatch):
     monkeypatch.setattr(history_pack, "MOST_LOOSE_FILES", 1)
     home.feed(extras=[extra(1)], items=[item(1)])
@@ -67,6 +82,10 @@ def test_packed_history_reads_the_same_and_hides_no_edit(home, monkeypatch):
         files = sorted((home.data / "gold_history").iterdir())
         assert [file.name in history_pack.rows_of(lake, files) for file in files] == [False, False, True]
     assert [row["gmv"] for row in home.json("gmv", "history", "2026-01-10")] == ["1.00", "2.00", "3.00"]
+    whole = (pack := home.project.work / "gold_history.parquet").read_bytes()
+    pack.write_bytes(whole[:8] + bytes(56) + whole[64:])
+    assert home.gmv() == ["2026-01-10,nacional,3.00"]
+    pack.write_bytes(whole)
     files[1].write_text("damaged")
     with pytest.raises(CouldNotRun, match="could not be read"):
         home.gmv()

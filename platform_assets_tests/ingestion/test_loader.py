@@ -89,3 +89,11 @@ def test_a_file_is_overdue_only_past_its_time(home, options, hours_ago, late):
         Load("t", "dlq-t-20260126-120000.xlsx", "loaded", started_at=monday_noon),
     ]
     assert bool(overdue(sources_of(home.project)[-1], log, monday_noon)) == late
+
+
+def test_a_step_that_starts_again_forces_no_file_in_twice(home):
+    home.load(rows := HEADER + "1,Ana,1.00,2026-01-25\n")
+    for _ in range(2):
+        home.drop(rows)
+        home.ingest(force=True, run_id="the same")
+    assert [load.status for load in home.log()] == ["loaded", "loaded", "duplicate"]

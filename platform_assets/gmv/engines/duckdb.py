@@ -42,7 +42,7 @@ class DuckDBEngine:
         self.keep(name, self._spans.events_with(feed, bronze_paths, column, f"select {column} from {among}"))
 
     def take_note(self, log: FeedLog, afresh: bool) -> None:
-        self._spans.cover([load.bronze_path for load in (*log.standing, *log.undone)], afresh)
+        self._spans.cover({load.bronze_path: load.events for load in (*log.standing, *log.undone)}, afresh)
 
     def slices(self, log: FeedLog, scratch: Path) -> Iterator[None]:
         return slices(self._lake, self._spans, log, scratch)
