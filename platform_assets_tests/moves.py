@@ -9,8 +9,8 @@ import duckdb
 import pyarrow.parquet as pq
 import sqlalchemy as sa
 
-from platform_assets.migration import differences, report
-from platform_assets.migration.ledger import Ledger
+from platform_assets.defs.migration.ledger import open_ledger
+from platform_assets.migration import differences, report_files
 from platform_assets.migration.runs import Request
 from platform_assets.migration.validation import Validation
 
@@ -83,12 +83,20 @@ class Move:
         self.source.run(script)
         self.target.run(f"{script}; {then}".strip("; "))
 
+    @property
+    def ledger(self):
+        return open_ledger(self.home.project)
+
     def validate(self, run_id=None, **flags):
-        self.last = Validation(self.home.project).start(Request(config=str(self.config), **flags), run_id)
+        validation = Validation(self.home.project, self.ledger)
+        with validation.starting(Request(config=str(self.config), **flags), run_id) as begun:
+            self.last = validation.finish(*begun)
         return self.last
 
     def decide(self, verdict="approved", **flags):
-        self.last = Validation(self.home.project).resume(self.last.run_id, verdict, "lead", "known", flags)
+        validation = Validation(self.home.project, self.ledger)
+        with validation.resuming(self.last.run_id, verdict, "lead", "known", flags) as begun:
+            self.last = validation.finish(*begun)
         return self.last
 
     def differences(self, **flags):
@@ -96,7 +104,7 @@ class Move:
         run = self.validate(force=True, **flags)
         assert not run.errors, run.errors[0]
         assert not run.unreconciled, run.findings
-        folder = Ledger(self.home.project).folder(run.run_id)
+        folder = self.ledger.folder(run.run_id)
         found = [row for table in run.tables.values() if table.file for row in differences.read(folder / table.file)]
         return sorted(found, key=repr)
 
@@ -105,4 +113,4 @@ class Move:
 
     @property
     def report(self):
-        return json.loads(report.path_of(self.home.project, self.last).read_text())
+        return json.loads(report_files.fetched(self.ledger, self.last).read_text())

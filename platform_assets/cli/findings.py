@@ -25,7 +25,8 @@ _COLUMNS = ("table", "kind", "key", "column", "source_value", "target_value")
 
 
 def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
-    from platform_assets.migration import report
+    from platform_assets.defs.migration.ledger import open_ledger
+    from platform_assets.migration import report, report_files
 
     command = "platform-assets" + f" --project {shlex.quote(str(project.root))}" * (project.root != project_root())
     rows = [
@@ -63,9 +64,11 @@ def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
     if any(table.differences for table in run.tables.values()):
         said.append(f"Every difference: {command} differences {run.run_id}")
     if not run.request.skip_reports:
-        said.append(f"Report: {(path := report.path_of(project, run))}, and its .pdf")
+        said.append(f"Report: {report_files.location(ledger := open_ledger(project), run)}, and its .pdf")
         if any(table.repair for table in run.tables.values()):
-            said.append(f"Repair SQL, to read before you run it: {path.with_suffix('.repair.sql')}")
+            said.append(
+                f"Repair SQL, to read before you run it: {report_files.location(ledger, run, report_files.REPAIR)}"
+            )
     if run.state == "paused":
         said.append("To compare every row now, and accept nothing, run it again with --force.")
     if run.awaits_decision:
@@ -81,16 +84,16 @@ def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
 @click.pass_obj
 def differences(folder: Path | None, run_id: str, only: str | None, form: str) -> None:
     """List every missing, extra and duplicated row, and every changed cell, that a validation found."""
+    from platform_assets.defs.migration.ledger import open_ledger
     from platform_assets.migration.differences import read
-    from platform_assets.migration.ledger import Ledger
 
-    ledger = Ledger(Project.open(folder))
+    ledger = open_ledger(Project.open(folder))
     run = ledger.read(run_id)
     if only and only not in run.plan.tables:
         raise ConfigError(f"That run has no table {only}. It has {listed(run.plan.tables, 30)}.")
     files = {name: table.file for name in run.plan.tables if (table := run.tables.get(name)) and table.file}
     files = {name: file for name, file in files.items() if only in (None, name)}
-    rows = ((name, *row) for name, file in files.items() for row in read(ledger.folder(run_id) / file))
+    rows = ((name, *row) for name, file in files.items() for row in read(ledger.file(run_id, file)))
     if form != "table":
         show(_COLUMNS, rows, form)
     elif files:

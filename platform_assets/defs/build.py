@@ -70,7 +70,8 @@ def _gmv(project: Project, sources: list[Source]) -> dg.Definitions:
 
 
 def build_definitions(project: Project, outcomes: Outcomes | None = None) -> dg.Definitions:
-    migrations = map(definitions_of, migrations_of(project, declared(project)))
+    spread = project.variables.is_set("CELERY_BROKER_URL")
+    migrations = [definitions_of(each, spread) for each in migrations_of(project, declared(project))]
     sources = sources_of(project)
     return dg.Definitions.merge(
         _files(project, sources), _gmv(project, sources), *migrations, _shared(project, outcomes)

@@ -9,7 +9,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import AliasChoices, Field, ValidationError, field_validator, model_validator
+from pydantic import AliasChoices, Field, PrivateAttr, ValidationError, field_validator, model_validator
 
 from platform_assets.core.config_file import read_config
 from platform_assets.core.errors import ConfigError
@@ -139,6 +139,7 @@ class Config(Outline):
     transformation_auto_detection: AutoDetection = AutoDetection()
     llm: LlmConfig | None = None
     notifications: Notifications = Notifications()
+    _project: Path | None = PrivateAttr(default=None)
 
     def transformations_of(self, table: TableConfig) -> list[ColumnTransformation]:
         """One may name its table as the target or the source does."""
@@ -150,12 +151,27 @@ class Config(Outline):
         return self.thresholds.widened() if self.validation_mode == "live_sync" else self.thresholds
 
     @property
+    def places(self) -> list[str]:
+        """The labels of both sides, without the project's folder, which each machine may have somewhere else."""
+        return [
+            each.label.replace(f" {self._project}/", " ", 1) if each.type in FILE_TYPES else each.label
+            for each in (self.source, self.target)
+        ]
+
+    @property
     def fingerprint(self) -> str:
         """Of what is checked, and where. A comment, a new password or a setting left at its default is no change."""
+        return self._fingerprint(self.places)
+
+    def has_fingerprint(self, given: str) -> bool:
+        """A stored one may have been made from whole paths."""
+        return given in (self.fingerprint, self._fingerprint([self.source.label, self.target.label]))
+
+    def _fingerprint(self, labels: list[str]) -> str:
         checked = self.model_dump(
             mode="json", exclude_defaults=True, exclude={"source", "target", "migration_run_id", "llm", "notifications"}
         )
-        places = [(each.label, each.schema_name) for each in (self.source, self.target)]
+        places = list(zip(labels, (self.source.schema_name, self.target.schema_name), strict=True))
         return hashlib.sha256(json.dumps([checked, places], sort_keys=True).encode()).hexdigest()
 
 
@@ -164,7 +180,13 @@ def _refuse_repeats(names: list[str], said: str) -> None:
         raise ValueError(f"{said} {repeated[0]}")
 
 
-def load(path: Path, variables: Mapping[str, str], schema: str | None = None) -> Config:
+def name_of(path: Path, project: Path) -> str:
+    """How runs name a config: from the project's folder if it lies there, and so alike on every machine."""
+    whole = project / path
+    return (whole.relative_to(project) if whole.is_relative_to(project) else whole).as_posix()
+
+
+def load(path: Path, variables: Mapping[str, str], schema: str | None = None, project: Path | None = None) -> Config:
     """`schema` takes the place of every table's own, in the target."""
     if not path.is_file():
         raise ConfigError(f"There is no config {path}. Check the path.")
@@ -185,6 +207,7 @@ def load(path: Path, variables: Mapping[str, str], schema: str | None = None) ->
         changes["tables"] = tuple(table.model_copy(update={"schema_name": schema}) for table in config.tables)
         if len({table.name for table in config.tables}) < len(config.tables):
             raise ConfigError(f"{path.name} has tables of one name in two schemas, so --schema cannot be used with it.")
+    config._project = project
     return config.model_copy(update=changes)
 
 

@@ -1,5 +1,7 @@
 """The gate after each of the first two stages, and what an approval is worth."""
 
+from collections.abc import Collection
+
 from platform_assets.core.wording import counted
 from platform_assets.migration.config import STAGES
 from platform_assets.migration.llm.questions import Adviser
@@ -29,6 +31,14 @@ def assess(run: Run, stage: int, adviser: Adviser) -> Gate:
             reason=f"With {counted(high, 'HIGH finding')}, the model said: {judged.reason}",
         )
     return Gate(stage=stage, decision="blocked", reason=f"{counted(high, 'HIGH finding')} must be fixed or approved.")
+
+
+def blocks_without_a_model(run: Run, stage: int, tables: Collection[str]) -> bool:
+    """Whether these tables alone close the gate, whatever is found in the others."""
+    if stage not in GATED_STAGES or run.request.force:
+        return False
+    results = [each for each in run.results if each.table in tables and each.family in STAGES[stage - 1]]
+    return any(each.severity == "HIGH" and not run.accepted_by(each) for result in results for each in result.findings)
 
 
 def lapse(run: Run) -> None:

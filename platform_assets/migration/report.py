@@ -1,27 +1,19 @@
 """`<run_id>.json`: a run as programs and people read it."""
 
-import json
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from platform_assets.core.project import Project
 from platform_assets.core.wording import counted, listed
 from platform_assets.migration.config import FAMILIES, STAGES
 from platform_assets.migration.findings import Finding
-from platform_assets.migration.repair.dialects import DIALECTS
-from platform_assets.migration.repair.script import Repair, script
+from platform_assets.migration.repair.script import Repair
 from platform_assets.migration.runs import Run
-from platform_assets.storage.atomic import replacing
 
 SCHEMA_VERSION = "1"
 # What these find is explained by the causes.
 _OF_DIFFERENCES = ("row_count", "missing_rows", "extra_rows", "duplicate_rows", "cell_values", "edit_distance")
-
-
-def path_of(project: Project, run: Run) -> Path:
-    return Path(run.request.report_dir or project.reports) / f"{run.run_id}.json"
 
 
 def verdict(run: Run) -> str:
@@ -179,21 +171,3 @@ def impact(run: Run) -> str:
         reconciled
     )
     return " ".join([*said, *[f"The rows of {listed(run.unreconciled)} were not compared."] * bool(run.unreconciled)])
-
-
-def write(run: Run, path: Path, kept: Path) -> None:
-    """`kept` is the run's own folder. The JSON comes last, so whatever it names is there."""
-    files = {name: table.repair for name in run.plan.tables if (table := run.tables.get(name)) and table.repair}
-    repairs = {name: Repair.model_validate_json((kept / file).read_bytes()) for name, file in files.items()}
-    whole, repair_path = document(run, repairs), path.with_suffix(".repair.sql")
-    if repairs and run.dialect:
-        with replacing(repair_path) as draft:
-            draft.write_bytes(script(run.run_id, DIALECTS[run.dialect], repairs).encode())
-    else:
-        repair_path.unlink(missing_ok=True)
-    from platform_assets.migration import pdf  # ReportLab is slow to import, and most commands write no report.
-
-    with replacing(path.with_suffix(".pdf")) as draft:
-        pdf.write(whole, draft)
-    with replacing(path) as draft:
-        draft.write_text(json.dumps(whole, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")

@@ -27,34 +27,41 @@ from platform_assets.storage.atomic import replacing
 log = logging.getLogger(__name__)
 
 
+def due(config: Config, run: Run, wanted: Mapping[str, Collection[str]]) -> dict[str, list[Rule]]:
+    """By table, the rules of the wanted families that have no result yet."""
+    done, known = {(result.table, result.rule) for result in run.results}, config.by_label
+    found = {
+        name: [
+            r for r in rules_for(known[name], run.plan.families) if r.family in families and (name, r.name) not in done
+        ]
+        for name, families in wanted.items()
+    }
+    return {name: rules for name, rules in found.items() if rules}
+
+
+def unread(name: str, rules: list[Rule], why: str) -> list[Result]:
+    return [Result(family=rule.family, rule=rule.name, table=name, error=why) for rule in rules]
+
+
 @dataclass
 class Checker:
     config: Config
     run: Run
     scratch: Path
-    kept: Path  # The run's own folder.
+    kept: Path  # Where the files of differences and repairs go.
     memory_mb: int
     earlier_rows: Mapping[str, Sequence[int]]
     _tables: dict[str, Comparison | str] = field(default_factory=dict)  # Text says why it could not be read.
 
     def check(self, wanted: Mapping[str, Collection[str]]) -> None:
         """`wanted` has the families to run on each table."""
-        done, known = {(result.table, result.rule) for result in self.run.results}, self.config.by_label
-        due = {
-            name: [
-                r
-                for r in rules_for(known[name], self.run.plan.families)
-                if r.family in families and (name, r.name) not in done
-            ]
-            for name, families in wanted.items()
-        }
-        unread = [name for name, rules in due.items() if rules and name not in self._tables]
+        rules_of = due(self.config, self.run, wanted)
+        new = [name for name in rules_of if name not in self._tables]
         with ThreadPoolExecutor(self.config.thresholds.parallel_chunk_workers) as pool:
-            self._tables |= zip(unread, pool.map(self._read, unread), strict=True)
+            self._tables |= zip(new, pool.map(self._read, new), strict=True)
         pa.default_memory_pool().release_unused()  # What the reading threads left, before DuckDB takes its share.
-        for name, rules in due.items():
-            if rules:
-                self.run.results += self._results(name, rules)
+        for name, rules in rules_of.items():
+            self.run.results += self._results(name, rules)
 
     def _read(self, name: str) -> Comparison | str:
         table = self.config.by_label[name]
@@ -81,7 +88,7 @@ class Checker:
 
     def _results(self, name: str, rules: list[Rule]) -> list[Result]:
         if isinstance(table := self._tables[name], str):
-            return [Result(family=rule.family, rule=rule.name, table=name, error=table) for rule in rules]
+            return unread(name, rules, table)
         there = {"nothing": True, "columns": bool(table.snapshot.pairing), "rows": bool(table.snapshot.rows)}
         with table.opened():
             results = [self._result(name, rule, table) for rule in rules if there[rule.needs]]

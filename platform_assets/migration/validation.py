@@ -1,8 +1,8 @@
 """Starts a validation, or resumes one with a decision, and leads it through the stages and their gates."""
 
 import logging
-import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,9 +11,10 @@ from typing import Any, Literal
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
 from platform_assets.core.state import StateStore
-from platform_assets.migration import gates, report
+from platform_assets.migration import gates, report_files
 from platform_assets.migration.access import check_access
-from platform_assets.migration.config import STAGES, Config, load
+from platform_assets.migration.attempts import Attempt
+from platform_assets.migration.config import STAGES, Config, load, name_of
 from platform_assets.migration.connectors import connector_for
 from platform_assets.migration.connectors.sql import SQLConnector
 from platform_assets.migration.history import History
@@ -28,51 +29,57 @@ from platform_assets.storage.locks import turn
 
 log = logging.getLogger(__name__)
 
-# Later rules rest on these, so they hold only for the reading that they were made on.
-_PRESENCE = ("table_present", "columns_present")
-
 
 def _variables(project: Project, request: Request) -> Mapping[str, str]:
     return Project.open(project.root, request.env).variables if request.env else project.variables
 
 
 def config_of(project: Project, request: Request) -> Config:
-    return load(Path(request.config), _variables(project, request), request.target_schema)
+    return load(project.root / request.config, _variables(project, request), request.target_schema, project.root)
 
 
 @dataclass(frozen=True)
 class Validation:
     project: Project
+    ledger: Ledger
     dagster_run_id: str | None = None
 
-    def start(self, request: Request, run_id: str | None = None) -> Run:
-        config, ledger = config_of(self.project, request), Ledger(self.project)
+    def turn(self, run_id: str) -> AbstractContextManager[Path]:
+        return turn(self.project.work, f"migration-{self.ledger.folder(run_id).name}")
+
+    @contextmanager
+    def starting(self, request: Request, run_id: str | None = None) -> Iterator[tuple[Attempt, Path]]:
+        """Holds the run's turn, and gives its scratch folder too."""
+        request = request.model_copy(update={"config": name_of(Path(request.config), self.project.root)})
+        config = config_of(self.project, request)
         planned = plan(config, request, adviser := self._adviser(config, request))
-        check_access(config, [config.by_label[name] for name in planned.tables])
-        run_id = ledger.folder(run_id).name if run_id else ledger.new_id()
-        with turn(self.project.work, f"migration-{run_id}") as scratch:
-            if kept := ledger.set_aside(run_id):
+        check_access(config, map(config.by_label.__getitem__, planned.tables))
+        with self.turn(run_id := run_id or self.ledger.new_id()) as scratch:
+            if kept := self.ledger.set_aside(run_id):
                 log.warning("There was a run %s already. Its record is now in %s.", run_id, kept)
             run = Run(run_id=run_id, request=request, plan=planned, started_at=datetime.now(UTC), **_about(config))
-            ledger.save(run)
-            return self._go_on(config, run, scratch, adviser)
+            run.dagster_run_id = self.dagster_run_id
+            self.ledger.save(run)
+            yield self._attempt(config, run, adviser), scratch
 
-    def resume(
+    @contextmanager
+    def resuming(
         self, run_id: str, verdict: Literal["approved", "rejected"], by: str, reason: str, flags: Mapping[str, Any]
-    ) -> Run:
+    ) -> Iterator[tuple[Attempt, Path]]:
         """`flags` take the place of those that the run was started with."""
         if not by.strip():
             raise ConfigError("A decision is recorded with who made it. Give --approved-by, or approved_by in Dagster.")
-        ledger = Ledger(self.project)
-        with turn(self.project.work, f"migration-{ledger.folder(run_id).name}") as scratch:
-            run = ledger.read(run_id)
+        with self.turn(run_id) as scratch:
+            run, root = self.ledger.read(run_id), self.project.root
             self._require_open(run)
             if (flags := dict(flags)).pop("findings_digest", run.digest) != run.digest:
                 raise ConfigError(
                     f"The findings of {run_id} are no longer those that were shown. Read its report again."
                 )
-            if flags.get("config", run.request.config) != run.request.config and Path(run.request.config).exists():
-                raise ConfigError(f"The run {run_id} is of the config {run.request.config}. Resume it with that one.")
+            flags["config"] = name_of(Path(flags.get("config", run.request.config)), root)
+            if root / flags["config"] != (own := root / run.request.config) and own.exists():
+                raise ConfigError(f"The run {run_id} is of the config {own}. Resume it with that one.")
+            self.ledger.share(run_id)
             shown = {finding.fingerprint: finding.severity for finding in run.standing()}
             run.decisions.append(
                 Decision(
@@ -87,16 +94,23 @@ class Validation:
             run.request = run.request.model_copy(update={"ci": False, **flags})
             if verdict == "rejected":  # That needs no database, and no config.
                 run.state, run.dagster_run_id = "rejected", self.dagster_run_id
-                return self._record(run)
+                yield Attempt(run=run), scratch
+                return
             config = config_of(self.project, run.request)
             adviser = self._adviser(config, run.request)
+            for signed in (run, *run.decisions):
+                if config.has_fingerprint(signed.config_fingerprint):
+                    signed.config_fingerprint = config.fingerprint
             # A later run may have seen what this one's finished stages did not.
-            if config.fingerprint != run.config_fingerprint or self._history(run).latest() != run_id:
+            if (
+                config.fingerprint != run.config_fingerprint
+                or _history(self.project, run.request.config).latest() != run_id
+            ):
                 run = run.model_copy(
                     update={"plan": plan(config, run.request, adviser), "results": [], "tables": {}, **_about(config)}
                 )
-            check_access(config, [config.by_label[name] for name in run.plan.tables])
-            return self._go_on(config, run, scratch, adviser)
+            check_access(config, map(config.by_label.__getitem__, run.plan.tables))
+            yield self._attempt(config, run, adviser), scratch
 
     def _require_open(self, run: Run) -> None:
         if not run.awaits_decision:
@@ -113,58 +127,63 @@ class Validation:
     def _adviser(self, config: Config, request: Request) -> Adviser:
         return Adviser(Model(config.llm, _variables(self.project, request)) if config.llm else None)
 
-    def _history(self, run: Run) -> History:
-        return History(StateStore(self.project.state), run.request.config)
+    def _attempt(self, config: Config, run: Run, adviser: Adviser) -> Attempt:
+        (history := _history(self.project, run.request.config)).begin(run.run_id)
+        run.llm_notes = [*run.llm_notes, *adviser.notes]
+        return Attempt.at(run, history.earlier_rows(config, run))
 
-    def _go_on(self, config: Config, run: Run, scratch: Path, adviser: Adviser) -> Run:
-        """The record on disk changes only at the end, so a resume that is cut short can be given again."""
-        began, history, kept = time.monotonic(), self._history(run), Ledger(self.project).folder(run.run_id)
-        history.begin(run.run_id)
-        checker = Checker(
-            config, run, scratch, kept, self.project.settings.migration.memory_mb, history.earlier_rows(run)
-        )
-        # What blocked the run is checked again on today's data. The rest of its finished stages stands.
-        again: dict[str, set[str]] = {}
-        for result in run.results:
-            if result.error or any(finding.severity == "HIGH" for finding in result.findings):
-                again.setdefault(result.table, set()).add(result.family)
-        for name in again.keys() - {*run.unreconciled}:  # A table that is read again is compared again.
-            again[name].add("reconciliation")
-        reread = run.plan.tables if run.state == "paused" else again
-        run.results = [
-            result
-            for result in run.results
-            if result.family not in again.get(result.table, ())
-            and not (result.table in reread and result.rule in _PRESENCE)
-        ]
-        checker.check(again)
+    def config_for(self, run: Run) -> Config:
+        if (config := config_of(self.project, run.request)).fingerprint != run.config_fingerprint:
+            raise ConfigError(
+                f"{self.project.root / run.request.config} is not the config that {run.run_id} began with. "
+                "Run it again, with the same file and variables on every machine."
+            )
+        return config
+
+    def checker(self, config: Config, attempt: Attempt, scratch: Path) -> Checker:
+        memory_mb = self.project.settings.migration.memory_mb
+        return Checker(config, attempt.run, scratch, scratch / "kept", memory_mb, attempt.earlier_rows)
+
+    def finish(self, attempt: Attempt, scratch: Path) -> Run:
+        """In this process. The stored record changes only at the end, so a resume that is cut short can be given again."""
+        if (run := attempt.run).state != "rejected":
+            checker = self.checker(config := self.config_for(run), attempt, scratch)
+            self.through_gates(config, attempt, lambda stage: checker.check(attempt.wanted(stage)))
+            self.ledger.keep(run.run_id, checker.kept)
+        return self.record(run)
+
+    def through_gates(self, config: Config, attempt: Attempt, check: Callable[[int], None]) -> Run:
+        """`check` adds a stage's results to the run."""
+        run, adviser = attempt.run, self._adviser(config, attempt.run.request)
+        check(0)
         gates.lapse(run)
         run.gates, run.state = [], "finished"
         for number, families in enumerate(STAGES, 1):
             if planned := [family for family in families if family in run.plan.families]:
                 log.info("Stage %d: %s.", number, ", ".join(planned))
-            checker.check(dict.fromkeys(run.plan.tables, families))
+            check(number)
             if number in gates.GATED_STAGES:
                 run.gates.append(gates.assess(run, number, adviser))
                 if run.gates[-1].decision == "blocked":
                     run.state = "paused"
                     break
-        history.remember_sizes(run)
+        _history(self.project, run.request.config).remember_sizes(config, run)
         run.explanation = adviser.explanation(run)
         run.llm_notes = list(dict.fromkeys([*run.llm_notes, *adviser.notes]))
-        run.duration_ms += round((time.monotonic() - began) * 1000)
+        run.duration_ms += max(0, round((datetime.now(UTC) - attempt.began).total_seconds() * 1000))
         run.dagster_run_id = self.dagster_run_id
-        return self._record(run)
-
-    def _record(self, run: Run) -> Run:
-        (ledger := Ledger(self.project)).save(run)
-        named = {name for table in run.tables.values() for name in (table.file, table.repair)}
-        for path in ledger.folder(run.run_id).iterdir():
-            if path.name.endswith((".parquet", ".repair.json")) and path.name not in named:
-                path.unlink()
-        if not run.request.skip_reports:
-            report.write(run, report.path_of(self.project, run), ledger.folder(run.run_id))
         return run
+
+    def record(self, run: Run) -> Run:
+        self.ledger.save(run)
+        self.ledger.drop_unnamed(run)
+        if not run.request.skip_reports:
+            report_files.write(self.ledger, run)
+        return run
+
+
+def _history(project: Project, config: str | Path) -> History:
+    return History(StateStore(project.state), name_of(Path(config), project.root), project.root)
 
 
 def _about(config: Config) -> dict[str, Any]:
@@ -179,13 +198,15 @@ def _about(config: Config) -> dict[str, Any]:
     }
 
 
-def why_not_live(project: Project, config: Path) -> tuple[Run | None, str | None]:
+def why_not_live(project: Project, ledger: Ledger, config: Path) -> tuple[Run | None, str | None]:
     """The latest run of a config, and why go-live must wait. It is read from what is stored, not from Dagster's run."""
-    if not (run_id := History(StateStore(project.state), str(config)).latest()):
+    if not (run_id := _history(project, config).latest()):
         return None, "No run has checked this migration yet."
-    run = Ledger(project).read(run_id)
+    run = ledger.read(run_id)
     if reason := run.not_cleared:
         return run, f"The latest run, {run_id}, does not clear go-live: {reason}."
-    if config_of(project, run.request).fingerprint != run.config_fingerprint:
+    if not config_of(project, run.request.model_copy(update={"config": str(config)})).has_fingerprint(
+        run.config_fingerprint
+    ):
         return run, f"The config has changed since {run_id} cleared go-live. Run it again."
     return run, None

@@ -46,8 +46,8 @@ def _is_locked(log: Path) -> bool:
 
 class Launches:
     def __init__(self, project: Project) -> None:
-        self._project, self._ledger = project, Ledger(project)
-        self.root = self._ledger.folder("any").parent
+        self._project = project
+        self.root = Ledger(project).folder("any").parent  # On this machine, as its processes are.
 
     @contextmanager
     def admitting(self) -> Iterator[None]:
@@ -61,7 +61,7 @@ class Launches:
         # Joined by `=`, a value that starts with a dash is still a value.
         given = [f"--{name}" if value is True else f"--{name}={value}" for name, value in flags.items() if value]
         command = [sys.executable, "-m", "platform_assets", f"--project={self._project.root}", "validate"]
-        folder = self._ledger.folder(run_id)
+        (folder := self.root / run_id).mkdir(parents=True, exist_ok=True)
         (folder / _LOG).unlink(missing_ok=True)
         with (folder / _LOG).open("xb") as log:
             fcntl.flock(log, fcntl.LOCK_EX)

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from platform_assets.migration.ledger import Ledger
+
 
 class Refusal(Exception):
     """An HTTP status, and a message that says what to do."""
@@ -18,3 +20,9 @@ def file_in(folder: Path, *names: str) -> Path | None:
         return path if path.resolve().is_relative_to(folder.resolve()) and path.is_file() else None
     except (OSError, RuntimeError, ValueError):  # A name that is too long, a loop of links, a NUL.
         return None
+
+
+def kept_file(ledger: Ledger, run_id: str, name: str) -> Path | None:
+    """The same for one of a run's files, which may have to be fetched first."""
+    ledger.file(run_id, name)
+    return file_in(ledger.folder(run_id).parent, run_id, name)

@@ -9,12 +9,12 @@ from typing import Any
 
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
-from platform_assets.migration import report
-from platform_assets.migration.ledger import Ledger, NoSuchRun
+from platform_assets.migration import report, report_files
+from platform_assets.migration.ledger import RECORD, Ledger, NoSuchRun
 from platform_assets.migration.runs import COULD_NOT_RUN, Run
 from platform_assets.storage.locks import is_taken
 from platform_assets.web.launches import Launches
-from platform_assets.web.refusals import Refusal, file_in
+from platform_assets.web.refusals import Refusal, file_in, kept_file
 
 _NO_VERDICT = {
     "running": "The checks are under way.",
@@ -49,8 +49,8 @@ def _without_verdict(state: str, **known: Any) -> dict[str, Any]:
 
 
 class Shelf:
-    def __init__(self, project: Project, launches: Launches, reports: Path) -> None:
-        self._project, self._launches, self._reports, self._ledger = project, launches, reports, Ledger(project)
+    def __init__(self, project: Project, ledger: Ledger, launches: Launches, reports: Path) -> None:
+        self._project, self._launches, self._reports, self._ledger = project, launches, reports, ledger
         self._probing = threading.Lock()
         self._settled: dict[str, tuple[object, dict[str, Any]]] = {}
 
@@ -64,7 +64,7 @@ class Shelf:
     def _recorded(self, run_id: str) -> Entry | None:
         # In this order, a launch that is found to have ended has written all that it will.
         launch = self._launches.read(run_id)
-        busy = self._is_busy(run_id)
+        busy = self._is_busy(run_id, recorded=bool(self._record(run_id)))
         run = self._ledger.read(run_id) if self._record(run_id) else None
         if run and not busy and run.state != "running":
             lost = bool(launch and (launch.decision or 0) > len(run.decisions))
@@ -75,18 +75,28 @@ class Shelf:
             known = {"config": launch.config, "timestamp": launch.at.isoformat(timespec="seconds")}
         else:
             return None
+        busy = busy or bool(run and self._is_on_workers(run))
         state = "running" if busy else "interrupted" if run else "not_started"
         return Entry(_without_verdict(state, run_id=run_id, **known))
 
     def _record(self, run_id: str) -> Path | None:
-        return file_in(self._launches.root, run_id, "run.json")
+        return kept_file(self._ledger, run_id, RECORD)
 
-    def _is_busy(self, run_id: str) -> bool:
+    def _is_busy(self, run_id: str, recorded: bool) -> bool:
         """A run from the command line or from Dagster has no launch, but holds its turn."""
         if self._launches.is_alive(run_id):
             return True
         with self._probing:  # A probe takes the lock for a moment, which another probe would take for a run.
-            return bool(self._record(run_id)) and is_taken(self._project.work, f"migration-{run_id}")
+            return recorded and is_taken(self._project.work, f"migration-{run_id}")
+
+    def _is_on_workers(self, run: Run) -> bool:
+        """No one holds the turn of a run that is between its steps, so Dagster is asked."""
+        if not run.dagster_run_id or not self._project.variables.is_set("CELERY_BROKER_URL"):
+            return False
+        from platform_assets.defs.instance import open_instance
+
+        with open_instance(self._project) as instance:
+            return bool((found := instance.get_run_by_id(run.dagster_run_id)) and not found.is_finished)
 
     def _lone_report(self, run_id: str) -> Entry | None:
         if path := file_in(self._reports, f"{run_id}.json"):
@@ -98,16 +108,15 @@ class Shelf:
 
     def summaries(self) -> list[dict[str, Any]]:
         """The latest first. One damaged record does not hide the others: its own page says what is wrong."""
-        found = []
-        for run_id in {*self._ledger.ids(), *self._launches.ids(), *(p.stem for p in self._reports.glob("*.json"))}:
+        found, stamps = [], self._ledger.stamps()
+        for run_id in {*stamps, *self._launches.ids(), *(p.stem for p in self._reports.glob("*.json"))}:
             with suppress(Refusal, CouldNotRun, FileNotFoundError):
-                found.append(self._summary(run_id))
+                found.append(self._summary(run_id, stamps.get(run_id)))
         return sorted(found, key=lambda each: (str(each["timestamp"]), each["run_id"]), reverse=True)
 
-    def _summary(self, run_id: str) -> dict[str, Any]:
-        written = (path := self._record(run_id)) and (path.stat().st_mtime_ns, path.stat().st_size)
+    def _summary(self, run_id: str, written: object) -> dict[str, Any]:
         when, summary = self._settled.get(run_id, (None, {}))
-        if not written or when != written or self._is_busy(run_id):
+        if not written or when != written or self._is_busy(run_id, recorded=True):
             summary = (entry := self.entry(run_id)).summary
             if entry.run:
                 self._settled[run_id] = written, summary
@@ -117,5 +126,5 @@ class Shelf:
         """One of the files beside a run's JSON report."""
         if not entry.has_verdict or (entry.run and entry.run.request.skip_reports):
             return None
-        folder = report.path_of(self._project, entry.run).parent if entry.run else self._reports
+        folder = report_files.fetched(self._ledger, entry.run, suffix).parent if entry.run else self._reports
         return file_in(folder, f"{entry.document['run_id']}{suffix}")

@@ -20,7 +20,7 @@ def move(move):
 
 
 def blocked(move):
-    return why_not_live(move.home.project, move.config)[1]
+    return why_not_live(move.home.project, move.ledger, move.config)[1]
 
 
 def families(run):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from pypdf import PdfReader
 
-from platform_assets.migration import pdf, report
+from platform_assets.migration import pdf, report, report_files
 from platform_assets.migration.config import FAMILIES
 from platform_assets.migration.findings import Finding, Result
 from platform_assets.migration.runs import Decision, Plan, Request, Run, TableRecord
@@ -49,7 +49,7 @@ def printed(tmp_path):
 
 def test_a_run_writes_its_pdf_beside_the_json_and_a_sign_off_renews_it(move):
     move.fill(ROWS, then="update t set name = 'tee' where id = 1")
-    path = report.path_of(move.home.project, move.validate("v1.2")).with_name("v1.2.pdf")
+    path = report_files.fetched(move.ledger, move.validate("v1.2")).with_name("v1.2.pdf")
     first, *rest = pages_of(path)
     assert "Do not go live yet" in first
     assert "No sign-off was given. This run is waiting for one." in first

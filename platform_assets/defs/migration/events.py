@@ -6,17 +6,44 @@ from typing import Any
 
 import dagster as dg
 
-from platform_assets.defs.migration.specs import Migration
-from platform_assets.defs.steps import table
+from platform_assets.core.project import Project
+from platform_assets.core.wording import listed
+from platform_assets.defs.migration import slack
+from platform_assets.defs.migration.ledger import open_ledger
+from platform_assets.defs.migration.specs import CLEARED, Migration
+from platform_assets.defs.steps import Outcomes, table
+from platform_assets.migration import report, report_files
 from platform_assets.migration.findings import Result, Sample
 from platform_assets.migration.runs import Run
 
 SHOWN_SAMPLES = 30
 
 
-def results_of(context: dg.AssetExecutionContext, migration: Migration, run: Run) -> Iterator[Any]:
+def end_of(
+    context: dg.OpExecutionContext, migration: Migration, project: Project, run: Run, outcomes: Outcomes
+) -> Iterator[Any]:
+    slack.tell(project, run)
+    outcomes.found.append(run)
+    context.log.info("%s: %s", run.run_id, report.verdict(run))
+    yield from _results_of(context, migration, run)
+    # The go-live step does not run after a blocking check fails, and its last result would still show.
+    if run.not_cleared:
+        yield dg.AssetCheckEvaluation(
+            asset_key=migration.go_live,
+            check_name=CLEARED,
+            passed=False,
+            description=report.verdict(run),
+            severity=dg.AssetCheckSeverity.WARN if run.status != "FAIL" else dg.AssetCheckSeverity.ERROR,
+            metadata=described(project, run) | how_to_decide(migration, run),
+        )
+    if run.status == "FAIL":
+        raise dg.Failure(f"{run.run_id}: {report.verdict(run)}", how_to_decide(migration, run), allow_retries=False)
+
+
+def _results_of(context: dg.OpExecutionContext, migration: Migration, run: Run) -> Iterator[Any]:
+    assets, checks = context.selected_asset_keys, context.selected_asset_check_keys
     for name, record in run.tables.items():
-        if (key := migration.keys.get(name)) in context.selected_asset_keys:
+        if (key := migration.keys.get(name)) in assets:
             counts = {
                 "source_rows": record.source_rows,
                 "dagster/row_count": record.target_rows,
@@ -26,9 +53,7 @@ def results_of(context: dg.AssetExecutionContext, migration: Migration, run: Run
                 asset_key=key, metadata={"run_id": run.run_id} | {k: v for k, v in counts.items() if v is not None}
             )
     for result in run.results:
-        if (
-            spec := migration.checks.get((result.table, result.rule))
-        ) and spec.key in context.selected_asset_check_keys:
+        if (spec := migration.checks.get((result.table, result.rule))) and spec.key in checks:
             blocks = result.error or any(
                 each.severity == "HIGH" and not run.accepted_by(each) for each in result.findings
             )
@@ -89,3 +114,37 @@ def how_to_decide(migration: Migration, run: Run) -> dict[str, Any]:
             f"```yaml\nops:\n  {migration.step}:\n    config:\n      {config}\n```"
         )
     }
+
+
+def described(project: Project, run: Run) -> dict[str, Any]:
+    # The UI sorts these by name.
+    said: dict[str, Any] = {
+        "bottom_line": report.verdict(run),
+        "run_id": run.run_id,
+        "recommendation": run.recommendation,
+    }
+    if causes := report.causes_of(run):
+        said["causes"] = table(
+            [
+                {
+                    "cause": c["description"],
+                    "in": listed([p["table"] for p in c["places"]]),
+                    "count": c["count"],
+                    "what to do": c["advice"],
+                }
+                for c in causes[:20]
+            ]
+        )
+    if standing := run.standing():
+        said["findings"] = table([{"severity": f.severity, "check": f.rule, "finding": str(f)} for f in standing[:50]])
+    if run.errors:
+        said["could_not_run"] = table([{"table": e.table, "check": e.rule, "cause": e.error} for e in run.errors[:50]])
+    if run.decisions:
+        said["decisions"] = table(
+            [each.model_dump(exclude={"findings", "config_fingerprint"}) for each in run.decisions]
+        )
+    if not run.request.skip_reports:
+        said["report"] = dg.MetadataValue.path(report_files.location(ledger := open_ledger(project), run))
+        if any(each.repair for each in run.tables.values()):
+            said["repair_script"] = dg.MetadataValue.path(report_files.location(ledger, run, report_files.REPAIR))
+    return said

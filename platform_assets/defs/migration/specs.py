@@ -57,6 +57,17 @@ class Migration:
         names = _names(self.outline.by_label if self.outline else ["config"], [GO_LIVE], kept="-")
         return {table: dg.AssetKey(["migration", self.name, name]) for table, name in names.items()}
 
+    @property
+    def group(self) -> str:
+        return f"migration_{self.name.replace('-', '_')}"
+
+    @property
+    def tables(self) -> list[dg.AssetSpec]:
+        said = "This table in the target, checked against its source."
+        return [
+            dg.AssetSpec(key, description=said, group_name=self.group, skippable=True) for key in self.keys.values()
+        ]
+
     @cached_property
     def checks(self) -> dict[tuple[str, str], dg.AssetCheckSpec]:
         """By table and rule."""

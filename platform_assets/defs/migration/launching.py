@@ -1,0 +1,71 @@
+"""The run config of `validate_<config>`, and the attempt that it asks for."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import dagster as dg
+from pydantic import Field
+
+from platform_assets.core.errors import ConfigError
+from platform_assets.core.project import Project
+from platform_assets.defs.migration.ledger import open_ledger
+from platform_assets.defs.migration.specs import Migration
+from platform_assets.migration.attempts import Attempt
+from platform_assets.migration.runs import Request
+from platform_assets.starter import example_migration
+
+if TYPE_CHECKING:
+    from platform_assets.migration.validation import Validation
+
+_OF_A_DECISION = {"run_id", "resume", "approve", "approved_by", "approval_reason"}
+_FIXED_AT_THE_START = {"tables", "exclude", "agents", "instruction", "no_checkpoint"}
+
+
+class ValidateConfig(dg.Config):
+    run_id: str | None = Field(default=None, description="A name for this validation. Default: one from the time.")
+    tables: list[str] = Field(default=[], description="Only these. Such a run never clears go-live.")
+    exclude: list[str] = Field(default=[], description="All tables but these.")
+    not_discovered: list[str] = Field(default=[], description="Set by `validate --auto`: the tables that it left out.")
+    agents: list[str] = Field(default=[], description="Only these families of checks.")
+    instruction: str = Field(default="", description="Chooses tables and agents, such as: check freshness of orders.")
+    force: bool = Field(default=False, description="Go past the gates. A HIGH finding still blocks go-live.")
+    fail_on: str | None = Field(default=None, pattern="^(HIGH|MEDIUM|LOW)$", description="Default: HIGH.")
+    env: str | None = Field(default=None, description="Also read .env.<env>.")
+    target_schema: str | None = None
+    report_dir: str | None = None
+    skip_reports: bool = False
+    no_checkpoint: bool = False
+    ci: bool = False
+    resume: str | None = Field(default=None, description="The id of a blocked validation to decide on.")
+    approve: str | None = Field(default=None, pattern="^(approved|rejected)$", description="approved or rejected.")
+    approved_by: str = ""
+    approval_reason: str = ""
+    findings_digest: str | None = Field(default=None, description="From its report: decide only if that still holds.")
+
+
+def validation_in(context: dg.OpExecutionContext, migration: Migration, project: Project) -> "Validation":
+    from platform_assets.migration.validation import Validation
+
+    example_migration.prepare(project, migration.path)
+    return Validation(project, open_ledger(project), context.run.run_id)
+
+
+def attempt_of(
+    validation: "Validation", context: dg.OpExecutionContext, migration: Migration, config: ValidateConfig
+) -> AbstractContextManager[tuple[Attempt, Path]]:
+    flags = {name: value for name, value in config.model_dump(exclude=_OF_A_DECISION).items() if value}
+    flags["config"] = str(migration.path)
+    if config.resume or config.approve:
+        if not config.resume or not config.approve or flags.keys() & _FIXED_AT_THE_START:
+            raise ConfigError(
+                "To decide on a run, give its id and approved or rejected, and leave its tables and agents as they were."
+            )
+        verdict: Literal["approved", "rejected"] = "approved" if config.approve == "approved" else "rejected"
+        return validation.resuming(config.resume, verdict, config.approved_by, config.approval_reason, flags)
+    chosen = {*context.selected_asset_keys, *(check.asset_key for check in context.selected_asset_check_keys)}
+    if not config.tables and (some := [name for name, key in migration.keys.items() if key in chosen]) != list(
+        migration.keys
+    ):
+        flags["tables"] = some
+    return validation.starting(Request(**flags), config.run_id)

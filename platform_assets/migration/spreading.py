@@ -1,0 +1,123 @@
+"""An attempt in steps that share no disk: one hands it out, several check tables, and the last applies the gates.
+
+A step notes what each stage found in its tables. The last one goes through the stages as a single process would,
+reading those notes in place of the tables, so what lies past a blocked gate is never looked at.
+"""
+
+import hashlib
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from platform_assets.core.errors import CouldNotRun
+from platform_assets.migration import gates
+from platform_assets.migration.attempts import Attempt
+from platform_assets.migration.config import STAGES
+from platform_assets.migration.findings import Result
+from platform_assets.migration.ledger import RECORD
+from platform_assets.migration.runs import Run, TableRecord
+from platform_assets.migration.stages import due, unread
+from platform_assets.migration.validation import Validation
+
+_ATTEMPT = "attempt.json"
+
+
+class _Handout(BaseModel):
+    attempt: Attempt
+    token: str  # Tells its notes from those of an attempt that it replaced.
+    record: str  # A digest of the run's record at the time.
+
+
+class _Found(BaseModel):
+    results: list[Result]
+    record: TableRecord | None
+
+
+class _Notes(BaseModel):
+    token: str
+    stages: dict[str, list[_Found]]  # By table, from stage 0 on.
+
+
+@dataclass(frozen=True)
+class Spread:
+    validation: Validation
+    key: str  # The same in every step.
+
+    @property
+    def _folder(self) -> str:
+        return f"migration_steps/{self.key}"
+
+    def hand_out(self, attempt: Attempt) -> None:
+        self._write(_ATTEMPT, _Handout(attempt=attempt, token=uuid.uuid4().hex, record=self._digest(attempt.run)))
+
+    def check(self, step: str, is_mine: Callable[[str], bool], scratch: Path) -> list[str]:
+        """Returns the tables that it checked."""
+        attempt = (handout := self._handout()).attempt
+        run = attempt.run
+        if run.state == "rejected" or not (mine := list(filter(is_mine, run.plan.tables))):
+            return []
+        checker = self.validation.checker(config := self.validation.config_for(run), attempt, scratch)
+        stages: dict[str, list[_Found]] = {name: [] for name in mine}
+        for stage in range(len(STAGES) + 1):
+            known = len(run.results)
+            checker.check({name: families for name, families in attempt.wanted(stage).items() if name in stages})
+            for name in mine:
+                results, record = [each for each in run.results[known:] if each.table == name], run.tables.get(name)
+                stages[name].append(_Found(results=results, record=record and record.model_copy(deep=True)))
+            if not config.llm and gates.blocks_without_a_model(run, stage, mine):
+                break
+        self.validation.ledger.keep(run.run_id, checker.kept)
+        self._write(f"{step}.notes.json", _Notes(token=handout.token, stages=stages))
+        return mine
+
+    def gather(self) -> Run:
+        attempt = (handout := self._handout()).attempt
+        run, validation = attempt.run, self.validation
+        with validation.turn(run.run_id):
+            if self._digest(run) != handout.record:
+                stored = validation.ledger.read(run.run_id)
+                if stored.dagster_run_id == validation.dagster_run_id:  # This step is being tried again.
+                    return validation.record(stored)
+                raise CouldNotRun(f"{run.run_id} was decided or started again meanwhile, so this attempt is dropped.")
+            if run.state == "rejected":
+                return validation.record(run)
+            config, stages = self.validation.config_for(run), self._notes(handout.token)
+
+            def replay(stage: int) -> None:
+                for name, rules in due(config, run, attempt.wanted(stage)).items():
+                    if stage >= len(stages.get(name, ())):
+                        run.results += unread(name, rules, f"the step that checks {name} did not report")
+                        continue
+                    run.results += (found := stages[name][stage]).results
+                    if found.record:
+                        run.tables[name] = found.record
+
+            return validation.record(validation.through_gates(config, attempt, replay))
+
+    def clear(self) -> None:
+        for name in (files := self.validation.ledger.files).names(self._folder):
+            files.remove(name)
+
+    def _digest(self, run: Run) -> str:
+        return hashlib.sha256(self.validation.ledger.file(run.run_id, RECORD).read_bytes()).hexdigest()
+
+    def _write(self, name: str, model: BaseModel) -> None:
+        with self.validation.ledger.files.writing(f"{self._folder}/{name}") as draft:
+            draft.write_text(model.model_dump_json(), encoding="utf-8")
+
+    def _handout(self) -> _Handout:
+        (files := self.validation.ledger.files).refresh(name := f"{self._folder}/{_ATTEMPT}")
+        if name not in files.names(self._folder):
+            raise CouldNotRun(
+                f"{files.location} has no validation under way for this run. "
+                "Launch the job from its first step, with the same LAKE_PATH on every worker."
+            )
+        return _Handout.model_validate_json((files.root / name).read_bytes())
+
+    def _notes(self, token: str) -> dict[str, list[_Found]]:
+        (files := self.validation.ledger.files).refresh(f"{self._folder}/")
+        notes = [_Notes.model_validate_json(p.read_bytes()) for p in (files.root / self._folder).glob("*.notes.json")]
+        return {name: found for each in notes if each.token == token for name, found in each.stages.items()}
