@@ -7,6 +7,7 @@ from dagster_duckdb import DuckDBResource
 
 from platform_assets.core.project import Project
 from platform_assets.defs.catalog import sources_of
+from platform_assets.defs.cluster.executor import execution_of
 from platform_assets.defs.gmv import automation, gold, monitors, serving, silver
 from platform_assets.defs.gmv.rebuild import rebuild_gmv
 from platform_assets.defs.ingest import sensor
@@ -24,7 +25,7 @@ def _job(name: str, assets: dg.AssetsDefinition, description: str) -> Any:
     """Without the monitors, which are checks of these assets too, and have a job of their own."""
     return dg.define_asset_job(
         name,
-        dg.AssetSelection.assets(assets) - dg.AssetSelection.checks(monitors.gmv_monitors),
+        dg.AssetSelection.assets(assets).without_checks() | dg.AssetSelection.checks(assets),
         description=description,
     )
 
@@ -78,20 +79,23 @@ def build_definitions(project: Project, outcomes: Outcomes | None = None) -> dg.
     )
 
 
+def ingest_definitions(project: Project, sources: list[Source], outcomes: Outcomes) -> dg.Definitions:
+    return dg.Definitions.merge(_files(project, sources), _shared(project, outcomes))
+
+
+def gmv_definitions(project: Project, sources: list[Source], outcomes: Outcomes) -> dg.Definitions:
+    return dg.Definitions.merge(_files(project, sources), _gmv(project, sources), _shared(project, outcomes))
+
+
 def migration_definitions(project: Project, migration: Migration, outcomes: Outcomes) -> dg.Definitions:
     """Just one config's. The file may lie anywhere, and a fault in a source does not stand in its way."""
     return dg.Definitions.merge(definitions_of(migration), _shared(project, outcomes))
 
 
 def _shared(project: Project, outcomes: Outcomes | None) -> dg.Definitions:
-    return dg.Definitions(
-        resources={
-            "project": ProjectResource(folder=str(project.root)),
-            "duckdb": DuckDBResource(database=":memory:"),
-            "outcomes": outcomes or Outcomes(),
-            # Assets are stored in the lake and the warehouse. Nothing passes from step to step.
-            "io_manager": dg.mem_io_manager,
-        },
-        # A process per step would add seconds to each, and no job has steps to run side by side.
-        executor=dg.in_process_executor,
-    )
+    resources = {
+        "project": ProjectResource(folder=str(project.root)),
+        "duckdb": DuckDBResource(database=":memory:"),
+        "outcomes": outcomes or Outcomes(),
+    }
+    return dg.Definitions.merge(dg.Definitions(resources=resources), execution_of(project))

@@ -14,7 +14,7 @@ from platform_assets.core.queries import literal, query, read_parquet
 from platform_assets.core.settings import GmvSettings
 from platform_assets.gmv.feeds import FEEDS
 from platform_assets.storage.lake_files import LakeFiles
-from platform_assets.storage.locks import turn
+from platform_assets.storage.locks import shared_turn
 
 LOCK = "gmv"
 # DuckDB spills to disk past this, so memory does not follow the size of the lake.
@@ -23,7 +23,7 @@ BRONZE_OPTIONS = "hive_partitioning = true, hive_types = {'_load_id': bigint}"
 
 
 def feed_of(bronze_path: str) -> str:
-    return Path(bronze_path).parts[1]
+    return bronze_path.split("/", 2)[1]
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Lake:
 
     def __post_init__(self) -> None:
         self.sql.execute(f"set TimeZone = 'UTC'; set memory_limit = '{MEMORY_LIMIT}'")
+        self.sql.execute("set preserve_insertion_order = false; set enable_progress_bar = false")
         self.sql.execute("create schema shapes; use shapes")
         for feed in FEEDS:
             self.sql.execute(query(f"bronze/{feed}"))
@@ -50,7 +51,7 @@ class Lake:
     @contextmanager
     def turn(self) -> Iterator[Path]:
         """No other run changes silver or gold meanwhile. It yields a scratch folder."""
-        with turn(self.project.work, LOCK) as scratch, plain_errors():
+        with shared_turn(self.project, LOCK) as scratch, plain_errors():
             if self.sql.execute("select current_setting('temp_directory')").fetchall() != [
                 (str(scratch / "spill"),)
             ]:  # DuckDB refuses to be told again once it has used the folder.

@@ -9,24 +9,24 @@ from pathlib import Path
 
 from platform_assets import telemetry
 from platform_assets.core.errors import CouldNotRun, Dropped, is_transient
+from platform_assets.core.project import Project
 from platform_assets.core.state import StateStore
 from platform_assets.core.wording import counted
 from platform_assets.ingestion import dlq, dlq_changes, keeping, load_log, merging
 from platform_assets.ingestion.inbox import Arrival
 from platform_assets.ingestion.load_log import Load
+from platform_assets.ingestion.outcome import UNDER_WAY
 from platform_assets.ingestion.sources import Feed, Source
 from platform_assets.ingestion.staging import Staged
 from platform_assets.storage.lake_files import LakeFiles
 from platform_assets.storage.parquet import scan
 from platform_assets.warehouse.session import Session, Warehouse
 
-_UNDER_WAY = "load under way"
-
 
 @dataclass(frozen=True)
 class Stores:
     lake: LakeFiles
-    work: Path
+    project: Project
     warehouse: Warehouse
     state: StateStore
     folders: keeping.Folders
@@ -41,10 +41,9 @@ def prepare(stores: Stores) -> None:
 def original_of(session: Session, source: Source, content_sha256: str) -> Load | None:
     """The standing load that this content would repeat."""
     if source.full_replacement:  # It may go back to an earlier state.
-        latest = load_log.latest_standing(session, source.table_name)
+        latest = load_log.last(session, source=source.table_name, status="loaded")
         return latest if latest and latest.content_sha256 == content_sha256 else None
-    same = load_log.loads(session, source=source.table_name, content_sha256=content_sha256, status="loaded")
-    return same[-1] if same else None
+    return load_log.last(session, source=source.table_name, content_sha256=content_sha256, status="loaded")
 
 
 @telemetry.traced("commit")
@@ -64,7 +63,7 @@ def commit(stores: Stores, source: Source, arrival: Arrival, load: Load, staged:
         if not arrival.leave_in_place:
             load = replace(load, kept_path=next(keeping.places_to_keep(stores.folders, load)))
         note = {"load_id": load.load_id, "bronze": load.bronze_path, "file": arrival.location, "stamp": arrival.stamp}
-        stores.state.write(_UNDER_WAY, source.table_name, note | {"sha256": load.content_sha256})
+        stores.state.write(UNDER_WAY, source.table_name, note | {"sha256": load.content_sha256})
         if staged and load.bronze_path:
             stores.lake.put(staged.rows, load.bronze_path)
         load_log.record(session, load)
@@ -97,8 +96,9 @@ def _apply(session: Session, source: Source, staged: Staged, load: Load) -> Load
 
 
 def _shorter_than_rejected(session: Session, load: Load) -> list[str]:
-    tries = load_log.loads(session, source=load.source, source_filename=load.source_filename)
-    if not tries or (last := tries[-1]).status != "rejected" or last.rows_read <= load.rows_read:
+    name = {"source": load.source, "source_filename": load.source_filename}
+    last = load_log.last(session, **name, status="rejected")
+    if not last or last.rows_read <= load.rows_read or last != load_log.last(session, **name):
         return []
     return [f"It takes the place of load {last.load_id}, which was rejected with {counted(last.rows_read, 'row')}."]
 
@@ -121,22 +121,17 @@ def finish(stores: Stores, load: Load, location: str, stamp: str, scratch: Path,
         except (CouldNotRun, OSError) as error:
             said = f"Load {load.load_id} is committed, and the next run moves {load.source_filename}. {error}"
             raise (Dropped if is_transient(error) else CouldNotRun)(said) from None
-    stores.state.write(_UNDER_WAY, load.source, None)
+    stores.state.write(UNDER_WAY, load.source, None)
     return load
 
 
-def bronze_under_way(state: StateStore) -> list[str]:
-    """Bronze files that the load log may not know yet."""
-    return [note["bronze"] for note in state.read(_UNDER_WAY).values() if note["bronze"]]
-
-
 def interrupted(stores: Stores) -> list[str]:
-    return list(stores.state.read(_UNDER_WAY))
+    return list(stores.state.read(UNDER_WAY))
 
 
 def recover(stores: Stores, source: str, scratch: Path) -> Load | None:
     """Returns the interrupted load if it had been committed. The caller holds the source's turn."""
-    if not (note := stores.state.read(_UNDER_WAY).get(source)):
+    if not (note := stores.state.read(UNDER_WAY).get(source)):
         return None
     with stores.warehouse.writing() as session:
         committed = load_log.loads(session, source=source, load_id=note["load_id"], content_sha256=note["sha256"])
@@ -144,5 +139,5 @@ def recover(stores: Stores, source: str, scratch: Path) -> Load | None:
         return finish(stores, committed[0], note["file"], note["stamp"], scratch, again=True)
     if note["bronze"]:
         stores.lake.remove(note["bronze"])
-    stores.state.write(_UNDER_WAY, source, None)
+    stores.state.write(UNDER_WAY, source, None)
     return None

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
-from platform_assets.core.state import StateStore
+from platform_assets.core.state import open_state
 from platform_assets.migration import gates, report_files
 from platform_assets.migration.access import check_access
 from platform_assets.migration.attempts import Attempt
@@ -25,7 +25,7 @@ from platform_assets.migration.planning import plan
 from platform_assets.migration.repair.dialects import DIALECTS
 from platform_assets.migration.runs import Decision, Request, Run
 from platform_assets.migration.stages import Checker
-from platform_assets.storage.locks import turn
+from platform_assets.storage.locks import shared_turn
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ class Validation:
     dagster_run_id: str | None = None
 
     def turn(self, run_id: str) -> AbstractContextManager[Path]:
-        return turn(self.project.work, f"migration-{self.ledger.folder(run_id).name}")
+        return shared_turn(self.project, f"migration-{self.ledger.folder(run_id).name}")
 
     @contextmanager
     def starting(self, request: Request, run_id: str | None = None) -> Iterator[tuple[Attempt, Path]]:
@@ -183,7 +183,7 @@ class Validation:
 
 
 def _history(project: Project, config: str | Path) -> History:
-    return History(StateStore(project.state), name_of(Path(config), project.root), project.root)
+    return History(open_state(project), name_of(Path(config), project.root), project.root)
 
 
 def _about(config: Config) -> dict[str, Any]:

@@ -9,10 +9,10 @@ import pytest
 import yaml
 
 from platform_assets.defs.build import build_definitions, migration_definitions
+from platform_assets.defs.launch import open_launcher
 from platform_assets.defs.migration.assets import definitions_of
 from platform_assets.defs.migration.specs import migration_at
 from platform_assets.defs.steps import Outcomes
-from platform_assets.defs.launch import open_launcher
 from platform_assets_tests.local_http import serving
 from platform_assets_tests.moves import Move
 from platform_assets_tests.servers import free_port
@@ -66,7 +66,9 @@ def test_a_failed_check_shows_its_rows_and_blocks_go_live_until_someone_signs_of
 def test_on_workers_each_table_has_a_step_and_a_selection_checks_only_its_own(move):
     move.fill("create table u (id int primary key)", then="insert into u values (1)")
     move.configure("tables: [{name: t, pk: id}, {name: u, pk: id}]")
-    shared = migration_definitions(move.home.project, migration := migration_at(move.home.project, move.config), Outcomes())
+    shared = migration_definitions(
+        move.home.project, migration := migration_at(move.home.project, move.config), Outcomes()
+    )
     job = dg.Definitions.merge(definitions_of(migration, spread=True), dg.Definitions(resources=shared.resources))
     result = job.resolve_job_def("validate_move").execute_in_process(asset_selection=[migration.keys["t"]])
     steps = {event.step_key.removeprefix("check_move.") for event in result.get_step_success_events()}

@@ -17,9 +17,9 @@ from platform_assets.defs.runs import Attempts, is_running
 from platform_assets.defs.steps import ProjectResource
 from platform_assets.ingestion import inbox
 from platform_assets.ingestion.arrivals import Watch
-from platform_assets.ingestion.loader import source_lock
+from platform_assets.ingestion.outcome import source_lock
 from platform_assets.ingestion.sources import Source
-from platform_assets.storage.locks import is_taken
+from platform_assets.storage.locks import is_shared_taken
 
 JOB = "ingest_files"
 LISTING_SECONDS = 35
@@ -54,7 +54,7 @@ def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
             return dg.SensorResult(skip_reason=f"The inbox cannot be read. {error}", cursor=watch.model_dump_json())
         watch.unreadable = False
         ready = watch.quiet(batches, opened.settings.ingest.quiet_seconds, now)
-        ready = {name: files for name, files in ready.items() if not is_taken(opened.work, source_lock(name))}
+        ready = {name: files for name, files in ready.items() if not is_shared_taken(opened, source_lock(name))}
         stamps = {arrival.name: arrival.stamp for files in ready.values() for arrival in files}
 
         def skip(reason: str) -> dg.SensorResult:
@@ -69,9 +69,11 @@ def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
             return skip(f"{counted(len(watch.seen), 'file')} may still be being written, or loaded by another run.")
         if not (key := watch.next_key(stamps, now)):
             return skip(f"The last run left {counted(len(stamps), 'file')}. Next try in {watch.retry_at - now:.0f} s.")
+        chosen = [source for source in sources if source.table_name in ready]
         request = dg.RunRequest(
             run_key=key,
-            asset_selection=specs.keys_of(source for source in sources if source.table_name in ready),
+            asset_selection=specs.keys_of(chosen),
+            asset_check_keys=specs.check_keys_of(chosen),
             run_config=dg.RunConfig(ops={STEP: IngestConfig(ready=stamps)}),
         )
         return dg.SensorResult(run_requests=[request], cursor=watch.model_dump_json())
