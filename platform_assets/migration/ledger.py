@@ -33,6 +33,19 @@ def _name(run_id: str, file: str = "") -> str:
     return f"migrations/{run_id}/{file}"
 
 
+def id_at(moment: datetime) -> str:
+    return f"run-{moment:%Y-%m-%dT%H-%M-%S}"
+
+
+def fetch(files: LakeFiles, name: str) -> Path:
+    """This machine's copy of a file that can change. There is none if another machine has removed the file."""
+    if isinstance(files, CachedLakeFiles) and not files.store.look(name):
+        (files.root / name).unlink(missing_ok=True)
+    else:
+        files.refresh(name)
+    return files.root / name
+
+
 def _stamps(files: LakeFiles) -> dict[str, tuple[int, str]]:
     if isinstance(files, CachedLakeFiles):
         stored = [(file.name.split("/")[1:], file) for file in files.store.walk("migrations/")]
@@ -63,14 +76,13 @@ class Ledger:
     def file(self, run_id: str, file: str) -> Path:
         home, name = self.home_of(run_id), _name(run_id, file)
         if file == RECORD:
-            home.refresh(name)
-        else:  # It is named by its content.
-            home.need([name])
+            return fetch(home, name)
+        home.need([name])  # It is named by its content.
         return home.root / name
 
     def new_id(self) -> str:
         """Two runs that start in one second get one each."""
-        stem = f"run-{datetime.now(UTC):%Y-%m-%dT%H-%M-%S}"
+        stem = id_at(datetime.now(UTC))
         if self.files != self._own:
             return f"{stem}-{secrets.token_hex(4)}"
         for number in count(1):

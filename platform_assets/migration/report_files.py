@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from platform_assets.migration import report
-from platform_assets.migration.ledger import Ledger
+from platform_assets.migration.ledger import Ledger, fetch
 from platform_assets.migration.repair.dialects import DIALECTS
 from platform_assets.migration.repair.script import Repair, script
 from platform_assets.migration.runs import Run
@@ -27,8 +27,7 @@ def location(ledger: Ledger, run: Run, suffix: str = JSON) -> str:
 
 def fetched(ledger: Ledger, run: Run, suffix: str = JSON) -> Path:
     files, stem = _place(ledger, run)
-    files.refresh(stem + suffix)
-    return files.root / (stem + suffix)
+    return fetch(files, stem + suffix)
 
 
 def write(ledger: Ledger, run: Run) -> None:

@@ -8,6 +8,8 @@ import hashlib
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -17,12 +19,13 @@ from platform_assets.migration import gates
 from platform_assets.migration.attempts import Attempt
 from platform_assets.migration.config import STAGES
 from platform_assets.migration.findings import Result
-from platform_assets.migration.ledger import RECORD
+from platform_assets.migration.ledger import RECORD, fetch, id_at
 from platform_assets.migration.runs import Run, TableRecord
 from platform_assets.migration.stages import due, unread
 from platform_assets.migration.validation import Validation
 
-_ATTEMPT = "attempt.json"
+_ATTEMPT, _TOLD = "attempt.json", "told"
+_LATEST_RUNS = 50
 
 
 class _Handout(BaseModel):
@@ -44,11 +47,17 @@ class _Notes(BaseModel):
 @dataclass(frozen=True)
 class Spread:
     validation: Validation
+    config: Path
     key: str  # The same in every step.
 
     @property
     def _folder(self) -> str:
         return f"migration_steps/{self.key}"
+
+    def new_id(self, launched: datetime) -> str:
+        """The same each time, so that a first step that starts again opens no second run."""
+        own = hashlib.sha256(f"{self.validation.dagster_run_id} {self.key}".encode()).hexdigest()
+        return f"{id_at(launched)}-{own[:8]}"
 
     def hand_out(self, attempt: Attempt) -> None:
         self._write(_ATTEMPT, _Handout(attempt=attempt, token=uuid.uuid4().hex, record=self._digest(attempt.run)))
@@ -73,13 +82,27 @@ class Spread:
         self._write(f"{step}.notes.json", _Notes(token=handout.token, stages=stages))
         return mine
 
-    def gather(self) -> Run:
+    def gather(self, tell: Callable[[Run], None]) -> Run:
+        """`tell` gets the finished run, unless an earlier start of this step has told of it."""
+        files = self.validation.ledger.files
+        if f"{self._folder}/{_ATTEMPT}" not in (names := files.names(self._folder)):
+            latest = islice(self.validation.ledger.stamps(), _LATEST_RUNS)
+            for run in filter(None, (self.validation.own_run(run_id, self.config) for run_id in latest)):
+                if run.state != "running":  # An earlier start came as far as clearing up.
+                    return run
+        run = self._through_gates()
+        if (told := f"{self._folder}/{self.validation.dagster_run_id}.{_TOLD}") not in names:
+            tell(run)
+            with files.writing(told) as draft:
+                draft.touch()
+        return run
+
+    def _through_gates(self) -> Run:
         attempt = (handout := self._handout()).attempt
         run, validation = attempt.run, self.validation
         with validation.turn(run.run_id):
             if self._digest(run) != handout.record:
-                stored = validation.ledger.read(run.run_id)
-                if stored.dagster_run_id == validation.dagster_run_id:  # This step is being tried again.
+                if stored := validation.own_run(run.run_id, self.config):
                     return validation.record(stored)
                 raise CouldNotRun(f"{run.run_id} was decided or started again meanwhile, so this attempt is dropped.")
             if run.state == "rejected":
@@ -98,7 +121,9 @@ class Spread:
             return validation.record(validation.through_gates(config, attempt, replay))
 
     def clear(self) -> None:
-        for name in (files := self.validation.ledger.files).names(self._folder):
+        """The attempt goes first: without it, what is left is never read."""
+        files = self.validation.ledger.files
+        for name in sorted(files.names(self._folder), key=lambda name: not name.endswith(_ATTEMPT)):
             files.remove(name)
 
     def _digest(self, run: Run) -> str:
@@ -109,13 +134,12 @@ class Spread:
             draft.write_text(model.model_dump_json(), encoding="utf-8")
 
     def _handout(self) -> _Handout:
-        (files := self.validation.ledger.files).refresh(name := f"{self._folder}/{_ATTEMPT}")
-        if name not in files.names(self._folder):
+        if not (path := fetch(files := self.validation.ledger.files, f"{self._folder}/{_ATTEMPT}")).exists():
             raise CouldNotRun(
                 f"{files.location} has no validation under way for this run. "
                 "Launch the job from its first step, with the same LAKE_PATH on every worker."
             )
-        return _Handout.model_validate_json((files.root / name).read_bytes())
+        return _Handout.model_validate_json(path.read_bytes())
 
     def _notes(self, token: str) -> dict[str, list[_Found]]:
         (files := self.validation.ledger.files).refresh(f"{self._folder}/")

@@ -2,13 +2,13 @@
 
 import logging
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from platform_assets.core.errors import ConfigError
+from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.core.state import open_state
 from platform_assets.migration import gates, report_files
@@ -18,7 +18,7 @@ from platform_assets.migration.config import STAGES, Config, load, name_of
 from platform_assets.migration.connectors import connector_for
 from platform_assets.migration.connectors.sql import SQLConnector
 from platform_assets.migration.history import History
-from platform_assets.migration.ledger import Ledger
+from platform_assets.migration.ledger import RECORD, Ledger
 from platform_assets.migration.llm.client import Model
 from platform_assets.migration.llm.questions import Adviser
 from platform_assets.migration.planning import plan
@@ -47,6 +47,14 @@ class Validation:
     def turn(self, run_id: str) -> AbstractContextManager[Path]:
         return shared_turn(self.project, f"migration-{self.ledger.folder(run_id).name}")
 
+    def own_run(self, run_id: str, config: str | Path) -> Run | None:
+        """The record, if this Dagster run wrote it: a step starts again when its worker dies."""
+        with suppress(ConfigError, CouldNotRun):
+            if self.dagster_run_id and self.ledger.file(run_id, RECORD).exists():
+                run, name = self.ledger.read(run_id), name_of(Path(config), self.project.root)
+                return run if (run.dagster_run_id, run.request.config) == (self.dagster_run_id, name) else None
+        return None
+
     @contextmanager
     def starting(self, request: Request, run_id: str | None = None) -> Iterator[tuple[Attempt, Path]]:
         """Holds the run's turn, and gives its scratch folder too."""
@@ -55,7 +63,7 @@ class Validation:
         planned = plan(config, request, adviser := self._adviser(config, request))
         check_access(config, map(config.by_label.__getitem__, planned.tables))
         with self.turn(run_id := run_id or self.ledger.new_id()) as scratch:
-            if kept := self.ledger.set_aside(run_id):
+            if not self.own_run(run_id, request.config) and (kept := self.ledger.set_aside(run_id)):
                 log.warning("There was a run %s already. Its record is now in %s.", run_id, kept)
             run = Run(run_id=run_id, request=request, plan=planned, started_at=datetime.now(UTC), **_about(config))
             run.dagster_run_id = self.dagster_run_id

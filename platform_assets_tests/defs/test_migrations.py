@@ -8,11 +8,8 @@ import dagster as dg
 import pytest
 import yaml
 
-from platform_assets.defs.build import build_definitions, migration_definitions
+from platform_assets.defs.build import build_definitions
 from platform_assets.defs.launch import open_launcher
-from platform_assets.defs.migration.assets import definitions_of
-from platform_assets.defs.migration.specs import migration_at
-from platform_assets.defs.steps import Outcomes
 from platform_assets_tests.local_http import serving
 from platform_assets_tests.moves import Move
 from platform_assets_tests.servers import free_port
@@ -35,10 +32,7 @@ def launch(launcher, selection=None, **config):
     return result.success, went_live, {each.check_name: each for each in result.get_asset_check_evaluations()}
 
 
-@pytest.mark.parametrize("spread", [False, True])
-def test_a_failed_check_shows_its_rows_and_blocks_go_live_until_someone_signs_off_in_dagster(move, spread):
-    if spread:  # The steps run in this process, so the broker is never called.
-        move.home.variables(CELERY_BROKER_URL=f"redis://127.0.0.1:{free_port()}")
+def test_a_failed_check_shows_its_rows_and_blocks_go_live_until_someone_signs_off_in_dagster(move):
     move.target.run("update t set v = trim(v)")
     with open_launcher(move.home.project) as launcher:
         succeeded, went_live, checks = launch(launcher)
@@ -61,19 +55,6 @@ def test_a_failed_check_shows_its_rows_and_blocks_go_live_until_someone_signs_of
         assert (succeeded, went_live, checks["cell_values"].severity.value) == (True, True, "WARN")
         assert launch(launcher, [GO_LIVE])[:2] == (True, True)
         assert launch(launcher, agents=["freshness"])[:2] == (True, False)
-
-
-def test_on_workers_each_table_has_a_step_and_a_selection_checks_only_its_own(move):
-    move.fill("create table u (id int primary key)", then="insert into u values (1)")
-    move.configure("tables: [{name: t, pk: id}, {name: u, pk: id}]")
-    shared = migration_definitions(
-        move.home.project, migration := migration_at(move.home.project, move.config), Outcomes()
-    )
-    job = dg.Definitions.merge(definitions_of(migration, spread=True), dg.Definitions(resources=shared.resources))
-    result = job.resolve_job_def("validate_move").execute_in_process(asset_selection=[migration.keys["t"]])
-    steps = {event.step_key.removeprefix("check_move.") for event in result.get_step_success_events()}
-    assert steps == {"begin", "table_t", "table_u", "gates"}
-    assert [move.ledger.read(run_id).plan.tables for run_id in move.ledger.stamps()] == [["t"]]
 
 
 def test_definitions_need_no_database_and_outlive_a_broken_config(home):

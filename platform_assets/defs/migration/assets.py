@@ -5,7 +5,7 @@ from typing import Any
 
 import dagster as dg
 
-from platform_assets.defs.migration import events
+from platform_assets.defs.migration import events, slack
 from platform_assets.defs.migration.launching import ValidateConfig, attempt_of, validation_in
 from platform_assets.defs.migration.ledger import open_ledger
 from platform_assets.defs.migration.specs import CLEARED, Migration
@@ -36,6 +36,7 @@ def _tables(migration: Migration) -> dg.AssetsDefinition:
             validation = validation_in(step := context.op_execution_context, migration, opened := project.open())
             with attempt_of(validation, step, migration, config) as (attempt, scratch):
                 run = validation.finish(attempt, scratch)
+            slack.tell(opened, run)
         yield from events.end_of(step, migration, opened, run, outcomes)
 
     return check_tables

@@ -8,7 +8,6 @@ import dagster as dg
 
 from platform_assets.core.project import Project
 from platform_assets.core.wording import listed
-from platform_assets.defs.migration import slack
 from platform_assets.defs.migration.ledger import open_ledger
 from platform_assets.defs.migration.specs import CLEARED, Migration
 from platform_assets.defs.steps import Outcomes, table
@@ -22,7 +21,6 @@ SHOWN_SAMPLES = 30
 def end_of(
     context: dg.OpExecutionContext, migration: Migration, project: Project, run: Run, outcomes: Outcomes
 ) -> Iterator[Any]:
-    slack.tell(project, run)
     outcomes.found.append(run)
     context.log.info("%s: %s", run.run_id, report.verdict(run))
     yield from _results_of(context, migration, run)

@@ -1,13 +1,14 @@
 """`check_<config>` as a graph, for workers: `begin`, then a step for each table or group of tables, then `gates`."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
 from platform_assets.core.project import Project
 from platform_assets.core.wording import listed
-from platform_assets.defs.migration import events
+from platform_assets.defs.migration import events, slack
 from platform_assets.defs.migration.launching import ValidateConfig, attempt_of, validation_in
 from platform_assets.defs.migration.specs import Migration
 from platform_assets.defs.steps import Outcomes, ProjectResource, plain_failures
@@ -26,7 +27,7 @@ def _spread(context: dg.OpExecutionContext, migration: Migration, project: Proje
 
     # By the first run's id, so that a run repeated from its failure keeps the tables that were done.
     key = f"{context.run.root_run_id or context.run.run_id}-{migration.name}"
-    return Spread(validation_in(context, migration, project), key)
+    return Spread(validation_in(context, migration, project), migration.path, key)
 
 
 def _begin(migration: Migration) -> dg.OpDefinition:
@@ -40,6 +41,8 @@ def _begin(migration: Migration) -> dg.OpDefinition:
         """Opens the run, or takes the decision on it."""
         with plain_failures(outcomes, context, project):
             spread = _spread(context, migration, project.open())
+            if not config.run_id and (launch := context.instance.get_run_record_by_id(context.run.run_id)):
+                config = config.model_copy(update={"run_id": spread.new_id(launch.create_timestamp)})
             with attempt_of(spread.validation, context, migration, config) as (attempt, _):
                 spread.hand_out(attempt)
 
@@ -86,7 +89,8 @@ def _gates(migration: Migration, outputs: list[str]) -> dg.OpDefinition:
     ) -> Iterator[Any]:
         """Applies the gates to what the tables' steps found, and writes the reports."""
         with plain_failures(outcomes, context, project):
-            run = (spread := _spread(context, migration, opened := project.open())).gather()
+            spread = _spread(context, migration, opened := project.open())
+            run = spread.gather(partial(slack.tell, opened))
         try:
             yield from events.end_of(context, migration, opened, run, outcomes)
         finally:
