@@ -12,7 +12,7 @@ def test_a_run_of_one_machine_is_read_on_a_second_and_signed_off_on_a_third(move
         lake = s3.new_bucket().url
         move.home.variables(STATE_DATABASE_URL=running("postgresql").new_database(), LAKE_PATH=lake, **s3.variables)
         first, third = (Home(shutil.copytree(move.home.root, tmp_path_factory.mktemp("m") / "p")) for _ in range(2))
-        assert f"Report: {lake}/reports/r.json" in first.run("validate", "--run-id=r", "--force", exits=2).stdout
+        assert f"Report: {lake}/reports/r.json" in first.run("validate", "--run-id=r", "--force", exits=2).stderr
         shutil.rmtree(first.root)
 
         client = serve()
