@@ -10,17 +10,16 @@ from typing import TypeVar
 
 from platform_assets.migration.config import BusinessRule
 from platform_assets.migration.connectors.connector import Connector, cause_of
-from platform_assets.migration.connectors.sql import HashingConnector
+from platform_assets.migration.connectors.sql import Hashes, HashingConnector
 from platform_assets.migration.copies import write_copy
 from platform_assets.migration.expressions import Expression
+from platform_assets.migration.hashing import BUCKETS, hashes_of
 from platform_assets.migration.pairing import Pairing
 from platform_assets.migration.shapes import Column
 from platform_assets.migration.snapshot import SIDES, Breaches, Snapshot
 from platform_assets.migration.transformations.derived import Derived, through
 
 log = logging.getLogger(__name__)
-
-BUCKETS = 2**12
 
 T = TypeVar("T")
 
@@ -37,7 +36,8 @@ class Reader:
     connectors: dict[str, Connector]
 
     def copy(self, algorithm: str, profiled: bool, whole: bool) -> None:
-        wanted = None if whole else self._buckets_to_read(algorithm, profiled)
+        hashes = None if whole else hashes_of(self.pairing, self.connectors, algorithm)
+        wanted = self._buckets_to_read(hashes, profiled) if hashes else None
 
         def read(side: str) -> int:
             connector, table, readings = (
@@ -45,39 +45,25 @@ class Reader:
                 getattr(self.snapshot, side),
                 self.pairing.readings(side),
             )
-            if wanted is None or not isinstance(connector, HashingConnector):
+            if not hashes or wanted is None or not isinstance(connector, HashingConnector):
                 batches = through(partial(connector.batches, table), readings)
             else:
-                batches = (
-                    connector.batches_in(table, readings, self._bucket(connector, side), wanted) if wanted else iter(())
-                )
+                batches = connector.batches_in(table, readings, hashes[side].bucket, wanted) if wanted else iter(())
             return write_copy(self.snapshot.file(side), [pair.slot for pair in self.pairing.pairs], readings, batches)
 
         self.snapshot.rows = _on_both(read) | self.snapshot.rows
 
-    def _bucket(self, connector: HashingConnector, side: str) -> str:
-        return connector.bucket_of([getattr(pair, side) for pair in self.pairing.identity], BUCKETS)
-
-    def _buckets_to_read(self, algorithm: str, profiled: bool) -> set[int] | None:
+    def _buckets_to_read(self, hashes: dict[str, Hashes], profiled: bool) -> set[int] | None:
         """None is all of both tables."""
-        pairing, (source, target) = self.pairing, self.connectors.values()
-        # Equal text must mean equal values, and a key must fall in the same bucket on both sides.
-        alike = all(
-            pair.source.kind == pair.target.kind and type(pair.source) is type(pair.target) for pair in pairing.pairs
-        ) and all(
-            pair.source.type == pair.target.type or pair.source.kind in ("integer", "text") for pair in pairing.identity
-        )
-        if type(source) is not type(target) or not isinstance(source, HashingConnector) or not alike:
-            return None
+        pairing = self.pairing
         if profiled and pairing.key and not self.snapshot.source.is_unique([pair.source.name for pair in pairing.key]):
             return None  # Only the rows can show whether that key is unique.
 
         def sums(side: str) -> list[tuple[int, int, int, bool]]:
             connector = self.connectors[side]
             assert isinstance(connector, HashingConnector)
-            columns, newest = [getattr(pair, side) for pair in pairing.pairs], getattr(pairing.newest, side, None)
             return connector.bucket_sums(
-                getattr(self.snapshot, side), columns, self._bucket(connector, side), algorithm, newest
+                getattr(self.snapshot, side), hashes[side], getattr(pairing.newest, side, None)
             )
 
         found = _on_both(sums)

@@ -1,6 +1,6 @@
 """Tables and columns as a database describes them, in words that no engine owns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Kind = Literal[
@@ -42,6 +42,7 @@ class Column:
     type: str = ""  # In the engine's own words. For a mixed column, what it holds.
     parent: str | None = None  # The column that this one is nested in.
     documents: Documents | None = None
+    encoding: str | None = field(default=None, kw_only=True)  # In an engine where each column has its own.
 
 
 @dataclass(frozen=True)

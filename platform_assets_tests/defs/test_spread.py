@@ -45,7 +45,9 @@ def seen(home, in_steps, **config):
         "assets": {event.asset_key for event in result.get_asset_materialization_events()},
         "checks": {each.asset_check_key: (each.passed, each.severity) for each in result.get_asset_check_evaluations()},
         "run": run.model_dump(include={"state", "tables", "results", "gates", "config_fingerprint"}),
-        "differences": [row for t in run.tables.values() if t.file for row in differences.read(ledger.file("r", t.file))],
+        "differences": [
+            row for t in run.tables.values() if t.file for row in differences.read(ledger.file("r", t.file))
+        ],
     }
 
 

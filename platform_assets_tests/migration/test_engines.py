@@ -100,7 +100,7 @@ def test_values_that_look_equal_are_not(between, source, target, only_reconcile)
     swapped = [("changed", key, column) for key, column in ("1s", "2s", "3s", "3u")]
     assert sorted(found) == sorted([*swapped, *(("changed", str(at), each[0]) for at, each in enumerate(NEAR, 10))])
     notes = " ".join(note for result in move.last.results for note in result.notes)
-    assert ("hashed their own rows" in notes) == (only_reconcile and source == target)
+    assert ("hashed their own rows" in notes) == (only_reconcile and source != "duckdb")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """MySQL and MariaDB. The server joins each row into one CSV line, since the driver is slow for each value."""
 
+import re
 import ssl
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -79,13 +80,17 @@ class MySQL(HashingConnector):
             return self._ask(f"select {what} where {_OF_TABLE} {rest}", schema, name, name)
 
         columns = listed(
-            "column_name, data_type, column_type from information_schema.columns", "order by ordinal_position"
+            "column_name, data_type, column_type, character_set_name from information_schema.columns",
+            "order by ordinal_position",
         )
         keys = listed(
             "index_name, column_name from information_schema.statistics",
             "and non_unique = 0 order by index_name <> 'PRIMARY', index_name, seq_in_index",
         )
-        described = tuple(Column(column, _KINDS.get(base, "text"), shown) for column, base, shown in columns)
+        described = tuple(
+            Column(column, _KINDS.get(base, "text"), shown, encoding=encoding)
+            for column, base, shown, encoding in columns
+        )
         return Table(name, schema, described, grouped_keys(keys))
 
     def _field(self, column: Column) -> str:
@@ -113,10 +118,36 @@ class MySQL(HashingConnector):
     def bucket_of(self, key: Sequence[Column], buckets: int) -> str:
         return f"(crc32({self._line(key)}) & {buckets - 1})"
 
-    def _row_hash(self, columns: Sequence[Column], algorithm: str) -> str:
-        digest = f"md5({self._line(columns)})" if algorithm == "md5" else f"sha2({self._line(columns)}, 256)"
-        # A row that is too long to hash gets a value of its own, so its bucket is read, and that says why.
-        return f"cast(conv(left(ifnull({digest}, md5(uuid())), 15), 16, 10) as unsigned)"
+    def row_hash(self, columns: Sequence[Column], algorithm: str) -> str:
+        return _hashed(self._line(columns), algorithm, 15)
+
+    def portable_fields(self, column: Column) -> list[str]:
+        name = self.quote(column.name)
+        if re.match(r"(var)?char\(|(tiny|medium|long)?text\b", column.type):
+            if column.encoding == "utf8mb4":
+                return [f"ifnull(length({name}), '')", f"ifnull({name}, '')"]
+            text = f"convert({name} using utf8mb4)"
+            # Text that is too long to convert is NULL too, and must not pass for one.
+            return [f"ifnull(length({text}), if({name} is null, '', '?'))", f"ifnull({text}, '')"]
+        if column.kind in ("integer", "decimal", "float"):
+            is_plain = re.match(r"\w*int\b|decimal", column.type) and "zerofill" not in column.type
+            return [f"ifnull({name if is_plain else self._field(column)}, '')"]
+        if column.kind not in ("date", "timestamp", "uuid"):
+            return []
+        text = f"cast({name} as char)" if column.kind == "uuid" else name
+        if re.search(r"\([1-6]\)", column.type):
+            text = f"trim(trailing '.' from trim(trailing '0' from {text}))"
+        return [f"ifnull({text}, '')"]
+
+    def portable_hash(self, fields: Sequence[str], algorithm: str, digits: int) -> str:
+        # Without a collation of its own, columns of two collations could not be joined.
+        return _hashed(f"concat_ws(',' collate utf8mb4_bin, {', '.join(fields)})", algorithm, digits)
+
+
+def _hashed(line: str, algorithm: str, digits: int) -> str:
+    digest = f"md5({line})" if algorithm == "md5" else f"sha2({line}, 256)"
+    # A row that is too long to hash gets a value of its own, so its bucket is read, and that says why.
+    return f"cast(conv(left(ifnull({digest}, md5(uuid())), {digits}), 16, 10) as unsigned)"
 
 
 def _whole(row: tuple[bytes | None]) -> bytes:

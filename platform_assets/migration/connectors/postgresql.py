@@ -26,6 +26,13 @@ _KINDS: dict[str, Kind] = {
     "uuid": "uuid",
     "bytea": "binary",
 }
+_PORTABLE = {
+    **dict.fromkeys(("smallint", "integer", "bigint", "numeric", "double precision", "date", "uuid"), "{}"),
+    "boolean": "{}::int",
+    "timestamp without time zone": "{}",
+    "timestamp with time zone": "{} at time zone 'UTC'",
+}
+_FIELDS_A_CALL = 50  # A function takes 100 arguments.
 # With row_security off, a policy that would hide rows is an error instead.
 _SETTINGS = """
     set transaction isolation level repeatable read, read only;
@@ -125,8 +132,25 @@ class PostgreSQL(HashingConnector):
             return f"(hashint8({self.quote(key[0].name)}::int8) & {buckets - 1})"
         return f'(hashtext({self._text(key)} collate "C") & {buckets - 1})'
 
-    def _row_hash(self, columns: Sequence[Column], algorithm: str) -> str:
+    def row_hash(self, columns: Sequence[Column], algorithm: str) -> str:
         # Not hash_record: it follows collations, and gives 1 and 2^32 the same hash.
         text = self._text(columns)
-        digest = f"md5({text})" if algorithm == "md5" else f"encode(sha256(convert_to({text}, 'UTF8')), 'hex')"
-        return f'hashtextextended({digest} collate "C", 0)'
+        return f'hashtextextended({_digest(text, algorithm)} collate "C", 0)'
+
+    def portable_fields(self, column: Column) -> list[str]:
+        name, declared = self.quote(column.name), re.sub(r"\([\d,]+\)", "", column.type)
+        if declared in ("text", "character varying", "character"):
+            is_utf8 = self._connection.info.parameter_status("server_encoding") == "UTF8"
+            return [f"octet_length({name}::text)", f"{name}::text"] if is_utf8 else []
+        return [_PORTABLE[declared].format(name)] if declared in _PORTABLE else []
+
+    def portable_hash(self, fields: Sequence[str], algorithm: str, digits: int) -> str:
+        parts = ", ',', ".join
+        line = " || ',' || ".join(
+            f"concat({parts(fields[at : at + _FIELDS_A_CALL])})" for at in range(0, len(fields), _FIELDS_A_CALL)
+        )
+        return f"('x' || left({_digest(line, algorithm)}, {digits}))::bit({digits * 4})::int8"
+
+
+def _digest(text: str, algorithm: str) -> str:
+    return f"md5({text})" if algorithm == "md5" else f"encode(sha256(convert_to({text}, 'UTF8')), 'hex')"

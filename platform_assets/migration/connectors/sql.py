@@ -3,7 +3,7 @@
 import io
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 import pyarrow as pa
@@ -55,25 +55,42 @@ class SQLConnector(Connector):
         return self._select(keys, f"{self.qualified(table)} as {self.quote(alias)} where not {test}")
 
 
+class Hashes(NamedTuple):
+    """Two expressions on a row."""
+
+    bucket: str
+    row: str
+
+
 class HashingConnector(SQLConnector):
-    """An engine that can hash its own rows. Two of one kind then send only the buckets that differ."""
+    """An engine that can hash its own rows. Two such then send only the buckets that differ."""
 
     @abstractmethod
     def bucket_of(self, key: Sequence[Column], buckets: int) -> str:
         """An expression that spreads rows by their key."""
 
     @abstractmethod
-    def _row_hash(self, columns: Sequence[Column], algorithm: str) -> str:
+    def row_hash(self, columns: Sequence[Column], algorithm: str) -> str:
         """A number of 60 bits or more, from a text of the row that no other row has."""
 
-    def bucket_sums(
-        self, table: Table, columns: Sequence[Column], bucket: str, algorithm: str, newest: Column | None
-    ) -> list[tuple[int, int, int, bool]]:
+    @abstractmethod
+    def portable_fields(self, column: Column) -> list[str]:
+        """Expressions for a value as every engine spells it, or none if its type has no such spelling.
+
+        Text is two fields: its length in bytes of UTF-8, and itself. Any other value is one, with no comma in it.
+        A moment is in UTC with no trailing zeros, a boolean 0 or 1, and the fields of NULL are empty.
+        """
+
+    @abstractmethod
+    def portable_hash(self, fields: Sequence[str], algorithm: str, digits: int) -> str:
+        """The first hex digits, as a number, of the digest of these fields joined by commas."""
+
+    def bucket_sums(self, table: Table, hashes: Hashes, newest: Column | None) -> list[tuple[int, int, int, bool]]:
         """Each bucket with its count, the sum of its hashes, and whether it holds the latest `newest`."""
         latest = f"max({self.quote(newest.name)})" if newest else "0"
         return self._ask(
-            f"select bucket, n, total, {'latest = max(latest) over ()' if newest else 'false'} from (select {bucket} as bucket, "
-            f"count(*) as n, sum({self._row_hash(columns, algorithm)}) as total, {latest} as latest "
+            f"select bucket, n, total, {'latest = max(latest) over ()' if newest else 'false'} from (select {hashes.bucket} as bucket, "
+            f"count(*) as n, sum({hashes.row}) as total, {latest} as latest "
             f"from {self.qualified(table)} group by 1) sums"
         )
 
