@@ -106,7 +106,8 @@ class Validation:
                 return
             config = config_of(self.project, run.request)
             adviser = self._adviser(config, run.request)
-            for signed in (run, *run.decisions):
+            signatures: list[Run | Decision] = [run, *run.decisions]
+            for signed in signatures:
                 if config.has_fingerprint(signed.config_fingerprint):
                     signed.config_fingerprint = config.fingerprint
             # A later run may have seen what this one's finished stages did not.

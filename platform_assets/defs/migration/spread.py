@@ -109,7 +109,7 @@ def tables_in_steps(migration: Migration) -> dg.AssetsDefinition:
         return {"begin": {"config": config.model_dump()}}
 
     # Wired by hand: `graph_multi_asset` builds a named tuple with a field for every check.
-    after_begin = {"after": dg.DependencyDefinition("begin")}
+    after_begin: dict[str, Any] = {"after": dg.DependencyDefinition("begin")}
     steps = list(_groups(migration))
     graph = dg.GraphDefinition(
         name=migration.step,
