@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import dagster as dg
@@ -60,18 +62,45 @@ def test_one_machine_needs_neither_celery_nor_postgresql(home):
     assert subprocess.check_output([sys.executable, "-c", code], cwd=home.root, text=True) == "set()\n"
 
 
-def test_a_step_is_turned_down_once_it_has_killed_its_workers_or_its_run_is_over(running, tmp_path):
+@pytest.fixture
+def worker(running, tmp_path, monkeypatch):
+    """Gives a run, and a function that delivers its step under a task's id, with some work in place of Dagster's."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("STATE_DATABASE_URL", running("postgresql").new_database())
     url = running("redis").new_database()
     (task := Step()).bind(Celery(broker=url, backend=url, set_as_current=False))
     repository = ReconstructableRepository.for_module("platform_assets.definitions", "defs")
     origin = repository.get_reconstructable_job("ingest_files").get_python_origin()
     with dg.DagsterInstance.local_temp(str(tmp_path)) as instance:
         run = create_run_for_test(instance, status=dg.DagsterRunStatus.STARTED)
-        step = {"execute_step_args_packed": pack_value(ExecuteStepArgs(origin, run.run_id, ["s"], instance.get_ref()))}
-        for _ in range(MOST_DELIVERIES):
-            task.before_start("first", (), step)
-        with pytest.raises(CouldNotRun, match="lost its worker 3 times"):
-            task.before_start("first", (), step)
-        instance.report_run_canceled(run)
-        with pytest.raises(CouldNotRun, match="its run has been stopped"):
-            task.before_start("second", (), step)
+        step = pack_value(ExecuteStepArgs(origin, run.run_id, ["s"], instance.get_ref()))
+
+        def deliver(task_id, work):
+            task.run = lambda **_: work()
+            task.push_request(id=task_id)
+            return task(execute_step_args_packed=step)
+
+        yield SimpleNamespace(deliver=deliver, cancel=lambda: instance.report_run_canceled(run))
+
+
+def test_a_step_is_turned_down_once_it_has_killed_its_workers_or_its_run_is_over(worker):
+    for _ in range(MOST_DELIVERIES):
+        with pytest.raises(SystemExit):
+            worker.deliver("first", sys.exit)
+    with pytest.raises(CouldNotRun, match="lost its worker 3 times"):
+        worker.deliver("first", list)
+    worker.cancel()
+    with pytest.raises(CouldNotRun, match="its run has been stopped"):
+        worker.deliver("second", list)
+
+
+def test_a_step_that_is_sent_again_while_it_runs_is_done_once(worker):
+    done = []
+
+    def work():
+        time.sleep(0.5)
+        done.append("an event")
+        return done
+
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(worker.deliver, ["same"] * 2, [work] * 2)) == [["an event"]] * 2

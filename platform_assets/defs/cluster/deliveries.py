@@ -1,8 +1,10 @@
 """Gives the step of a worker that died to another, soon, and not for ever."""
 
+import json
 import logging
 import threading
 import time
+from contextlib import suppress
 from typing import Any
 
 import dagster as dg
@@ -14,6 +16,8 @@ from kombu.transport.redis import Channel
 from redis import RedisError
 
 from platform_assets.core.errors import CouldNotRun
+from platform_assets.core.project import Project
+from platform_assets.core.state import shared_state
 from platform_assets.defs.cluster.broker import LEASE_SECONDS
 
 log = logging.getLogger(__name__)
@@ -43,7 +47,20 @@ def renew_leases(app: Celery) -> None:
 
 
 class Step(Task):  # type: ignore[misc]
-    def before_start(self, task_id: str, args: Any, kwargs: dict[str, Any]) -> None:
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """When a worker's connection to Redis breaks, its step is sent again though it still runs. So copies take turns."""
+        task_id, state = self.request.id, shared_state(Project.open())
+        assert state
+        with state.turn(f"step {task_id}", lambda: None):
+            if events := self.backend.client.get(done := f"done-{task_id}"):
+                return json.loads(events)
+            self._admit(task_id, kwargs)
+            events = self.run(*args, **kwargs)
+            with suppress(RedisError):  # Celery stores the result too, and waits for Redis to do so.
+                self.backend.client.set(done, json.dumps(events), ex=3600)
+            return events
+
+    def _admit(self, task_id: str, kwargs: dict[str, Any]) -> None:
         step = unpack_value(kwargs["execute_step_args_packed"], as_type=ExecuteStepArgs)
         name = f"The step {', '.join(step.step_keys_to_execute or ())}"
         deliveries = self.backend.client.pipeline().incr(key := f"deliveries-{task_id}").expire(key, 86400).execute()[0]
