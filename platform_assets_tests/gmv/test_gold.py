@@ -108,7 +108,7 @@ def test_a_day_too_large_for_its_column_holds_gold(home):
 
 
 def test_figures_that_do_not_tie_are_not_published(home, monkeypatch):
-    monkeypatch.setattr(gold, "current_figures", lambda lake: ({TENTH: {"nacional": Decimal("100.01")}}, {}))
+    monkeypatch.setattr(gold, "current_figures", lambda *_: ({TENTH: {"nacional": Decimal("100.01")}}, {}))
     assert "gold 100.01, silver 100.00" in held(home.publish(), home)
 
 
