@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from platform_assets.cli import demo, dlq, findings, gmv, ingest, loads, project, query, serve, source, validate
+from platform_assets.cli import demo, dlq, doctor, findings, gmv, ingest, loads, project, query, serve, source, validate
 from platform_assets.cli.output import COULD_NOT_RUN, say
 from platform_assets.core.errors import CouldNotRun
 
@@ -37,6 +37,7 @@ for command in (
     demo.demo,
     project.init,
     project.dev,
+    doctor.doctor,
     ingest.ingest,
     dlq.dlq,
     loads.loads,

@@ -84,6 +84,10 @@ class Project:
         return self.root / "migrations"
 
     @property
+    def migration_configs(self) -> list[Path]:
+        return sorted(path for path in self.migrations.glob("[!.]*") if path.suffix.lower() in (".yml", ".yaml"))
+
+    @property
     def reports(self) -> Path:
         return self.data / "reports"
 

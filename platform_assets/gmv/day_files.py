@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from platform_assets.gmv.history import FORMAT, GOLD_SCHEMA, Figures
 from platform_assets.gmv.lake import Lake
 from platform_assets.storage.lake_files import SIDE_BY_SIDE
-from platform_assets.storage.parquet import write_stamped
+from platform_assets.storage.parquet import refuse_newer, write_stamped
 
 
 def path(lake: Lake, day: date) -> Path:
@@ -27,16 +27,13 @@ def as_table(days: Mapping[date, Figures]) -> pa.Table:
     return pa.Table.from_pylist(rows, GOLD_SCHEMA)
 
 
-def bring_up_to_date(lake: Lake, days: Mapping[date, Figures]) -> list[date]:
-    """Returns the days that it wrote."""
-
+def write_all(lake: Lake, days: Mapping[date, Figures]) -> None:
     def write(day: date) -> None:
         with lake.files.writing(path(lake, day).relative_to(lake.data).as_posix()) as draft:
             write_stamped(draft, as_table({day: days[day]}), FORMAT)
 
     with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
-        list(pool.map(write, written := unlike(lake, days)))
-    return written
+        list(pool.map(write, days))
 
 
 def unlike(lake: Lake, days: Mapping[date, Figures]) -> list[date]:
@@ -50,4 +47,7 @@ def unlike(lake: Lake, days: Mapping[date, Figures]) -> list[date]:
             return False
 
     lake.files.refresh("gold/")
-    return [day for day in days if not holds(day)]
+    found = [day for day in days if not holds(day)]
+    for day in found:
+        refuse_newer(path(lake, day), FORMAT)
+    return found

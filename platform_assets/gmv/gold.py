@@ -124,11 +124,12 @@ def publish(
         changed = {day: figures for day, figures in tied.items() if day not in before or before[day].figures != figures}
         signed = {"approved_by": approval.by, "approval_reason": approval.reason} if approval else {}
         version = history.next_version(lake, log, run_id=run_id, **signed)
+        after = tied | {day: each.published.figures for day, each in kept.items()}
+        written = day_files.unlike(lake, after)
         if changed:
             history.append(lake, version, changed)
+        day_files.write_all(lake, {day: after[day] for day in written})
 
-        after = tied | {day: each.published.figures for day, each in kept.items()}
-        written = day_files.bring_up_to_date(lake, after)
         tie = _tie(lake, engine, tied, read_parquet(day_files.path(lake, day) for day in tied) if tied else "proposed")
         shown = sorted({*asked, *changed, *written})
         silver.offer_rows(lake, manifest, DuckDBEngine(lake))

@@ -8,7 +8,7 @@ from typing import Any, Self
 from platform_assets.core.errors import NewerFormat
 from platform_assets.storage.lake_files import LakeFiles
 
-FORMAT = 1
+FORMAT = 2  # Format 1 has a file for each month, and no `events`.
 
 
 @dataclass(frozen=True)

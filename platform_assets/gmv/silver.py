@@ -14,7 +14,9 @@ from platform_assets.gmv.engines.duckdb import DuckDBEngine
 from platform_assets.gmv.engines.engine import WEEK, Engine
 from platform_assets.gmv.feeds import FEEDS, FeedLog
 from platform_assets.gmv.lake import Lake
-from platform_assets.gmv.manifest import Manifest
+from platform_assets.gmv.manifest import FORMAT, Manifest
+from platform_assets.storage.backups import back_up
+from platform_assets.storage.parquet import BRONZE_FORMAT, refuse_newer
 
 # With more new events than this, and than a third of all, starting afresh is quicker.
 BACKLOG_EVENTS = 2_000_000
@@ -41,17 +43,19 @@ def manifest_of(lake: Lake) -> Manifest:
 def _rules(lake: Lake) -> dict[str, object]:
     """All that silver depends on besides bronze. A change to any of it rebuilds silver."""
     sql = hashlib.sha256(query("silver/purchase_clean").encode()).hexdigest()[:16]
-    return lake.settings.model_dump(include={"ordering", "sequence_column", "engine"}) | {"sql": sql, "files": WEEK}
+    return lake.settings.model_dump(include={"ordering", "sequence_column", "engine"}) | {"sql": sql}
 
 
 def _has_other_rows(manifest: Manifest, log: FeedLog) -> bool:
-    then = dict(zip(manifest.bronze, manifest.events, strict=False))
+    then = dict(zip(manifest.bronze, manifest.events, strict=True))
     return any(then.get(load.bronze_path, load.events) != load.events for load in log.standing)
 
 
 def why_behind(lake: Lake, manifest: Manifest, log: FeedLog) -> str | None:
     if not manifest.version:
         return "it has not been built"
+    if manifest.format < FORMAT:
+        return "it is in an older format"
     if not manifest.is_whole(folder(lake)):
         return "some of its files are missing or were changed"
     if manifest.rules != _rules(lake):
@@ -88,6 +92,10 @@ def build(lake: Lake, read_log: Callable[[], FeedLog], afresh: bool = False) -> 
         log, manifest, worked_out = read_log(), manifest_of(lake), None
         if is_due := afresh or why_behind(lake, manifest, log):
             losses.refuse(lake, stored, log)
+            _refuse_newer_bronze(lake, manifest, log)
+            if manifest.format < FORMAT:
+                back_up(lake.files, lake.files.names("silver"), "silver", manifest.format)
+                afresh = True
             engine.take_note(log, afresh)
             manifest, worked_out = _rebuild(
                 lake, engine, Manifest(manifest.version) if afresh else manifest, log, scratch
@@ -100,6 +108,12 @@ def build(lake: Lake, read_log: Callable[[], FeedLog], afresh: bool = False) -> 
         findings = [checks.run(engine, check) for check in checks.ON_SILVER]
         worked_out = 0 if not is_due else purchases if worked_out is None else worked_out
         return Built(manifest.version, purchases, worked_out, findings, checks.run(engine, checks.OVERRULED))
+
+
+def _refuse_newer_bronze(lake: Lake, manifest: Manifest, log: FeedLog) -> None:
+    lake.files.need(new := {*log.bronze_paths} - {*manifest.bronze})
+    for path in new:
+        refuse_newer(lake.data / path, BRONZE_FORMAT)
 
 
 def _count(engine: Engine, view: str) -> int:

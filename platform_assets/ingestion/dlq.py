@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from platform_assets.ingestion import load_log
 from platform_assets.warehouse.schema import Column, Table
 from platform_assets.warehouse.session import Session
 
@@ -67,6 +68,7 @@ def open_rows(
 ) -> list[DeadRow]:
     if not session.columns(OPEN.name):
         return []
+    load_log.refuse_newer(session)
     columns = (
         "source, source_filename, file_row_number, load_id, grain_key, file_record_data, validation_errors, resend_data"
     )

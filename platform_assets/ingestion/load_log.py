@@ -86,6 +86,11 @@ def next_id(session: Session) -> int:
     return int(last or 0) + 1
 
 
+def refuse_newer(session: Session) -> None:
+    if session.columns(LOG.name):
+        next_id(session)
+
+
 def record(session: Session, load: Load) -> None:
     values = vars(load)
     marks = ", ".join("?" * len(values))

@@ -23,11 +23,10 @@ from platform_assets.ingestion.readers import reader_for
 from platform_assets.ingestion.readers.totals import without_totals
 from platform_assets.ingestion.sources import Feed, SheetSource, Source, exported_from
 from platform_assets.ingestion.validation.rows import RowValidator, schema_of
-from platform_assets.storage.parquet import stamped
+from platform_assets.storage.parquet import BRONZE_FORMAT, stamped
 
 log = logging.getLogger(__name__)
 
-BRONZE_FORMAT = 1
 PROGRESS_SECONDS = 3
 
 

@@ -1,8 +1,10 @@
 """A run's JSON report, PDF and repair script: in the folder that it asked for, or else in `reports/` beside the ledger."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
+from platform_assets.core.errors import NewerFormat
 from platform_assets.migration import report
 from platform_assets.migration.ledger import Ledger, fetch
 from platform_assets.migration.repair.dialects import DIALECTS
@@ -28,6 +30,12 @@ def location(ledger: Ledger, run: Run, suffix: str = JSON) -> str:
 def fetched(ledger: Ledger, run: Run, suffix: str = JSON) -> Path:
     files, stem = _place(ledger, run)
     return fetch(files, stem + suffix)
+
+
+def refuse_newer(ledger: Ledger, run: Run) -> None:
+    with suppress(OSError, ValueError, LookupError, TypeError):  # One that is absent or damaged is written again.
+        if (found := json.loads((path := fetched(ledger, run)).read_bytes())["schema_version"]) > report.SCHEMA_VERSION:
+            raise NewerFormat(path, found, report.SCHEMA_VERSION)
 
 
 def write(ledger: Ledger, run: Run) -> None:

@@ -80,6 +80,7 @@ class Validation:
         with self.turn(run_id) as scratch:
             run, root = self.ledger.read(run_id), self.project.root
             self._require_open(run)
+            report_files.refuse_newer(self.ledger, run)
             if (flags := dict(flags)).pop("findings_digest", run.digest) != run.digest:
                 raise ConfigError(
                     f"The findings of {run_id} are no longer those that were shown. Read its report again."

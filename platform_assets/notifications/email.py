@@ -2,6 +2,8 @@
 
 import smtplib
 import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid, parseaddr
 
@@ -14,8 +16,8 @@ _NO_SUCH_MAILBOX = (550, 551, 553)
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
-def send(mail: Mail, notice: Notice, only: tuple[str, ...] = ()) -> None:
-    """`only` limits a second try to the addresses that the first one missed."""
+@contextmanager
+def _signed_in(mail: Mail) -> Iterator[smtplib.SMTP]:
     if not mail.smtp_host or not mail.from_email:
         raise NotSent("set both SMTP_HOST and FROM_EMAIL")
     try:
@@ -24,17 +26,29 @@ def send(mail: Mail, notice: Notice, only: tuple[str, ...] = ()) -> None:
                 if not isinstance(server.sock, ssl.SSLSocket) and mail.smtp_host not in _THIS_MACHINE:
                     raise NotSent("the server offers no TLS, so the password was not sent")
                 server.login(mail.smtp_user, mail.smtp_password.get_secret_value())
-            refused = server.send_message(_message(mail, notice), to_addrs=only or None)
-    except smtplib.SMTPRecipientsRefused as error:
-        refused = error.recipients
-        if any(code == 421 for code, _ in refused.values()):  # It hung up, and never saw the other addresses.
-            raise NotSent("the server is closing down") from None
+            yield server
     except smtplib.SMTPAuthenticationError:
         raise NotSent("the server refused SMTP_USER and SMTP_PASSWORD") from None
     except UnicodeError:
         raise NotSent("SMTP_USER and SMTP_PASSWORD must be ASCII") from None
     except (OSError, ValueError) as error:
         raise NotSent(f"{type(error).__name__}: {error}") from None
+
+
+def try_signing_in(mail: Mail) -> None:
+    with _signed_in(mail) as server:
+        server.noop()
+
+
+def send(mail: Mail, notice: Notice, only: tuple[str, ...] = ()) -> None:
+    """`only` limits a second try to the addresses that the first one missed."""
+    with _signed_in(mail) as server:
+        try:
+            refused = server.send_message(_message(mail, notice), to_addrs=only or None)
+        except smtplib.SMTPRecipientsRefused as error:
+            refused = error.recipients
+            if any(code == 421 for code, _ in refused.values()):  # It hung up, and never saw the other addresses.
+                raise NotSent("the server is closing down") from None
     if refused:
         gone = tuple(address for address, (code, _) in refused.items() if code in _NO_SUCH_MAILBOX)
         raise NotSent(f"the server refused {', '.join(refused)}", tuple(refused.keys() - gone), gone)

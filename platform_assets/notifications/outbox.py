@@ -72,4 +72,9 @@ def flush(state: StateStore, project: Project, seconds: float = 30) -> list[str]
                     down.add(notice.channel)  # The others would each wait out the same timeout.
             else:
                 state.write(_TOPIC, key, None)
-        return [entry.get("cause", "A notice waits its turn.") for entry in state.read(_TOPIC).values()]
+        return waiting(state)
+
+
+def waiting(state: StateStore) -> list[str]:
+    """Why each unsent notice waits."""
+    return [entry.get("cause", "A notice waits its turn.") for entry in state.read(_TOPIC).values()]

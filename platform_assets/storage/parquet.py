@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 FORMAT_KEY = "platform_assets.format"
+BRONZE_FORMAT = 1  # The loader writes it, and GMV reads it.
 
 
 def stamped(schema: pa.Schema, version: int, **facts: str) -> pa.Schema:
@@ -29,10 +30,17 @@ def scan(path: Path) -> "pl.LazyFrame":
     return pl.scan_parquet(path, glob=False, hive_partitioning=False)
 
 
-def require_format(path: Path, known: int) -> None:
+def refuse_newer(path: Path, known: int) -> bool:
+    """Returns whether the file has a format at all."""
     try:
         found = int((pq.read_metadata(path).metadata or {})[FORMAT_KEY.encode()])
-    except (OSError, pa.ArrowInvalid, KeyError):
-        raise CouldNotRun(f"{path} is missing or damaged. Restore it from a backup.") from None
+    except (OSError, ValueError, KeyError):
+        return False
     if found > known:
         raise NewerFormat(path, found, known)
+    return True
+
+
+def require_format(path: Path, known: int) -> None:
+    if not refuse_newer(path, known):
+        raise CouldNotRun(f"{path} is missing or damaged. Restore it from a backup.")

@@ -1,4 +1,4 @@
-"""The `dagster` commands in the README, run as they stand there."""
+"""The `dagster` commands in the manual, run as they stand there."""
 
 import re
 import shutil
@@ -18,13 +18,13 @@ def test_the_checkout_has_the_same_dagster_files_as_a_new_project():
         assert (ROOT / kept / name).read_text() == (ROOT / "platform_assets/starter/files" / name).read_text()
 
 
-def test_each_job_launches_as_the_readme_shows(home):
+def test_each_job_launches_as_the_manual_shows(home):
     shutil.copy(ROOT / "workspace.yaml", home.root)
     home.write("data/dagster/dagster.yaml", (ROOT / "data/dagster/dagster.yaml").read_text())
     home.drop_feeds([purchase(1), purchase(2, released=20)], [extra(1)], [item(1)])
-    readme = (ROOT / "README.md").read_text().replace("\\\n", "")
-    (export,) = re.findall(r"^export DAGSTER_HOME=.*", readme, re.MULTILINE)
-    commands = re.findall(r"^dagster job launch .*", readme, re.MULTILINE)
+    page = (ROOT / "docs/dagster.md").read_text().replace("\\\n", "")
+    (export,) = re.findall(r"^export DAGSTER_HOME=.*", page, re.MULTILINE)
+    commands = re.findall(r"^dagster job launch .*", page, re.MULTILINE)
     for command in commands:
         subprocess.run(
             ["bash", "-ec", f"{export}\n{command}"], cwd=home.root, env=home.environment, check=True, timeout=120

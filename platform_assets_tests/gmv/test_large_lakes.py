@@ -1,8 +1,5 @@
 """The shortcuts that a large lake takes give what a small one gets without them."""
 
-import json
-import shutil
-
 import pytest
 
 from platform_assets.core.errors import CouldNotRun
@@ -97,17 +94,3 @@ def test_a_backlog_is_built_afresh(home, monkeypatch):
     home.silver()
     home.feed([purchase(2), purchase(3), purchase(4)])
     assert home.silver().worked_out == 4
-
-
-def test_silver_in_files_by_month_is_built_again_and_restates_nothing(home):
-    home.feed([purchase(1)], [extra(1)], [item(1)])
-    home.build()
-    stored = json.loads((manifest := home.data / "silver/manifest.json").read_text())
-    ((name, size),) = stored["files"].items()
-    shutil.move(*(home.data / "silver/purchase_clean" / each for each in (name, "2026-01.v1.0.parquet")))
-    rules = {name: stored["rules"][name] for name in ("ordering", "sequence_column", "sql")}
-    manifest.write_text(json.dumps(stored | {"files": {"2026-01.v1.0.parquet": size}, "rules": rules}))
-    home.feed([purchase(2)])
-    home.build()
-    assert home.names("silver/purchase_clean") == ["2026-01-05.v2.0.parquet"]
-    assert home.gmv() == ["2026-01-10,nacional,100.00", "2026-01-10,unknown,100.00"]

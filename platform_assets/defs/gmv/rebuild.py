@@ -24,9 +24,8 @@ def rebuild(lake: Lake) -> Rebuilt:
     built = silver.build(lake, partial(feed_log, lake.project), afresh=True)
     with lake.turn():
         restored = rebuilding.prove(lake, feed_log(lake.project))
-        written = day_files.bring_up_to_date(
-            lake, {day: each.figures for day, each in history.published_days(lake).items()}
-        )
+        days = {day: each.figures for day, each in history.published_days(lake).items()}
+        day_files.write_all(lake, written := {day: days[day] for day in day_files.unlike(lake, days)})
         return Rebuilt(built.purchases, history.latest_version(lake), restored, len(written))
 
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -70,20 +71,16 @@ def _warehouse(lake: Lake) -> Iterator[Warehouse]:
         yield on_a_server(str(url), given, "SERVING_DATABASE_URL", bucket)
 
 
-def serve(lake: Lake, repair: bool = False) -> Proved:
+def _differences(lake: Lake, warehouse: Warehouse, scratch: Path) -> tuple[list[dict[str, object]], int]:
+    """Samples of what differs between the served copy and the lake, and how much does."""
     from platform_assets.migration.proof import prove
 
-    project = lake.project
-    with shared_turn(project, "serving") as scratch, plain_errors(), _warehouse(lake) as warehouse:
-        version = serving.attach(lake)
-        with warehouse.writing() as session:
-            served = serving.publish(lake, session, version, scratch, repair)
-        with warehouse.reading() as session:
-            serving.export_served(session, scratch / "served")
-        warehouse.release()
-        serving.export_lake(lake, scratch / "lake")
-        keys = {each.name: each.key for each in serving.TABLES}
-        results = prove(scratch / "lake", scratch / "served", keys, scratch, project.settings.migration.memory_mb)
+    with warehouse.reading() as session:
+        serving.export_served(session, scratch / "served")
+    warehouse.release()
+    serving.export_lake(lake, scratch / "lake")
+    keys = {each.name: each.key for each in serving.TABLES}
+    results = prove(scratch / "lake", scratch / "served", keys, scratch, lake.project.settings.migration.memory_mb)
     blank = dict.fromkeys(("table", "check", "key", "column", "lake", "served"), "")
     faults: list[dict[str, object]] = [
         blank | {"table": r.table, "check": f"{r.rule} could not run: {r.error}"} for r in results if r.error
@@ -102,9 +99,28 @@ def serve(lake: Lake, repair: bool = False) -> Proved:
                     **values,
                 }
             )
+    return faults, count
+
+
+def prove_served(lake: Lake) -> int:
+    """How much differs, with nothing published first."""
+    with shared_turn(lake.project, "serving") as scratch, plain_errors(), _warehouse(lake) as warehouse:
+        serving.attach(lake)
+        with warehouse.reading() as session:
+            if not all(session.columns(each.name) for each in serving.TABLES):
+                raise CouldNotRun("Gold has not been served. Run `gmv serve`.")
+        return _differences(lake, warehouse, scratch)[1]
+
+
+def serve(lake: Lake, repair: bool = False) -> Proved:
+    with shared_turn(lake.project, "serving") as scratch, plain_errors(), _warehouse(lake) as warehouse:
+        version = serving.attach(lake)
+        with warehouse.writing() as session:
+            served = serving.publish(lake, session, version, scratch, repair)
+        faults, count = _differences(lake, warehouse, scratch)
     try:
         if database := lake.settings.glue_database:
-            _register(project, database, _s3_of(lake, "Athena").location)
+            _register(lake.project, database, _s3_of(lake, "Athena").location)
     except CouldNotRun as error:
         return Proved(served, faults, count, str(error))
     return Proved(served, faults, count)

@@ -111,5 +111,5 @@ def migration_at(project: Project, path: Path) -> Migration:
 
 
 def declared(project: Project) -> list[Path]:
-    own = sorted(path for path in project.migrations.glob("[!.]*") if path.suffix.lower() in (".yml", ".yaml"))
+    own = project.migration_configs
     return own or ([] if any(project.sources.glob("*.py")) else [example_migration.config_in(project)])

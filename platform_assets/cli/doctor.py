@@ -1,0 +1,20 @@
+"""`doctor`."""
+
+import click
+
+from platform_assets.cli.output import COULD_NOT_RUN, DATA_AT_FAULT, format_option, say, show
+
+
+@click.command()
+@format_option
+@click.pass_context
+def doctor(context: click.Context, form: str) -> None:
+    """Check the settings, the connections and that the stored data ties out, and say how to fix what does not."""
+    from platform_assets.defs.doctor import diagnose
+
+    found = list(diagnose(context.obj))
+    show(("check", "status", "message"), found, form)
+    statuses = {each.status for each in found}
+    code = COULD_NOT_RUN if "error" in statuses else DATA_AT_FAULT if "fault" in statuses else 0
+    say("Fix each error and fault above, then run this again." if code else "Nothing needs fixing." + " The warnings are work that waits." * ("warning" in statuses))
+    context.exit(code)

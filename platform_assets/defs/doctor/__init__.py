@@ -1,0 +1,40 @@
+"""Checks a project's settings, its connections, and that what it stores ties out. It changes none of them."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from platform_assets.core.errors import CouldNotRun
+from platform_assets.core.project import Project
+from platform_assets.defs.catalog import sources_of
+from platform_assets.defs.doctor import connections, gmv, loads, validations
+from platform_assets.defs.doctor.diagnosis import Diagnosis, Said, Status
+
+
+def diagnose(folder: Path | None) -> Iterator[Diagnosis]:
+    try:
+        project = Project.open(folder)
+        sources = sources_of(project)
+    except (CouldNotRun, OSError) as error:
+        yield Diagnosis("settings", "error", f"{error} Nothing else is checked until then.")
+        return
+    yield Diagnosis("settings", "ok", f"The settings and the sources of {project.root} can be read.")
+    reached = [
+        found for name, probe in connections.probes(project, sources).items() for found in _run(name, probe, "error")
+    ]
+    yield from reached
+    yield from _run("validations", partial(validations.check, project), "fault")
+    if down := [each.check for each in reached if each.status == "error" and each.check in connections.STORES]:
+        yield Diagnosis("stored data", "error", f"It is checked once the {' and the '.join(down)} can be read.")
+        return
+    for source in sources:
+        yield from _run(f"source {source.table_name}", partial(loads.check, project, source), "fault")
+    yield from _run("gmv", partial(gmv.check, project), "fault")
+
+
+def _run(name: str, check: Callable[[], Iterator[Said]], if_it_raises: Status) -> Iterator[Diagnosis]:
+    try:
+        for status, message in check():
+            yield Diagnosis(name, status, message)
+    except (CouldNotRun, OSError) as error:
+        yield Diagnosis(name, if_it_raises, str(error))

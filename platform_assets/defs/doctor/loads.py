@@ -1,0 +1,37 @@
+"""Ties one source's bronze files, DLQ rows and table to the load log."""
+
+from collections.abc import Iterator
+
+from platform_assets.core.project import Project
+from platform_assets.core.wording import counted
+from platform_assets.defs.doctor.diagnosis import Said
+from platform_assets.defs.folders import lake_files
+from platform_assets.ingestion import dlq, load_log, ties
+from platform_assets.ingestion.outcome import source_lock
+from platform_assets.ingestion.sources import Feed, Source
+from platform_assets.storage.locks import shared_turn
+from platform_assets.warehouse.connect import open_warehouse
+
+
+def check(project: Project, source: Source) -> Iterator[Said]:
+    name, files = source.table_name, lake_files(project)
+    with (
+        shared_turn(project, source_lock(name)) as scratch,
+        open_warehouse(project) as warehouse,
+        warehouse.reading(stages=True) as session,
+    ):
+        log = load_log.loads(session, [name])
+        standing = [load for load in log if load.status == "loaded"]
+        faults = [*ties.of_bronze(files, name, log)]
+        if not faults and not isinstance(source, Feed):
+            faults += ties.of_table(session, log, files.root, scratch)
+        faults += ties.of_dlq(session, standing)
+        bad = dlq.count_open(session, name)
+    yield from (("fault", fault) for fault in faults)
+    if log and not faults:
+        what = "Bronze and the DLQ" if isinstance(source, Feed) else "Bronze, the DLQ and every cell of the table"
+        yield "ok", f"{what} tie to {counted(len(standing), 'load')}."
+    for load in load_log.standing_rejections(log):
+        yield "warning", f"{load.source_filename} stands rejected. Send it again, or dismiss it: `loads undo {load.load_id}`."
+    if bad:
+        yield "warning", f"The DLQ has {counted(bad, 'row')}. See `dlq list`, and correct them through `dlq export`."

@@ -1,0 +1,79 @@
+"""The public surface. A line of surface.txt may be added, and never changed or removed."""
+
+import inspect
+from pathlib import Path
+
+import click
+
+import platform_assets
+from platform_assets.cli import cli
+from platform_assets.core.deployment import NAMES
+from platform_assets.core.settings import Settings
+from platform_assets.defs.build import build_definitions
+from platform_assets.migration import plugins
+from platform_assets.migration.config import Config
+from platform_assets.web import api, pages
+from platform_assets_tests.moves import Move
+
+PINNED = Path(__file__).with_name("surface.txt")
+
+
+def exports():
+    for module in (platform_assets, plugins):
+        for name in module.__all__:
+            yield (export := f"export {module.__name__}.{name}")
+            found = getattr(module, name)
+            if inspect.isfunction(found) or (inspect.isclass(found) and name != "TableModel"):
+                names = getattr(found, "model_fields", None) or inspect.signature(found).parameters
+                yield from (f"{export} {argument}" for argument in names)
+
+
+def commands(command, path="command"):
+    for each in command.params:
+        yield from (f"{path} {flag}" for flag in ([each.human_readable_name] if isinstance(each, click.Argument) else each.opts))
+    for name, each in getattr(command, "commands", {}).items():
+        yield f"{path} {name}"
+        yield from commands(each, f"{path} {name}")
+
+
+def keys(schema, path, models):
+    if "$ref" in schema:
+        yield from keys(models[schema["$ref"].rpartition("/")[2]], path, models)
+    for each in [*schema.get("anyOf", []), *filter(None, [schema.get("items")])]:
+        yield from keys(each, path, models)
+    for name, each in schema.get("properties", {}).items():
+        yield f"{path}{name}"
+        yield from keys(each, f"{path}{name}.", models)
+
+
+def in_dagster(home):
+    home.settings("gmv: {serve: true}")
+    home.source(options="expected_within=timedelta(days=1)")
+    Move(home, None)
+    repository = build_definitions(home.project).get_repository_def()
+    yield from (f"asset {key.to_user_string()}" for key in repository.asset_graph.get_all_asset_keys())
+    yield from (f"check {key.to_user_string()}" for key in repository.asset_graph.asset_check_keys)
+    yield from (f"sensor {each.name}" for each in repository.sensor_defs)
+    yield from (f"schedule {each.name}" for each in repository.schedule_defs)
+    for job in (job for job in repository.get_all_jobs() if not job.name.startswith("__")):
+        yield f"job {job.name}"
+        for node in job.graph.node_defs:
+            fields = getattr(node.config_schema.config_type, "fields", {})
+            yield from (f"job {job.name} config {node.name}.{name}" for name in fields)
+
+
+def surface(home):
+    yield from exports()
+    yield from commands(cli)
+    for route in (*api.router.routes, *pages.router.routes):
+        yield from (f"route {method} {route.path}" for method in route.methods)
+    yield from (f"variable {name}" for name in NAMES)
+    for model, path in ((Settings, "setting "), (Config, "migration key ")):
+        yield from keys(schema := model.model_json_schema(), path, schema["$defs"])
+    yield from in_dagster(home)
+
+
+def test_nothing_public_has_gone_and_nothing_has_come_by_accident(home):
+    pinned, found = set(PINNED.read_text().splitlines()), set(surface(home))
+    assert not pinned - found, "Programs that users have written rely on these."
+    assert not found - pinned, f"If these are meant to be public for good, add them to {PINNED.name}."
