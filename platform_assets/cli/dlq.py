@@ -7,7 +7,7 @@ import click
 from platform_assets.cli.output import format_option, say, show
 from platform_assets.cli.reporting import known_source
 from platform_assets.core.project import Project
-from platform_assets.ingestion import load_log
+from platform_assets.ingestion import load_log, rejections
 
 
 @click.group()
@@ -51,7 +51,7 @@ def export(folder: Path | None, source: str | None, form: str, output: Path | No
     project = Project.open(folder)
     with open_warehouse(project) as warehouse, warehouse.reading() as session:
         rows = open_rows(session, known_source(project, source))
-        rejected = load_log.standing_rejections(load_log.loads(session))
+        rejected = rejections.standing_rejections(load_log.loads(session))
     declared = {each.table_name: each for each in sources_of(project)}
     for name in dict.fromkeys(row.source for row in rows):
         if name in declared:

@@ -16,5 +16,9 @@ def doctor(context: click.Context, form: str) -> None:
     show(("check", "status", "message"), found, form)
     statuses = {each.status for each in found}
     code = COULD_NOT_RUN if "error" in statuses else DATA_AT_FAULT if "fault" in statuses else 0
-    say("Fix each error and fault above, then run this again." if code else "Nothing needs fixing." + " The warnings are work that waits." * ("warning" in statuses))
+    say(
+        "Fix each error and fault above, then run this again."
+        if code
+        else "Nothing needs fixing." + " The warnings are work that waits." * ("warning" in statuses)
+    )
     context.exit(code)

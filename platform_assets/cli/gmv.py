@@ -62,7 +62,7 @@ def bring_up_to_date(
     launcher: "Launcher", through: "date", form: str = "table", approval: "Approval | None" = None
 ) -> bool:
     """Runs silver, then gold, and tells what they did. False if gold is held or does not tie."""
-    from platform_assets.defs.catalog import not_counted, sources_of
+    from platform_assets.defs.catalog import not_counted
     from platform_assets.gmv import restating
     from platform_assets.gmv.gold import Held
     from platform_assets.gmv.history import total
@@ -76,7 +76,7 @@ def bring_up_to_date(
     for finding in built.findings:
         if not finding.passed and not finding.check.blocking:
             say(f"Warning: {finding}")
-    for missing in not_counted(launcher.project, sources_of(launcher.project)):
+    for missing in not_counted(launcher.project, launcher.sources):
         say(f"Warning: {missing}")
     result = launcher.build_gold(through, approval)
     if isinstance(result, Held):

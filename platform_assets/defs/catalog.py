@@ -8,7 +8,7 @@ from platform_assets.core.state import has_state, open_state
 from platform_assets.core.wording import counted, faults, listed
 from platform_assets.defs.folders import folders_of
 from platform_assets.gmv.feeds import FEEDS, ID_OF, FeedLoad, FeedLog, event_models
-from platform_assets.ingestion import dlq, inbox, load_log
+from platform_assets.ingestion import dlq, inbox, load_log, rejections
 from platform_assets.ingestion.discovery import discover
 from platform_assets.ingestion.sources import Feed, Source
 from platform_assets.starter.example import EXAMPLE
@@ -61,7 +61,10 @@ def feed_log(project: Project, wait_seconds: float | None = None) -> FeedLog:
         )
 
     return FeedLog(
-        told(log, "loaded"), told(log, "undone"), told(load_log.standing_rejections(log), "rejected"), tuple(under_way)
+        told(log, "loaded"),
+        told(log, "undone"),
+        told(rejections.standing_rejections(log), "rejected"),
+        tuple(under_way),
     )
 
 

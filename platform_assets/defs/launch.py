@@ -18,6 +18,7 @@ from platform_assets.defs.catalog import sources_of
 from platform_assets.defs.folders import Paths, lake_files
 from platform_assets.defs.gmv import gold, monitors, serving, silver
 from platform_assets.defs.gmv.rebuild import Rebuilt
+from platform_assets.defs.gmv.served_copy import Proved
 from platform_assets.defs.ingest import sensor, specs
 from platform_assets.defs.ingest.assets import STEP
 from platform_assets.defs.instance import open_instance
@@ -90,10 +91,8 @@ class Launcher:
             self._gmv, gold.JOB, kinds, {gold.STEP: {"config": signed}}, tags=gold.range_tags(days or [through])
         )
 
-    def serve(self, repair: bool = False) -> serving.Proved:
-        return self._run(
-            self._gmv, serving.JOB, (serving.Proved,), {"serving__daily_gmv": {"config": {"repair": repair}}}
-        )
+    def serve(self, repair: bool = False) -> Proved:
+        return self._run(self._gmv, serving.JOB, (Proved,), {"serving__daily_gmv": {"config": {"repair": repair}}})
 
     def monitor(self) -> list[Reading]:
         return self._run(self._gmv, monitors.JOB, (list,))

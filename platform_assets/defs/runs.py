@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 import dagster as dg
 from pydantic import BaseModel
 
-FIRST_RETRY_SECONDS = 30
+from platform_assets.core.retries import pause_after
+
 LONGEST_RETRY_SECONDS = 15 * 60
 
 _UNFINISHED = [
@@ -39,7 +40,7 @@ class Attempts(BaseModel):
             self.work, self.made = digest, 0
         elif now < self.retry_at:
             return None
-        self.retry_at = now + min(FIRST_RETRY_SECONDS * 2 ** min(self.made, 10), LONGEST_RETRY_SECONDS)
+        self.retry_at = now + pause_after(self.made, LONGEST_RETRY_SECONDS)
         self.made += 1
         # Dagster never launches one key twice, and the same files may come again on another day.
         return f"{digest}-try-{self.made}-at-{now:.0f}"

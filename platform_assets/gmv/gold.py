@@ -1,29 +1,22 @@
 """Publishes gold: the days asked for, and with them every published day that may be restated and that silver now says otherwise about."""
 
-import logging
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
-import duckdb
-
-from platform_assets.core.errors import ConfigError, CouldNotRun
+from platform_assets.core.errors import ConfigError
 from platform_assets.core.queries import query, read_parquet
-from platform_assets.gmv import checks, day_files, history, holds, rebuilding, restating, silver
+from platform_assets.gmv import checks, day_files, highlights, history, holds, rebuilding, restating, silver
 from platform_assets.gmv.checks import Finding
 from platform_assets.gmv.engines import open_engine
 from platform_assets.gmv.engines.duckdb import DuckDBEngine
 from platform_assets.gmv.engines.engine import Engine
-from platform_assets.gmv.explaining import Line, movements
+from platform_assets.gmv.explaining import Line
 from platform_assets.gmv.feeds import FeedLog
-from platform_assets.gmv.history import Figures, PublishedDay, total
-from platform_assets.gmv.journal import Version
+from platform_assets.gmv.history import Figures, total
 from platform_assets.gmv.lake import Lake
-from platform_assets.gmv.past import Past
 from platform_assets.gmv.restating import Approval, Withheld
-
-SHOWN_PURCHASES = 10
 
 
 @dataclass(frozen=True)
@@ -74,26 +67,6 @@ def require_partition(day: date, start_date: date) -> None:
         raise ConfigError(f"{day} is before the first partition, {start_date}. Set gmv.start_date in platform.yaml.")
 
 
-def unpublished(lake: Lake, read_log: Callable[[], FeedLog], through: date) -> list[date]:
-    with lake.turn():
-        rebuilding.mend(lake, read_log)
-        published = history.published_days(lake)
-    return [day for day in days_from(lake.settings.start_date, through) if day not in published]
-
-
-def outdated(lake: Lake, read_log: Callable[[], FeedLog]) -> list[date]:
-    """Published days that a run would restate, or whose file it would write again."""
-    with lake.turn():
-        manifest, published = silver.manifest_of(lake), history.published_days(lake)
-        days = {*day_files.unlike(lake, {day: each.figures for day, each in published.items()})}
-        if not silver.why_behind(lake, manifest, log := read_log()):
-            silver.attach(lake, manifest, log)
-            current, _ = current_figures(lake)
-            changed = {day for day, each in published.items() if current.get(day, {}) != each.figures}
-            days |= changed - {*restating.withheld(lake.settings, published, current)}
-    return sorted(days)
-
-
 def publish(
     lake: Lake,
     read_log: Callable[[], FeedLog],
@@ -133,7 +106,8 @@ def publish(
         tie = _tie(lake, engine, tied, read_parquet(day_files.path(lake, day) for day in tied) if tied else "proposed")
         shown = sorted({*asked, *changed, *written})
         silver.offer_rows(lake, manifest, DuckDBEngine(lake))
-        largest, moved = _largest(lake, log, {*shown} - {*kept}), _moved(lake, log, before, version, changed)
+        largest = highlights.largest(lake, log, {*shown} - {*kept})
+        moved = highlights.moved(lake, log, before, version, changed)
         days = {
             day: Day(
                 after[day],
@@ -174,29 +148,3 @@ def _tie(lake: Lake, engine: Engine, days: Mapping[date, Figures], rows: str) ->
     lake.sql.execute("create or replace table tied_days as select unnest(?::date[]) as date", [list(days)])
     engine.share("daily_gmv", "tied_days")
     return checks.run(engine, checks.TIES_TO_SILVER)
-
-
-def _largest(lake: Lake, log: FeedLog, days: Collection[date]) -> dict[date, list[Line]]:
-    files = {load.load_id: load.file for load in log.standing}
-    found = lake.sql.execute(
-        f"select date, max_by((purchase_id, subsidiary, amount, purchase_load_id, purchase_line), (amount, -purchase_id), {SHOWN_PURCHASES}) "
-        f"from ({query('gold/counted_purchases')}) where date in (select unnest(?::date[])) group by date",
-        [list(days)],
-    )
-    return {
-        day: [Line("counted", id_, where, amount, files[load], line) for id_, where, amount, load, line in top]
-        for day, top in found.fetchall()
-    }
-
-
-def _moved(
-    lake: Lake, log: FeedLog, before: Mapping[date, PublishedDay], version: Version, changed: Mapping[date, Figures]
-) -> dict[date, list[Line]]:
-    """It comes after the publication, which must stand even if the old figures can no longer be worked out."""
-    if not (restated := {day: before[day] for day in changed if day in before}):
-        return {}
-    try:
-        return movements(Past(lake, log, restated), restated, version, changed)
-    except (CouldNotRun, duckdb.Error) as error:
-        logging.getLogger(__name__).warning("The restatement is published, but not explained. %s", error)
-        return {}

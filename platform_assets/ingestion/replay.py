@@ -53,7 +53,9 @@ def latest_rows(
         if load.replaced:
             # An older row outlived this load only if the load's own version of it went to the DLQ.
             spared = dlq_changes.bad_rows_of(session, load).collect()
-            older = [bronze_rows(data, each, table.keys) for each in loads if len(spared) and each.load_id < load.load_id]
+            older = [
+                bronze_rows(data, each, table.keys) for each in loads if len(spared) and each.load_id < load.load_id
+            ]
             candidates = pl.concat([no_keys.lazy(), *older]) if wanted is None else wanted.lazy()
             wanted = candidates.filter(key_text(table).is_in(spared[KEY].implode())).unique().collect()
         if wanted is not None and (wanted := wanted.join(taken, on=key, how="anti")).is_empty():

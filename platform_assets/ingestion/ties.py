@@ -33,8 +33,12 @@ def of_bronze(files: LakeFiles, source: str, log: Sequence[Load]) -> Iterator[st
 def of_dlq(session: Session, standing: Sequence[Load]) -> Iterator[str]:
     if not (with_bad_rows := [load for load in standing if load.rows_invalid]):
         return
-    both = " union all ".join(f"select load_id from {table.name} where source = ?" for table in (dlq.OPEN, dlq.RESOLVED))
-    found = dict(session.execute(f"select load_id, count(*) from ({both}) d group by load_id", [standing[0].source] * 2))
+    both = " union all ".join(
+        f"select load_id from {table.name} where source = ?" for table in (dlq.OPEN, dlq.RESOLVED)
+    )
+    found = dict(
+        session.execute(f"select load_id, count(*) from ({both}) d group by load_id", [standing[0].source] * 2)
+    )
     for load in with_bad_rows:
         if (kept := found.get(load.load_id, 0)) < load.rows_invalid:
             yield (

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from platform_assets.core.deployment import Mail, Webhook, read_variables
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
+from platform_assets.core.retries import pause_after
 from platform_assets.core.secrets.variables import Variables
 from platform_assets.core.state import StateStore
 from platform_assets.notifications import email
@@ -16,7 +17,6 @@ from platform_assets.storage.locks import shared_turn
 log = logging.getLogger(__name__)
 
 LOCK = "outbox"
-FIRST_RETRY_SECONDS = 30
 LONGEST_RETRY_SECONDS = 3600
 
 _TOPIC = "outbox"
@@ -63,7 +63,7 @@ def flush(state: StateStore, project: Project, seconds: float = 30) -> list[str]
                     if not error.missed:
                         state.write(_TOPIC, key, None)
                         continue
-                pause = min(FIRST_RETRY_SECONDS * 2 ** min(entry["tries"], 10), LONGEST_RETRY_SECONDS)
+                pause = pause_after(entry["tries"], LONGEST_RETRY_SECONDS)
                 cause = f'The {notice.channel} "{notice.subject}" was not sent ({error}), and will be tried again.'
                 log.warning("%s", cause)
                 retry = {"tries": entry["tries"] + 1, "retry_at": time.time() + pause, "cause": cause}

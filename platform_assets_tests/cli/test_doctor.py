@@ -6,7 +6,7 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
-from platform_assets.defs.gmv.serving import serve
+from platform_assets.defs.gmv.served_copy import serve
 from platform_assets_tests.commands import read
 from platform_assets_tests.home import HEADER, extra, item, purchase
 from platform_assets_tests.listeners import listening
@@ -23,7 +23,9 @@ def fill(home):
 
 def said(home, exits=0):
     found = read(home, "doctor", exits)
-    return "\n".join(f"{each['check']}: {each['status']}: {each['message']}" for each in found if each["status"] != "ok")
+    return "\n".join(
+        f"{each['check']}: {each['status']}: {each['message']}" for each in found if each["status"] != "ok"
+    )
 
 
 def edit(sql):
@@ -59,7 +61,9 @@ def test_a_sound_project_is_well_and_each_part_is_named(home, running, server):
     move.validate(force=True)
     found = read(home, "doctor")
     assert {each["status"] for each in found} == {"ok"}
-    assert {"source t", "source purchase", "gmv", "validations", "migration move.yml"} < {each["check"] for each in found}
+    assert {"source t", "source purchase", "gmv", "validations", "migration move.yml"} < {
+        each["check"] for each in found
+    }
 
 
 @pytest.mark.parametrize(
@@ -109,7 +113,9 @@ def test_work_that_waits_is_a_warning(home):
     home.feed([purchase(2)])
     home.drop("?", "notes.txt")
     found = said(home)
-    assert all(part in found for part in ("t3.csv stands rejected", "The DLQ has 1 row", "Silver is behind", "notes.txt"))
+    assert all(
+        part in found for part in ("t3.csv stands rejected", "The DLQ has 1 row", "Silver is behind", "notes.txt")
+    )
     home.silver()
     assert "Silver has moved on 1 published day" in said(home)
 

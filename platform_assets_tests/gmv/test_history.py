@@ -12,7 +12,7 @@ import pytest
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.defs.catalog import feed_log
 from platform_assets.defs.gmv.rebuild import rebuild
-from platform_assets.gmv import explaining, gold, past, reading, restating, review
+from platform_assets.gmv import due, explaining, gold, past, reading, restating, review
 from platform_assets_tests.home import extra, item, purchase
 
 TENTH, FIRST = date(2026, 1, 10), ["2026-01-10,nacional,130.00"]
@@ -202,7 +202,7 @@ def test_a_closed_month_keeps_its_figures_and_reports_the_growing_gap_while_late
     said = home.run("gmv", "build", "--through", "2026-01-15").stderr
     assert "1 day in closed months are off by +10.00" in said
     with home.lake() as lake:
-        assert gold.outdated(lake, partial(feed_log, lake.project)) == []
+        assert due.outdated(lake, partial(feed_log, lake.project)) == []
 
 
 @pytest.mark.parametrize("by_a_build", [False, True])

@@ -12,7 +12,7 @@ import sqlglot
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.defs.gmv.monitors import SPECS
 from platform_assets.defs.gmv.rebuild import rebuild
-from platform_assets.defs.gmv.serving import serve
+from platform_assets.defs.gmv.served_copy import serve
 from platform_assets.defs.launch import open_launcher
 from platform_assets.warehouse import redshift
 from platform_assets_tests.daemon import Daemon

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from platform_assets.defs.gmv.serving import serve
+from platform_assets.defs.gmv.served_copy import serve
 from platform_assets.gmv.feeds import FEEDS
 
 YEAR = Path(__file__).parents[3] / "shared/data/gmv-year"

@@ -30,7 +30,9 @@ def exports():
 
 def commands(command, path="command"):
     for each in command.params:
-        yield from (f"{path} {flag}" for flag in ([each.human_readable_name] if isinstance(each, click.Argument) else each.opts))
+        yield from (
+            f"{path} {flag}" for flag in ([each.human_readable_name] if isinstance(each, click.Argument) else each.opts)
+        )
     for name, each in getattr(command, "commands", {}).items():
         yield f"{path} {name}"
         yield from commands(each, f"{path} {name}")

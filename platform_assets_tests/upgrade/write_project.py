@@ -30,7 +30,9 @@ def write(home, has_migrations):
 
     home.settings("gmv: {start_date: 2026-01-09}")
     home.source(options="validation_error_threshold=0.5")
-    home.drop(HEADER + "1,Ana,1.00,2026-01-25\n2,João,x,2026-01-25\n3,Rui,3.00,2026-01-25\n4,Mei,4.00,never\n", "t1.csv")
+    home.drop(
+        HEADER + "1,Ana,1.00,2026-01-25\n2,João,x,2026-01-25\n3,Rui,3.00,2026-01-25\n4,Mei,4.00,never\n", "t1.csv"
+    )
     home.drop(HEADER + "2,João,2.00,2026-01-25\n3,Rui,3.50,2026-01-26\n", "t2.csv")
     home.drop(HEADER + "5,Eva,x,2026-01-25\n", "t3.csv")
     home.drop_feeds([purchase(1), purchase(2, amount="7.25", released=11)], [extra(1)], [item(1)])
@@ -47,7 +49,21 @@ def write(home, has_migrations):
     sides = "source: {type: sqlite, database: ../old.db}\ntarget: {type: sqlite, database: ../new.db}"
     home.write("migrations/move.yml", sides + "\ntables: [{name: t, pk: id}]\n")
     home.run("validate", "--run-id", "first", exits=3)
-    home.run(*"validate --resume --run-id first --approve approved --approved-by lead --approval-reason known".split(), exits=2)
+    home.run(
+        *[
+            "validate",
+            "--resume",
+            "--run-id",
+            "first",
+            "--approve",
+            "approved",
+            "--approved-by",
+            "lead",
+            "--approval-reason",
+            "known",
+        ],
+        exits=2,
+    )
     return [*READINGS, "differences first", "gmv explain 2026-01-10"]
 
 

@@ -47,7 +47,10 @@ def _state(project: Project) -> Iterator[Said]:
     under_way, unsent = state.read(UNDER_WAY), outbox.waiting(state)
     yield "ok", "It can be read."
     if under_way:
-        yield "warning", f"A load of {listed(list(under_way))} is under way, or was cut short. The next `ingest` sees to it."
+        yield (
+            "warning",
+            f"A load of {listed(list(under_way))} is under way, or was cut short. The next `ingest` sees to it.",
+        )
     if unsent:
         yield "warning", f"The outbox holds {counted(len(unsent), 'notice')}. {unsent[0]}"
 

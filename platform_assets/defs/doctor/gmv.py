@@ -10,6 +10,7 @@ from platform_assets.core.wording import counted, listed
 from platform_assets.defs.catalog import feed_log
 from platform_assets.defs.doctor.diagnosis import Said
 from platform_assets.defs.folders import lake_files
+from platform_assets.defs.gmv.served_copy import prove_served
 from platform_assets.gmv import checks, day_files, gold, history, holds, restating, silver
 from platform_assets.gmv.engines.duckdb import DuckDBEngine
 from platform_assets.gmv.history import PublishedDay
@@ -22,7 +23,10 @@ def check(project: Project) -> Iterator[Said]:
         with lake.turn():
             published = history.published_days(lake)
             if unlike := day_files.unlike(lake, {day: each.figures for day, each in published.items()}):
-                yield "fault", f"Gold's file for {listed(list(map(str, unlike)))} is not what history has. Run `gmv build`."
+                yield (
+                    "fault",
+                    f"Gold's file for {listed(list(map(str, unlike)))} is not what history has. Run `gmv build`.",
+                )
             yield from _silver(lake, published)
         if published and project.settings.gmv.serve:
             yield _served(lake)
@@ -50,8 +54,6 @@ def _silver(lake: Lake, published: dict[date, PublishedDay]) -> Iterator[Said]:
 
 
 def _served(lake: Lake) -> Said:
-    from platform_assets.defs.gmv.serving import prove_served
-
     if differences := prove_served(lake):
         return "fault", f"The served copy differs from the lake ({differences:,} in all). Run `gmv serve --repair`."
     return "ok", "The served copy equals the lake."

@@ -6,7 +6,7 @@ from platform_assets.core.project import Project
 from platform_assets.core.wording import counted
 from platform_assets.defs.doctor.diagnosis import Said
 from platform_assets.defs.folders import lake_files
-from platform_assets.ingestion import dlq, load_log, ties
+from platform_assets.ingestion import dlq, load_log, rejections, ties
 from platform_assets.ingestion.outcome import source_lock
 from platform_assets.ingestion.sources import Feed, Source
 from platform_assets.storage.locks import shared_turn
@@ -31,7 +31,10 @@ def check(project: Project, source: Source) -> Iterator[Said]:
     if log and not faults:
         what = "Bronze and the DLQ" if isinstance(source, Feed) else "Bronze, the DLQ and every cell of the table"
         yield "ok", f"{what} tie to {counted(len(standing), 'load')}."
-    for load in load_log.standing_rejections(log):
-        yield "warning", f"{load.source_filename} stands rejected. Send it again, or dismiss it: `loads undo {load.load_id}`."
+    for load in rejections.standing_rejections(log):
+        yield (
+            "warning",
+            f"{load.source_filename} stands rejected. Send it again, or dismiss it: `loads undo {load.load_id}`.",
+        )
     if bad:
         yield "warning", f"The DLQ has {counted(bad, 'row')}. See `dlq list`, and correct them through `dlq export`."

@@ -16,7 +16,7 @@ from platform_assets.defs.catalog import feed_log, not_counted
 from platform_assets.defs.gmv import silver
 from platform_assets.defs.gmv.partitions import described, gaps, picture
 from platform_assets.defs.steps import Outcomes, ProjectResource, failure, open_lake, plain_failures, table
-from platform_assets.gmv import chart, checks, gold
+from platform_assets.gmv import chart, checks, due, gold
 from platform_assets.gmv.lake import Lake
 from platform_assets.gmv.restating import Approval
 from platform_assets.ingestion.sources import Source
@@ -126,9 +126,9 @@ def days_due(lake: Lake, instance: dg.DagsterInstance, through: date) -> list[da
     known = instance.get_materialized_partitions(KEY)
     unknown = [day for day in gold.days_from(lake.settings.start_date, through) if day.isoformat() not in known]
     read_log = partial(feed_log, lake.project)
-    if new := sorted({*gold.unpublished(lake, read_log, through), *unknown}):
+    if new := sorted({*due.unpublished(lake, read_log, through), *unknown}):
         return new
-    return [max(day, lake.settings.start_date) for day in gold.outdated(lake, read_log)[-1:]]
+    return [max(day, lake.settings.start_date) for day in due.outdated(lake, read_log)[-1:]]
 
 
 def range_tags(days: list[date]) -> dict[str, str]:

@@ -6,7 +6,7 @@ import dagster as dg
 
 from platform_assets.defs.ingest import specs
 from platform_assets.defs.steps import table
-from platform_assets.ingestion import dlq, freshness, load_log
+from platform_assets.ingestion import dlq, freshness, load_log, rejections
 from platform_assets.ingestion.load_log import Load
 from platform_assets.ingestion.sources import Feed, Source
 from platform_assets.warehouse.session import Session
@@ -28,7 +28,7 @@ def events_of(
             yield dg.AssetMaterialization(specs.table_key(name), metadata=counts)
 
     # A feed's rejected file holds gold until it is answered, so its check stays red that long.
-    rejected = load_log.unanswered(session, name) if is_feed else load_log.standing_rejections(loads)
+    rejected = rejections.unanswered(session, name) if is_feed else rejections.standing_rejections(loads)
     yield dg.AssetCheckEvaluation(
         asset_key=specs.bronze_key(name),
         check_name=specs.ACCEPTED,
