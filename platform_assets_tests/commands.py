@@ -6,13 +6,25 @@ import shlex
 from click.testing import CliRunner
 
 from platform_assets.cli import cli
+from platform_assets.core.errors import CouldNotRun
+
+
+def _run(home, line):
+    return CliRunner().invoke(cli, ["--project", str(home.root), *shlex.split(line)], catch_exceptions=False)
 
 
 def command(home, line, exits=0):
-    """Returns what it printed. What `main` would report as an error is raised."""
-    done = CliRunner().invoke(cli, ["--project", str(home.root), *shlex.split(line)], catch_exceptions=False)
-    assert done.exit_code == exits, done.output
+    assert (done := _run(home, line)).exit_code == exits, done.output
     return done.stdout
+
+
+def refusal(home, line):
+    """Why it could not run."""
+    try:
+        assert (done := _run(home, line)).exit_code == 4, done.output
+    except CouldNotRun as error:
+        return str(error)
+    return done.stderr
 
 
 def read(home, line, exits=0):

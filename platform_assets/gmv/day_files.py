@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from platform_assets.gmv.history import FORMAT, GOLD_SCHEMA, Figures
 from platform_assets.gmv.lake import Lake
 from platform_assets.storage.lake_files import SIDE_BY_SIDE
-from platform_assets.storage.parquet import refuse_newer, write_stamped
+from platform_assets.storage.parquet import FORMAT_KEY, refuse_newer, write_stamped
 
 
 def path(lake: Lake, day: date) -> Path:
@@ -42,7 +42,8 @@ def unlike(lake: Lake, days: Mapping[date, Figures]) -> list[date]:
     def holds(day: date) -> bool:
         try:
             with pq.ParquetFile(path(lake, day)) as file:
-                return bool(file.read(use_threads=False).equals(as_table({day: days[day]})))
+                is_ours = (file.metadata.metadata or {}).get(FORMAT_KEY.encode()) == b"%d" % FORMAT
+                return is_ours and bool(file.read(use_threads=False).equals(as_table({day: days[day]})))
         except (OSError, pa.ArrowException):
             return False
 

@@ -34,8 +34,9 @@ def fetched(ledger: Ledger, run: Run, suffix: str = JSON) -> Path:
 
 def refuse_newer(ledger: Ledger, run: Run) -> None:
     with suppress(OSError, ValueError, LookupError, TypeError):  # One that is absent or damaged is written again.
-        if (found := json.loads((path := fetched(ledger, run)).read_bytes())["schema_version"]) > report.SCHEMA_VERSION:
-            raise NewerFormat(path, found, report.SCHEMA_VERSION)
+        found = int(json.loads((path := fetched(ledger, run)).read_bytes())["schema_version"])
+        if found > (known := int(report.SCHEMA_VERSION)):
+            raise NewerFormat(path, found, known)
 
 
 def write(ledger: Ledger, run: Run) -> None:

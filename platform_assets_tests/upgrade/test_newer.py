@@ -1,6 +1,7 @@
 """What a later release has written is refused, and left as it is."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 
@@ -8,9 +9,8 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
-from platform_assets.core.errors import NewerFormat
 from platform_assets.storage.parquet import write_stamped
-from platform_assets_tests.commands import command, read
+from platform_assets_tests.commands import read, refusal
 from platform_assets_tests.home import HEADER, purchase
 
 BUILD = "gmv build --through 2026-01-12"
@@ -77,8 +77,7 @@ def test_a_newer_format_is_refused_untouched(unpack, name):
     raise_version(home.data)
     before = stored(home)
     for line in lines:
-        with pytest.raises(NewerFormat, match=r"format 99.*Upgrade platform-assets"):
-            command(home, line.format(first=first))
+        assert re.search(r"format 99.*Upgrade platform-assets", refusal(home, line.format(first=first)))
     assert stored(home) == before
     said = read(home, "doctor", exits=4 if name in ("state", "load log and DLQ") else 1)
     assert any("Upgrade platform-assets" in each["message"] for each in said)

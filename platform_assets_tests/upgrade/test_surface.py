@@ -16,6 +16,7 @@ from platform_assets.web import api, pages
 from platform_assets_tests.moves import Move
 
 PINNED = Path(__file__).with_name("surface.txt")
+METHODS = {"Comparison": ("value", "ask", "samples", "column"), "Connector": plugins.Connector.__abstractmethods__}
 
 
 def exports():
@@ -23,7 +24,10 @@ def exports():
         for name in module.__all__:
             yield (export := f"export {module.__name__}.{name}")
             found = getattr(module, name)
-            if inspect.isfunction(found) or (inspect.isclass(found) and name != "TableModel"):
+            if name in METHODS:
+                for method in METHODS[name]:
+                    yield f"{export}.{method}({', '.join(inspect.signature(getattr(found, method)).parameters)})"
+            elif inspect.isfunction(found) or (inspect.isclass(found) and name != "TableModel"):
                 names = getattr(found, "model_fields", None) or inspect.signature(found).parameters
                 yield from (f"{export} {argument}" for argument in names)
 
