@@ -14,16 +14,18 @@ def _run(home, line):
 
 
 def command(home, line, exits=0):
-    assert (done := _run(home, line)).exit_code == exits, done.output
+    done = _run(home, line)
+    assert done.exit_code == exits, done.output
     return done.stdout
 
 
 def refusal(home, line):
     """Why it could not run."""
     try:
-        assert (done := _run(home, line)).exit_code == 4, done.output
+        done = _run(home, line)
     except CouldNotRun as error:
         return str(error)
+    assert done.exit_code == 4, done.output
     return done.stderr
 
 
