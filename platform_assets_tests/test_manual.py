@@ -23,7 +23,7 @@ GUIDES = {
     "docs/gmv.md": "It ties to silver",
     "docs/migration.md": "PASS: first",
     "docs/migration-config.md": "total: amount",
-    "docs/operating.md": "every cell of the table tie to 1 load",
+    "docs/operating.md": "every cell of the table, tie to 1 load",
     "docs/moving-over.md": "customers-1.csv  customers  loaded",
 }
 

@@ -82,10 +82,15 @@ def lake_files(project: Project) -> LakeFiles:
     if not location:
         return LakeFiles(project.data)
     store = _open(project, location)
-    if not noted.exists():
-        with turn(project.work, "lake location"), replacing(noted) as draft:
-            draft.write_text(location, encoding="utf-8")
-    permit = cache(partial(_agree_on_turns, project, store))
+
+    @cache
+    def permit() -> None:
+        """Only a write notes the lake, so that a reader with a mistyped path leaves no trace."""
+        _agree_on_turns(project, store)
+        if not noted.exists():
+            with turn(project.work, "lake location"), replacing(noted) as draft:
+                draft.write_text(location, encoding="utf-8")
+
     if not isinstance(store, BucketFolder):
         return LakeFiles(Path(location), permit=permit)
     copy = project.work / f"lake-{hashlib.sha256(location.encode()).hexdigest()[:12]}"

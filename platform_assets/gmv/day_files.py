@@ -1,6 +1,6 @@
 """`gold/<day>/data.parquet`, for other programs to read. History is the record, and these follow it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from pathlib import Path
@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from platform_assets.gmv.history import FORMAT, GOLD_SCHEMA, Figures
+from platform_assets.gmv.history import FORMAT, GOLD_SCHEMA, MARK, Figures
 from platform_assets.gmv.lake import Lake
 from platform_assets.storage.lake_files import SIDE_BY_SIDE
 from platform_assets.storage.parquet import FORMAT_KEY, refuse_newer, write_stamped
@@ -52,3 +52,10 @@ def unlike(lake: Lake, days: Mapping[date, Figures]) -> list[date]:
     for day in found:
         refuse_newer(path(lake, day), FORMAT)
     return found
+
+
+def unpublished(lake: Lake, days: Iterable[date]) -> list[str]:
+    """The files in gold that belong to none of these days."""
+    return sorted(
+        {*lake.files.names("gold")} - {path(lake, day).relative_to(lake.data).as_posix() for day in days} - {MARK}
+    )

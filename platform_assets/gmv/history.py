@@ -35,7 +35,7 @@ _SCHEMA = pa.schema(
     ]
 )
 # Holds the highest version reached, since the loss of history's last file would leave no gap.
-_MARK = "gold/.history_version"
+MARK = "gold/.history_version"
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,8 @@ def stored_versions(lake: Lake) -> set[int]:
 
 def latest_version(lake: Lake) -> int:
     # What is written last is read first, so a publication in between is no loss.
-    lake.files.refresh(_MARK)
-    reached = int(mark.read_bytes()) if (mark := lake.data / _MARK).exists() else 0
+    lake.files.refresh(MARK)
+    reached = int(mark.read_bytes()) if (mark := lake.data / MARK).exists() else 0
     noted, stored = journal.versions(lake), stored_versions(lake)
     if lost := {*range(1, max([reached, *noted, *stored]) + 1)} - stored:
         advice = "`gmv rebuild` makes it again." if lost <= noted else "Restore it."
@@ -142,7 +142,7 @@ def next_version(lake: Lake, log: FeedLog, **facts: str | None) -> Version:
 def append(lake: Lake, version: Version, days: Mapping[date, Figures]) -> None:
     write(lake, version, days)
     journal.write(lake, version, days)
-    with lake.files.writing(_MARK) as draft:
+    with lake.files.writing(MARK) as draft:
         draft.write_bytes(b"%d" % version.version)
     history_pack.renew(lake, _files(lake, version.version))
 

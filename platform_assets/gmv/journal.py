@@ -1,13 +1,14 @@
 """What each publication was made from, kept beside bronze, so that history can be made again from bronze alone."""
 
 import hashlib
+import json
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import groupby
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from platform_assets.core.errors import CouldNotRun, NewerFormat
 from platform_assets.gmv.lake import Lake
@@ -75,11 +76,10 @@ def read(lake: Lake, versions: Iterable[int]) -> list[Entry]:
 
 def _entry(lake: Lake, name: str) -> Entry:
     try:
-        entry = Entry.model_validate_json((lake.data / name).read_bytes())
-    except (ValidationError, FileNotFoundError):
+        if (stored := json.loads((lake.data / name).read_bytes()))["format"] > FORMAT:
+            raise NewerFormat(name, stored["format"], FORMAT)
+        return Entry.model_validate(stored)
+    except (ValueError, LookupError, TypeError, FileNotFoundError):
         raise CouldNotRun(
             f"{lake.files.location}/{name} is missing or damaged. Restore it, or delete it to have it written from history."
         ) from None
-    if entry.format > FORMAT:
-        raise NewerFormat(name, entry.format, FORMAT)
-    return entry

@@ -110,6 +110,18 @@ def build(lake: Lake, read_log: Callable[[], FeedLog], afresh: bool = False) -> 
         return Built(manifest.version, purchases, worked_out, findings, checks.run(engine, checks.OVERRULED))
 
 
+def is_what_bronze_gives(lake: Lake, log: FeedLog, scratch: Path) -> bool:
+    """Works all of it out again, and compares a hash of the rows. Silver is attached, and the caller has the turn."""
+
+    def summed(rows: str) -> int:
+        return int(
+            lake.sql.execute(f"select coalesce(sum(hash(each::varchar)), 0) from ({rows}) as each").fetchall()[0][0]
+        )
+
+    stored = summed("from purchase_clean")
+    return stored == sum(summed(query("silver/purchase_clean")) for _ in DuckDBEngine(lake).slices(log, scratch))
+
+
 def _refuse_newer_bronze(lake: Lake, manifest: Manifest, log: FeedLog) -> None:
     lake.files.need(new := {*log.bronze_paths} - {*manifest.bronze})
     for path in new:

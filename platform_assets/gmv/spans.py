@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from platform_assets.core.queries import literal, read_parquet
 from platform_assets.gmv.lake import Lake, feed_of
-from platform_assets.storage.parquet import FORMAT_KEY, require_format
+from platform_assets.storage.parquet import FORMAT_KEY, refuse_newer
 
 FORMAT = 1
 FILE = "silver/bronze_spans.parquet"
@@ -50,10 +50,9 @@ class Spans:
             sql, path = self._lake.sql, self._lake.data / FILE
             sql.execute("create or replace table spans (path varchar, field varchar, low bigint, high bigint)")
             self._lake.files.refresh(FILE)
-            if path.exists() and not afresh:
+            if refuse_newer(path, FORMAT) and not afresh:
                 with suppress(duckdb.Error):  # If it is damaged, the next build writes it again.
                     sql.execute(f"insert into spans select path, field, low, high from {read_parquet([path])}")
-                    require_format(path, FORMAT)
             self._listed = self._counts()
         return self._listed
 

@@ -1,6 +1,7 @@
 """Works out a table's rows from the bronze files of the loads that stand, and so takes a load back."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -30,10 +31,15 @@ def bronze_rows(data: Path, load: Load, table: Table) -> pl.LazyFrame:
     return rows.select(stored.get(c.name.lower(), pl.lit(None)).cast(dtype_of(c)).alias(c.name) for c in table.columns)
 
 
+def has_grain(load: Load, grain: str | None) -> bool:
+    """In any order."""
+    return {*str(load.grain).split(", ")} == {*str(grain).split(", ")}
+
+
 def is_all_in_bronze(log: Sequence[Load], grain: str | None) -> bool:
     """False if the table has had rows from before its first load, or under another grain. `log` is the source's own."""
     applied = [load for load in log if load.status in ("loaded", "undone")]
-    return not applied[0].rows_before and all(load.grain == grain for load in applied if load.status == "loaded")
+    return not applied[0].rows_before and all(has_grain(load, grain) for load in applied if load.status == "loaded")
 
 
 def latest_rows(
@@ -57,7 +63,8 @@ def latest_rows(
                 bronze_rows(data, each, table.keys) for each in loads if len(spared) and each.load_id < load.load_id
             ]
             candidates = pl.concat([no_keys.lazy(), *older]) if wanted is None else wanted.lazy()
-            wanted = candidates.filter(key_text(table).is_in(spared[KEY].implode())).unique().collect()
+            in_its_order = replace(table, key=tuple(str(load.grain).split(", ")))
+            wanted = candidates.filter(key_text(in_its_order).is_in(spared[KEY].implode())).unique().collect()
         if wanted is not None and (wanted := wanted.join(taken, on=key, how="anti")).is_empty():
             break
     return parts, taken

@@ -1,6 +1,7 @@
 import socket
 import sqlite3
 from contextlib import closing
+from decimal import Decimal
 
 import duckdb
 import pyarrow.parquet as pq
@@ -45,6 +46,21 @@ def cut(pattern):
     return harm
 
 
+def zero(pattern):
+    def harm(home):
+        whole = (path := min(home.data.glob(pattern))).read_bytes()
+        path.write_bytes(whole[:4] + bytes(200) + whole[204:])
+
+    return harm
+
+
+def overcharge(home):
+    with pq.ParquetFile(path := min(home.data.glob("bronze/purchase/*/*"))) as file:
+        rows = file.read()
+    changed = rows.to_pylist()[0] | {"purchase_total_value": Decimal("999.00")}
+    pq.write_table(rows.from_pylist([changed], rows.schema), path)
+
+
 def test_an_empty_folder_is_well(home):
     assert said(home) == ""
 
@@ -77,6 +93,11 @@ def test_a_sound_project_is_well_and_each_part_is_named(home, running, server):
         (cut("bronze/purchase_extra_info/*/*"), "has 0 rows, and its load had 1"),
         (lambda home: min(home.data.glob("bronze/t/*/*")).unlink(), "missing or damaged"),
         (cut("gold/2026-01-10/*"), "2026-01-10 is not what history has"),
+        (zero("bronze/t/*/*"), "missing or damaged"),
+        (zero("bronze/product_item/*/*"), "missing or damaged"),
+        (overcharge, "Silver is not what bronze gives"),
+        (edit("alter table t drop column amount"), "has lost the column amount"),
+        (lambda home: home.write("data/gold/2026-01-20/data.parquet", "?"), "History does not have gold/2026-01-20"),
         (cut("gold_history/*"), "is not what was published"),
     ],
 )
@@ -89,7 +110,7 @@ def test_stored_data_that_does_not_tie_is_a_fault(home, harm, told):
 def test_an_edited_served_copy_and_lost_differences_are_faults(home):
     home.settings("gmv: {serve: true}")
     fill(home)
-    assert "Run `gmv serve`" in said(home, exits=1)
+    assert "Run `gmv serve`" in said(home)
     with home.lake() as lake:
         serve(lake)
     edit("update daily_gmv set gmv = gmv + 0.01")(home)
@@ -105,6 +126,26 @@ def test_a_replaced_table_ties_with_the_rows_that_the_dlq_spared(home):
     home.load(HEADER + "1,Ana,1.00,2026-01-25\n2,Bia,2.00,2026-01-25\n3,Rui,3.00,2026-01-25\n", "t1.csv")
     home.load(HEADER + "1,Ana,1.50,2026-01-25\n2,Bia,x,2026-01-25\n", "t2.csv")
     assert (len(home.rows()), "fault" in said(home)) == (2, False)
+
+
+def test_a_renamed_column_and_a_reordered_grain_leave_the_rest_compared(home):
+    home.source(grain=("id", "day"))
+    home.load(HEADER + "1,Ana,1.00,2026-01-25\n", "t1.csv")
+    edit("alter table t rename column name to who")(home)
+    home.source("id: int; who: str; amount: Money; day: date", grain=("day", "id"))
+    home.load("id,who,amount,day\n2,Bia,2.00,2026-01-25\n", "t2.csv")
+    assert "who cannot be compared" in said(home)
+    edit("update t set amount = 5 where id = 1")(home)
+    assert "1 changed" in said(home, exits=1)
+
+
+def test_it_binds_the_project_to_no_lake_and_no_state_store(home, running):
+    fill(home)
+    home.variables(LAKE_PATH="mistyped")
+    assert "missing or damaged" in said(home, exits=1)
+    home.variables(STATE_DATABASE_URL=running("postgresql").new_database())
+    assert "The next `ingest` puts the state there" in said(home)
+    assert [(home.data / name).exists() for name in ("lake.txt", "state.txt", "state.db")] == [False, False, True]
 
 
 def test_work_that_waits_is_a_warning(home):

@@ -9,6 +9,7 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
+from platform_assets.gmv import spans
 from platform_assets.storage.parquet import write_stamped
 from platform_assets_tests.commands import read, refusal
 from platform_assets_tests.home import HEADER, purchase
@@ -30,7 +31,7 @@ def parquet(pattern):
 def document(pattern, key="format"):
     def raise_version(data):
         for path in data.glob(pattern):
-            path.write_text(json.dumps(json.loads(path.read_text()) | {key: 99}))
+            path.write_text(json.dumps({key: 99, "all else": "has changed"}))
 
     return raise_version
 
@@ -81,3 +82,12 @@ def test_a_newer_format_is_refused_untouched(unpack, name):
     assert stored(home) == before
     said = read(home, "doctor", exits=4 if name in ("state", "load log and DLQ") else 1)
     assert any("Upgrade platform-assets" in each["message"] for each in said)
+
+
+def test_a_newer_index_of_bronze_is_not_overwritten(unpack, monkeypatch):
+    monkeypatch.setattr(spans, "FEW_FILES", 0)
+    (home := unpack("2-silver-by-week")).feed([purchase(3)])
+    home.silver()
+    parquet(spans.FILE)(home.data)
+    before = stored(home)
+    assert ("format 99" in refusal(home, "gmv rebuild"), stored(home)) == (True, before)

@@ -1,5 +1,6 @@
 """The state store: small facts that must outlive a crash and have no place in the warehouse or the lake."""
 
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from platform_assets.core.errors import ConfigError, MissingExtra
@@ -10,7 +11,7 @@ from platform_assets.core.state.store import VARIABLE, StateStore
 if TYPE_CHECKING:
     from platform_assets.core.state.shared import SharedState
 
-__all__ = ["StateStore", "has_state", "open_state", "shared_state"]
+__all__ = ["StateStore", "has_state", "is_yet_to_move", "open_state", "shared_state"]
 
 
 def open_state(project: Project) -> StateStore:
@@ -20,6 +21,19 @@ def open_state(project: Project) -> StateStore:
 def has_state(project: Project) -> bool:
     """False if there is surely no fact to read, so that a reader need not create the store."""
     return project.variables.is_set(VARIABLE) or project.state.exists() or project.state_note.exists()
+
+
+def is_yet_to_move(project: Project) -> bool:
+    """Whether opening the state would set up the store in PostgreSQL, or move `state.db` into it."""
+    return project.variables.is_set(VARIABLE) and not _joining().has_joined(project)
+
+
+def _joining() -> ModuleType:
+    try:
+        from platform_assets.core.state import joining
+    except ImportError:
+        raise MissingExtra(VARIABLE, "postgres") from None
+    return joining
 
 
 def shared_state(project: Project) -> "SharedState | None":
@@ -32,8 +46,5 @@ def shared_state(project: Project) -> "SharedState | None":
                 f"any more, delete {project.state_note}."
             )
         return None
-    try:
-        from platform_assets.core.state.joining import join
-    except ImportError:
-        raise MissingExtra(VARIABLE, "postgres") from None
-    return join(project)
+    joined: SharedState = _joining().join(project)
+    return joined

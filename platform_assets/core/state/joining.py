@@ -48,6 +48,13 @@ def join(project: Project) -> SharedState:
     return SharedState(server, connection, about["id"])
 
 
+def has_joined(project: Project) -> bool:
+    """Whether `join` would create and move nothing."""
+    server = Server(project.variables[VARIABLE])
+    with server.connect() as connection, server.plain_errors():
+        return bool(_about(connection)) and not project.state.exists()
+
+
 def _lake_of(project: Project) -> str:
     """The one thing that all of a project's machines have in common, and no two projects do."""
     given = project.variables.get("LAKE_PATH") or str(project.data)

@@ -23,6 +23,8 @@ def diagnose(folder: Path | None) -> Iterator[Diagnosis]:
         found for name, probe in connections.probes(project, sources).items() for found in _run(name, probe, "error")
     ]
     yield from reached
+    if any(each.message == connections.NOT_MOVED for each in reached):
+        return
     yield from _run("validations", partial(validations.check, project), "fault")
     if down := [each.check for each in reached if each.status == "error" and each.check in connections.STORES]:
         yield Diagnosis("stored data", "error", f"It is checked once the {' and the '.join(down)} can be read.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from platform_assets.core.deployment import Mail, Webhook, read_variables
 from platform_assets.core.errors import CouldNotRun, MissingExtra
 from platform_assets.core.project import Project
-from platform_assets.core.state import has_state, open_state
+from platform_assets.core.state import has_state, is_yet_to_move, open_state
 from platform_assets.core.wording import counted, listed
 from platform_assets.defs.cluster import broker
 from platform_assets.defs.doctor.diagnosis import Said
@@ -22,6 +22,7 @@ from platform_assets.notifications.notice import NotSent
 from platform_assets.warehouse.connect import open_warehouse
 
 STORES = ("warehouse", "state", "lake")
+NOT_MOVED = "PostgreSQL answers. The next `ingest` puts the state there, and only then is stored data checked."
 
 
 def probes(project: Project, sources: list[Source]) -> dict[str, Callable[[], Iterator[Said]]]:
@@ -40,6 +41,9 @@ def _warehouse(project: Project) -> Iterator[Said]:
 
 
 def _state(project: Project) -> Iterator[Said]:
+    if is_yet_to_move(project):
+        yield "warning", NOT_MOVED
+        return
     if not has_state(project):
         yield "ok", "There is none yet."
         return

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date
+from pathlib import Path
 
 import duckdb
 
@@ -20,19 +21,21 @@ from platform_assets.gmv.lake import Lake
 def check(project: Project) -> Iterator[Said]:
     with duckdb.connect() as connection:
         lake = Lake(project, connection, lake_files(project))
-        with lake.turn():
+        with lake.turn() as scratch:
             published = history.published_days(lake)
             if unlike := day_files.unlike(lake, {day: each.figures for day, each in published.items()}):
                 yield (
                     "fault",
                     f"Gold's file for {listed(list(map(str, unlike)))} is not what history has. Run `gmv build`.",
                 )
-            yield from _silver(lake, published)
+            if stray := day_files.unpublished(lake, published):
+                yield "fault", f"History does not have {listed(stray)}, which others may read. Delete each."
+            yield from _silver(lake, published, scratch)
         if published and project.settings.gmv.serve:
             yield _served(lake)
 
 
-def _silver(lake: Lake, published: dict[date, PublishedDay]) -> Iterator[Said]:
+def _silver(lake: Lake, published: dict[date, PublishedDay], scratch: Path) -> Iterator[Said]:
     log, manifest = feed_log(lake.project), silver.manifest_of(lake)
     if not (log.standing or log.rejected or published):
         return
@@ -44,6 +47,12 @@ def _silver(lake: Lake, published: dict[date, PublishedDay]) -> Iterator[Said]:
     findings = [checks.run(DuckDBEngine(lake), each) for each in checks.ON_SILVER]
     failed = [each for each in findings if not each.passed]
     yield from (("fault" if each.check.blocking else "warning", str(each)) for each in failed)
+    if not silver.is_what_bronze_gives(lake, log, scratch):
+        yield (
+            "fault",
+            "Silver is not what bronze gives now. `gmv rebuild` makes it again, and stops if bronze is what has changed.",
+        )
+        return
     current, _ = gold.current_figures(lake)
     withheld = restating.withheld(lake.settings, published, current)
     yield from (("warning", gap) for gap in restating.told(withheld))
@@ -54,6 +63,8 @@ def _silver(lake: Lake, published: dict[date, PublishedDay]) -> Iterator[Said]:
 
 
 def _served(lake: Lake) -> Said:
-    if differences := prove_served(lake):
+    if (differences := prove_served(lake)) is None:
+        return "warning", "Gold's latest version is not served yet. Run `gmv serve`."
+    if differences:
         return "fault", f"The served copy differs from the lake ({differences:,} in all). Run `gmv serve --repair`."
     return "ok", "The served copy equals the lake."

@@ -8,7 +8,7 @@ from platform_assets.defs.doctor.diagnosis import Said
 from platform_assets.defs.folders import lake_files
 from platform_assets.ingestion import dlq, load_log, rejections, ties
 from platform_assets.ingestion.outcome import source_lock
-from platform_assets.ingestion.sources import Feed, Source
+from platform_assets.ingestion.sources import Feed, Source, table
 from platform_assets.storage.locks import shared_turn
 from platform_assets.warehouse.connect import open_warehouse
 
@@ -22,14 +22,14 @@ def check(project: Project, source: Source) -> Iterator[Said]:
     ):
         log = load_log.loads(session, [name])
         standing = [load for load in log if load.status == "loaded"]
-        faults = [*ties.of_bronze(files, name, log)]
-        if not faults and not isinstance(source, Feed):
-            faults += ties.of_table(session, log, files.root, scratch)
-        faults += ties.of_dlq(session, standing)
+        gaps = [*ties.of_bronze(files, name, log)]
+        if not gaps and not isinstance(source, Feed):
+            gaps += ties.of_table(session, table(source), log, files.root, scratch)
+        gaps += ties.of_dlq(session, standing)
         bad = dlq.count_open(session, name)
-    yield from (("fault", fault) for fault in faults)
-    if log and not faults:
-        what = "Bronze and the DLQ" if isinstance(source, Feed) else "Bronze, the DLQ and every cell of the table"
+    yield from gaps
+    if log and not gaps:
+        what = "The rows of bronze and the DLQ" + ", and every cell of the table," * (not isinstance(source, Feed))
         yield "ok", f"{what} tie to {counted(len(standing), 'load')}."
     for load in rejections.standing_rejections(log):
         yield (

@@ -85,13 +85,14 @@ def _differences(lake: Lake, warehouse: Warehouse, scratch: Path) -> tuple[list[
     return faults, count
 
 
-def prove_served(lake: Lake) -> int:
-    """How much differs, with nothing published first."""
+def prove_served(lake: Lake) -> int | None:
+    """How much differs, with nothing published first. None if the copy is behind."""
     with shared_turn(lake.project, "serving") as scratch, plain_errors(), _warehouse(lake) as warehouse:
-        serving.attach(lake)
+        latest = serving.attach(lake)
         with warehouse.reading() as session:
-            if not all(session.columns(each.name) for each in serving.TABLES):
-                raise CouldNotRun("Gold has not been served. Run `gmv serve`.")
+            is_there = all(session.columns(each.name) for each in serving.TABLES)
+            if not is_there or (session.execute("select max(version) from gold_history")[0][0] or 0) < latest:
+                return None
         return _differences(lake, warehouse, scratch)[1]
 
 
