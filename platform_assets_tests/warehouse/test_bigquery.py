@@ -4,12 +4,15 @@ import sys
 from decimal import Decimal
 
 import pytest
+import requests
 
 from platform_assets.core.errors import ConfigError, Dropped
 from platform_assets.defs.catalog import sources_of
 from platform_assets.ingestion.sources import table
+from platform_assets.warehouse.bigquery import jobs
 from platform_assets.warehouse.bigquery.jobs import Jobs
 from platform_assets.warehouse.bigquery.lock import Lock
+from platform_assets_tests.gmv.test_serving import sell_then_move_a_sale, served
 from platform_assets_tests.ingestion.test_table_changes import ids
 from platform_assets_tests.warehouse.stand_ins.bigquery import BigQuery
 
@@ -25,11 +28,11 @@ def service(home, monkeypatch):
 
 def test_a_load_is_one_load_job_and_one_script_and_unchanged_rows_need_no_merge(home, service):
     home.load(ids(1, 2))
-    jobs = [job["configuration"] for job in service.jobs.values()]
-    (script,) = [job["query"]["query"] for job in jobs if "query" in job and ";" in job["query"]["query"]]
+    sent = [job["configuration"] for job in service.jobs.values()]
+    (script,) = [job["query"]["query"] for job in sent if "query" in job and ";" in job["query"]["query"]]
     verbs = [statement.split()[0] for statement in script.split(";\n")]
     assert verbs == ["begin", "update", "assert", "merge", "insert", "commit"]
-    assert (sum("load" in job for job in jobs), service.sessions) == (1, {})
+    assert (sum("load" in job for job in sent), service.sessions) == (1, {})
     home.load(ids(2, 1))
     assert sum(statement.startswith("merge") for statement in service.statements) == 1
 
@@ -110,3 +113,26 @@ def test_a_missing_key_file_or_driver_says_what_to_do(home, monkeypatch):
     monkeypatch.setitem(sys.modules, "google.cloud.bigquery", None)
     with pytest.raises(ConfigError, match=r"\.\[bigquery\]"):
         home.log()
+
+
+def test_gold_is_served_and_a_restated_day_replaced(home, service):
+    home.variables(DATABASE_URL="", SERVING_DATABASE_URL=BigQuery.url)
+    sell_then_move_a_sale(home, lambda: served(home))
+    assert ((proved := served(home)).count, proved.served.days) == (0, 2)
+
+
+@pytest.mark.timeout(20)
+@pytest.mark.parametrize("trouble", ["cannot start", "never ends"])
+def test_a_job_in_trouble_is_given_up(home, service, monkeypatch, trouble):
+    def troubled(request, response):
+        if request.method == "POST" and trouble == "cannot start":
+            raise requests.ConnectionError
+        return answer(request, response) | {"status": {"state": "RUNNING"}, "jobComplete": False}
+
+    answer = service._answer
+    monkeypatch.setattr(service, "_answer", troubled)
+    monkeypatch.setitem(jobs.PATIENCE, "retry", jobs.PATIENCE["retry"].with_timeout(0.01))
+    monkeypatch.setattr(jobs, "JOB_SECONDS", 0)
+    monkeypatch.setattr(jobs, "GRACE_SECONDS", 0.1)
+    with pytest.raises(Dropped, match=r"not answering: \w"):
+        home.sql("select 1")

@@ -10,7 +10,7 @@ from google.api_core.exceptions import BadRequest, ClientError
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.warehouse.bigquery import types
-from platform_assets.warehouse.bigquery.jobs import Jobs, cause_of, is_transient
+from platform_assets.warehouse.bigquery.jobs import Jobs, cause_of, is_transient, result_of
 from platform_assets.warehouse.bigquery.transaction import Transaction
 from platform_assets.warehouse.parquet import plain_batches, plain_schema
 from platform_assets.warehouse.schema import Column, Table
@@ -39,7 +39,7 @@ class BigQuerySession(Session):
                 raise
             raise QueryError(cause_of(error)) from None
         try:
-            result = self._jobs.run((sql, ())).result()
+            result = result_of(self._jobs.run((sql, ())))
         except BadRequest as error:
             # The dry run has found the SQL sound. A query that is too costly has another reason.
             if not error.errors or error.errors[0].get("reason") != "invalidQuery" or is_transient(error):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import date, datetime
 from itertools import count
 from typing import IO, Any
 
@@ -14,13 +14,15 @@ from google.cloud.bigquery.retry import DEFAULT_JOB_RETRY, DEFAULT_RETRY
 
 from platform_assets.warehouse.session import Row
 
-ERRORS = (exceptions.GoogleAPIError, GoogleAuthError, requests.RequestException, ConnectionError)
+ERRORS = (exceptions.GoogleAPIError, GoogleAuthError, requests.RequestException, ConnectionError, TimeoutError)
 # By default the client tries for ten minutes, and waits for an answer for ever.
 PATIENCE: dict[str, Any] = {"retry": DEFAULT_RETRY.with_timeout(60), "timeout": 60}
+# BigQuery stops a job after this long, and we wait a little longer to hear of it. Its own limit is six hours or more.
+JOB_SECONDS, GRACE_SECONDS = 1800, 60
 LOCK_LOST = "another loader took over the lock"
 
 _JOB_RETRY = DEFAULT_JOB_RETRY.with_timeout(120)
-_PARAMETER_TYPES = {bool: "BOOL", int: "INT64", float: "FLOAT64", str: "STRING", datetime: "DATETIME"}
+_PARAMETER_TYPES = {bool: "BOOL", int: "INT64", float: "FLOAT64", str: "STRING", date: "DATE", datetime: "DATETIME"}
 _AWAY = (exceptions.ServerError, exceptions.RetryError, exceptions.TooManyRequests, TransportError, OSError)
 _BUSY = ("concurrent update", "exceeded rate limits", "has expired", LOCK_LOST)
 
@@ -33,11 +35,17 @@ def is_transient(error: Exception) -> bool:
 
 def cause_of(error: Exception) -> str:
     details = getattr(error, "errors", None)
-    return str(details[0].get("message", error) if details else error).partition("\n")[0].rstrip(".")
+    said = str(details[0].get("message", error) if details else error)
+    return said.partition("\n")[0].rstrip(".") or type(error).__name__
+
+
+def result_of(job: Any) -> Any:
+    """Of a query that is done."""
+    return job.result(job_retry=None, **PATIENCE)
 
 
 def rows_of(job: Any) -> Iterator[Row]:
-    return (tuple(row) for row in job.result())
+    return (tuple(row) for row in result_of(job))
 
 
 class Jobs:
@@ -53,7 +61,7 @@ class Jobs:
     def close(self) -> None:
         if self._session:
             with suppress(*ERRORS):  # BigQuery ends an idle session after a day.
-                self.run(("call bq.abort_session()", ()))
+                self.run(("call BQ.ABORT_SESSION()", ()))
             self._session = None
 
     def _in_session(self) -> list[bigquery.ConnectionProperty]:
@@ -82,11 +90,13 @@ class Jobs:
             query_parameters=parameters,
             connection_properties=self._in_session(),
             use_query_cache=False,
+            job_timeout_ms=JOB_SECONDS * 1000,
             **options,
         )
-        job = self._client.query(script, config, location=self._dataset.location, job_retry=_JOB_RETRY, **PATIENCE)
+        # With any job_retry here, the client tries to start the job for ten minutes, whatever our patience.
+        job = self._client.query(script, config, location=self._dataset.location, job_retry=None, **PATIENCE)
         if not config.dry_run:
-            job.result(retry=PATIENCE["retry"], job_retry=_JOB_RETRY)
+            job.result(retry=PATIENCE["retry"], job_retry=_JOB_RETRY, timeout=JOB_SECONDS + GRACE_SECONDS)
         return job
 
     def select_in(self, script: Any) -> Any:
@@ -102,12 +112,13 @@ class Jobs:
             schema=[bigquery.SchemaField(column, type_) for column, type_ in types.items()],
             decimal_target_types=["NUMERIC", "BIGNUMERIC"],  # The first that holds every digit.
             connection_properties=self._in_session(),
+            job_timeout_ms=JOB_SECONDS * 1000,
         )
         table = bigquery.DatasetReference(self._dataset.project, "_SESSION").table(name)
         job = self._client.load_table_from_file(
             parquet, table, rewind=True, location=self._dataset.location, job_config=config, timeout=600
         )
-        job.result(retry=PATIENCE["retry"])
+        job.result(retry=PATIENCE["retry"], timeout=JOB_SECONDS + GRACE_SECONDS)
         return int(job.output_rows or 0)
 
     def fields(self, table: str) -> list[bigquery.SchemaField]:

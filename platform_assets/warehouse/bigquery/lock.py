@@ -43,7 +43,7 @@ class Lock:
         self._renewed = time.monotonic()
         if holder:  # It crashed, and its stages are still in its session.
             with suppress(*ERRORS):
-                self._jobs.run(("call bq.abort_session(?)", [holder]))
+                self._jobs.run(("call BQ.ABORT_SESSION(?)", [holder]))
 
     def renew(self, now: bool = False) -> None:
         if now or time.monotonic() - self._renewed > RENEW_SECONDS:

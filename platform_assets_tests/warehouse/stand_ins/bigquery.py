@@ -8,7 +8,7 @@ import io
 import json
 import re
 import threading
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from itertools import count
 from urllib.parse import parse_qs, urlsplit
 
@@ -26,7 +26,7 @@ ENDPOINT = "http://127.0.0.1:9"
 _TYPES = {"STRING": "VARCHAR", "INTEGER": "BIGINT", "FLOAT": "DOUBLE", "BOOLEAN": "BOOLEAN", "DATE": "DATE"}
 _TYPES |= {"TIME": "TIME", "DATETIME": "TIMESTAMP", "TIMESTAMP": "TIMESTAMP WITH TIME ZONE"}
 _PARAMETERS = {"STRING": str, "INT64": int, "FLOAT64": float, "DATETIME": datetime.fromisoformat}
-_PARAMETERS["BOOL"] = lambda text: text == "true"
+_PARAMETERS |= {"BOOL": lambda text: text == "true", "DATE": date.fromisoformat}
 
 
 class Refused(Exception):
@@ -83,6 +83,7 @@ class BigQuery(requests.adapters.BaseAdapter):
         return [name for tables in self.sessions.values() for name in tables]
 
     def send(self, request, **options):
+        assert options["timeout"], "it could wait for ever"
         response = requests.Response()
         response.request, response.status_code = request, 200
         try:
@@ -160,7 +161,7 @@ class BigQuery(requests.adapters.BaseAdapter):
             job["children"], changed = [], 0
             for sql in script.split(";\n"):
                 self.statements.append(sql)
-                if sql.startswith("call bq.abort_session"):
+                if sql.startswith("call BQ.ABORT_SESSION"):
                     self.sessions.pop(values.get("p0", session), None)
                 elif sql.startswith("assert @@row_count = 1"):
                     if changed != 1:
