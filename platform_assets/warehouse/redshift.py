@@ -16,6 +16,8 @@ from platform_assets.warehouse.server import CONNECT_SECONDS, Driver
 from platform_assets.warehouse.server_database import ServerWarehouse
 
 PORT = 5439
+# Both come with the SQLSTATE of an internal error, where PostgreSQL has one for a conflict.
+_CONFLICTS = ("Serializable isolation violation", "conflict with concurrent transaction")
 
 
 class _RedshiftSession(PostgreSQLSession):
@@ -38,7 +40,11 @@ class _RedshiftSession(PostgreSQLSession):
         return Driver(connect, psycopg.Error)
 
     def begin(self) -> None:
-        """It has no advisory locks. Its transactions are snapshots, and of two that write the same rows one fails."""
+        """It has no advisory locks and enforces no key. Only serving writes here, and that takes turns by itself."""
+
+    @staticmethod
+    def is_transient(error: Exception) -> bool:
+        return PostgreSQLSession.is_transient(error) or any(words in str(error) for words in _CONFLICTS)
 
     def columns(self, table: str) -> list[Column]:
         """Only their names, which is all that serving asks."""

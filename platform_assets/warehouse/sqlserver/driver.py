@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 _TRANSIENT = re.compile(
     r"unable to establish connection|communication link failure|connection (not open|failure|reset|refused|closed)"
     r"|timeout expired|timed out|broken pipe|serialization failure|statement completion unknown"
-    r"|lock request time out|is not currently available|shutdown is in progress",
+    r"|lock request time out|is not currently available|shutdown is in progress|timeout while connecting"
+    # Azure SQL, as it fails over (40197) or throttles (40501, 10928, 10929, 10936).
+    r"|error processing your request|is currently (too )?busy|limit for the (database|elastic pool) is \d+ and has been",
     re.I,
 )
 _OF_A_VALUE = re.compile(r"conversion failed|error converting|arithmetic overflow|invalid length parameter", re.I)
