@@ -12,7 +12,8 @@ _PARQUET = "org.apache.hadoop.hive.ql.io.parquet"
 
 def register(client: Any, database: str, lake_url: str) -> None:
     """With no partitions to keep up: Athena reads the subfolders of a table's location, and each file has its date."""
-    with suppress(client.exceptions.AlreadyExistsException):
+    # A role with no right to create databases is refused even if this one is there.
+    with suppress(client.exceptions.AlreadyExistsException, client.exceptions.AccessDeniedException):
         client.create_database(DatabaseInput={"Name": database})
     for table in TABLES:
         described = {
