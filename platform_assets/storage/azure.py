@@ -12,10 +12,12 @@ from azure.storage.blob import BlobProperties, BlobServiceClient
 from platform_assets.core import identity
 from platform_assets.core.deployment import Deployment
 from platform_assets.core.errors import ConfigError
-from platform_assets.storage.bucket import TIMEOUT_SECONDS, BucketFolder, Listed
+from platform_assets.storage.bucket import PART_BYTES, TIMEOUT_SECONDS, BucketFolder, Listed
 
 # The client's own first pause before a retry is 15 s, which is too long for a sensor.
 _OPTIONS: dict[str, Any] = {"retry_total": 1, "initial_backoff": 1, "connection_timeout": TIMEOUT_SECONDS}
+_OPTIONS["max_single_put_size"] = PART_BYTES
+_HOSTS = (".blob.core.windows.net", ".blob.core.usgovcloudapi.net", ".blob.core.chinacloudapi.cn")
 _SAME_VERSION: dict[str, Any] = {"match_condition": MatchConditions.IfNotModified}
 
 
@@ -73,7 +75,7 @@ def _service(location: str, deployment: Deployment) -> BlobServiceClient:
             ) from None
     account, url = deployment.azure_storage_account_url, urlsplit(location)
     # The machine's token is sent to this host, so it must look like Azure's.
-    if not account and not (url.scheme == "https" and ".blob.core." in url.netloc):
+    if not account and not (url.scheme == "https" and (url.hostname or "").endswith(_HOSTS)):
         raise ConfigError(
             f"{location} is not like https://account.blob.core.windows.net/container/folder. "
             "Write it so, or set AZURE_STORAGE_CONNECTION_STRING."

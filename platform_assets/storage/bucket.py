@@ -12,6 +12,8 @@ from platform_assets.core.errors import CouldNotRun, Dropped
 from platform_assets.storage.folder import Changed, StoredFile
 
 TIMEOUT_SECONDS = 15
+# A request's whole body must be sent within the timeout to connect. Azure's client would send 64 MB, and Google's 100.
+PART_BYTES = 4 * 2**20
 
 _GONE_OR_REPLACED = (HTTPStatus.NOT_FOUND, HTTPStatus.PRECONDITION_FAILED)
 _TRY_LATER = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)

@@ -13,7 +13,7 @@ from google.cloud.storage import Client
 from google.cloud.storage.exceptions import DataCorruption
 from google.cloud.storage.retry import DEFAULT_RETRY
 
-from platform_assets.storage.bucket import TIMEOUT_SECONDS, BucketFolder, Listed
+from platform_assets.storage.bucket import PART_BYTES, TIMEOUT_SECONDS, BucketFolder, Listed
 
 # The client's own patience is two minutes, which is too long for a sensor.
 _PATIENCE = {"retry": DEFAULT_RETRY.with_timeout(2), "timeout": (TIMEOUT_SECONDS, 60)}
@@ -45,7 +45,7 @@ class GCSFolder(BucketFolder):
         blob.download_to_filename(str(path), raw_download=True, if_generation_match=int(version), **_PATIENCE)
 
     def _upload(self, path: Path, key: str) -> None:
-        self._bucket.blob(key).upload_from_filename(str(path), **_PATIENCE)
+        self._bucket.blob(key, chunk_size=PART_BYTES).upload_from_filename(str(path), **_PATIENCE)
 
     def _delete(self, key: str, version: str) -> None:
         self._bucket.blob(key).delete(if_generation_match=int(version), **_PATIENCE)

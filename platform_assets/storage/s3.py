@@ -19,6 +19,8 @@ _NO_ANSWER = (
     exceptions.FlexibleChecksumError,
     urllib3.exceptions.HTTPError,
 )
+# S3 gives these a status of 400 or 409, though the same request can work the next time.
+_TRY_AGAIN = ("RequestTimeout", "BadDigest", "ConditionalRequestConflict", "OperationAborted")
 
 
 class S3Folder(BucketFolder):
@@ -57,7 +59,8 @@ class S3Folder(BucketFolder):
         if isinstance(error, S3UploadFailedError) and isinstance(error.__context__, exceptions.ClientError):
             error = error.__context__
         if isinstance(error, exceptions.ClientError):
-            return error.response["ResponseMetadata"]["HTTPStatusCode"], error.response["Error"].get("Code", "no code")
+            code = error.response["Error"].get("Code", "no code")
+            return None if code in _TRY_AGAIN else error.response["ResponseMetadata"]["HTTPStatusCode"], code
         if isinstance(error, _NO_ANSWER):
             return None, type(error).__name__
         if isinstance(error, exceptions.BotoCoreError):  # No credentials, or a name that no bucket can have.

@@ -4,12 +4,15 @@ import gzip
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import boto3
 import pytest
+from botocore.stub import Stubber
 
-from platform_assets.core.errors import ConfigError, CouldNotRun
+from platform_assets.core.errors import ConfigError, CouldNotRun, Dropped
 from platform_assets.defs.folders import folders_of
 from platform_assets.defs.launch import open_launcher
 from platform_assets.ingestion import commit, loader
+from platform_assets.storage.s3 import S3Folder
 from platform_assets_tests.daemon import Daemon
 from platform_assets_tests.home import HEADER
 from platform_assets_tests.listeners import listening
@@ -196,3 +199,11 @@ def test_a_wrong_location_is_refused_before_any_call_and_without_its_secret(home
 def test_an_inbox_on_a_drive_that_is_not_there_is_no_empty_inbox(home):
     home.variables(DIRECTORY_PATH="share/drop")
     assert "There is no folder" in home.run("ingest", exits=4).stderr
+
+
+def test_an_upload_that_s3_timed_out_is_worth_another_try(home):
+    keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test", "region_name": "us-east-1"}
+    with Stubber(client := boto3.client("s3", endpoint_url="http://127.0.0.1:9", **keys)) as answers:
+        answers.add_client_error("put_object", "RequestTimeout", http_status_code=400)
+        with pytest.raises(Dropped, match="RequestTimeout"):
+            S3Folder("s3://bucket/kept", client).put(home.write("t.csv", "id"), "t.csv")
