@@ -36,7 +36,8 @@ class _Losses(logging.Handler):
     seen = False
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.seen = True
+        # A full queue loses records with only a warning. Other warnings, as of a retry, lose nothing.
+        self.seen |= record.levelno >= logging.ERROR or "dropping" in str(record.msg).lower()
 
 
 class Export:
@@ -57,7 +58,7 @@ class Export:
             records = OTLPLogExporter(url, headers=headers, timeout=WAIT_SECONDS)
             self._logs.add_log_record_processor(BatchLogRecordProcessor(records))
         self._tracer = self._traces.get_tracer("platform_assets")
-        self._losses = _Losses(logging.ERROR)
+        self._losses = _Losses(logging.WARNING)
         _library.addHandler(self._losses)
 
     def start(self, name: str, parent: trace.Span | None) -> trace.Span:

@@ -111,3 +111,13 @@ def test_with_no_endpoint_a_load_imports_no_optional_library(home):
     imported = subprocess.run(command, cwd=home.root, capture_output=True, text=True, check=True).stderr
     assert " platform_assets.telemetry\n" in imported
     assert [name for name in ("opentelemetry", "boto3", "azure.keyvault", "secretmanager") if name in imported] == []
+
+
+def test_spans_lost_to_a_full_queue_cost_one_warning(home, receiver, monkeypatch, caplog):
+    monkeypatch.setenv("OTEL_BSP_MAX_QUEUE_SIZE", "1")
+    monkeypatch.setenv("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", "1")
+    with telemetry.run(home.project, "job", "run-1"):
+        for _ in range(200):
+            with telemetry.span("file"):
+                pass
+    assert (len(receiver.spans) < 200, caplog.text.count("did not reach")) == (True, 1)
