@@ -109,6 +109,7 @@ def answering(text, stop=None):
         ("openai", lambda request: (429, {}), "answered 429"),
         ("openai", lambda request: (200, "<html>"), "not in the API's form"),
         ("openrouter", lambda request: (200, {"error": {"code": 502}}), "not in the API's form"),
+        ("openai", lambda request: (200, {}, ("Content-Encoding", "gzip")), "broke off"),
         ("openai", answering("", "refusal"), "it refused"),
         ("anthropic", answering("", "refusal"), "it refused"),
         ("openai", answering('{"decision": "pro', "length"), "cut off"),

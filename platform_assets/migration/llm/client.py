@@ -86,7 +86,7 @@ class Model:
         if not key and base.removesuffix("/v1") == usual.removesuffix("/v1"):
             raise NoAnswer(f"{variable} is not set")
         body: dict[str, Any] = {"model": config.model, "messages": [{"role": "user", "content": facts}]}
-        body |= {"temperature": config.temperature} if "temperature" in config.model_fields_set else {}
+        body |= config.model_dump(include={"temperature"}, exclude_unset=True, exclude_none=True)
         if provider == "anthropic":
             headers = {"x-api-key": key, "anthropic-version": "2023-06-01"}
             reply = self._post(
@@ -117,6 +117,7 @@ class Model:
 
     def _post(self, url: str, headers: dict[str, str], body: dict[str, Any]) -> Any:
         import requests
+        import urllib3
 
         patience = self.config.timeout_seconds + 1
         with requests.post(
@@ -124,4 +125,7 @@ class Model:
         ) as answer:
             if answer.status_code != 200:
                 raise NoAnswer(f"it answered {answer.status_code}")
-            return json.loads(answer.raw.read(MAX_REPLY_BYTES, decode_content=True))
+            try:
+                return json.loads(answer.raw.read(MAX_REPLY_BYTES, decode_content=True))
+            except urllib3.exceptions.HTTPError as error:  # requests makes no OSError of one from a raw read.
+                raise NoAnswer(f"its reply broke off ({type(error).__name__})") from None
