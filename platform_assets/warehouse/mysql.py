@@ -26,6 +26,8 @@ _KEY_CHARACTERS = 720  # An InnoDB key holds 3,072 bytes, at four for each chara
 _ROW_CHARACTERS = 15_000  # The varchars of a row may come to 65,535 bytes. Longer text is stored beside it.
 # Too many connections, shutdown, lock timeout, deadlock, killed, and the client's codes for a lost connection.
 _TRANSIENT = {1040, 1053, 1205, 1213, 1927, 2002, 2003, 2006, 2013}
+# A lock is the whole server's, and its name has at most 64 characters. MySQL has no md5() from 9.6 on.
+_WRITERS_LOCK = "concat('platform_assets ', left(sha2(database(), 256), 32))"
 _LOCAL_FILES_OFF = {1148, 3948, 4166}
 # They compare byte for byte. The usual ones, and even utf8mb4_bin, take "a" and "a " for the same key.
 _EXACT = ("utf8mb4_nopad_bin", "utf8mb4_0900_bin")
@@ -59,7 +61,7 @@ class MySQLSession(CopyingSession):
         self.execute("set time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', sql_notes = 1")
         self.execute(f"set lock_wait_timeout = {LOCK_SECONDS}")
         # The lock belongs to the connection, so it outlasts the commits that DDL makes.
-        while writes and self.execute("select get_lock(concat('platform_assets ', md5(database())), 60)")[0][0] != 1:
+        while writes and self.execute(f"select get_lock({_WRITERS_LOCK}, 60)")[0][0] != 1:
             log.info("Waiting for another loader to finish writing to the warehouse.")
         if self._purpose == "read":
             self.execute("set session transaction read only")

@@ -56,6 +56,10 @@ class MySQL(HashingConnector):
         if endpoint.ssl and not self._ask("show session status like 'Ssl_cipher'")[0][1]:
             self.close()
             raise CouldNotRun(f"{endpoint.label} offers no TLS, and the config has `ssl: true`.")
+        try:
+            self._has_md5 = bool(self._ask("select md5('')"))
+        except pymysql.OperationalError:  # From MySQL 9.6 on, it is in a component that few servers have.
+            self._has_md5 = False
         self._ask("set time_zone = '+00:00', sql_mode = '', lock_wait_timeout = 30, net_write_timeout = 3600")
         self._ask("set session transaction isolation level repeatable read, read only")
         self._ask("start transaction with consistent snapshot")
@@ -95,6 +99,8 @@ class MySQL(HashingConnector):
 
     def _field(self, column: Column) -> str:
         name = self.quote(column.name)
+        if column.type in ("double", "double unsigned"):  # MySQL rounds a computed one to fit 22 characters.
+            return name
         if column.kind in NUMBERS:  # By itself a FLOAT shows six digits, a ZEROFILL its zeros and a BIT its bytes.
             return f"{name} + {'0e0' if column.kind in ('real', 'float') else '0'}"
         if column.kind == "binary":
@@ -119,9 +125,12 @@ class MySQL(HashingConnector):
         return f"(crc32({self._line(key)}) & {buckets - 1})"
 
     def row_hash(self, columns: Sequence[Column], algorithm: str) -> str:
-        return _hashed(self._line(columns), algorithm, 15)
+        # If the other server hashes by md5, every bucket differs and is compared by value.
+        return _hashed(self._line(columns), algorithm if self._has_md5 else "sha256", 15)
 
     def portable_fields(self, column: Column) -> list[str]:
+        if not self._has_md5:  # Both engines must put a key in the same bucket, which may take it.
+            return []
         name = self.quote(column.name)
         if re.match(r"(var)?char\(|(tiny|medium|long)?text\b", column.type):
             if column.encoding == "utf8mb4":
@@ -147,7 +156,7 @@ class MySQL(HashingConnector):
 def _hashed(line: str, algorithm: str, digits: int) -> str:
     digest = f"md5({line})" if algorithm == "md5" else f"sha2({line}, 256)"
     # A row that is too long to hash gets a value of its own, so its bucket is read, and that says why.
-    return f"cast(conv(left(ifnull({digest}, md5(uuid())), {digits}), 16, 10) as unsigned)"
+    return f"cast(conv(left(ifnull({digest}, sha2(uuid(), 256)), {digits}), 16, 10) as unsigned)"
 
 
 def _whole(row: tuple[bytes | None]) -> bytes:
