@@ -1,25 +1,24 @@
-"""The six families of rules, a module each. A new rule is one function in its family's module."""
+"""The six families of rules. A new rule is one function under `@rule`, in its family's module or in a new one here."""
 
+from collections import Counter
 from collections.abc import Collection
+from importlib import import_module
+from pkgutil import iter_modules
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.migration import entry_points
-from platform_assets.migration.checks import (
-    column_profile,
-    freshness,
-    patterns,
-    reconciliation,
-    semantic,
-    table_profile,
-)
+from platform_assets.migration.checks import column_profile, freshness, semantic, table_profile
 from platform_assets.migration.checks.rule import Rule
 from platform_assets.migration.config import FAMILIES, TableConfig
 
+_MODULES = [import_module(f"{__name__}.{each.name}") for each in iter_modules(__path__)]
 _FOR_EVERY_TABLE = [
     each
-    for module in (table_profile, column_profile, patterns, reconciliation)
+    for module in _MODULES
     for each in vars(module).values()
-    if isinstance(each, Rule) and each is not table_profile.has_a_source
+    if isinstance(each, Rule)
+    and each.check.__module__ == module.__name__  # Not one that it imports.
+    and each not in (table_profile.has_a_source, freshness.fresh)
 ]
 
 
@@ -37,6 +36,9 @@ def rules_for(table: TableConfig, families: Collection[str]) -> list[Rule]:
         *semantic.rules_for(table),
         *[freshness.fresh] * (table.sla_freshness_hours is not None),
     ]
+    # Results and Dagster's checks go by name, so one rule would stand in for the other.
+    if twice := [name for name, times in Counter(each.name for each in rules).items() if times > 1]:
+        raise ConfigError(f"Two checks are named {twice[0]}. Rename the one that was added.")
     # Whatever else is left out, a table or a column that is not there must not pass for one with no differences.
     always = (table_profile.table_present, column_profile.columns_present) if "reconciliation" in families else ()
     wanted = [each for each in rules if each.family in families or each in (table_profile.table_present, *always)]
