@@ -24,6 +24,7 @@ class Dialect:
     # For text with a backslash or a control character, which a server or its client could misread: a form, and its encoding.
     odd_text: tuple[str, str] | None = None
     text_prefix: str = ""
+    array: str | None = None  # An array of a declared type, from a JSON object that has it under "v".
 
     def name(self, name: str) -> str:
         return (
@@ -62,9 +63,8 @@ class Dialect:
             return self.bytes_.format(digits)
         if self.odd_text and re.search(r"[\x00-\x1f\\]|\$\(", text):
             return self.odd_text[0].format(text.encode(self.odd_text[1]).hex())
-        if column.type.endswith("[]") and column.type.islower():  # A PostgreSQL array, from its JSON.
-            record = literal(f'{{"v":{text}}}')
-            return f"(select v from jsonb_to_record({record}) as given (v {column.type}))"
+        if self.array and column.type.endswith("[]"):
+            return self.array.format(literal(f'{{"v":{text}}}'), column.type)
         return self.text_prefix + literal(text)
 
 
@@ -79,6 +79,7 @@ DIALECTS = {
         same_text='{column}::text collate "C" = {value}',
         delete_some="delete from {table} where (tableoid, ctid) in (select tableoid, ctid from {table} where {where} limit {copies})",
         widen="alter table {table} alter column {column} type {type}",
+        array="(select v from jsonb_to_record({}) as given (v {}))",
     ),
     "mysql": Dialect(
         "set names utf8mb4;\nset time_zone = '+00:00';",

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
+from platform_assets.core.wording import counted
 from platform_assets.migration.causes import Cause
 from platform_assets.migration.differences import as_list
 from platform_assets.migration.pairing import Pair
@@ -20,6 +21,18 @@ if TYPE_CHECKING:
     from platform_assets.migration.comparison import Comparison
 
 _NARROWED = ("truncated", "rounded", "time cut", "floated")
+
+
+def _without_nul(repair: Repair) -> Repair:
+    """A client drops the rest of the line after one, closing quote and all, and would then run later values as SQL."""
+    for statements in (repair.structure, repair.deletes, repair.writes, repair.removals):
+        if unfit := sum("\0" in each for each in statements):
+            statements[:] = [each for each in statements if "\0" not in each]
+            repair.by_hand.append(
+                f"Left out: {counted(unfit, 'statement')} with a NUL character, which the target cannot store. "
+                "Take it out of the source."
+            )
+    return repair
 
 
 @dataclass
@@ -43,7 +56,7 @@ class Writer:
                 self._rows(found)
         if self.table.snapshot.lacking:
             self._lacking(self.table.snapshot.lacking, found)
-        return found
+        return _without_nul(found)
 
     def _can_spell(self, pair: Pair) -> bool:
         as_other_text = pair.target.kind in TEXTS and pair.form not in ("text", "trimmed")
