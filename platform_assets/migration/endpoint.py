@@ -2,18 +2,23 @@
 
 import re
 from typing import Any, Self
-from urllib.parse import quote, unquote
 
 from pydantic import AliasChoices, Field, SecretStr, field_validator, model_validator
 
+from platform_assets.core.redaction import redacted
 from platform_assets.core.settings import Section
 
 FILE_TYPES = ("sqlite", "duckdb", "parquet")
 
-# In a URL, or as `password=...` in a URL's query or in a string of keywords.
+# In a URL, or as `password=...` in a URL's query or in a string of keywords. Unquoted, it runs up to the next keyword.
 _PASSWORDS = re.compile(
-    r"://[^:/@]*:(.*)@|\b(?:password|pwd)\s*=\s*(?:\{((?:[^}]|}})*)}|'((?:[^'\\]|\\.)*)'|([^;&\s]*))", re.I | re.S
+    r"://[^:/@]*:(.*)@|(?:password|pwd)\s*=\s*"
+    r"(?:\{((?:[^}]|}})*)}|'((?:[^'\\]|\\.)*)'|([^;&\s]*(?:[;&\s]+[^;&\s=]++(?!\s*=))*))",
+    re.I | re.S,
 )
+_HOST = r"(\[[^]@]*]|[^][:@/?,]*)(:\d*)?"
+_URL = re.compile(rf"[\w+]+://(([^@/%]|%[\da-f]{{2}})*@)?{_HOST}(,{_HOST})*(/[^@?]*)?(\?[^=@]*(=.*)?)?", re.I | re.S)
+_MEANT_AS_A_URL = re.compile(r"[^=]*:(//|.*@)", re.S)
 
 
 class Endpoint(Section):
@@ -34,6 +39,24 @@ class Endpoint(Section):
     @classmethod
     def _blank_is_unset(cls, given: Any) -> Any:
         return None if given == "" else given
+
+    @field_validator("connection_string")
+    @classmethod
+    def _has_one_reading(cls, given: SecretStr | None) -> SecretStr | None:
+        """A driver would take part of the password for the host or the port, and then look it up or quote it."""
+        if given and _MEANT_AS_A_URL.match(text := given.get_secret_value()) and not _URL.fullmatch(text):
+            raise ValueError(
+                "give a URL like scheme://user:password@host:port/database, "
+                "and in its user and password write @ as %40, / as %2F and % as %25"
+            )
+        return given
+
+    @field_validator("host", "database")
+    @classmethod
+    def _holds_no_password(cls, given: str | None) -> str | None:
+        if given and re.search(r"://.*:.*@|^[^/]*:.*@", given):
+            raise ValueError("this is shown in reports, so give a URL with a password as connection_string")
+        return given
 
     @model_validator(mode="after")
     def _names_a_database(self) -> Self:
@@ -63,12 +86,4 @@ class Endpoint(Section):
 
     def scrubbed(self, text: str) -> str:
         """A driver's words, without the password."""
-        found = [part for match in _PASSWORDS.findall(self.url or "") for part in match]
-        secrets = {
-            spelt for each in filter(None, [self.secret, *found]) for spelt in (each, unquote(each), quote(each))
-        }
-        # A driver that misreads a URL quotes pieces of it.
-        pieces = {piece for each in secrets for piece in re.split(r"[@/:?#\s]", each) if len(piece) > 2}
-        for secret in sorted(secrets | pieces, key=len, reverse=True):
-            text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", "***", text)
-        return text
+        return redacted(text, [self.secret, *(part for match in _PASSWORDS.findall(self.url or "") for part in match)])

@@ -70,4 +70,4 @@ def on_a_server(
             f"{variable} names {url.get_backend_name()}, and the warehouse can be {', '.join(dialects)} or bigquery. "
             "Unset it for the embedded DuckDB."
         )
-    return ServerWarehouse(url, dialects[url.get_backend_name()], deployment.batch_size)
+    return ServerWarehouse(url, dialects[url.get_backend_name()], deployment.batch_size, variable)

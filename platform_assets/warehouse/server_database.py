@@ -1,6 +1,5 @@
 """A database on a server: its connections, and errors that carry no password."""
 
-import re
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -8,20 +7,23 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from platform_assets.core.errors import CouldNotRun, Dropped, MissingExtra
+from platform_assets.core.errors import ConfigError, CouldNotRun, Dropped, MissingExtra
+from platform_assets.core.redaction import redacted
 from platform_assets.warehouse.server import Purpose, ServerSession
 from platform_assets.warehouse.session import Session
 
+_PASSWORD_OPTIONS = ("password", "passwd", "pwd")
+
 
 class ServerWarehouse:
-    def __init__(self, url: sa.URL, dialect: type[ServerSession], batch_size: int) -> None:
-        self._url, self._dialect, self._batch_size = url, dialect, batch_size
+    def __init__(
+        self, url: sa.URL, dialect: type[ServerSession], batch_size: int, variable: str = "DATABASE_URL"
+    ) -> None:
+        self._url, self._dialect, self._batch_size, self._variable = url, dialect, batch_size, variable
         self._threads = threading.Lock()  # Our own writers wait here, and not on a connection each.
         self._idle: list[Any] = []  # The last writer's connection: opening one costs more than loading a small file.
-        try:
+        with self._reading_the_url():
             self._driver = dialect.driver_for(url)
-        except ImportError:
-            raise MissingExtra("DATABASE_URL", dialect.extra) from None
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
@@ -41,11 +43,32 @@ class ServerWarehouse:
         with suppress(IndexError):
             return self._idle.pop()
 
+    def _connect(self) -> Any:
+        with self._reading_the_url():
+            return self._driver.connect()
+
+    @contextmanager
+    def _reading_the_url(self) -> Iterator[None]:
+        """A driver that cannot use a part of the URL raises none of its own errors, and may quote that part."""
+        try:
+            yield
+        except ImportError:
+            raise MissingExtra(self._variable, self._dialect.extra) from None
+        except (TypeError, ValueError, sa.exc.ArgumentError) as error:
+            cause = "it cannot encode a character" if isinstance(error, UnicodeError) else self._cause(error)
+            raise ConfigError(f"The driver cannot use {self._variable}: {cause}. Correct it.") from None
+
+    def _cause(self, error: Exception) -> str:
+        options = self._url.normalized_query.items()
+        passwords = [each for name, given in options if name.lower().endswith(_PASSWORD_OPTIONS) for each in given]
+        said = redacted(str(error), [self._url.password, *passwords])
+        return said.partition("\n")[0].strip().rstrip(".")  # The lines after the first may quote rows.
+
     @contextmanager
     def _session(self, purpose: Purpose) -> Iterator[Session]:
         errors = self._driver.error
         try:
-            connection, kept = (purpose == "write" and self._take_idle()) or self._driver.connect(), False
+            connection, kept = (purpose == "write" and self._take_idle()) or self._connect(), False
             try:
                 session = self._dialect(self._driver, connection, self._batch_size, purpose)
                 session.begin()
@@ -60,15 +83,12 @@ class ServerWarehouse:
                     with suppress(errors):
                         connection.close()  # The server rolls back what is open, and frees the writer's lock.
         except errors as error:
-            cause = str(error).partition("\n")[0].strip().rstrip(".")  # The lines after the first may quote rows.
-            query = {name.lower(): values for name, values in self._url.normalized_query.items()}
-            for secret in filter(None, [self._url.password, *query.get("password", ()), *query.get("pwd", ())]):
-                cause = re.sub(rf"(?<!\w){re.escape(str(secret))}(?!\w)", "***", cause)
+            cause = self._cause(error)
             place = (
                 f"{self._url.host or 'localhost'}{f':{self._url.port}' if self._url.port else ''}/{self._url.database}"
             )
             if self._dialect.is_transient(error):
                 raise Dropped(
-                    f"The warehouse {place} is busy or not answering: {cause}. Check it, and DATABASE_URL."
+                    f"The warehouse {place} is busy or not answering: {cause}. Check it, and {self._variable}."
                 ) from None
             raise CouldNotRun(f"The warehouse {place} refused: {cause}.") from None

@@ -66,14 +66,13 @@ def test_a_rule_that_cannot_run_is_no_pass_and_the_other_rules_still_run(between
 
 
 @pytest.mark.parametrize("engine", ["postgresql", "mariadb", "mongodb"])
-@pytest.mark.parametrize("fault", ["dead", "wrong password", "unescaped password"])
+@pytest.mark.parametrize("fault", ["dead", "wrong password"])
 def test_a_server_that_cannot_be_reached_is_named_without_the_password(between, engine, fault, monkeypatch):
     monkeypatch.setattr(mongodb, "CONNECT_SECONDS", 1)
     move = between(engine, "sqlite")
     port = sa.make_url(move.source.url).port
     changes = {"dead": (str(port), str(free_port())), "wrong password": ("-tests@", "-hunter2@")}
-    # After the bare @, a driver may take the rest for a host, so that too is on this machine.
-    move.source.url = move.source.url.replace(*changes.get(fault, ("-tests@", "-tests@127.0.0.1:1/hunter2@")))
+    move.source.url = move.source.url.replace(*changes[fault])
     move.configure()
     with pytest.raises(CouldNotRun, match=f"The source, {engine} .*:[0-9]+/db.* cannot be opened") as refusal:
         move.validate()
