@@ -11,6 +11,8 @@ from itertools import chain
 
 import click
 
+from platform_assets.core.wording import printable
+
 DATA_AT_FAULT, COULD_NOT_RUN = 1, 4
 
 format_option = click.option(
@@ -18,16 +20,10 @@ format_option = click.option(
 )
 
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def _harmless(text: str) -> str:
-    """Text from a file must not move the cursor or recolour the terminal."""
-    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def say(message: object) -> None:
-    click.echo("\n".join(map(_harmless, str(message).split("\n"))), err=True)
+    click.echo("\n".join(map(printable, str(message).split("\n"))), err=True)
 
 
 def _plain(value: object) -> object:
@@ -75,7 +71,7 @@ def _show_table(columns: Sequence[str], rows: list[Sequence[object]]) -> None:
     from tabulate import tabulate
 
     numeric = [any(isinstance(row[at], int | float | Decimal) for row in rows) for at in range(len(columns))]
-    cells = [[_harmless(_text(value)) for value in row] for row in rows]
+    cells = [[printable(_text(value)) for value in row] for row in rows]
     alignment = ["right" if each else "left" for each in numeric] if rows else None
-    headers = [_harmless(name) for name in columns]
+    headers = [printable(name) for name in columns]
     click.echo(tabulate(cells, headers, disable_numparse=True, colalign=alignment, preserve_whitespace=True))

@@ -1,10 +1,12 @@
 """Small pieces of the messages that people read."""
 
 import json
+import re
 from collections.abc import Sequence
 
 from pydantic import ValidationError
 
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _PLAINER = {
     "extra_forbidden": "no such setting; check its spelling",
     "tuple_type": "give a list, like [a, b]",
@@ -23,6 +25,17 @@ def quoted(text: str, limit: int = 80) -> str:
     return json.dumps(text[:limit], ensure_ascii=False) + ("..." if len(text) > limit else "")
 
 
+def printable(text: str) -> str:
+    """Someone's text must not start a line of its own, move the cursor or recolour a terminal."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def as_code(text: str) -> str:
+    """Someone's text inside Markdown. Backslashes would not stop a bare URL from becoming a link."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {printable(text)} {fence}"
+
+
 def listed(items: Sequence[str], limit: int = 10) -> str:
     more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
     return ", ".join(items[:limit]) + more
@@ -32,7 +45,10 @@ def faults(error: ValidationError) -> str:
     """What is wrong with some settings. Their values are left out, since one may be a secret."""
     found = []
     for fault in error.errors():
-        place = ".".join(str(part) for part in fault["loc"] if part != "[key]")
+        parts = [str(part) for part in fault["loc"] if part != "[key]"]
+        if fault["type"] == "extra_forbidden":  # To YAML, `password:secret` with no space is all one name.
+            parts[-1] = re.sub(r"(?s)([:=]).+", r"\1...", parts[-1])
+        place = ".".join(parts)
         cause = _PLAINER.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
         if fault["type"] == "string_pattern_mismatch" and "email" in place.lower():
             cause = "give an address like name@example.com"

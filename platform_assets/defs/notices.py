@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.core.state import StateStore, open_state
-from platform_assets.core.wording import counted, quoted
+from platform_assets.core.wording import counted, printable, quoted
 from platform_assets.ingestion import dlq, load_log
 from platform_assets.ingestion.load_log import Load
 from platform_assets.ingestion.outcome import Outcome
@@ -75,17 +75,19 @@ def _mail(load: Load, rows: Sequence[dlq.DeadRow], to: tuple[str, ...]) -> Notic
     else:
         what = f"loaded without {counted(load.rows_invalid, 'bad row')}"
         advice = "Its other rows are loaded. Correct the bad ones and send the file again, or ask the data team for an export of just those."
-    samples = [
-        f"Row {row.file_row_number}: {', '.join(f'{name} {quoted(cell or str())}' for name, cell in row.file_record_data.items())}\n    {row.causes}"
-        for row in rows
-    ]
+    name = printable(load.source_filename)
     parts = [
-        f"{load.source_filename} {what}.",
-        f"What is wrong\n{load.message}",
-        "\n".join(["Sample rows", *samples]) * bool(rows),
+        f"{name} {what}.",
+        f"What is wrong\n{str(load.message).replace(load.source_filename, name)}",
+        "\n".join(["Sample rows", *map(_sample, rows)]) * bool(rows),
     ]
     text = "\n\n".join(filter(None, [*parts, f"What to do\n{advice}", f"Source {load.source}, load {load.load_id}."]))
     return Notice("email", f"{load.source_filename} {what}", text, to)
+
+
+def _sample(row: dlq.DeadRow) -> str:
+    cells = ", ".join(f"{name} {quoted(cell or '')}" for name, cell in row.file_record_data.items())
+    return f"Row {row.file_row_number}: {printable(cells)}\n    {printable(row.causes)}"
 
 
 def summary(outcome: Outcome, unmatched: Sequence[Load]) -> tuple[str, str] | None:
@@ -100,9 +102,8 @@ def summary(outcome: Outcome, unmatched: Sequence[Load]) -> tuple[str, str] | No
         f"{load.source_filename}: {load.status}, {counted(load.rows_read, 'row')}, {load.rows_invalid:,} bad"
         for load in outcome.loads
     ]
-    return subject, "\n".join(
-        [*outcome.faults, *files, *(f"{load.source_filename}: matches no source" for load in unmatched)]
-    )
+    strays = [f"{load.source_filename}: matches no source" for load in unmatched]
+    return subject, "\n".join(map(printable, [*outcome.faults, *files, *strays]))
 
 
 def tell_of_incidents(project: Project, states: Mapping[str, str | None], run_id: str = "") -> None:

@@ -21,6 +21,8 @@ ID, CAUSE, DAMAGE = "_dlq_id", "_dlq_cause", "_dlq_clear_when_checked"
 
 # What a spreadsheet leaves alone when it opens a CSV: words, and whole numbers of a few digits.
 _SAFE = re.compile(r"(?!true$|false$|[a-z]{3,9}[-/ .]*\d+[-/, \d]*$)[^\W\d].*|-?[1-9]\d{0,9}|0|", re.I | re.S)
+# A spreadsheet that is set to another separator starts a cell after each of these, even within quotes.
+_CELL_END, _FORMULA_START = r"[;\t\r\n]", r"""[=+\-@'"]"""
 _UNCHECKED = f"this row was damaged, so its cells may have shifted. Check each one, then empty {DAMAGE}"
 
 
@@ -45,7 +47,11 @@ def write_export(source: Source, rows: Sequence[DeadRow], folder: Path, form: st
 
 def _write_csv(path: Path, rows: list[list[str]]) -> None:
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows([cell if _SAFE.fullmatch(cell) else f"'{cell}" for cell in row] for row in rows)
+        csv.writer(file).writerows(map(_guarded, row) for row in rows)
+
+
+def _guarded(cell: str) -> str:
+    return "'" * (not _SAFE.fullmatch(cell)) + re.sub(f"(?<={_CELL_END})(?={_FORMULA_START})", "'", cell)
 
 
 def _write_xlsx(path: Path, rows: list[list[str]]) -> None:
@@ -85,5 +91,6 @@ def restored(batch: Batch, escaped: bool) -> tuple[Batch, list[tuple[int, int]]]
             answers.append((int(id_[1]), int(id_[2])))
         if (record.get(DAMAGE) or "").strip():
             damage[at] = Problem(None, None, "unchecked", _UNCHECKED)
-    cells = batch.cells.select(pl.all().str.strip_prefix("'").replace("", None)) if escaped else batch.cells
+    unguarded = pl.all().str.strip_prefix("'").str.replace_all(f"({_CELL_END})'({_FORMULA_START})", "${1}${2}")
+    cells = batch.cells.select(unguarded.replace("", None)) if escaped else batch.cells
     return replace(batch, cells=cells, damage=damage), answers

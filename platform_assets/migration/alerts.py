@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import SecretStr, field_validator
 
-from platform_assets.core.wording import counted
+from platform_assets.core.wording import counted, printable
 from platform_assets.migration.findings import Severity
 from platform_assets.migration.parts import Part
 
@@ -41,4 +41,6 @@ def alert(run: "Run", alert_on: tuple[Severity, ...]) -> str | None:
         + (f": {each.count:,}" if each.count else "")
         for each in found[:SHOWN]
     ]
-    return "\n".join(filter(None, [tally, *lines, f"{counted(len(errors), 'check')} could not run." * bool(errors)]))
+    return "\n".join(
+        filter(None, [tally, *map(printable, lines), f"{counted(len(errors), 'check')} could not run." * bool(errors)])
+    )

@@ -2,10 +2,12 @@
 
 import smtplib
 import ssl
+from email.header import Header
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid, parseaddr
 
 from platform_assets.core.deployment import Mail
+from platform_assets.core.wording import printable
 from platform_assets.notifications.notice import Notice, NotSent
 
 TIMEOUT_SECONDS = 15
@@ -57,7 +59,11 @@ def _connected(host: str, port: int) -> smtplib.SMTP:
 
 def _message(mail: Mail, notice: Notice) -> EmailMessage:
     message = EmailMessage()
-    message["Subject"] = " ".join(notice.subject.split())  # A file's name may hold a line break.
+    subject = printable(" ".join(notice.subject.split()))  # A file's name may hold a line break.
+    if "=?" in subject:  # The library would decode that, and write out whatever headers it stands for.
+        message.set_raw("Subject", Header(subject, "utf-8", header_name="Subject").encode())
+    else:
+        message["Subject"] = subject
     message["From"], message["To"] = mail.from_email, ", ".join(notice.to) or mail.data_team_email
     if mail.data_team_email and notice.to:
         message["Cc"] = mail.data_team_email

@@ -5,24 +5,26 @@ import html
 import requests
 
 from platform_assets.core.deployment import Webhook
+from platform_assets.core.wording import printable
 from platform_assets.notifications.notice import Notice, NotSent
 
 TIMEOUT_SECONDS = 15
 MAX_CHARACTERS = 3500  # Slack advises staying under 4,000.
+_NO_PREVIEWS = {"unfurl_links": False, "unfurl_media": False}  # Or a URL in a name would be fetched and shown.
 
 
 def send(hook: Webhook, notice: Notice) -> None:
     if not hook.webhook_url:
         raise NotSent("set WEBHOOK_URL")
-    text = f"{notice.subject}\n{notice.text}"
+    text = f"{printable(notice.subject)}\n{notice.text}"
     if len(text) > MAX_CHARACTERS:
         text = f"{text[:MAX_CHARACTERS]}... The run's log in Dagster has the rest."
     # Slack reads <...> as a link or a mention unless these three characters are escaped.
-    body = {"text": html.escape(text, quote=False), "mrkdwn": False}
+    body = {"text": html.escape(text, quote=False), "mrkdwn": False, **_NO_PREVIEWS}
     try:
         url = hook.webhook_url.get_secret_value()
         answer = requests.post(url, json=body, timeout=TIMEOUT_SECONDS, allow_redirects=False)
-    except requests.RequestException as error:
+    except (requests.RequestException, ValueError) as error:
         raise NotSent(type(error).__name__) from None  # Its text holds the URL, which is the secret.
     if not 200 <= answer.status_code < 300:
         raise NotSent(f"it answered {answer.status_code}")

@@ -6,6 +6,7 @@ from functools import partial
 
 import dagster as dg
 
+from platform_assets.core.wording import as_code
 from platform_assets.ingestion.freshness import is_expected
 from platform_assets.ingestion.sources import Feed, Source, table
 
@@ -45,9 +46,10 @@ def asset_specs(source: Source, quiet_hours: float | None = None) -> list[dg.Ass
         for column in table(source).columns
     ]
     schema = {"dagster/column_schema": dg.TableSchema(columns)}
-    pattern = source.file_pattern.replace("`", "'")
     spec = partial(dg.AssetSpec, skippable=True)
-    bronze = f"The valid rows of each `{pattern}` file, typed. One Parquet file per load, never changed."
+    bronze = (
+        f"The valid rows of each {as_code(source.file_pattern)} file, typed. One Parquet file per load, never changed."
+    )
     dlq = "Bad rows that nothing has resolved yet, each with its line and cause."
     policy = (
         dg.FreshnessPolicy.time_window(timedelta(hours=quiet_hours))
@@ -66,7 +68,7 @@ def asset_specs(source: Source, quiet_hours: float | None = None) -> list[dg.Ass
         spec(dlq_key(name), description=dlq, deps=[bronze_key(name)], group_name="dlq"),
     ]
     if not isinstance(source, Feed):
-        merged = f"The latest row for each `{', '.join(source.grain)}`."
+        merged = f"The latest row for each {as_code(', '.join(source.grain))}."
         specs.append(
             spec(table_key(name), description=merged, deps=[bronze_key(name)], metadata=schema, group_name=group)
         )

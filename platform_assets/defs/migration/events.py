@@ -7,7 +7,7 @@ from typing import Any
 import dagster as dg
 
 from platform_assets.core.project import Project
-from platform_assets.core.wording import listed
+from platform_assets.core.wording import as_code, listed
 from platform_assets.defs.migration.ledger import open_ledger
 from platform_assets.defs.migration.specs import CLEARED, Migration
 from platform_assets.defs.steps import Outcomes, table
@@ -30,7 +30,7 @@ def end_of(
             asset_key=migration.go_live,
             check_name=CLEARED,
             passed=False,
-            description=report.verdict(run),
+            description=as_code(report.verdict(run)),  # It can name tables, and whoever rejected the run.
             severity=dg.AssetCheckSeverity.WARN if run.status != "FAIL" else dg.AssetCheckSeverity.ERROR,
             metadata=described(project, run) | how_to_decide(migration, run),
         )

@@ -11,6 +11,7 @@ import dagster as dg
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
+from platform_assets.core.wording import as_code
 from platform_assets.migration.checks import rules_for
 from platform_assets.migration.config import FAMILIES, Outline, outline
 from platform_assets.starter import example_migration
@@ -76,10 +77,8 @@ class Migration:
             rules = rules_for(table, self.outline.families if self.outline else FAMILIES)
             names = _names(rule.name for rule in rules)
             for rule in rules:
-                # Four spaces make it a code block, so that a description from the config is not read as Markdown.
-                said = (
-                    f"    {' '.join(rule.description.split())}" if rule.name.startswith("rule_") else rule.description
-                )
+                is_from_config = rule.name.startswith("rule_")
+                said = as_code(" ".join(rule.description.split())) if is_from_config else rule.description
                 found[label, rule.name] = dg.AssetCheckSpec(
                     names[rule.name],
                     asset=self.keys[label],
