@@ -215,11 +215,19 @@ def test_a_migrations_connection(home, world, running, closed, engine):
     assert world.leaks() == []
 
 
-def test_a_password_that_a_driver_reads_as_several_keywords(home, running, command, closed):
+def test_a_password_that_a_driver_quotes_is_hidden_in_dagsters_log_too(home, world, closed):
     host, port = closed.split(":")
-    given = {"SOURCE_DB_URI": f"host={host} port={port} password=my {MARK} dbname=db", "SOURCE_DB_TYPE": "postgres"}
-    said = command("validate", "--discover", exits=4, TARGET_DB_URI=str(home.root), **given)
-    assert ('missing "=" after "***"' in said, MARK in said) == (True, False)
+    side = json.dumps({"type": "postgres", "connection_string": f"host={host} port={port} password=my {MARK}"})
+    home.write("migrations/move.yml", f"source: {side}\ntarget: {side}\ntables: [{{name: t}}]")
+    world.tells('missing "=" after "***"', "validate")
+    assert (bool(files_with("cannot be opened", home.data / "dagster")), world.leaks()) == (True, [])
+
+
+def test_a_password_that_breaks_the_yaml(home, world):
+    for password in (f"{MARK}: {MARK}", f"@{MARK}"):
+        home.write("migrations/move.yml", f"source:\n  password: {password}\n")
+        world.tells("move.yml, line 2", "validate")
+    assert world.leaks() == []
 
 
 def test_a_models_key_slack_the_dashboards_keys_and_an_unexpected_fault(home, world, running, serve, monkeypatch):
@@ -251,3 +259,13 @@ def test_a_models_key_slack_the_dashboards_keys_and_an_unexpected_fault(home, wo
     ]
     assert [answer.status_code for answer in answers] == [200, 200, 200, 200, 200, 401, 422, 403]
     assert ([each.url for each in answers if MARK in f"{each.headers}{each.text}"], world.leaks()) == ([], [])
+
+
+def test_doctor(home, world, closed):
+    url = f"postgresql://loader:{ESCAPED}@{closed}/db"
+    side = json.dumps({"type": "postgres", "connection_string": url})
+    home.write("migrations/move.yml", f"source: {side}\ntarget: {side}\ntables: [{{name: t}}]")
+    given = dict.fromkeys(("DATABASE_URL", "STATE_DATABASE_URL"), url) | {"SMTP_PASSWORD": PLANTED}
+    given |= dict.fromkeys(("LAKE_PATH", "DIRECTORY_PATH", "ARCHIVE_PATH", "DUPLICATE_FILES_PATH"), str(home.data))
+    world.tells("Redis does not answer", "doctor", **given, CELERY_BROKER_URL=f"redis://:{ESCAPED}@{closed}/0")
+    assert world.leaks() == []
