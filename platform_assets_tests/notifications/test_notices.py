@@ -63,7 +63,8 @@ def test_mail_survives_a_crash_between_a_commit_and_its_notice(home, world, monk
     with home.stores() as stores:
         notices.expect_mail(home.project, stores.state, "a-test")
     home.project.warehouse.unlink()  # And load ids start again.
-    home.load(HEADER + BAD)
+    home.drop(HEADER + BAD)
+    home.ingest(run_id="a-test")
     send_waiting(home, monkeypatch)
     assert [message["Subject"] for _, message in world.mailbox.received] == ["t.csv was rejected"]
 
