@@ -13,7 +13,9 @@ import click
 
 from platform_assets.cli import demo, dlq, doctor, findings, gmv, ingest, loads, project, query, serve, source, validate
 from platform_assets.cli.output import COULD_NOT_RUN, say
+from platform_assets.core import environment
 from platform_assets.core.errors import CouldNotRun
+from platform_assets.core.redaction import without_secrets
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -87,8 +89,9 @@ def main() -> None:
         say(f"Error: {error}")
         code = COULD_NOT_RUN
     except Exception as error:  # Python's own exit code, 1, would say that the data is at fault.
+        said = without_secrets(str(error), environment.variables())
         place = traceback.extract_tb(error.__traceback__)[-1]
-        say(f"Error: unexpected {type(error).__name__} at {Path(place.filename).name}:{place.lineno}: {error}")
+        say(f"Error: unexpected {type(error).__name__} at {Path(place.filename).name}:{place.lineno}: {said}")
         code = COULD_NOT_RUN
     if code and any(not thread.daemon for thread in threading.enumerate()[1:]):
         # Work that was stopped may still wait on a server. Ending it is as safe as a crash, which every write allows for.

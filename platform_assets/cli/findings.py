@@ -14,7 +14,7 @@ import click
 from platform_assets.cli.output import format_option, say, show
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project, project_root
-from platform_assets.core.wording import counted, listed
+from platform_assets.core.wording import counted, listed, printable
 
 if TYPE_CHECKING:
     from platform_assets.migration.runs import Run
@@ -45,7 +45,7 @@ def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
             show(("severity", "table", "column", "check", "finding"), rows)
         if len(run.findings) > len(rows):
             click.echo(f"The report has {len(run.findings) - len(rows):,} more.")
-        click.echo(f"\n{run.status}: {run.run_id}. {report.verdict(run)}")
+        click.echo(f"\n{run.status}: {run.run_id}. {printable(report.verdict(run))}")
     said = [
         report.impact(run),
         *[report.root_cause(run, "\n- ")] * bool(report.causes_of(run)),

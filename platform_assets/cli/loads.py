@@ -7,7 +7,7 @@ import click
 from platform_assets.cli.output import DATA_AT_FAULT, format_option, say
 from platform_assets.cli.reporting import LOG_COLUMNS, show_loads, show_messages
 from platform_assets.core.project import Project
-from platform_assets.core.wording import listed
+from platform_assets.core.wording import listed, printable
 from platform_assets.ingestion import load_log, rejections
 
 
@@ -44,7 +44,9 @@ def undo(context: click.Context, load_id: int) -> None:
 
     with open_launcher(Project.open(context.obj)) as launcher:
         load = launcher.undo(load_id)
-        click.echo(f"Load {load.load_id}, {load.source_filename}. {str(load.message).splitlines()[0]}")
+        click.echo(
+            f"Load {load.load_id}, {printable(load.source_filename)}. {printable(str(load.message).splitlines()[0])}"
+        )
         if load.status == "undone" and load.source in FEEDS:
             if through := launcher.last_published_day():
                 context.exit(0 if bring_up_to_date(launcher, through) else DATA_AT_FAULT)

@@ -1,8 +1,11 @@
 """Takes passwords out of what a driver or a server says."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from urllib.parse import quote, unquote
+
+_SECRET_NAME = re.compile(r"PASSWORD|SECRET|TOKEN|_KEYS?$|CONNECTION_STRING|WEBHOOK")
+_IN_URL = re.compile(r"://[^:/@\s]*:(\S+)@")
 
 
 def redacted(text: str, passwords: Iterable[str | None]) -> str:
@@ -16,3 +19,10 @@ def redacted(text: str, passwords: Iterable[str | None]) -> str:
     for secret in sorted(spellings | pieces, key=len, reverse=True):
         text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", "***", text)
     return text
+
+
+def without_secrets(text: str, variables: Mapping[str, str]) -> str:
+    """For the words of an error that no one foresaw, which could quote anything."""
+    named = [value for name, value in variables.items() if _SECRET_NAME.search(name) and len(value) > 3]
+    in_urls = _IN_URL.findall("\n".join([text, *variables.values()]))
+    return redacted(text, [*named, *in_urls])

@@ -1,16 +1,20 @@
 """What the assets share: their resources, how a step fails, and how rows are shown in the UI."""
 
+import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import dagster as dg
 from dagster_duckdb import DuckDBResource
 
 from platform_assets import telemetry
+from platform_assets.core import environment
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
+from platform_assets.core.redaction import without_secrets
 from platform_assets.defs import notices
 from platform_assets.defs.folders import lake_files
 from platform_assets.gmv.lake import Lake
@@ -64,7 +68,10 @@ def plain_failures(
         with suppress(CouldNotRun):
             notices.tell_fault(project.open(), f"{context.run.job_name} could not run", cause, context.run.run_id)
         if not expected:
-            raise
+            hide = partial(without_secrets, variables=environment.variables(Path(project.folder)))
+            if hide(told := traceback.format_exc()) == told:
+                raise
+            raise dg.Failure(hide(f"{type(error).__name__}: {error}"), {"traceback": hide(told)}) from None
         outcomes.found.append(error)
         raise dg.Failure(cause) from None
 

@@ -4,6 +4,7 @@ import io
 import math
 from datetime import date
 
+from platform_assets.core.wording import printable
 from platform_assets.gmv import history
 from platform_assets.gmv.lake import Lake
 
@@ -49,8 +50,8 @@ def draw(lake: Lake) -> bytes | None:
         pen.line(points, colour := _COLOURS[number % len(_COLOURS)], 1 if len(days) > 120 else 2)
         for point in points if len(days) <= 60 else ():
             pen.circle(point, 3, colour)
-        pen.text((left, 12), name, colour, font)
-        left += pen.textlength(name, font) + 24
+        pen.text((left, 12), label := printable(name), colour, font)
+        left += pen.textlength(label, font) + 24
     for (day,) in restated:
         pen.regular_polygon((x(day), _BOTTOM + 9, 5), 3, fill=_MARK)
     pen.regular_polygon((left + 5, 21, 5), 3, fill=_MARK)

@@ -3,6 +3,7 @@
 import html
 
 import requests
+from requests.adapters import HTTPAdapter, Retry
 
 from platform_assets.core.deployment import Webhook
 from platform_assets.core.wording import printable
@@ -11,6 +12,18 @@ from platform_assets.notifications.notice import Notice, NotSent
 TIMEOUT_SECONDS = 15
 MAX_CHARACTERS = 3500  # Slack advises staying under 4,000.
 _NO_PREVIEWS = {"unfurl_links": False, "unfurl_media": False}  # Or a URL in a name would be fetched and shown.
+# Slack takes about one post a second, and answers 429 to more. A longer wait than this is left to the caller.
+_WHEN_TOO_FAST = Retry(
+    connect=0,
+    read=0,
+    other=0,
+    status=2,
+    status_forcelist=[429],
+    allowed_methods=["POST"],
+    backoff_factor=1,
+    retry_after_max=5,
+    raise_on_status=False,
+)
 
 
 def send(hook: Webhook, notice: Notice) -> None:
@@ -23,7 +36,10 @@ def send(hook: Webhook, notice: Notice) -> None:
     body = {"text": html.escape(text, quote=False), "mrkdwn": False, **_NO_PREVIEWS}
     try:
         url = hook.webhook_url.get_secret_value()
-        answer = requests.post(url, json=body, timeout=TIMEOUT_SECONDS, allow_redirects=False)
+        with requests.Session() as session:
+            for scheme in ("http://", "https://"):
+                session.mount(scheme, HTTPAdapter(max_retries=_WHEN_TOO_FAST))
+            answer = session.post(url, json=body, timeout=TIMEOUT_SECONDS, allow_redirects=False)
     except (requests.RequestException, ValueError) as error:
         raise NotSent(type(error).__name__) from None  # Its text holds the URL, which is the secret.
     if not 200 <= answer.status_code < 300:

@@ -12,9 +12,11 @@ from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import sqlalchemy as sa
+
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.warehouse.schema import Column, Kind, Table
-from platform_assets.warehouse.server import CONNECT_SECONDS, LOCK_SECONDS, CopyingSession
+from platform_assets.warehouse.server import CONNECT_SECONDS, LOCK_SECONDS, CopyingSession, Driver
 from platform_assets.warehouse.session import Answer, NotAQuery, QueryError, Row, ValueQueryError, foreign_type
 
 if TYPE_CHECKING:
@@ -55,6 +57,11 @@ class MySQLSession(CopyingSession):
         "charset": "utf8mb4",
         "local_infile": True,
     }
+
+    @classmethod
+    def driver_for(cls, url: sa.URL) -> Driver:
+        # PyMySQL encodes a password as Latin-1, and the server has it as UTF-8.
+        return super().driver_for(url.set(password=url.password and url.password.encode().decode("latin-1")))
 
     def begin(self) -> None:
         writes = self._purpose == "write"
@@ -192,10 +199,10 @@ class MySQLSession(CopyingSession):
                     time_format="%H:%M:%S%.6f",
                 )
                 try:
+                    # With a parameter, a % or a ? in a column's name would be taken for another.
                     loaded = self._change(
-                        f"load data local infile ? into table {name} character set utf8mb4 fields terminated by ',' "
-                        f"optionally enclosed by '\"' escaped by '' lines terminated by '\\n' ({self.names(table.names)})",
-                        [file.name],
+                        f"load data local infile {self._connection.escape(file.name)} into table {name} character set utf8mb4 fields terminated by ',' "
+                        f"optionally enclosed by '\"' escaped by '' lines terminated by '\\n' ({self.names(table.names)})"
                     )
                 except pymysql.Error as error:
                     if error.args[0] in _LOCAL_FILES_OFF:

@@ -1,10 +1,15 @@
 """Email and the webhook, on a real SMTP server and a local HTTP server."""
 
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
 import pytest
 
+from platform_assets.core.deployment import Webhook
 from platform_assets.defs import notices
 from platform_assets.defs.catalog import sources_of
-from platform_assets.notifications import outbox
+from platform_assets.notifications import outbox, webhook
+from platform_assets.notifications.notice import Notice
 from platform_assets_tests.home import HEADER
 from platform_assets_tests.listeners import listening
 from platform_assets_tests.servers import free_port
@@ -94,3 +99,20 @@ def test_an_address_that_no_longer_exists_is_reported_once_and_given_up(home, wo
     home.run("ingest", exits=1)
     assert (send_waiting(home, monkeypatch), [to for to, _ in world.mailbox.received]) == ([], [["data@example.com"]])
     assert sum("gone@example.com" in post for post in world.posts) == 1
+
+
+def test_a_post_that_comes_too_fast_is_made_again():
+    statuses = [429, 200]
+
+    class Hook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(statuses.pop(0))
+            self.send_header("Retry-After", "1")
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Hook) as http:
+        threading.Thread(target=http.serve_forever, daemon=True).start()
+        webhook.send(Webhook(WEBHOOK_URL=f"http://127.0.0.1:{http.server_port}"), Notice("webhook", "a", "b"))
+        http.shutdown()
+    assert statuses == []

@@ -224,7 +224,7 @@ def test_a_password_that_a_driver_quotes_is_hidden_in_dagsters_log_too(home, wor
 
 
 def test_a_password_that_breaks_the_yaml(home, world):
-    for password in (f"{MARK}: {MARK}", f"@{MARK}"):
+    for password in (f"{MARK}: {MARK}", f"@{MARK}", f"*{MARK}", f"!{MARK}"):
         home.write("migrations/move.yml", f"source:\n  password: {password}\n")
         world.tells("move.yml, line 2", "validate")
     assert world.leaks() == []
@@ -269,3 +269,11 @@ def test_doctor(home, world, closed):
     given |= dict.fromkeys(("LAKE_PATH", "DIRECTORY_PATH", "ARCHIVE_PATH", "DUPLICATE_FILES_PATH"), str(home.data))
     world.tells("Redis does not answer", "doctor", **given, CELERY_BROKER_URL=f"redis://:{ESCAPED}@{closed}/0")
     assert world.leaks() == []
+
+
+def test_mariadb_takes_a_password_that_is_not_ascii(home, running):
+    url = sa.make_url((server := running("mariadb")).new_database())
+    user = f"user_of_{url.database}"
+    server.administer(f"grant all on {url.database}.* to {user}@'127.0.0.1' identified by 'é€'")
+    home.variables(DATABASE_URL=url.set(username=user, password="é€").render_as_string(hide_password=False))
+    assert home.load(GOOD).status == "loaded"

@@ -17,8 +17,7 @@ from platform_assets_tests.local_http import serving
 from platform_assets_tests.text.awkward import FILES, MARKUP, NAMES, TEXTS, as_csv
 from platform_assets_tests.text.outputs import markdown_of_definitions, markdown_of_runs, markup_in
 
-COLUMNS = [name.replace(" %s ?", "") for name in NAMES]
-HEADER = [*COLUMNS, "n"]
+HEADER = [*NAMES, "n"]
 _SOURCE = """\
 from pydantic import create_model
 from platform_assets import CSVSource, TableModel
@@ -31,7 +30,7 @@ T = CSVSource(file_pattern={pattern!r}, source_model=Row, table_name="t", grain=
 
 def declare(home, n="int", pattern="t*"):
     """Columns with awkward names, two of them in the grain."""
-    home.write("sources/t.py", _SOURCE.format(names=COLUMNS, n=n, pattern=pattern))
+    home.write("sources/t.py", _SOURCE.format(names=list(NAMES), n=n, pattern=pattern))
 
 
 def a_good_and_a_bad_row(text, n=1):
@@ -92,7 +91,7 @@ def test_notices_the_terminal_and_dagster_show_them_as_text(home, command):
         declare(home)
         for name, text in zip(files, [*TEXTS, "x"], strict=True):
             home.drop(a_good_and_a_bad_row(text), name)
-        said = command("ingest") + command("dlq", "list") + command("loads", "list")
+        said = command("ingest") + command("dlq", "list") + command("loads", "list") + command("loads", "undo", "4")
     for name, (to, message) in zip(files, world.mailbox.received, strict=True):
         assert (to, message["Bcc"]) == (["owner@example.com", "data@example.com"], None)
         assert message["Subject"].strip() == printable(" ".join(name.split())) + " loaded without 1 bad row"

@@ -6,10 +6,10 @@ import json
 import re
 
 from platform_assets_tests.home import extra, item, purchase
-from platform_assets_tests.text.awkward import MARKUP, PATH, SQL, TEXTS, as_csv
+from platform_assets_tests.text.awkward import SQL, TEXTS, as_csv
 from platform_assets_tests.text.outputs import markdown_of_runs, markup_in
 
-SUBSIDIARIES = sorted(text.lower() for text in (SQL, MARKUP, PATH, "=1+1"))
+SUBSIDIARIES = sorted(text.lower() for text in TEXTS)
 APPROVER = " ".join(TEXTS)
 
 
@@ -24,7 +24,7 @@ def test_they_reach_gold_its_history_and_each_warehouse_unchanged(home, command,
     command("gmv", "build", "--through", "2026-01-10")
     (change,) = set(re.findall(r"gmv approve (\w+)", command("gmv", "review")))
     command("gmv", "approve", change, "--by", APPROVER, "--reason", SQL)
-    shown = list(csv.reader(io.StringIO(command("gmv", "show", "--format", "csv"))))
+    shown = list(csv.reader(io.StringIO(command("gmv", "show", "--format", "csv"), newline="")))
     assert [row[1] for row in shown[1 : len(ids) + 1]] == SUBSIDIARIES
     assert [text for text in markdown_of_runs(home.project) if markup_in(text) and "data:image/png" not in text] == []
     assert all(path.is_relative_to(home.root) for path in tmp_path.rglob("*") if path.is_file())

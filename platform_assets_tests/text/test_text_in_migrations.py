@@ -131,7 +131,7 @@ def test_slack_dagster_the_pdf_and_the_dashboard_show_them_as_text(home, running
         move.config.write_text(yaml.safe_dump(config))
         command("validate", "--run-id", run_id, "--force", exits=2)
         decision = ["--approve", "rejected", "--approved-by", APPROVER, "--approval-reason", APPROVER]
-        command("validate", "--resume", "--run-id", run_id, *decision, exits=2)
+        assert "\r" not in command("validate", "--resume", "--run-id", run_id, *decision, exits=2)
 
     assert [post for post in posts if "<" in post or "\n# c" in post] == []
     assert MARKUP in html.unescape(posts[1]).partition("\n")[0]
