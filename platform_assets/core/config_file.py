@@ -1,31 +1,30 @@
 """Reads a YAML file in which `${VAR}` and `${VAR:-default}` expand."""
 
 import re
-from collections.abc import Container, Hashable, Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from platform_assets.core import limits
 from platform_assets.core.errors import ConfigError
+from platform_assets.core.strict_yaml import parse_yaml
 
-_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}\n]*))?\}")
-_MARK = re.compile("\ue000(\\d+)\ue001")
-
-
-class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(problem=f"{key.value} is set twice", problem_mark=key.start_mark)
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
+# One that is not closed matches too, or the rest of its line would be searched again for each that follows.
+_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}\n]*))?(})?")
+_MARK = re.compile("\ue000([0-9]{1,9})\ue001")
+_NO_TEXT = re.compile("[\0\ud800-\udfff]")  # YAML can escape these, and no path or database takes them.
 
 
-# Dates stay text, so that a wrong one is reported under its key.
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
+def _text_of(path: Path) -> str:
+    with path.open(encoding="utf-8-sig") as file:
+        text = file.read(limits.YAML_SIZE + 1)
+    if len(text) > limits.YAML_SIZE:
+        raise ConfigError(f"{path.name} is over the limit of {limits.YAML_SIZE >> 20} MB for a config. Split it.")
+    if "\ue000" in text:
+        raise ConfigError(f"{path.name} has the private character U+E000. Remove it.")
+    return text
 
 
 def read_config(path: Path, variables: Mapping[str, str], secrets: Container[str] = ()) -> Any:
@@ -35,11 +34,15 @@ def read_config(path: Path, variables: Mapping[str, str], secrets: Container[str
     used: list[re.Match[str]] = []
 
     def mark(variable: re.Match[str]) -> str:
+        if not variable[3]:
+            return variable[0]
         used.append(variable)
         return f"\ue000{len(used) - 1}\ue001"
 
     def value_of(found: re.Match[str]) -> str:
-        name, default = used[int(found[1])].groups()
+        if int(found[1]) >= len(used):
+            return found[0]
+        name, default, _ = used[int(found[1])].groups()
         if name in secrets:
             raise ConfigError(
                 f"{path.name} uses ${{{name}}}, which comes from a secret manager. "
@@ -53,17 +56,21 @@ def read_config(path: Path, variables: Mapping[str, str], secrets: Container[str
 
     def expand(node: Any) -> Any:
         if isinstance(node, dict):
-            return {key: expand(value) for key, value in node.items()}
+            if any(isinstance(key, str) and _MARK.search(key) for key in node):
+                raise ConfigError(f"{path.name} has a variable in a key. Write the key out; only values expand.")
+            return {expand(key): expand(value) for key, value in node.items()}
         if isinstance(node, list):
             return [expand(value) for value in node]
+        if isinstance(node, str) and _NO_TEXT.search(node):
+            raise ConfigError(f"{path.name} has an escape for NUL or for half a character. Remove it.")
         return _MARK.sub(value_of, node) if isinstance(node, str) else node
 
     try:
-        return expand(yaml.load(_VARIABLE.sub(mark, path.read_text(encoding="utf-8-sig")), _Loader))
+        return expand(parse_yaml(_VARIABLE.sub(mark, _text_of(path))))
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise ConfigError(f"{path.name}{line}: {error.problem}. Correct the YAML there.") from None
     except UnicodeError:
         raise ConfigError(f"{path.name} is not UTF-8 text. Save it with that encoding.") from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise ConfigError(f"{path.name} cannot be read as YAML: {error}") from None

@@ -1,18 +1,18 @@
 """What is waiting in the inbox, and which source each file belongs to."""
 
-import gzip
 import hashlib
 import os
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import listed
 from platform_assets.ingestion.load_log import Load
-from platform_assets.ingestion.readers.opening import GZIP_ERRORS, is_gzipped
+from platform_assets.ingestion.problems import FileFault
+from platform_assets.ingestion.readers.opening import is_gzipped, unpacked_blocks
 from platform_assets.ingestion.sources import Source, best_matches
 from platform_assets.storage.disk import DiskFolder
 from platform_assets.storage.folder import Folder, StoredFile
@@ -40,11 +40,28 @@ class Readable:
 
     def sha256(self) -> str:
         """Of the content: gzip gives other bytes each time that it packs the same file."""
-        if is_gzipped(self.path):
-            with suppress(*GZIP_ERRORS), gzip.open(self.path) as content:
-                return hashlib.file_digest(content, "sha256").hexdigest()
+        if isinstance(self._unpacked, str):
+            return self._unpacked
         with self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def check_packing(self) -> None:
+        """Raises FileFault for gzip that is damaged or swells, which is far quicker to find than its rows are to read."""
+        if isinstance(self._unpacked, FileFault):
+            raise self._unpacked
+
+    @cached_property
+    def _unpacked(self) -> str | FileFault | None:
+        """The digest of a gzipped file's content, or why it has none."""
+        if not is_gzipped(self.path):
+            return None
+        digest = hashlib.sha256()
+        try:
+            for block in unpacked_blocks(self.path):
+                digest.update(block)
+        except FileFault as fault:
+            return fault
+        return digest.hexdigest()
 
 
 @dataclass(frozen=True, order=True)

@@ -37,6 +37,7 @@ class Source(BaseModel):
     expected_within: timedelta | None = Field(default=None, gt=timedelta(0))
 
     format: ClassVar[str]  # The module in `readers` that reads it.
+    suffixes: ClassVar[tuple[str, ...]] = ()  # By which `source infer` knows a file of it.
 
     @field_validator("expected_by")
     @classmethod
@@ -108,6 +109,7 @@ class SheetSource(Source):
 
 class CSVSource(SheetSource):
     format = "csv"
+    suffixes = (".csv", ".tsv", ".tab", ".txt", ".psv", ".dat")
 
     delimiter: str | None = Field(default=None, pattern=r'^[^"\r\n]$')
     encoding: str = "utf-8"
@@ -124,12 +126,14 @@ class CSVSource(SheetSource):
 
 class ExcelSource(SheetSource):
     format = "excel"
+    suffixes = (".xlsx", ".xlsm", ".xls")
 
     sheet_name: str | None = None
 
 
 class JSONSource(Source):
     format = "json"
+    suffixes = (".json", ".jsonl", ".ndjson")
 
     array_path: str = "item"
 
@@ -141,6 +145,7 @@ class JSONSource(Source):
 
 class ParquetSource(Source):
     format = "parquet"
+    suffixes = (".parquet", ".pq")
 
 
 class Feed(CSVSource):

@@ -67,6 +67,7 @@ def stage(source: Source, file: Readable, content_sha256: str, scratch: Path, to
     # Ranges of ids and dates let a reader skip row groups. Those of text are slow to find and little use.
     ranged = [name for name, dtype in schema_of(source).items() if dtype != pl.String]
     try:
+        file.check_packing()
         with ExitStack() as stack:
             rows = stack.enter_context(
                 pq.ParquetWriter(staged.rows, bronze, use_dictionary=False, write_statistics=ranged)

@@ -20,6 +20,7 @@ from platform_assets.migration.llm.client import LlmConfig
 from platform_assets.migration.parts import Name, Names, Part, Percent
 from platform_assets.migration.shapes import closest
 from platform_assets.migration.transformations.declared import AutoDetection, ColumnTransformation, TableMerge
+from platform_assets.migration.variables import place_of
 
 log = logging.getLogger(__name__)
 
@@ -199,7 +200,7 @@ def load(path: Path, variables: Mapping[str, str], schema: str | None = None, pr
         if each.id not in used:
             log.warning("The transformation %s has no effect: %s is not in tables.", each.id, each.table)
     changes: dict[str, Any] = {
-        side: each.model_copy(update={"database": str((path.parent / Path(str(each.database)).expanduser()).resolve())})
+        side: each.model_copy(update={"database": str(place_of(str(each.database), path.parent))})
         for side, each in (("source", config.source), ("target", config.target))
         if each.type in FILE_TYPES
     }

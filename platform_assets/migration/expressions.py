@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import sqlglot
 from sqlglot import exp
 
+from platform_assets.core import limits
 from platform_assets.core.errors import ConfigError
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
@@ -16,9 +17,12 @@ _NOT_A_READ = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Lock, exp.NextValueF
 class Expression:
     def __init__(self, text: str, dialect: str, owner: str) -> None:
         """`owner` says, in an error, whose expression this is."""
+        if len(text) > limits.EXPRESSION_LENGTH:
+            raise ConfigError(f"{owner} is over the limit of {limits.EXPRESSION_LENGTH:,} characters. Split it.")
+        self._owner = owner
         try:
             trees = [tree for tree in sqlglot.parse(text, dialect) if tree and not isinstance(tree, exp.Semicolon)]
-        except (sqlglot.errors.SqlglotError, RecursionError, ValueError) as error:
+        except Exception as error:  # A function with the wrong arguments shows as nearly any error.
             cause = (getattr(error, "errors", None) or [{}])[0].get("description", "it cannot be parsed")
             raise ConfigError(f"{owner} is not one SQL expression ({cause}). Correct it.") from None
         is_value = len(trees) == 1 and isinstance(trees[0], exp.Condition | exp.Subquery | exp.AtTimeZone)
@@ -44,14 +48,20 @@ class Expression:
         tree = self._tree.copy()
         for column in _own(tree, table):
             column.replace(exp.column(names[column.name], alias or table, quoted=True))
-        return tree.sql(dialect, comments=False)
+        try:
+            return tree.sql(dialect, comments=False)
+        except Exception:
+            raise ConfigError(f"{self._owner} cannot be written for {dialect}. Correct it, or simplify it.") from None
 
 
 def _own(tree: exp.Expr, table: str) -> list[exp.Column]:
+    shadowed: dict[int, bool] = {}
+
     def is_own(column: exp.Column) -> bool:
         if not (inner := column.find_ancestor(exp.Select)):
             return True
-        shadowed = any(each.alias_or_name.lower() == table.lower() for each in inner.find_all(exp.Table))
-        return column.table.lower() == table.lower() and not shadowed
+        if id(inner) not in shadowed:
+            shadowed[id(inner)] = any(each.alias_or_name.lower() == table.lower() for each in inner.find_all(exp.Table))
+        return column.table.lower() == table.lower() and not shadowed[id(inner)]
 
     return list(filter(is_own, tree.find_all(exp.Column)))

@@ -1,5 +1,6 @@
 """Which tables and families a run checks."""
 
+from platform_assets.core import limits
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import listed
 from platform_assets.migration.config import FAMILIES, Config
@@ -24,6 +25,8 @@ def plan(config: Config, request: Request, adviser: Adviser) -> Plan:
 
     chosen = (set(map(table, request.tables)) or set(known)) - set(map(table, request.exclude))
     families = set(map(family, request.agents)) or set(config.families)
+    if len(request.instruction) > limits.INSTRUCTION_LENGTH:
+        raise ConfigError(f"An instruction may have {limits.INSTRUCTION_LENGTH:,} characters. Shorten it.")
     if request.instruction:  # It can narrow what the flags and the config allow, and never widen it.
         intent = adviser.intent(request.instruction, list(known))
         chosen, families = chosen & set(intent.tables or known), families & set(intent.agents or FAMILIES)

@@ -1,5 +1,6 @@
 """An endpoint from the SOURCE_DB_* or TARGET_DB_* variables."""
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,6 +19,16 @@ _SETTINGS = {
 _BY_PORT = {"3306": "mysql", "1433": "sqlserver", "27017": "mongodb"}
 
 
+def place_of(given: str, start: Path) -> Path:
+    """Where a database that is a file lies."""
+    try:
+        return (start / Path(given).expanduser()).resolve()
+    except (RuntimeError, ValueError, OSError):
+        raise ConfigError(
+            "A database's path has a NUL, a loop of links, or a ~ with no home folder. Write it out in full."
+        ) from None
+
+
 def endpoint_from(side: str, variables: Mapping[str, str], start: Path) -> tuple[dict[str, str], Endpoint]:
     """As a config writes it, with the variables' names, and with their values. A relative path begins at `start`."""
     names = {setting: name for suffix, setting in _SETTINGS.items() if variables.get(name := f"{side}_DB_{suffix}")}
@@ -28,15 +39,12 @@ def endpoint_from(side: str, variables: Mapping[str, str], start: Path) -> tuple
             f"Set {side}_DB_URI to a connection string or a file, or {side}_DB_HOST, _USER, _PASSWORD and _NAME."
         )
     scheme = re.match(r"(\w+)(\+\w+)?://", place)
-    path = start / Path(place[scheme.end() :].removeprefix("/") if scheme else place).expanduser()
-    if (
-        scheme and scheme[1].lower() in FILE_TYPES and not path.exists()
-    ):  # SQLAlchemy's form has a fourth slash for a full path, which people leave out.
-        path = start / place[scheme.end() :]
     type_ = variables.get(f"{side}_DB_TYPE", "").lower() or (scheme and scheme[1].lower())
-    type_ = type_ or (_BY_PORT.get(values.get("port", ""), "postgres") if "host" in values else _of_a_file(path, side))
+    if not type_ and "host" in values:
+        type_ = _BY_PORT.get(values.get("port", ""), "postgres")
+    type_ = type_ or _of_a_file(place, start, side)
     if type_ in FILE_TYPES:
-        written = values = {"database": str(path.resolve())}
+        written = values = {"database": str(_file(place[scheme.end() :], start) if scheme else place_of(place, start))}
     else:
         written = {setting: f"${{{name}}}" for setting, name in names.items()}
     try:
@@ -45,8 +53,16 @@ def endpoint_from(side: str, variables: Mapping[str, str], start: Path) -> tuple
         raise ConfigError(f"{side}_DB_ variables: {faults(error)}.") from None
 
 
-def _of_a_file(path: Path, side: str) -> str:
+def _file(after_scheme: str, start: Path) -> Path:
+    """SQLAlchemy's form has a fourth slash for a full path, which people leave out."""
+    path = place_of(after_scheme.removeprefix("/"), start)
+    return path if os.path.exists(path) else place_of(after_scheme, start)  # noqa: PTH110 - A name may be too long.
+
+
+def _of_a_file(place: str, start: Path, side: str) -> str:
     types = {".sqlite": "sqlite", ".sqlite3": "sqlite", ".duckdb": "duckdb", ".ddb": "duckdb"}
-    if type_ := types.get(path.suffix.lower()) or ("parquet" if len(path.name) < 255 and path.is_dir() else None):
+    if type_ := types.get(Path(place).suffix.lower()):
         return type_
+    if os.path.isdir(place_of(place, start)):  # noqa: PTH112 - A name may be too long.
+        return "parquet"
     raise ConfigError(f"The kind of database cannot be told from {side}_DB_URI or {side}_DB_NAME. Set {side}_DB_TYPE.")

@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.web import api, pages
 from platform_assets.web.guard import Guard
+from platform_assets.web.rates import TooOften
 from platform_assets.web.refusals import Refusal
 from platform_assets.web.site import Site
 
@@ -29,8 +30,12 @@ def build_app(site: Site) -> FastAPI:
 def _refuse(request: Request, error: Exception) -> Response:
     status, message = _worded(error)
     if request.scope["path"].startswith("/api/") or "text/html" not in request.headers.get("accept", ""):
-        return JSONResponse({"error": message}, status)
-    return pages.render(request, "sign_in" if status == 401 else "refusal", status, message=message)
+        response: Response = JSONResponse({"error": message}, status)
+    else:
+        response = pages.render(request, "sign_in" if status == 401 else "refusal", status, message=message)
+    if isinstance(error, TooOften):
+        response.headers["Retry-After"] = str(error.seconds)
+    return response
 
 
 def _worded(error: Exception) -> tuple[int, str]:

@@ -1,7 +1,7 @@
 """What every request must pass before it reaches a route, so that no route can forget a check."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
@@ -9,11 +9,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from platform_assets.web.access import HEADER, Access, is_loopback
+from platform_assets.core import limits
+from platform_assets.web.access import HEADER, Access, Caller, is_loopback
+from platform_assets.web.rates import Rate
 from platform_assets.web.refusals import Refusal
 
 COOKIE = "platform_assets_session"
-MOST_BYTES = 32 * 1024
 _BEFORE_SIGNING_IN = {"/sign-in", "/api/session", "/static/dashboard.css", "/static/dashboard.js", "/static/icon.svg"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -31,6 +32,8 @@ class Guard:
     app: ASGIApp
     access: Access
     refuse: Callable[[Request, Refusal], Response]
+    _requests: Rate = field(default_factory=lambda: Rate(limits.REQUESTS_A_MINUTE, "requests"))
+    _key_tries: Rate = field(default_factory=lambda: Rate(limits.KEY_TRIES_A_MINUTE, "sign-ins and wrong keys"))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -51,12 +54,25 @@ class Guard:
         if self.access.local:
             _require_local_name(request.headers.get("host", ""))
         _require_own_page(request, mutating)
-        key, token = request.headers.get(HEADER), request.cookies.get(COOKIE, "")
-        request.state.caller = self.access.holder_of(key) if key else self.access.signed_in(token)
+        # On loopback, a program could name any address in X-Forwarded-For.
+        address = "" if self.access.local or not request.client else request.client.host
+        self._requests.spend(address)
+        _require_small_head(request.scope)
+        request.state.caller = self._caller(request, address)
         if request.scope["path"] not in _BEFORE_SIGNING_IN:
             self.access.admit(request.state.caller, mutating)
         if request.method == "POST":
             _require_small_json(request)
+            if request.scope["path"] == "/api/session":  # Counted before its key is read, so that many at once count.
+                self._key_tries.spend(address)
+
+    def _caller(self, request: Request, address: str) -> Caller | None:
+        if not (key := request.headers.get(HEADER)):
+            return self.access.signed_in(request.cookies.get(COOKIE, ""))
+        self._key_tries.check(address)  # A right key waits too, or the answer would still tell it from a wrong one.
+        if not (caller := self.access.holder_of(key)) and (self.access.has_api_key or self.access.has_approvers):
+            self._key_tries.spend(address)
+        return caller
 
 
 def _require_local_name(host: str) -> None:
@@ -78,11 +94,20 @@ def _require_own_page(request: Request, mutating: bool) -> None:
         raise Refusal(403, "Another site's page may not use this server. Open the dashboard itself.")
 
 
+def _require_small_head(scope: Scope) -> None:
+    size = len(scope["path"]) + len(scope["query_string"]) + sum(len(name + value) for name, value in scope["headers"])
+    if size > limits.REQUEST_HEAD:
+        most = f"{limits.REQUEST_HEAD // 1024} KB"
+        raise Refusal(
+            431, f"A request's address and headers may hold up to {most}. Shorten them, or clear the cookies."
+        )
+
+
 def _require_small_json(request: Request) -> None:
     # A plain HTML form cannot send this type.
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise Refusal(415, "Send the body as JSON, with Content-Type: application/json.")
     if "transfer-encoding" in request.headers:
         raise Refusal(411, "Send the body in one piece, with a Content-Length.")
-    if int(request.headers.get("content-length", 0)) > MOST_BYTES:
-        raise Refusal(413, f"A request may hold up to {MOST_BYTES // 1024} KB. Shorten its text.")
+    if int(request.headers.get("content-length", 0)) > limits.REQUEST_BODY:
+        raise Refusal(413, f"A request may hold up to {limits.REQUEST_BODY // 1024} KB. Shorten its text.")

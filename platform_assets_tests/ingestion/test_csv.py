@@ -114,11 +114,6 @@ def test_the_same_content_packed_again_is_a_duplicate_and_cut_off_gzip_loads_not
     assert home.rows() == CLEAN
 
 
-def test_a_line_past_the_limit_is_refused(home, monkeypatch):
-    monkeypatch.setattr(text_module, "MAX_LINE", 100)
-    assert "longer than 100 characters" in home.load(HEADER + "x" * 101).message
-
-
 cells = st.text(st.sampled_from('a1 ,;"\n\r\t\\é😀\0\u2028'), min_size=1, max_size=6)
 
 

@@ -7,8 +7,6 @@ import pytest
 import xlsxwriter
 import xlwt
 
-from platform_assets.ingestion.readers import xlsx
-
 NAMES = ["ID", "Name", "Amount", "Day"]
 ROWS = [["Sales"], [], NAMES, [1, "Ana", 0.1 + 0.2, date(2026, 1, 25)], [], [2.0, 42, "1.234,56", "10 Jan 2026"]]
 CLEAN = ["1|Ana|0.30|2026-01-25", "2|42|1234.56|2026-01-10"]
@@ -132,11 +130,6 @@ def test_two_sheets_that_fit_need_a_sheet_name(home):
 )
 def test_what_is_no_whole_workbook_is_rejected(home, make):
     assert "cannot be read as a workbook" in home.load(make(), "t.xlsx").message
-
-
-def test_a_workbook_past_the_limit_is_refused_unread(home, monkeypatch):
-    monkeypatch.setattr(xlsx, "MAX_UNPACKED", 2**20)
-    assert "over the 1 MB" in home.load(workbook([NAMES, *[[n, "x", 1, 1] for n in range(9000)]]), "t.xlsx").message
 
 
 def test_a_duration_fills_a_timedelta(home):

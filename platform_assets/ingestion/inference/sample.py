@@ -13,22 +13,17 @@ from typing import Any
 import polars as pl
 from pydantic import Field, create_model
 
+from platform_assets.core import limits
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.models import TableModel
 from platform_assets.ingestion.inference.types import Guess, guess_type
 from platform_assets.ingestion.problems import TOTALS, FileFault
-from platform_assets.ingestion.readers import reader_for
+from platform_assets.ingestion.readers import classes_by_suffix, reader_for
 from platform_assets.ingestion.readers.opening import suffix_of
 from platform_assets.ingestion.readers.totals import without_totals
-from platform_assets.ingestion.sources import CSVSource, ExcelSource, JSONSource, ParquetSource, SheetSource, Source
+from platform_assets.ingestion.sources import SheetSource, Source
 from platform_assets.storage.parquet import scan
 
-CLASSES: dict[str, type[Source]] = {
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ".psv", ".dat"), CSVSource),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls"), ExcelSource),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), JSONSource),
-    **dict.fromkeys((".parquet", ".pq"), ParquetSource),
-}
 _TAKEN = {"str", "int", "float", "bool", "list", "dt"}  # The class's annotations need these names.
 _KEY_LIKE = re.compile(r"(^|_)(id|key|no|number|code|sku|uuid|ref)(_|$)")
 
@@ -71,8 +66,9 @@ def _field_names(headers: Iterable[str]) -> dict[str, str]:
 
 def read_sample(path: Path, options: dict[str, Any], scratch: Path) -> Sample:
     """Raises FileFault."""
-    if not (kind := CLASSES.get(suffix_of(path))):
-        raise ConfigError(f"{path.name} does not end in any of {', '.join(CLASSES)}, so its format is not known.")
+    classes = classes_by_suffix()
+    if not (kind := classes.get(suffix_of(path))):
+        raise ConfigError(f"{path.name} does not end in any of {', '.join(classes)}, so its format is not known.")
     if unfit := options.keys() - kind.model_fields.keys():
         raise ConfigError(f"A {kind.__name__} has no {unfit.pop()}.")
 
@@ -83,6 +79,11 @@ def read_sample(path: Path, options: dict[str, Any], scratch: Path) -> Sample:
     layout = reader_for(source(unknown_=str), path).layout()
     options = layout.options | options
     headers = [name.strip() for name in layout.names if name.strip()]
+    if len(headers) > limits.INFERRED_COLUMNS:
+        raise FileFault(
+            f"a source can be inferred for up to {limits.INFERRED_COLUMNS:,} columns. "
+            "Give a sample with only those that are needed."
+        )
     if twice := [name for name, times in Counter(headers).items() if times > 1]:
         raise FileFault(f"two columns are named {twice[0]}. Rename one of them.")
     if not (names := _field_names(headers)):

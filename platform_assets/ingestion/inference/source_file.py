@@ -14,6 +14,7 @@ from platform_assets.ingestion.inbox import Readable
 from platform_assets.ingestion.inference.sample import Found, Sample, read_sample, snake_case
 from platform_assets.ingestion.problems import FileFault
 from platform_assets.ingestion.readers.opening import suffix_of
+from platform_assets.ingestion.sources import Source
 from platform_assets.ingestion.staging import stage
 
 _IMPORTS = {"typing": ("Annotated", "Any"), "pydantic": ("AwareDatetime", "EmailStr", "Field")}
@@ -39,6 +40,7 @@ def infer(file: Readable, options: dict[str, Any], reserved: Collection[str]) ->
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         try:
+            file.check_packing()
             sample = read_sample(file.path, options, scratch)
         except FileFault as fault:
             return Inferred(name, "", [fault.told(file.name, "line")], loads=False)
@@ -81,9 +83,12 @@ def _code(sample: Sample, name: str, pattern: str, threshold: float) -> str:
         + "from decimal import Decimal\n" * ("Decimal" in used)
         + froms["typing"]
     )
-    ours = (
-        f"from platform_assets import {', '.join(sorted([sample.kind.__name__, 'TableModel', *({'Money'} & used)]))}\n"
-    )
+    public = {"TableModel", *({"Money"} & used)}
+    if sample.kind.__module__ == Source.__module__:
+        ours = f"from platform_assets import {', '.join(sorted({sample.kind.__name__, *public}))}\n"
+    else:  # Declared beside its reader.
+        ours = f"from platform_assets import {', '.join(sorted(public))}\n"
+        ours += f"from {sample.kind.__module__} import {sample.kind.__name__}\n"
     grain = (
         sample.grain or [column.name for column in sample.columns if not column.optional] or [sample.columns[0].name]
     )

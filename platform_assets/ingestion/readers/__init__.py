@@ -2,6 +2,7 @@
 
 from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 from typing import TYPE_CHECKING
 
 from platform_assets.ingestion.sources import Source
@@ -14,3 +15,14 @@ def reader_for(source: Source, path: Path) -> "Reader":
     """A format's libraries are imported only when a file of it comes."""
     reader: Reader = import_module(f"{__name__}.{source.format}").FileReader(source, path)
     return reader
+
+
+def classes_by_suffix() -> dict[str, type[Source]]:
+    """Each reader's module declares or imports its source class, so there is no list of formats to keep."""
+    return {
+        suffix: kind
+        for module in iter_modules(__path__)
+        for kind in vars(import_module(f"{__name__}.{module.name}")).values()
+        if isinstance(kind, type) and issubclass(kind, Source)
+        for suffix in kind.suffixes
+    }

@@ -3,27 +3,41 @@
 import codecs
 import csv
 from collections.abc import Generator
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
+from platform_assets.core import limits
 from platform_assets.ingestion.problems import FileFault
 from platform_assets.ingestion.readers.batch import Batch, Layout
 from platform_assets.ingestion.readers.csv_strict import StrictParser
 from platform_assets.ingestion.readers.grid import LINE, batch_of, text_damage
-from platform_assets.ingestion.readers.header import MAX_COLUMNS, SEARCHED_ROWS, Header, Matcher, likely_header
+from platform_assets.ingestion.readers.header import SEARCHED_ROWS, Header, Matcher, header_too_long, likely_header
 from platform_assets.ingestion.readers.opening import opened
-from platform_assets.ingestion.readers.text import MAX_LINE, Text, UTF8Blocks
+from platform_assets.ingestion.readers.text import BLOCK, Text, UTF8Blocks
 from platform_assets.ingestion.sources import CSVSource, fields
 
 DELIMITERS = ",;\t|"
-MAX_HEAD = 2**20  # Characters in which to look for the header.
 
-csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
+csv.field_size_limit(max(2 * limits.ROW_SIZE, csv.field_size_limit()))
+
+
+def _searched(head: list[str]) -> list[str]:
+    """The last line may be a row far longer than any header."""
+    return [line[: limits.HEADER_SIZE + 1] for line in head]
+
+
+def _mostly_empty_lines(block: bytes, width: int) -> bool:
+    """Arrow fills each one out to the header's width. Whole rows never have more cells than bytes."""
+    content = np.frombuffer(block, np.uint8)
+    lines = max(int(np.count_nonzero(content == end)) for end in b"\r\n")
+    return lines * width > max(len(block), 2 * BLOCK)
 
 
 class FileReader:
@@ -43,15 +57,16 @@ class FileReader:
             while block := text.block(len(header.names)):
                 first = text.lines_read + 1
                 if (grid := self._regular(block, first, len(header.names))) is None:
-                    yield strict.batch(block.decode(), first)
+                    yield from strict.batches(block.decode(), first)
                 else:
                     text.lines_read += len(grid)
                     yield batch_of(grid, header, text_damage(grid, header))
 
     def layout(self) -> Layout:
         with opened(self._path) as stream:
-            head = self._head(Text(stream, self._source.encoding))
+            head = _searched(self._head(Text(stream, self._source.encoding)))
 
+        @cache
         def rows(delimiter: str) -> list[list[str]]:
             return list(csv.reader(head, delimiter=delimiter, skipinitialspace=True))
 
@@ -67,7 +82,7 @@ class FileReader:
         head, size = [], 0
         for line in islice(text, SEARCHED_ROWS):
             head.append(line)
-            if (size := size + len(line)) > MAX_HEAD:
+            if (size := size + len(line)) > limits.HEADER_SIZE:
                 break
         if not any(line.strip() for line in head):
             raise FileFault("the file has no header and no rows. Export it again, or lower skip_rows if that is set.")
@@ -77,18 +92,21 @@ class FileReader:
 
     def _find_header(self, text: Text) -> Header:
         head, matcher = self._head(text), Matcher(fields(self._source))
-        skipped = text.lines_read - len(head)
+        skipped, searched = text.lines_read - len(head), _searched(head)
         best: tuple[tuple[int, bool], int, int, str, list[str]] | None = None
         for start in range(len(head)):
             for delimiter in self._source.delimiter or DELIMITERS:
-                rows = csv.reader(head[start : start + 20], delimiter=delimiter, skipinitialspace=True)
-                names = next(rows, [])[: MAX_COLUMNS + 1]
-                if best is None or matcher.rank(names) > best[0]:
-                    best = (matcher.rank(names), start, start + rows.line_num, delimiter, names)
+                rows = csv.reader(searched[start : start + 20], delimiter=delimiter, skipinitialspace=True)
+                names = next(rows, [])[: limits.COLUMNS + 1]
+                rank = matcher.rank(names)
+                if best is None or rank > best[0]:
+                    best = (rank, start, start + rows.line_num, delimiter, names)
             if best and best[0][0] > len(matcher.fields):
                 break
         assert best
         _, start, end, self._delimiter, names = best
+        if len(names) <= limits.COLUMNS and sum(map(len, head[:end])) > limits.HEADER_SIZE:
+            raise header_too_long(skipped + start + 1)
         above = [next(csv.reader([line], delimiter=self._delimiter), []) for line in head[:start]]
         header = matcher.header(names, skipped + start + 1, above)
         # "a, b, c" in the header shows that the space belongs to the separator, and not to the values.
@@ -100,6 +118,8 @@ class FileReader:
     def _regular(self, block: bytes, first: int, width: int) -> pl.DataFrame | None:
         """The block's cells, if each line is one row of the header's width with well-formed quotes."""
         if self._spaced or not self._delimiter.isascii() or block.startswith(codecs.BOM_UTF8):
+            return None
+        if _mostly_empty_lines(block, width):
             return None
         if b'"' in block:
             delimiter = f"\\x{ord(self._delimiter):02x}"

@@ -3,18 +3,24 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, islice
 
 import polars as pl
 
+from platform_assets.core import limits
 from platform_assets.core.wording import counted
 from platform_assets.ingestion.problems import FileFault, Problem
 from platform_assets.ingestion.readers.batch import Batch
 from platform_assets.ingestion.readers.grid import SURPLUS, batch_of, grid_of, text_damage
 from platform_assets.ingestion.readers.header import Header
+from platform_assets.ingestion.readers.sizes import too_wide
 from platform_assets.ingestion.readers.text import Text, ends_line
+
+CELLS_PER_BATCH = 1_000_000
+
+_Row = tuple[int, list[str], list[str], Problem | None]  # Its line, cells, lines of text and damage.
 
 # A value over this many lines, each with just the header's separators, is rows that two stray quotes have swallowed.
 _SURELY_ROWS = 4
@@ -34,19 +40,27 @@ def _open_quote(line: int) -> FileFault:
     )
 
 
-@dataclass(frozen=True)
+@dataclass
 class StrictParser:
     text: Text
     header: Header
     delimiter: str
     spaced: bool
+    _present: int = 0
+    _missing: int = 0
 
-    def batch(self, block: str, first: int) -> Batch:
+    def batches(self, block: str, first: int) -> Iterator[Batch]:
+        rows = self._rows(block, first)
+        for row in rows:
+            yield self._batch(chain([row], islice(rows, CELLS_PER_BATCH // len(self.header.names))))
+
+    def _batch(self, some: Iterable[_Row]) -> Batch:
         width = len(self.header.names)
         rows, lines, surplus, damage, suspect = [], [], [], {}, {}
-        for line, cells, spans, problem in self._rows(block, first):
-            if not problem and not any(cell.strip() for cell in cells):
-                continue
+        for line, cells, spans, problem in some:
+            self._present += len(cells)
+            if len(cells) < width:
+                self._count_missing(width - len(cells), line)
             if len(spans) > 1:
                 alike = sum(each.count(self.delimiter) == width - 1 for each in spans)
                 starts = {re.sub("[0-9]+", "0", each.partition(self.delimiter)[0]) for each in spans}
@@ -62,16 +76,30 @@ class StrictParser:
             rows.append(cells if len(cells) == width else [*cells[:width], *[None] * (width - len(cells))])
             surplus.append(self.delimiter.join(cells[width:]) if len(cells) > width else None)
             lines.append(line)
-        grid = grid_of(rows, width, lines).with_columns(pl.Series(SURPLUS, surplus, pl.String))
+        grid = grid_of(rows, range(width), lines).with_columns(pl.Series(SURPLUS, surplus, pl.String))
         return replace(batch_of(grid, self.header, text_damage(grid, self.header) | damage), suspect=suspect)
 
-    def _rows(self, block: str, first: int) -> Iterator[tuple[int, list[str], list[str], Problem | None]]:
-        """Each row's line, cells, lines of text and damage. A quoted value may run on past the block."""
+    def _count_missing(self, cells: int, line: int) -> None:
+        """Each short row is filled out, so under a wide header a small file could take hours."""
+        self._missing += cells
+        if self._missing > max(limits.MISSING_CELLS, self._present * limits.MISSING_PER_PRESENT):
+            raise FileFault(
+                f"the rows up to here lack over {limits.MISSING_CELLS:,} cells, which is the limit. The header has "
+                f"{len(self.header.names):,} columns: remove those that the rows do not have.",
+                line,
+            )
+
+    def _rows(self, block: str, first: int) -> Iterator[_Row]:
+        """The rows that are not empty. A quoted value may run on past the block."""
         own, spans = io.StringIO(block, newline="").readlines(), []
         self.text.lines_read += len(own)
 
         def feed() -> Iterator[str]:
+            size = 0
             for line in chain(own, self.text):
+                size = size + len(line) if spans else len(line)
+                if spans and size > limits.ROW_SIZE:
+                    raise too_wide(first + start)
                 spans.append(line)
                 yield line
 
@@ -84,7 +112,8 @@ class StrictParser:
                 if len(spans) > 1 or "expected after" not in str(error):
                     raise _open_quote(first + start) from None
                 cells, problem = spans[0].rstrip("\r\n").split(self.delimiter), _STRAY_QUOTE
-            yield first + start, cells, spans, problem
+            if problem or any(map(str.strip, cells)):
+                yield first + start, cells, spans, problem
 
     def _wrong_width(self, cells: int, line: int, last_line: str) -> Problem | None:
         width = len(self.header.names)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from platform_assets.core import limits
 from platform_assets.core.wording import listed, quoted
 from platform_assets.ingestion.problems import FileFault, Problem
 from platform_assets.ingestion.readers import xls, xlsx
@@ -15,9 +16,23 @@ from platform_assets.ingestion.readers.grid import SURPLUS, batch_of, grid_of
 from platform_assets.ingestion.readers.header import SEARCHED_ROWS, Header, Matcher, likely_header
 from platform_assets.ingestion.readers.opening import seekable
 from platform_assets.ingestion.readers.sheet import Row, Sheet, text_of
+from platform_assets.ingestion.readers.sizes import too_large, too_wide
+from platform_assets.ingestion.readers.text import BLOCK
 from platform_assets.ingestion.sources import ExcelSource, fields
 
 CELLS_PER_BATCH = 200_000
+
+
+def _measured(sheet: Sheet) -> Iterator[tuple[Row, int]]:
+    """Each row with the length of its text. A workbook stores a text once, however many cells have it."""
+    total = 0
+    for number, cells in sheet.rows():
+        total += (length := sum([len(cell.value) for cell in cells.values()]))
+        if length > limits.ROW_SIZE:
+            raise too_wide(number)
+        if total > limits.XLSX_SIZE:
+            raise too_large(limits.XLSX_SIZE, "a sheet's text")
+        yield (number, cells), length
 
 
 class FileReader:
@@ -31,9 +46,18 @@ class FileReader:
     def batches(self) -> Generator[Batch]:
         with self._sheets() as sheets:
             sheet, header, header_row = self._choose(sheets)
-            rows = (row for row in sheet.rows() if row[0] > header_row and row[1])
-            while some := list(islice(rows, max(1, CELLS_PER_BATCH // len(header.names)))):
-                yield self._batch(some, header, sheet)
+            some: list[Row] = []
+            filled, size = set(header.positions.values()), 0
+            for row, length in _measured(sheet):
+                if row[0] > header_row and row[1]:
+                    some.append(row)
+                    filled.update(row[1])
+                    size += length
+                    if len(some) * len(filled) >= CELLS_PER_BATCH or size > BLOCK:
+                        yield self._batch(some, filled, header, sheet)
+                        some, filled, size = [], set(header.positions.values()), 0
+            if some:
+                yield self._batch(some, filled, header, sheet)
 
     def layout(self) -> Layout:
         with self._sheets() as sheets:
@@ -44,7 +68,7 @@ class FileReader:
     @contextmanager
     def _sheets(self) -> Iterator[list[Sheet]]:
         """The sheets that the source allows."""
-        with seekable(self._path, xlsx.MAX_UNPACKED) as file:
+        with seekable(self._path, limits.XLSX_SIZE) as file:
             try:
                 # By content, since programs write either format under either name.
                 found = xlsx.sheets(file) if file.read(2) == b"PK" else xls.sheets(file)
@@ -68,10 +92,11 @@ class FileReader:
                 ) from None
 
     def _head(self, sheet: Sheet) -> list[tuple[int, list[str]]]:
-        rows = islice(dropwhile(lambda row: row[0] <= self._source.skip_rows, sheet.rows()), SEARCHED_ROWS)
+        rows = (row for row, _ in _measured(sheet))
+        head = islice(dropwhile(lambda row: row[0] <= self._source.skip_rows, rows), SEARCHED_ROWS)
         return [
             (number, [cells[at].value if at in cells else "" for at in range(max(cells) + 1)])
-            for number, cells in rows
+            for number, cells in head
             if cells
         ]
 
@@ -97,22 +122,24 @@ class FileReader:
         self.notes = [f"Read only the sheet {quoted(sheet.name)}."] * bool(faults) + header.notes
         return fitting[0]
 
-    def _batch(self, rows: list[Row], header: Header, sheet: Sheet) -> Batch:
+    def _batch(self, rows: list[Row], filled: set[int], header: Header, sheet: Sheet) -> Batch:
+        # Only the columns in use: one stray cell can make a header thousands wide.
         width = len(header.names)
+        places = {at: place for place, at in enumerate(sorted(at for at in filled if at < width))}
         kinds = {header.positions[f.name]: f.column.kind for f in fields(self._source) if f.name in header.positions}
         texts, typed, surplus, damage = [], [], [], {}
         for number, cells in rows:
-            text: list[str | None] = [None] * width
-            exact = [False] * width
+            text: list[str | None] = [None] * len(places)
+            exact = [False] * len(places)
             beyond = []
             for at, cell in cells.items():
                 if at >= width:
                     beyond.append(cell.value)
                     continue
                 try:
-                    text[at], exact[at] = text_of(cell, kinds.get(at, "text"), sheet.since_1904)
+                    text[places[at]], exact[places[at]] = text_of(cell, kinds.get(at, "text"), sheet.since_1904)
                 except ValueError as error:
-                    text[at] = cell.value
+                    text[places[at]] = cell.value
                     if at in kinds:
                         damage[number] = Problem(header.names[at], cell.value, "no_value", str(error))
             texts.append(text)
@@ -120,7 +147,7 @@ class FileReader:
             surplus.append(" | ".join(beyond) or None)
         if any(surplus) and (note := "Cells to the right of the header were left out.") not in self.notes:
             self.notes.append(note)
-        grid = grid_of(texts, width, [number for number, _ in rows]).with_columns(
+        grid = grid_of(texts, list(places), [number for number, _ in rows]).with_columns(
             pl.Series(SURPLUS, surplus, pl.String)
         )
-        return batch_of(grid, header, damage, pl.DataFrame(typed, [str(at) for at in range(width)], orient="row"))
+        return batch_of(grid, header, damage, pl.DataFrame(typed, list(map(str, places)), orient="row"))

@@ -25,10 +25,10 @@ _UNNAMED = Problem(
 _REPEATED_HEADER = Problem(None, None, REPEATED_HEADER, "this row repeats the header. Remove it")
 
 
-def grid_of(rows: Sequence[Sequence[str | None]], width: int, lines: Sequence[int]) -> pl.DataFrame:
-    """Every row has `width` cells."""
-    columns = zip(*rows, strict=True) if rows else [()] * width
-    grid = pl.DataFrame([pl.Series(str(at), column, pl.String) for at, column in enumerate(columns)])
+def grid_of(rows: Sequence[Sequence[str | None]], positions: Sequence[int], lines: Sequence[int]) -> pl.DataFrame:
+    """Every row has a cell for each position. A column that is empty, and no field's, may be left out."""
+    columns = zip(*rows, strict=True)
+    grid = pl.DataFrame([pl.Series(str(at), column, pl.String) for at, column in zip(positions, columns, strict=True)])
     return grid.with_columns(pl.Series(LINE, lines, pl.Int64))
 
 
@@ -57,7 +57,7 @@ def batch_of(
     def blank(name: str) -> pl.Expr:
         return pl.col(name).str.strip_chars().fill_null("") == ""
 
-    if grid.select(blank("0").any()).item():
+    if grid.select(blank(texts[0]).any()).item():
         keep = grid.select(~pl.all_horizontal(map(blank, texts)) | pl.col(LINE).is_in(list(damage))).to_series()
         grid, typed = grid.filter(keep), None if typed is None else typed.filter(keep)
 
@@ -69,7 +69,7 @@ def batch_of(
 
     def record(at: int) -> dict[str, str | None]:
         row = grid.row(at, named=True)
-        cells = {name: row[str(position)] for position, name in enumerate(header.names)}
+        cells = {name: row.get(str(position)) for position, name in enumerate(header.names)}
         return cells | ({"(surplus)": row[SURPLUS]} if row.get(SURPLUS) is not None else {})
 
     cells = grid.select(**{field: pl.when(column != "").then(column) for field, column in found.items()})

@@ -7,22 +7,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from platform_assets.core import limits
 from platform_assets.core.wording import counted, listed, quoted
 from platform_assets.ingestion.fields import ModelField
 from platform_assets.ingestion.problems import FileFault
+from platform_assets.ingestion.readers.sizes import too_many_columns
 
 SEARCHED_ROWS = 100
-MAX_COLUMNS = 16_384
 
 _VALUE = re.compile(r"^\W*\d")  # Starts like a number or a date.
 
 
 def _tidy(name: str) -> str:
+    if len(name := name.strip()) > limits.NAME_LENGTH:  # Normalizing can take time by the square of the length.
+        return name
     return unicodedata.normalize("NFKC", name).strip().removeprefix("'")  # A CSV export guards names with that too.
 
 
 def _loose(name: str) -> str:
-    return re.sub(r"[\s_.\-\ufeff]+", "", _tidy(name).casefold())
+    name = _tidy(name)
+    return name if len(name) > limits.NAME_LENGTH else re.sub(r"[\s_.\-\ufeff]+", "", name.casefold())
 
 
 @dataclass(frozen=True)
@@ -54,13 +58,15 @@ class Matcher:
 
     def rank(self, names: Sequence[str]) -> tuple[int, bool]:
         """How much a row looks like the header. All rows that would do as one rank the same, so the first wins."""
-        found = {self.field(name) for name in names} - {None}
+        found = {self.field(name) for name in set(names)} - {None}
         enough = len(found) >= min(2, len(self.fields)) and all(f.name in found for f in self.fields if f.required)
         return len(self.fields) + 1 if enough else len(found), bool(found) or sum(map(bool, names)) > 1
 
     def header(self, names: Sequence[str], line: int | None, above: Sequence[Sequence[str]] = ()) -> Header:
-        if len(names) > MAX_COLUMNS:
-            raise FileFault(f"the file has more than {MAX_COLUMNS:,} columns. Remove those that are not needed.", line)
+        if len(names) > limits.COLUMNS:
+            raise too_many_columns(line)
+        if sum(map(len, names)) > limits.HEADER_SIZE:
+            raise header_too_long(line)
         positions: dict[str, int] = {}
         for position, name in enumerate(names):
             if (field := self.field(name)) and positions.setdefault(field, position) != position:
@@ -106,6 +112,14 @@ class Matcher:
                 "Move the header to the top, or set skip_rows on the source if those are no data.",
                 line,
             )
+
+
+def header_too_long(line: int | None) -> FileFault:
+    return FileFault(
+        f"the header and the lines above it are over the limit of {limits.HEADER_SIZE >> 20} MB. "
+        "Check that this is the right file, or set skip_rows.",
+        line,
+    )
 
 
 def refuse_misspelling(absent: Sequence[ModelField], surplus: Sequence[str], line: int | None) -> None:

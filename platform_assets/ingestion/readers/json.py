@@ -10,13 +10,14 @@ from typing import Any
 
 import polars as pl
 
+from platform_assets.core import limits
 from platform_assets.core.wording import listed, quoted
 from platform_assets.ingestion.problems import FileFault, Problem
 from platform_assets.ingestion.readers.batch import Batch, Layout
-from platform_assets.ingestion.readers.header import MAX_COLUMNS, Matcher, missing_columns, refuse_misspelling
+from platform_assets.ingestion.readers.header import Matcher, missing_columns, refuse_misspelling
 from platform_assets.ingestion.readers.json_records import NoSuchArray, Record, array_records, line_records
 from platform_assets.ingestion.readers.opening import opened, suffix_of
-from platform_assets.ingestion.readers.text import BLOCK, MAX_LINE
+from platform_assets.ingestion.readers.text import BLOCK
 from platform_assets.ingestion.sources import JSONSource, fields
 from platform_assets.ingestion.validation.storable import json_text
 
@@ -38,7 +39,7 @@ class FileReader:
     def __init__(self, source: JSONSource, path: Path) -> None:
         self._source, self._path = source, path
         self._fields = {field.name: field for field in fields(source)}
-        self._field_of = lru_cache(MAX_COLUMNS)(Matcher(fields(source)).field)
+        self._field_of = lru_cache(limits.COLUMNS)(Matcher(fields(source)).field)
         self._indexed = any("." in name for field in fields(source) for name in field.headers)
         self._headers: dict[str, str] = {}
         self._surplus: dict[str, None] = {}
@@ -48,13 +49,13 @@ class FileReader:
     def batches(self) -> Generator[Batch]:
         some, any_read = [], False
         with opened(self._path) as stream:
-            start = 0
+            size = 0
             for record in self._records(stream):
                 some.append(record)
-                full = len(some) * len(self._fields) >= CELLS_PER_BATCH
-                if full or (len(some) % 16 == 0 and stream.tell() - start > BLOCK):
+                size += record[3]
+                if len(some) * len(self._fields) >= CELLS_PER_BATCH or size > BLOCK:
                     yield self._batch(some)
-                    some, any_read, start = [], True, stream.tell()
+                    some, any_read, size = [], True, 0
             if some:
                 yield self._batch(some)
         absent = [field for name, field in self._fields.items() if name not in self._headers]
@@ -67,14 +68,15 @@ class FileReader:
     def layout(self) -> Layout:
         def leaves(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
             for key, value in record.items():
-                yield from leaves(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
+                if len(prefix) + len(key) <= limits.NAME_LENGTH:
+                    yield from leaves(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
 
         holds_lists: dict[str, bool] = {}
         try:
             with opened(self._path) as stream, closing(self._records(stream)) as records:
-                for name, value in (leaf for _, each, _ in records if isinstance(each, dict) for leaf in leaves(each)):
+                for name, value in (leaf for _, each, *_ in records if isinstance(each, dict) for leaf in leaves(each)):
                     holds_lists[name] = holds_lists.get(name, False) or isinstance(value, list)
-                    if len(holds_lists) > MAX_COLUMNS:
+                    if len(holds_lists) > limits.COLUMNS:
                         break
         except NoSuchArray as fault:
             for path in fault.arrays if self._source.array_path == "item" else ():
@@ -90,7 +92,7 @@ class FileReader:
 
     def _records(self, stream: Any) -> Generator[Record]:
         # JSON Lines is often named .json, and an array sometimes .jsonl. The first line tells which it is.
-        first = stream.readline(MAX_LINE).removeprefix(b"\xef\xbb\xbf").strip()
+        first = stream.readline(limits.ROW_SIZE).removeprefix(b"\xef\xbb\xbf").strip()
         more = stream.read(4096).strip()
         stream.seek(0)
         if not first and not more:
@@ -112,7 +114,10 @@ class FileReader:
         problem = None
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
             name = f"{prefix}{key}"
-            field, nested = self._field_of(name), isinstance(inner, dict | list)
+            if len(name) <= limits.NAME_LENGTH:
+                field, nested = self._field_of(name), isinstance(inner, dict | list)
+            else:  # It would be copied into the name of every value under it.
+                name, field, nested = name[: limits.NAME_LENGTH], None, False
             if field is None and nested and (self._indexed or isinstance(inner, dict)):
                 problem = self._pick(inner, f"{name}.", found) or problem
             elif field is None:
@@ -130,7 +135,7 @@ class FileReader:
 
     def _batch(self, records: list[Record]) -> Batch:
         picked, damage = [], {}
-        for at, (_, record, problem) in enumerate(records):
+        for at, (_, record, problem, _) in enumerate(records):
             found: dict[str, Any] = {}
             if isinstance(record, dict):
                 problem = self._pick(record, "", found) or problem
@@ -152,5 +157,5 @@ class FileReader:
             }
 
         headers = {name: self._headers.get(name, field.headers[0]) for name, field in self._fields.items()}
-        lines = pl.Series([position for position, _, _ in records])
+        lines = pl.Series([position for position, *_ in records])
         return Batch(pl.DataFrame(cells), lines, headers, record_at, damage, pl.DataFrame(typed))

@@ -7,14 +7,14 @@ from typing import Any, BinaryIO
 
 import ijson
 
+from platform_assets.core import limits
 from platform_assets.core.wording import listed, quoted
 from platform_assets.ingestion.problems import FileFault, Problem
+from platform_assets.ingestion.readers.sizes import Metered, too_deep
 from platform_assets.ingestion.readers.text import Text, ends_line
+from platform_assets.ingestion.spelling.nested import is_too_deep, refuse_half_characters
 
-MAX_DEPTH = 100
-MAX_VALUES = 1_000_000  # In one record.
-
-Record = tuple[int, Any, Problem | None]  # Its position, its value, and its damage.
+Record = tuple[int, Any, Problem | None, int]  # Its position, its value, its damage, and about how large it is.
 
 
 class NoSuchArray(FileFault):
@@ -30,15 +30,11 @@ def _twice(key: str) -> Problem:
     return Problem(key, None, "repeated_key", "this key is in the record twice. Keep one of them")
 
 
-def _too_deep(position: int | None) -> FileFault:
-    return FileFault(f"the JSON is nested more than {MAX_DEPTH} deep. Flatten it.", position)
-
-
 def array_records(stream: BinaryIO, array_path: str) -> Iterator[Record]:
     # Not ijson.items, which gives nothing for a wrong path, keeps the last of two equal keys and has no limits.
     if stream.read(3) != b"\xef\xbb\xbf":
         stream.seek(0)
-    events, position = ijson.basic_parse(stream), 0
+    events, position = ijson.basic_parse(metered := Metered(stream)), 0
     path: list[str] = []
     arrays: dict[str, None] = {}
     inside = found = False
@@ -46,14 +42,15 @@ def array_records(stream: BinaryIO, array_path: str) -> Iterator[Record]:
         for event, value in events:
             if inside and event != "end_array":
                 position += 1
-                yield position, *_built(event, value, events, position)
+                yield position, *_built(event, value, events, position), metered.row_ended()
                 continue
+            metered.row_ended()
             if event == "map_key":
-                path[-1] = value
+                path[-1] = value[: limits.NAME_LENGTH]
             elif event in ("start_map", "start_array"):
                 path.append("item")
-                if len(path) > MAX_DEPTH:
-                    raise _too_deep(None)
+                if len(path) > limits.NESTING:
+                    raise too_deep(None)
                 if event == "start_array" and len(arrays) < 20:
                     arrays[".".join(path)] = None
             elif event in ("end_map", "end_array"):
@@ -64,7 +61,7 @@ def array_records(stream: BinaryIO, array_path: str) -> Iterator[Record]:
         cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
         raise FileFault(
             f"after {position:,} records the JSON is cut off, malformed or not in the UTF-8 encoding "
-            f"({cause.splitlines()[0].rstrip('.')}). Export it again."
+            f"({''.join(cause.splitlines()[:1]).rstrip('.')}). Export it again."
         ) from None
     if not found:
         raise NoSuchArray(array_path, list(arrays))
@@ -73,7 +70,7 @@ def array_records(stream: BinaryIO, array_path: str) -> Iterator[Record]:
 def _built(event: str, value: Any, events: Iterator[tuple[str, Any]], position: int) -> tuple[Any, Problem | None]:
     open_: list[Any] = [[]]
     key, problem = "", None
-    for _ in range(MAX_VALUES):
+    for _ in range(limits.RECORD_VALUES):
         if event == "map_key":
             key = value
         elif event in ("end_map", "end_array"):
@@ -82,8 +79,8 @@ def _built(event: str, value: Any, events: Iterator[tuple[str, Any]], position: 
             holder = open_[-1]
             if event in ("start_map", "start_array"):
                 open_.append(value := {} if event == "start_map" else [])
-                if len(open_) > MAX_DEPTH:
-                    raise _too_deep(position)
+                if len(open_) > limits.NESTING:
+                    raise too_deep(position)
             if type(holder) is list:
                 holder.append(value)
             else:
@@ -92,7 +89,7 @@ def _built(event: str, value: Any, events: Iterator[tuple[str, Any]], position: 
         if len(open_) == 1:
             return open_[0][0], problem
         event, value = next(events)
-    raise FileFault(f"the record has more than {MAX_VALUES:,} values. Check array_path.", position)
+    raise FileFault(f"the record has more than {limits.RECORD_VALUES:,} keys and values. Check array_path.", position)
 
 
 def line_records(stream: BinaryIO) -> Iterator[Record]:
@@ -112,32 +109,18 @@ def line_records(stream: BinaryIO) -> Iterator[Record]:
         repeated.clear()
         try:
             record = decoder.decode(line)
-            if "\\ud" in line.lower():
-                json.dumps(record, ensure_ascii=False, default=str).encode()  # Half a character is no text.
+            refuse_half_characters(line, record)
         except RecursionError:
-            raise _too_deep(text.lines_read) from None
+            raise too_deep(text.lines_read) from None
         except (ValueError, ArithmeticError) as error:
             if not ends_line(line):
                 raise FileFault(
                     "the file is cut off inside a record. Send the whole file again.", text.lines_read
                 ) from None
             cause = getattr(error, "msg", "a value cannot be read")
-            yield (
-                text.lines_read,
-                line.strip(),
-                Problem(None, None, "not_json", f"this line is not JSON ({cause}). Correct it"),
-            )
+            damage = Problem(None, None, "not_json", f"this line is not JSON ({cause}). Correct it")
+            yield text.lines_read, line.strip(), damage, len(line)
             continue
-        if line.count("[") + line.count("{") > MAX_DEPTH and _depth(record) > MAX_DEPTH:
-            raise _too_deep(text.lines_read)
-        yield text.lines_read, record, _twice(repeated[0]) if repeated else None
-
-
-def _depth(value: Any) -> int:
-    depth, level = 0, [value]
-    while level := [each for each in level if isinstance(each, dict | list)]:
-        depth, level = (
-            depth + 1,
-            [inner for each in level for inner in (each.values() if isinstance(each, dict) else each)],
-        )
-    return depth
+        if is_too_deep(line, record):
+            raise too_deep(text.lines_read)
+        yield text.lines_read, record, _twice(repeated[0]) if repeated else None, len(line)

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from platform_assets.ingestion.problems import FileFault
+from platform_assets.ingestion.readers.sizes import refuse_swelling, too_large
 
-GZIP_ERRORS = (gzip.BadGzipFile, EOFError, zlib.error)
+_GZIP_ERRORS = (gzip.BadGzipFile, EOFError, zlib.error)
 
 
 def is_gzipped(path: Path) -> bool:
@@ -26,14 +27,20 @@ def opened(path: Path) -> Iterator[BinaryIO]:
     try:
         with gzip.open(path) if is_gzipped(path) else path.open("rb") as stream:
             yield cast(BinaryIO, stream)
-    except GZIP_ERRORS as error:
+    except _GZIP_ERRORS as error:
         raise FileFault(
             f"the gzip data is cut off or damaged ({error}). Compress the file and send it again."
         ) from None
 
 
-def too_large(limit: int) -> FileFault:
-    return FileFault(f"unpacked, this is over the {limit >> 20:,} MB that its format may have. Split it, or send CSV.")
+def unpacked_blocks(path: Path) -> Iterator[bytes]:
+    """A gzipped file's content, for as long as it stays in proportion to the part of the file that has been read."""
+    with opened(path) as stream:
+        packed = cast(gzip.GzipFile, stream).fileobj
+        assert packed
+        while block := stream.read(2**20):
+            refuse_swelling(cast(BinaryIO, packed).tell(), stream.tell())
+            yield block
 
 
 @contextmanager
@@ -44,9 +51,8 @@ def seekable(path: Path, limit: int) -> Iterator[BinaryIO]:
             yield file
         return
     with tempfile.TemporaryFile() as unpacked:
-        with opened(path) as stream:
-            while block := stream.read(2**20):
-                if unpacked.write(block) and unpacked.tell() > limit:
-                    raise too_large(limit)
+        for block in unpacked_blocks(path):
+            if unpacked.write(block) and unpacked.tell() > limit:
+                raise too_large(limit)
         unpacked.seek(0)
         yield cast(BinaryIO, unpacked)

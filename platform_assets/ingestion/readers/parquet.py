@@ -4,21 +4,21 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
+from typing import BinaryIO
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from platform_assets.core import limits
 from platform_assets.ingestion.problems import FileFault
 from platform_assets.ingestion.readers.batch import Batch, Layout
 from platform_assets.ingestion.readers.header import Header, Matcher
 from platform_assets.ingestion.readers.opening import seekable
-from platform_assets.ingestion.readers.text import BLOCK
+from platform_assets.ingestion.readers.parquet_sizes import rows_per_batch
+from platform_assets.ingestion.readers.sizes import too_many_columns
 from platform_assets.ingestion.sources import ParquetSource, fields
 from platform_assets.ingestion.validation.storable import json_text
-
-MAX_UNPACKED = 2**33  # For a gzipped file. A plain one streams, whatever its size.
-ROWS_PER_BATCH = 65_536
 
 
 class FileReader:
@@ -31,27 +31,28 @@ class FileReader:
 
     def batches(self) -> Generator[Batch]:
         matcher = Matcher(fields(self._source))
-        with self._file() as file:
+        with self._file() as (file, stream):
             header = matcher.header([name for name, _ in _flat(file.schema_arrow.empty_table(), matcher.field)], None)
-            self.notes, facts, done = header.notes, file.metadata, 0
-            size = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
-            rows = max(1, min(ROWS_PER_BATCH, BLOCK * facts.num_rows // max(size, 1)))
-            for stored in file.iter_batches(rows, use_threads=False):
+            self.notes, done = header.notes, 0
+            for stored in file.iter_batches(rows_per_batch(stream, file.metadata), use_threads=False):
                 columns = [values for _, values in _flat(pa.table(stored), matcher.field)]
                 yield _batch(columns, header, pl.int_range(done + 1, (done := done + len(stored)) + 1, eager=True))
 
     def layout(self) -> Layout:
-        with self._file() as file:
+        with self._file() as (file, _):
             columns = list(_flat(file.schema_arrow.empty_table(), lambda name: None))
         return Layout(
             [name for name, _ in columns], {name for name, values in columns if pa.types.is_nested(values.type)}
         )
 
     @contextmanager
-    def _file(self) -> Iterator[pq.ParquetFile]:
-        with seekable(self._path, MAX_UNPACKED) as stream:
+    def _file(self) -> Iterator[tuple[pq.ParquetFile, BinaryIO]]:
+        with seekable(self._path, limits.PARQUET_SIZE) as stream:
             try:
-                yield pq.ParquetFile(stream, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True)
+                file = pq.ParquetFile(stream, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True)
+                if file.metadata.num_columns > limits.COLUMNS:
+                    raise too_many_columns()
+                yield file, stream
             except (pa.ArrowException, OSError, UnicodeError) as error:
                 if isinstance(error, MemoryError) or getattr(error, "errno", None):
                     raise

@@ -6,9 +6,10 @@ from collections import deque
 from collections.abc import Sequence
 from typing import BinaryIO, Self, cast
 
+from platform_assets.core import limits
 from platform_assets.ingestion.problems import FileFault
+from platform_assets.ingestion.readers.sizes import too_wide
 
-MAX_LINE = 16 * 2**20
 BLOCK = 4 * 2**20
 # A block of very short lines is cut sooner, since each row costs more memory than its text.
 BLOCK_PER_COLUMN = 2**20
@@ -21,10 +22,13 @@ def ends_line(text: str) -> bool:
     return text.endswith(("\n", "\r"))
 
 
-def _not_too_long(line: str) -> str:
-    if len(line) > MAX_LINE:
-        raise FileFault(f"a line is longer than {MAX_LINE:,} characters. Check that this is the right file.")
-    return line
+def _not_too_long(text: str) -> str:
+    """Measures the last line. Those before it are within one block."""
+    if len(text) > limits.ROW_SIZE:
+        body = text.rstrip("\r\n")
+        if len(body) - max(body.rfind("\n"), body.rfind("\r")) - 1 > limits.ROW_SIZE:
+            raise too_wide()
+    return text
 
 
 class Text:
@@ -63,10 +67,10 @@ class Text:
     def _read(self, size: int) -> str:
         """That many characters, and the rest of the line that they end in."""
         try:
-            start, rest = self._file.read(size), self._file.readline(MAX_LINE + 1)
+            start, rest = self._file.read(size), self._file.readline(limits.ROW_SIZE + 2)
         except UnicodeError:
             raise self.wrong_encoding(None) from None
-        return start + _not_too_long(rest)
+        return _not_too_long(start + rest)
 
     def _checked(self, text: str) -> bytes:
         try:
@@ -88,23 +92,22 @@ class UTF8Blocks(Text):
         self._returned.clear()
         block = b"".join((returned, self._stream.read(min(BLOCK, BLOCK_PER_COLUMN * columns)), self._rest_of_line()))
         try:
-            block.decode()
+            _not_too_long(block.decode())
         except UnicodeDecodeError:
-            self._checked(_decoded(block))
+            self._checked(_not_too_long(_decoded(block)))
         return block
 
     def _read(self, size: int) -> str:
-        return _decoded(self._stream.read(size) + self._rest_of_line())
+        return _not_too_long(_decoded(self._stream.read(size) + self._rest_of_line()))
 
     def _rest_of_line(self) -> bytes:
         line, end = bytearray(), None
-        while not end and len(line) <= 4 * MAX_LINE and (ahead := self._stream.peek(1)):
+        while not end and len(line) <= 4 * limits.ROW_SIZE and (ahead := self._stream.peek(1)):
             line += self._stream.read(end.end() if (end := _LINE_END.search(ahead)) else len(ahead))
         if line.endswith(b"\r") and self._stream.peek(1).startswith(b"\n"):
             line += self._stream.read(1)
-        _not_too_long(_decoded(line))
         return bytes(line)
 
 
-def _decoded(content: bytes | bytearray) -> str:
+def _decoded(content: bytes) -> str:
     return content.decode(errors="surrogateescape")

@@ -7,17 +7,16 @@ from typing import Any, BinaryIO
 
 import xlrd
 
-from platform_assets.ingestion.readers.opening import too_large
+from platform_assets.core import limits
 from platform_assets.ingestion.readers.sheet import Cell, Row, Sheet
-
-MAX_SIZE = 2**27
+from platform_assets.ingestion.readers.sizes import too_large
 
 
 def sheets(file: BinaryIO) -> list[Sheet]:
     if not (size := file.seek(0, io.SEEK_END)):
         raise ValueError("the file is empty")
-    if size > MAX_SIZE:
-        raise too_large(MAX_SIZE)
+    if size > limits.XLS_SIZE:
+        raise too_large(limits.XLS_SIZE)
     file.seek(0)
     book = xlrd.open_workbook(file_contents=file.read(), formatting_info=True, ragged_rows=True, logfile=io.StringIO())
     return [Sheet(each.name, not each.visibility, bool(book.datemode), partial(_rows, book, each)) for each in book]

@@ -149,7 +149,7 @@ def _time(clock: re.Match[str]) -> time:
 
 def from_serial(serial: Decimal, since_1904: bool) -> datetime:
     # The 1900 system counts a 29 February 1900 that never was, as day 60.
-    if (not since_1904 and (serial < 1 or int(serial) == 60)) or not 0 <= serial < 2_957_004:
+    if not 0 <= serial < 2_957_004 or (not since_1904 and int(serial) in (0, 60)):
         raise ValueError("this serial number is no day in a spreadsheet's calendar. Correct the date")
     start = datetime(1904, 1, 1) if since_1904 else datetime(1899, 12, 30 if serial > 60 else 31)
     # A spreadsheet keeps time to the millisecond; digits past that are noise of its binary fractions.

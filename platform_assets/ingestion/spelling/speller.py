@@ -1,12 +1,10 @@
 """Reads the cells of one column of one file."""
 
-import json
 from collections.abc import Callable, Iterable
 from datetime import time
-from decimal import Decimal
 from functools import partial
 
-from platform_assets.ingestion.spelling import dates, numbers
+from platform_assets.ingestion.spelling import dates, nested, numbers
 from platform_assets.ingestion.spelling.convention import Convention
 from platform_assets.warehouse.schema import Column
 
@@ -66,8 +64,5 @@ class Speller:
             case "time":
                 return dates.parse_time(text)
             case "json":
-                try:
-                    return json.loads(text, parse_float=Decimal)
-                except (ValueError, RecursionError):
-                    raise ValueError('this is not JSON. Write it like ["a", "b"] or {"a": 1}') from None
+                return nested.parse_nested(text)
         return text

@@ -1,0 +1,51 @@
+"""What a capped child does. Each job returns what a user would be told."""
+
+import os
+
+# Each thread's stack and allocator count towards the cap, and there is one of each for every core.
+os.environ.setdefault("POLARS_MAX_THREADS", "2")
+
+from platform_assets.core.errors import ConfigError
+from platform_assets.core.project import Project
+from platform_assets.ingestion.discovery import discover
+from platform_assets.ingestion.inbox import Readable
+from platform_assets.ingestion.inference.source_file import infer
+from platform_assets.ingestion.readers import csv, excel, json, parquet  # noqa: F401 - Imported once, for all children.
+from platform_assets.ingestion.staging import stage
+from platform_assets.migration import config
+from platform_assets.migration.expressions import Expression
+
+
+def read(root, path):
+    """The reading of a load, which is all that a file's size bears on before it is refused."""
+    (source,), file = discover(root / "sources"), Readable(path.name, path)
+    staged = stage(source, file, file.sha256(), root)
+    return staged.rejection or " ".join([f"{staged.rows_read} read, {staged.rows_invalid} bad.", *staged.problems])
+
+
+def inferred(path):
+    return " ".join(infer(Readable(path.name, path), {}, ()).remarks)
+
+
+def settings(root):
+    return _told(Project.open, root)
+
+
+def migration(path):
+    return _told(config.load, path, {})
+
+
+def expression(text):
+    def written():
+        parsed = Expression(text, "postgres", "The rule")
+        parsed.sql("postgres", "t", {name: name for name in parsed.columns("t")})
+
+    return _told(written)
+
+
+def _told(function, *arguments):
+    try:
+        function(*arguments)
+    except ConfigError as error:
+        return str(error)
+    return "accepted"
