@@ -21,9 +21,14 @@ class Expression:
             raise ConfigError(f"{owner} is over the limit of {limits.EXPRESSION_LENGTH:,} characters. Split it.")
         self._owner = owner
         try:
-            trees = [tree for tree in sqlglot.parse(text, dialect) if tree and not isinstance(tree, exp.Semicolon)]
+            # The parser tries some forms twice at each level of nesting, and every try counts towards the limit.
+            parsed = sqlglot.parse(text, dialect, max_nodes=limits.EXPRESSION_NODES)
+            trees = [tree for tree in parsed if tree and not isinstance(tree, exp.Semicolon)]
         except Exception as error:  # A function with the wrong arguments shows as nearly any error.
             cause = (getattr(error, "errors", None) or [{}])[0].get("description", "it cannot be parsed")
+            if "AST nodes" in cause:
+                most = f"{limits.EXPRESSION_NODES:,} steps"
+                raise ConfigError(f"{owner} takes over the limit of {most} to parse. Split it, or nest less.") from None
             raise ConfigError(f"{owner} is not one SQL expression ({cause}). Correct it.") from None
         is_value = len(trees) == 1 and isinstance(trees[0], exp.Condition | exp.Subquery | exp.AtTimeZone)
         if not is_value or trees[0].find(*_NOT_A_READ):
@@ -47,7 +52,10 @@ class Expression:
         """`names` gives the real name of each of its `columns`."""
         tree = self._tree.copy()
         for column in _own(tree, table):
-            column.replace(exp.column(names[column.name], alias or table, quoted=True))
+            # In place, since `replace` goes through all of a column's siblings.
+            name, owner = (exp.to_identifier(each, quoted=True) for each in (names[column.name], alias or table))
+            for part, value in {"this": name, "table": owner, "db": None, "catalog": None, "join_mark": None}.items():
+                column.set(part, value)
         try:
             return tree.sql(dialect, comments=False)
         except Exception:

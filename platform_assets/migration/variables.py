@@ -38,6 +38,8 @@ def endpoint_from(side: str, variables: Mapping[str, str], start: Path) -> tuple
         raise ConfigError(
             f"Set {side}_DB_URI to a connection string or a file, or {side}_DB_HOST, _USER, _PASSWORD and _NAME."
         )
+    if broken := [name for name in names.values() if re.search("[\ud800-\udfff]", variables[name])]:
+        raise ConfigError(f"{broken[0]} is not UTF-8 text. Set it again in that encoding.")
     scheme = re.match(r"(\w+)(\+\w+)?://", place)
     type_ = variables.get(f"{side}_DB_TYPE", "").lower() or (scheme and scheme[1].lower())
     if not type_ and "host" in values:

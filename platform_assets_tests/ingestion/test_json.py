@@ -50,8 +50,8 @@ def test_nested_objects_fill_flat_fields_or_stay_whole(home):
         ("t.json", '[{"id": 1, "name": "Ana", "day": "2026-01-25"}]', 'missing: "amount"'),
         ("t.json", f"[{ANA.replace('Ana', 'João')}]".encode("cp1252"), "encoding"),
         ("t.jsonl", ANA.replace("Ana", "João").encode("cp1252"), "encoding"),
-        ("t.json", "[" * 200_000, "nested more than 100 deep"),
-        ("t.jsonl", '{"a":' * 200_000 + "\n", "nested more than 100 deep"),
+        ("t.json", "[" + ANA.replace("Ana", r"A\ud83dna") + "]", "half of a character"),
+        ("t.json", "[" + ANA.replace("Ana", r"\ud83d\u0041") + "]", "half of a character"),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -80,6 +80,12 @@ def test_a_damaged_record_is_a_bad_row_at_its_position(home, name):
         name,
     )
     assert (home.rows(), home.dlq_lines()) == (["1|NULL"], list(range(2, 8 if name == "t.json" else 10)))
+
+
+def test_escapes_that_only_look_like_half_a_character_load(home):
+    home.source("id: int; note: str", kind="JSONSource")
+    home.load(r'[{"id": 1, "note": "\ud83d\ude00 \\ud83d"}]', "t.json")
+    assert home.rows() == [r"1|😀 \ud83d"]
 
 
 def test_an_empty_array_loads_no_rows(home):

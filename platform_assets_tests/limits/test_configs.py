@@ -42,13 +42,13 @@ EXPRESSIONS = {
     "length": ("a" * (EXPRESSION_LENGTH + 1), "limit of 32,000 characters"),
     "brackets": ("(" * 5000 + "a" + ")" * 5000, "The rule"),
     "casts": ("a" + "::int" * 5000, "The rule"),
-    "arrays": ("array[" * 30 + "a" + "]" * 30, "The rule"),
-    "functions": ("date(" * 30 + "a" + ")" * 30, "accepted"),
-    "joins": ("exists (select 1 from a " + "join b " * 40 + ")", "accepted"),
+    "arrays": ("array[" * 30 + "a" + "]" * 30, "limit of 10,000 steps"),
+    "functions": ("date(" * 30 + "a" + ")" * 30, "limit of 10,000 steps"),
+    "joins": ("exists (select 1 from a " + "join b " * 40 + ")", "limit of 10,000 steps"),
     "a long list": ("a in (" + "1234, " * 5000 + "1)", "accepted"),
-    "many columns": ("a in (" + "b," * 15_000 + "b)", "accepted"),
-    "a long sum": ("a+" * 15_000 + "a", "accepted"),
-    "a wide subquery": ("exists (select " + "b, " * 10_000 + "b from u)", "accepted"),
+    "many columns": ("a in (" + "b," * 4000 + "b)", "accepted"),
+    "a long sum": ("a+" * 2000 + "a", "accepted"),
+    "a wide subquery": ("exists (select " + "b, " * 4000 + "b from u)", "accepted"),
 }
 
 

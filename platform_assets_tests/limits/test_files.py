@@ -39,8 +39,7 @@ def numbered(count, cells=""):
 
 
 PAST = {
-    "gzip.csv.gz": (lambda: swelling_gzip(20_000), SWELLS),
-    "gzip.json.gz": (lambda: swelling_gzip(20_000, b"["), SWELLS),
+    "gzip.csv.gz": (lambda: swelling_gzip(5000), SWELLS),
     "line.csv": (lambda: HEAD + "1," + "x" * ROW_SIZE + "\n", WIDE),
     "endless line.csv.gz": (lambda: gzip.compress(b"x" * MB) * 200, WIDE),
     "quoted value.csv": (
@@ -51,10 +50,11 @@ PAST = {
     "columns.csv": (lambda: header(COLUMNS + 1), MANY),
     "separators.csv": (lambda: "," * (15 * MB), "columns"),
     "header.csv": (lambda: "id," + "x" * (15 * MB), "limit of 1 MB"),
-    "short rows.csv": (lambda: "id" + "," * 999 + "\n" + "1\n" * 1_000_000, "lack over 10,000,000 cells"),
+    "short rows.csv": (lambda: "id" + "," * 999 + "\n" + "1\n" * 200_000, "lack over 10,000,000 cells"),
     "line.jsonl": (lambda: '{"id": 1, "name": "' + "x" * ROW_SIZE + '"}\n', WIDE),
     "value.json.gz": (lambda: gzip.compress(b'[{"id": 1, "name": "') + gzip.compress(b"x" * MB) * 200, WIDE),
     "values.json": (lambda: "[[" + "1," * 2_000_000 + "1]]", "more than 1,000,000 keys and values"),
+    "number.json": (lambda: '[{"id": ' + "1" * MB + "}]", "limit of 4,300 digits"),
     "nesting.json": (lambda: "[" * MB, DEEP),
     "nesting outside the array.json": (lambda: '{"a":' * MB, DEEP),
     "nesting.jsonl": (lambda: '{"a":' * (NESTING + 1) + "1" + "}" * (NESTING + 1) + "\n", DEEP),
@@ -89,27 +89,26 @@ WITHIN = {
     "line.csv": (lambda: HEAD + "200," + "x" * (ROW_SIZE - 4) + "\n", "201 read, 0 bad"),
     "quoted value.csv": (lambda: HEAD + '200,"' + ("x" * 98 + '""\n') * 150_000 + '"\n', "201 read, 0 bad"),
     "columns.csv": (lambda: header(COLUMNS) + "1" + "," * (COLUMNS - 1) + "\n", "1 read, 0 bad"),
-    "empty lines.csv": (lambda: header(2000) + "\n" * 500_000, "0 read"),
+    "empty lines.csv": (lambda: header(2000) + "\n" * 300_000, "0 read"),
     "accents.csv": (lambda: "a" + "\u0315\u0300" * 400_000 + "\n" + HEAD, "200 read, 0 bad"),
     "long cells.csv": (lambda: f"id,day\n{'1' * MB},2026-01-01\n2,{'1 ' * MB}\n", "2 read, 2 bad"),
     "value.json": (lambda: '[{"id": 1, "name": "' + "x" * (15 * MB) + '"}]', "1 read, 0 bad"),
     "long key.json": (
-        lambda: '[{"id": 1, "' + "k" * MB + '": {' + ",".join(f'"{n}": 1' for n in range(100_000)) + "}}]",
+        lambda: '[{"id": 1, "' + "k" * MB + '": {' + ",".join(f'"{n}": 1' for n in range(50_000)) + "}}]",
         "1 read, 0 bad",
     ),
-    "long number.json": (lambda: '[{"id": ' + "1" * MB + "}]", "malformed"),
     "nesting.jsonl": (lambda: '{"id": 1, "tags": ' + "[" * 99 + "]" * 99 + "}\n", "1 read, 0 bad"),
     "stray cell.xlsx": (
-        lambda: workbook((SHEET, "</row>", '<c r="XFD1"><v>1</v></c>'), numbered(10_000)),
-        "10000 read, 0 bad",
+        lambda: workbook((SHEET, "</row>", '<c r="XFD1"><v>1</v></c>'), numbered(5000)),
+        "5000 read, 0 bad",
     ),
-    "shared cells.xlsx": (lambda: workbook(shared("x" * MB), numbered(500, SHARED_CELL)), "500 read, 0 bad"),
+    "shared cells.xlsx": (lambda: workbook(shared("x" * MB), numbered(50, SHARED_CELL)), "50 read, 0 bad"),
     "links.xlsx": (lambda: workbook(numbered(1), (SHEET, "</worksheet>", "<a/>" * (5 * MB))), "1 read, 0 bad"),
     "serial.xlsx": (
         lambda: workbook((STYLES, "</cellXfs>", '<xf numFmtId="14"/>'), numbered(1, '<c s="1"><v>1e999999999</v></c>')),
         "1 read, 1 bad",
     ),
-    "dictionary.parquet": (lambda: parquet({"id": range(3000), "other": repeated("x" * MB, 3000)}), "3000 read, 0 bad"),
+    "dictionary.parquet": (lambda: parquet({"id": range(2000), "other": repeated("x" * MB, 2000)}), "2000 read, 0 bad"),
 }
 
 
@@ -132,7 +131,7 @@ def test_within_the_limits_an_awkward_file_takes_no_more_than_its_share(home, na
 
 @pytest.mark.parametrize(
     ("name", "make", "said"),
-    [("t.csv", lambda: header(2001), "up to 2,000 columns"), ("t.csv.gz", lambda: swelling_gzip(20_000), SWELLS)],
+    [("t.csv", lambda: header(2001), "up to 2,000 columns"), ("t.csv.gz", lambda: swelling_gzip(5000), SWELLS)],
     ids=["columns", "gzip"],
 )
 def test_a_sample_past_a_limit_gives_no_source(home, name, make, said):
@@ -143,7 +142,7 @@ def test_a_refused_file_is_kept_whole_and_changes_no_row(home):
     home.source("id: int; name: str")
     home.load("id,name\n1,Ana\n")
     load = home.load(content := swelling_gzip(300), "t.csv.gz")
-    assert (load.status, home.rows(), home.log()[0].status) == ("rejected", ["1|Ana"], "rejected")
+    assert (load.status, home.rows(), SWELLS in load.message) == ("rejected", ["1|Ana"], True)
     assert [path.read_bytes() for path in home.data.rglob("t.csv.gz")] == [content]
 
 

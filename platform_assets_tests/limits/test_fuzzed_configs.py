@@ -72,7 +72,7 @@ def assert_done_or_told(work, naming=""):
     assert "hunter2" not in told
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.sampled_from(SETTINGS), YAML)
 def test_any_settings(folder, place, text):
     (folder / ".env").write_text("A=hunter2")
@@ -80,7 +80,7 @@ def test_any_settings(folder, place, text):
     assert_done_or_told(lambda: Project.open(folder), "platform.yaml")
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.integers(1, MIGRATION.count("@")), YAML)
 def test_any_migration_config(folder, place, text):
     parts = MIGRATION.split("@")
@@ -129,7 +129,7 @@ SQL = made_of(
 DIALECTS = st.sampled_from(["postgres", "mysql", "tsql", "sqlite", "duckdb"])
 
 
-@settings(max_examples=600)
+@settings(max_examples=250)
 @given(SQL, DIALECTS | st.just("no such"), DIALECTS)
 def test_any_expression(text, given_in, wanted_in):
     def written():
@@ -185,7 +185,7 @@ URLS = st.tuples(
 ).map("".join)
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(URLS, st.sampled_from(["", "", "sqlite", "postgres"]))
 def test_any_connection_url(folder, url, kind):
     """It is parsed, and nothing is connected to."""

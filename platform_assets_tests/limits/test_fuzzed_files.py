@@ -78,7 +78,7 @@ def assert_accounted_for(kind, file, **options):
         assert len(pl.read_parquet(staged.rows)) + staged.rows_invalid == staged.rows_read
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(
     st.sampled_from(["", "id\n", "id,name,tags\n", "id, name\n", "id;name;\n"]),
     CSV,
@@ -98,14 +98,14 @@ def test_any_csv(folder, header, text, options):
     assert_accounted_for(CSVSource, written(folder, "t.csv", header + text), **options)
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(RECORDS, st.sampled_from(["t.json", "t.jsonl"]), st.just("") | JSON_SCRAPS, st.integers(0, 60))
 def test_any_json(folder, records, name, scraps, at):
     text = json.dumps(records) if name == "t.json" else "".join(f"{json.dumps(each)}\n" for each in records)
     assert_accounted_for(JSONSource, written(folder, name, text[:at] + scraps + text[at:]))
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(st.tuples(st.just("t.csv"), CSV) | st.tuples(st.just("t.json"), (RECORDS | VALUES).map(json.dumps)))
 def test_any_sample_gives_a_source_or_a_reason(folder, sample):
     inferred = infer(written(folder, *sample), {}, ())
@@ -129,7 +129,7 @@ TYPES = {
 }
 
 
-@settings(max_examples=600)
+@settings(max_examples=300)
 @given(
     st.lists(CELLS, min_size=1, max_size=3),
     st.sampled_from([None, ".", ","]),

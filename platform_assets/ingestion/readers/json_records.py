@@ -10,6 +10,7 @@ import ijson
 from platform_assets.core import limits
 from platform_assets.core.wording import listed, quoted
 from platform_assets.ingestion.problems import FileFault, Problem
+from platform_assets.ingestion.readers.json_screen import Screened
 from platform_assets.ingestion.readers.sizes import Metered, too_deep
 from platform_assets.ingestion.readers.text import Text, ends_line
 from platform_assets.ingestion.spelling.nested import is_too_deep, refuse_half_characters
@@ -34,7 +35,7 @@ def array_records(stream: BinaryIO, array_path: str) -> Iterator[Record]:
     # Not ijson.items, which gives nothing for a wrong path, keeps the last of two equal keys and has no limits.
     if stream.read(3) != b"\xef\xbb\xbf":
         stream.seek(0)
-    events, position = ijson.basic_parse(metered := Metered(stream)), 0
+    events, position = ijson.basic_parse(Screened(metered := Metered(stream))), 0
     path: list[str] = []
     arrays: dict[str, None] = {}
     inside = found = False

@@ -16,7 +16,7 @@ from platform_assets.ingestion.readers.batch import Batch, Layout
 from platform_assets.ingestion.readers.header import Header, Matcher
 from platform_assets.ingestion.readers.opening import seekable
 from platform_assets.ingestion.readers.parquet_sizes import rows_per_batch
-from platform_assets.ingestion.readers.sizes import too_many_columns
+from platform_assets.ingestion.readers.sizes import too_deep, too_many_columns
 from platform_assets.ingestion.sources import ParquetSource, fields
 from platform_assets.ingestion.validation.storable import json_text
 
@@ -56,6 +56,8 @@ class FileReader:
             except (pa.ArrowException, OSError, UnicodeError) as error:
                 if isinstance(error, MemoryError) or getattr(error, "errno", None):
                     raise
+                if "too deeply nested" in str(error):  # Arrow has the same limit.
+                    raise too_deep() from None
                 cause = str(error).strip().rstrip(".")
                 raise FileFault(
                     f"this cannot be read as Parquet ({cause}). It may be cut off: send it again."
