@@ -28,13 +28,12 @@ class _Loader(yaml.SafeLoader):
         self._extents: dict[yaml.Node, _Extent] = {}
         self._depth = 0
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         event = self.peek_event()  # type: ignore[no-untyped-call]
         self._depth += 1
         # Told on the way in too, before a huge document has been built.
         _refuse_excess(_Extent(len(self._extents), 0, self._depth - 1), event.start_mark)
         node = super().compose_node(parent, index)
-        assert node
         self._depth -= 1
         if not isinstance(event, yaml.AliasEvent):
             self._extents[node] = self._extent(node)
@@ -71,7 +70,7 @@ class _Loader(yaml.SafeLoader):
 
 
 # Dates stay text, so that a wrong one is reported under its key.
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.yaml_constructors[_TEXT])
 
 
 def _refuse_excess(extent: _Extent, mark: Any) -> None:

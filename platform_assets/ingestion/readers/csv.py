@@ -35,8 +35,9 @@ def _searched(head: list[str]) -> list[str]:
 
 def _mostly_empty_lines(block: bytes, width: int) -> bool:
     """Arrow fills each one out to the header's width. Whole rows never have more cells than bytes."""
-    content = np.frombuffer(block, np.uint8)
-    lines = max(int(np.count_nonzero(content == end)) for end in b"\r\n")
+    # In pieces that stay in the processor's cache, which is several times as quick.
+    pieces = np.split(np.frombuffer(block, np.uint8), range(2**16, len(block), 2**16))
+    lines = max(sum(int(np.count_nonzero(each == end)) for each in pieces) if end in block else 0 for end in b"\r\n")
     return lines * width > max(len(block), 2 * BLOCK)
 
 

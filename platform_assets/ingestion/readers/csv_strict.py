@@ -91,7 +91,8 @@ class StrictParser:
 
     def _rows(self, block: str, first: int) -> Iterator[_Row]:
         """The rows that are not empty. A quoted value may run on past the block."""
-        own, spans = io.StringIO(block, newline="").readlines(), []
+        own = io.StringIO(block, newline="").readlines()
+        spans: list[str] = []
         self.text.lines_read += len(own)
 
         def feed() -> Iterator[str]:
