@@ -46,5 +46,8 @@ def serve(
     except OSError as error:
         raise ConfigError(f"Cannot listen on {host}, port {port}: {error.strerror}. Change --host or --port.") from None
     say(f"The dashboard is at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
-    config = uvicorn.Config(app, log_level="debug" if debug else "warning", ws="none", timeout_graceful_shutdown=3)
+    # h11 refuses an oversized header as it comes, and httptools would buffer it first.
+    config = uvicorn.Config(
+        app, http="h11", log_level="debug" if debug else "warning", ws="none", timeout_graceful_shutdown=3
+    )
     uvicorn.Server(config).run([listener])

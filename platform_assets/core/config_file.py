@@ -69,7 +69,9 @@ def read_config(path: Path, variables: Mapping[str, str], secrets: Container[str
         return expand(parse_yaml(_VARIABLE.sub(mark, _text_of(path))))
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise ConfigError(f"{path.name}{line}: {error.problem}. Correct the YAML there.") from None
+        # A password that starts with * or ! is taken for an alias or a tag, and quoted.
+        problem = re.sub(r"(alias|tag|tag handle) ['\"].*", r"\1; put the value in quotes", str(error.problem))
+        raise ConfigError(f"{path.name}{line}: {problem}. Correct the YAML there.") from None
     except UnicodeError:
         raise ConfigError(f"{path.name} is not UTF-8 text. Save it with that encoding.") from None
     except (yaml.YAMLError, ValueError, OverflowError) as error:

@@ -28,5 +28,5 @@ def refuse(lake: Lake, stored: set[str], log: FeedLog) -> None:
         if path not in lake.files.names(path.rpartition("/")[0]):  # It may have come since the listing.
             spare = f" There is a copy in {lake.data}." * (lake.data / path).exists()
             raise CouldNotRun(
-                f"The lake could not be read: {lake.files.location}/{path} is missing. Restore it.{spare}"
+                f"The lake could not be read: {lake.files.location}/{path} is missing. Restore it, or ingest its file again from the archive.{spare}"
             )

@@ -58,6 +58,8 @@ def commit(stores: Stores, source: Source, arrival: Arrival, load: Load, staged:
                 f"{arrival.name} has the same content as {original.source_filename} (load {original.load_id}), "
                 "so nothing was loaded. To load it again, use `ingest --force`."
             )
+            if staged and _put_back(stores.lake, original, staged):
+                message = f"Load {original.load_id} had lost its bronze file, which {arrival.name} has put back."
             load = replace(load, status="duplicate", message=message, finished_at=load_log.now())
         else:
             assert staged
@@ -70,6 +72,21 @@ def commit(stores: Stores, source: Source, arrival: Arrival, load: Load, staged:
             stores.lake.put(staged.rows, load.bronze_path)
         load_log.record(session, load)
     return load
+
+
+def has_lost_bronze(lake: LakeFiles, load: Load) -> bool:
+    return load.bronze_path not in lake.names(str(load.bronze_path).rpartition("/")[0])
+
+
+def _put_back(lake: LakeFiles, original: Load, staged: Staged) -> bool:
+    """Only if the file still gives the rows that it gave then, as far as their counts show."""
+    is_same = not staged.rejection and (staged.rows_read, staged.rows_invalid) == (
+        original.rows_read,
+        original.rows_invalid,
+    )
+    if is_due := is_same and has_lost_bronze(lake, original):
+        lake.put(staged.rows, str(original.bronze_path))
+    return is_due
 
 
 def _apply(session: Session, source: Source, staged: Staged, load: Load) -> Load:

@@ -63,7 +63,7 @@ def resolve(
     if bad is not None:
         # A row that fails again takes the place of its earlier entry.
         answered.append(earlier.join(bad, on="record_hash", how="semi"))
-        answered.append(same_file.join(bad, on=KEY, how="semi"))
+        answered.append((earlier if answers else same_file).join(bad, on=KEY, how="semi"))
     if answers:
         exported = pl.LazyFrame(answers, dict.fromkeys(OPEN.key, pl.Int64), orient="row")
         answered.append(earlier.join(exported, on=OPEN.key, how="semi"))

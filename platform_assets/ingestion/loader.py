@@ -122,7 +122,7 @@ class Loader:
             with self.stores.warehouse.writing() as session:
                 known = commit.original_of(session, source, digest)
             self._step_aside()
-            if known:
+            if known and not commit.has_lost_bronze(self.stores.lake, known):
                 return digest, None
         return digest, stage(source, file, digest, ahead.scratch)
 

@@ -61,7 +61,8 @@ def stage(source: Source, file: Readable, content_sha256: str, scratch: Path, to
     started, staged = time.monotonic(), Staged(scratch, answers=[] if exported_from(file.name) else None)
     read_as = exports.source_for(source, file.path)
     reader = reader_for(read_as, file.path)
-    validator, reported, totals, valid = RowValidator(source, reader), started, 0, pl.DataFrame()
+    validator = RowValidator(source, reader, corrected=staged.answers is not None)
+    reported, totals, valid = started, 0, pl.DataFrame()
     bronze = stamped(_arrow(schema_of(source)), BRONZE_FORMAT, file=file.name, sha256=content_sha256)
     # Ranges of ids and dates let a reader skip row groups. Those of text are slow to find and little use.
     ranged = [name for name, dtype in schema_of(source).items() if dtype != pl.String]

@@ -1,5 +1,6 @@
 """Where what a source has stored disagrees with its load log, and what cannot be compared. Each gap says what to do."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -16,13 +17,22 @@ from platform_assets.storage.parquet import BRONZE_FORMAT, refuse_newer
 from platform_assets.warehouse.schema import Table
 from platform_assets.warehouse.session import Session
 
-# The archive also keeps the files of loads that were undone.
-_RELOAD = "give `ingest --force` each file that `loads list` shows as loaded, one at a time, oldest first"
-
 
 class Gap(NamedTuple):
     kind: Literal["fault", "warning"]
     message: str
+
+
+def _kept(load: Load) -> str:
+    """From the project's folder."""
+    kept = load.kept_path
+    return shlex.quote(load.source_filename if not kept else kept if "://" in kept else str(Path("data", kept)))
+
+
+def _reload(standing: Sequence[Load]) -> str:
+    """Not the whole archive, which also keeps the files of loads that were undone."""
+    more = " (`loads list --format csv` has each kept_path)" * (len(standing) > 10)
+    return f"give `ingest --force` these one at a time: {listed(list(map(_kept, standing)), 10)}{more}"
 
 
 def _rows_in(path: Path) -> int | None:
@@ -36,6 +46,10 @@ def _rows_in(path: Path) -> int | None:
         return None
 
 
+def _or_again(load: Load) -> str:
+    return f", or delete it and run `ingest {_kept(load)}`" * (load.status == "loaded")
+
+
 def of_bronze(files: LakeFiles, source: str, log: Sequence[Load]) -> Iterator[Gap]:
     known = {str(load.bronze_path): load for load in log if load.bronze_path}
     files.refresh(f"bronze/{source}/")
@@ -46,14 +60,15 @@ def of_bronze(files: LakeFiles, source: str, log: Sequence[Load]) -> Iterator[Ga
                 if found is None
                 else f"has {counted(found, 'row')}, and its load had {logged:,}"
             )
-            yield Gap("fault", f"{files.location}/{name} {what}. Restore it from a backup.")
+            yield Gap("fault", f"{files.location}/{name} {what}. Restore it from a backup{_or_again(load)}.")
     # A file is named by its content. One that has loaded again under another id, after a lost log, is no loss.
     contents = {Path(name).name for name in known}
     if unknown := sorted(name for name in files.names(f"bronze/{source}") if Path(name).name not in contents):
         yield Gap(
             "fault",
             f"The load log does not know {listed(unknown)}. If a load was cut short, run `ingest`. If the warehouse "
-            "was lost, restore it from a backup of the same time as bronze.",
+            "was lost, restore it from a backup of the same time as bronze. With none, ingest the archive's files again, "
+            "but for those that you had undone, and move out of bronze what is still unknown.",
         )
 
 
@@ -81,12 +96,15 @@ def of_table(session: Session, model: Table, log: Sequence[Load], data: Path, sc
         return
     name, grain = model.name, standing[-1].grain
     if not (columns := {column.name.lower(): column for column in session.columns(name)}):
-        yield Gap("fault", f"The table {name} is gone. Restore the warehouse, or {_RELOAD}.")
+        yield Gap("fault", f"The table {name} is gone. Restore the warehouse, or {_reload(standing)}.")
         return
     loads = [load for load in standing if replay.has_grain(load, grain)]
     stored = [{each.lower() for each in pq.read_schema(data / str(load.bronze_path)).names} - {LINE} for load in loads]
     if lost := sorted(stored[-1] & {each.lower() for each in model.names} - columns.keys()):
-        yield Gap("fault", f"The table {name} has lost the column {listed(lost)}. Restore the warehouse, or {_RELOAD}.")
+        yield Gap(
+            "fault",
+            f"The table {name} has lost the column {listed(lost)}. Restore the warehouse, or {_reload(standing)}.",
+        )
         return
     # Once a column has left the table, one that a load lacks may be its new name.
     if set.union(*stored) - columns.keys() and (unproved := sorted(columns.keys() - set.intersection(*stored))):
@@ -107,5 +125,5 @@ def of_table(session: Session, model: Table, log: Sequence[Load], data: Path, sc
         yield Gap(
             "fault",
             f"The table {name} is not what its files gave: {missing:,} missing, {changed:,} changed, {extra:,} extra. "
-            f"Unless someone meant to edit it, restore the warehouse. Or, for missing and changed rows, {_RELOAD}.",
+            f"Unless someone meant to edit it, restore the warehouse. Or, for missing and changed rows, {_reload(standing)}.",
         )

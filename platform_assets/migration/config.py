@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 from collections import Counter
 from collections.abc import Mapping
 from decimal import Decimal
@@ -21,8 +20,6 @@ from platform_assets.migration.parts import Name, Names, Part, Percent
 from platform_assets.migration.shapes import closest
 from platform_assets.migration.transformations.declared import AutoDetection, ColumnTransformation, TableMerge
 from platform_assets.migration.variables import place_of
-
-log = logging.getLogger(__name__)
 
 # In the order in which they run. A gate follows each of the first two stages.
 STAGES = (
@@ -152,6 +149,15 @@ class Config(Outline):
         return self.thresholds.widened() if self.validation_mode == "live_sync" else self.thresholds
 
     @property
+    def warnings(self) -> list[str]:
+        used = {each.id for table in self.by_label.values() for each in self.transformations_of(table)}
+        return [
+            f"The transformation {each.id} has no effect: {each.table} is not in tables."
+            for each in self.column_transformations
+            if each.id not in used
+        ]
+
+    @property
     def places(self) -> list[str]:
         """The labels of both sides, without the project's folder, which each machine may have somewhere else."""
         return [
@@ -195,10 +201,6 @@ def load(path: Path, variables: Mapping[str, str], schema: str | None = None, pr
         config = Config.model_validate(read_config(path, variables))
     except ValidationError as error:
         raise ConfigError(f"{path.name}: {faults(error)}.") from None
-    used = {each.id for table in config.by_label.values() for each in config.transformations_of(table)}
-    for each in config.column_transformations:
-        if each.id not in used:
-            log.warning("The transformation %s has no effect: %s is not in tables.", each.id, each.table)
     changes: dict[str, Any] = {
         side: each.model_copy(update={"database": str(place_of(str(each.database), path.parent))})
         for side, each in (("source", config.source), ("target", config.target))

@@ -60,6 +60,8 @@ class Validation:
         """Holds the run's turn, and gives its scratch folder too."""
         request = request.model_copy(update={"config": name_of(Path(request.config), self.project.root)})
         config = config_of(self.project, request)
+        for warning in config.warnings:
+            log.warning("%s", warning)
         planned = plan(config, request, adviser := self._adviser(config, request))
         check_access(config, map(config.by_label.__getitem__, planned.tables))
         with self.turn(run_id := run_id or self.ledger.new_id()) as scratch:

@@ -10,6 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 from pydantic import AfterValidator, BaseModel, ConfigDict, StrictBool, StringConstraints
 
+from platform_assets.core import limits
 from platform_assets.web.access import SESSION_SECONDS
 from platform_assets.web.browsing import Page, Selection, page_of
 from platform_assets.web.guard import COOKIE
@@ -25,7 +26,9 @@ def _without_nul(text: str) -> str:
     return text
 
 
-Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000), AfterValidator(_without_nul)]
+Text = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=limits.INSTRUCTION_LENGTH), AfterValidator(_without_nul)
+]
 
 
 class Start(BaseModel):

@@ -1,14 +1,17 @@
+import re
+import shlex
 import socket
 import sqlite3
 from contextlib import closing
 from decimal import Decimal
+from pathlib import Path
 
 import duckdb
 import pyarrow.parquet as pq
 import pytest
 
 from platform_assets.defs.gmv.served_copy import serve
-from platform_assets_tests.commands import read
+from platform_assets_tests.commands import command, read
 from platform_assets_tests.home import HEADER, extra, item, purchase
 from platform_assets_tests.listeners import listening
 from platform_assets_tests.moves import Move
@@ -146,6 +149,20 @@ def test_it_binds_the_project_to_no_lake_and_no_state_store(home, running):
     home.variables(STATE_DATABASE_URL=running("postgresql").new_database())
     assert "The next `ingest` puts the state there" in said(home)
     assert [(home.data / name).exists() for name in ("lake.txt", "state.txt", "state.db")] == [False, False, True]
+
+
+@pytest.mark.parametrize("harm", [zero("bronze/purchase/*/*"), edit("update t set amount = 9")])
+def test_following_its_advice_mends_the_project_and_brings_back_no_undone_load(home, harm):
+    fill(home)
+    home.undo(home.load(HEADER + "7,Eva,7.00,2026-01-25\n", "t3.csv").load_id)
+    rows = home.rows()
+    harm(home)
+    advice = said(home, exits=1)
+    for damaged in re.findall(r"fault: (.*) is missing or damaged", advice):
+        Path(damaged).unlink()
+    for file in re.findall(r"data/archive/\w+\.csv", advice):
+        command(home, f"ingest {'--force' * ('--force' in advice)} {shlex.quote(str(home.root / file))}")
+    assert ("fault" in said(home), home.rows()) == (False, rows)
 
 
 def test_work_that_waits_is_a_warning(home):

@@ -1,5 +1,6 @@
 import csv
 import gzip
+from dataclasses import replace
 
 import openpyxl
 import pytest
@@ -142,3 +143,33 @@ def test_a_rejected_export_resolves_nothing_and_one_grain_is_exported_once(home)
     path = export(home, "csv")
     assert (home.load(corrected(path, n="2"), path.name).status, len(home.dlq())) == ("rejected", 2)
     assert (home.load(corrected(path, n="1"), path.name).inserted, home.dlq()) == (1, [])
+
+
+@pytest.mark.parametrize("form", ["xlsx", "csv"])
+@pytest.mark.parametrize("then", ["", "decimal=','"])
+def test_untouched_amounts_load_beside_one_that_is_typed_with_a_decimal_comma(home, form, then):
+    home.source(options="validation_error_threshold=1")
+    home.load("id;name;amount;day\n1;Ana;10,00;never\n2;Bia;x;never\n")
+    first, second = home.dlq()
+    path = write_export(
+        sources_of(home.project)[-1],
+        [first, replace(second, resend_data=second.resend_data | {"amount": "1.250,00"})],
+        home.root,
+        form,
+    )
+    home.source(options=then)
+    home.load(corrected(path, day="2026-01-25"), path.name)
+    assert (home.rows(columns="amount"), home.dlq()) == (["10.00", "1250.00"], [])
+
+
+def test_an_amount_of_ours_does_not_settle_one_that_a_person_typed(home):
+    home.source(options="validation_error_threshold=1")
+    home.load("id;name;amount;day\n1;Ana;10,00;never\n2;Bia;1.250;never\n")
+    first, second = home.dlq()
+    path = write_export(
+        sources_of(home.project)[-1],
+        [first, replace(second, resend_data=second.resend_data | {"amount": "1.250"})],
+        home.root,
+        "csv",
+    )
+    assert "1.250 could be 1250 or 1.25" in home.load(corrected(path, day="2026-01-25"), path.name).message

@@ -106,5 +106,6 @@ def _broker(project: Project) -> Iterator[Said]:
 
 def _migration(project: Project, path: Path) -> Iterator[Said]:
     read = config.load(path, project.variables, project=project.root)
+    yield from (("warning", each) for each in read.warnings)
     check_access(read, read.by_label.values())
     yield "ok", f"Both databases answer, and the source has its {counted(len(read.by_label), 'table')}."

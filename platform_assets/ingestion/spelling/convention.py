@@ -18,13 +18,14 @@ class Convention:
     column: Callable[[], Iterable[str]]  # Reads the column's values from the start of the file.
     advice: str
     likely: str | None = None  # Stands in for proof where the file's layout and the field's type agree on it.
+    each_alone: bool = False  # The column has had several writers, so no value says anything about another.
     _proof: tuple[str, str] | None = None
     _surveyed: bool = False
 
     def proven(self, choice: str, text: str) -> str:
         """The choice to read a value by, when the value allows only `choice`."""
-        if self.declared:
-            return self.declared
+        if self.each_alone or self.declared:
+            return choice if self.each_alone else str(self.declared)
         self._proof = self._proof or (choice, text)
         if self._proof[0] != choice:
             raise Unsettled(f"{quoted(self._proof[1])} and {quoted(text)} are written in different ways. {self.advice}")
@@ -32,7 +33,7 @@ class Convention:
 
     def needed(self, doubt: str, guessable: bool = False) -> str:
         """The choice to read a value by, when the value allows either."""
-        if not (self.declared or self._proof or self._surveyed):
+        if not (self.declared or self._proof or self._surveyed or self.each_alone):
             self._surveyed = True
             self._proof = next(((choice, text) for text in self.column() if (choice := self.shown_by(text))), None)
         if choice := self.declared or (self._proof[0] if self._proof else self.likely if guessable else None):

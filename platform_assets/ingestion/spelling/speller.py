@@ -21,8 +21,12 @@ class Speller:
         values: Callable[[], Iterable[str]] = tuple,
         likely_point: bool = False,
         typed: bool = False,
+        corrected: bool = False,
     ) -> None:
-        """`typed` is for the text of cells that the format itself stores as numbers and dates."""
+        """`typed` is for the text of cells that the format itself stores as numbers and dates.
+
+        `corrected` is for a DLQ export, in which some numbers are spelled by us and some by a person.
+        """
         self._kind, self.date_format = column.kind, date_format
         # 1.250 in a comma-separated file has a decimal point, unless the field has no room for three places.
         likely = "." if likely_point and (column.kind == "float" or column.scale >= 3) else None
@@ -31,12 +35,14 @@ class Speller:
             partial(numbers.mark_shown_by, whole=column.kind == "integer"),
             values,
             numbers.ADVICE,
-            likely,
+            None if corrected else likely,
+            each_alone=corrected,
         )
         self._order = Convention(dates.declared_order(date_format), dates.order_shown_by, values, dates.ADVICE)
 
     def mark_of(self, text: str) -> str | None:
-        return numbers.mark_of(text, self._mark)
+        """The mark of the whole column, as far as this text shows it."""
+        return None if self._mark.each_alone else numbers.mark_of(text, self._mark)
 
     def __call__(self, text: str) -> object:
         """Raises ValueError for a bad cell, and Unsettled for a column that cannot be read at all."""

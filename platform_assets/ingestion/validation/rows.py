@@ -25,7 +25,8 @@ def schema_of(source: Source) -> pl.Schema:
 
 
 class RowValidator:
-    def __init__(self, source: Source, reader: Reader, by_column: bool = True) -> None:
+    def __init__(self, source: Source, reader: Reader, by_column: bool = True, corrected: bool = False) -> None:
+        self._corrected = corrected
         self._source, self._reader, self._fields = source, reader, fields(source)
         self._schema = schema_of(source)
         self._judge = Judge(source.source_model, self._fields)
@@ -109,7 +110,9 @@ class RowValidator:
         values, mark = partial(self._survey, field.name), self._source.decimal
         if mark == "," and self._columns[field.name].prepared(pl.Series(["1,5"]))[0] == "1.5":
             mark = "."  # The field's own validator has swapped the mark already.
-        return Speller(field.column, mark, self._source.date_format, values, self._reader.likely_point)
+        return Speller(
+            field.column, mark, self._source.date_format, values, self._reader.likely_point, corrected=self._corrected
+        )
 
     def _survey(self, name: str) -> Iterator[str]:
         with closing(self._reader.batches()) as batches:
