@@ -22,7 +22,10 @@ from dagster._core.storage.sql import ALEMBIC_SCRIPTS_LOCATION
 from dagster._core.storage.sqlite import create_db_conn_string
 from dagster._core.storage.sqlite_storage import DagsterSqliteStorage
 
+from platform_assets.core.errors import CouldNotRun
+
 _WAIT_SECONDS = 60
+_NEW = 1
 
 
 def _engine(file: Path) -> sa.Engine:
@@ -32,7 +35,22 @@ def _engine(file: Path) -> sa.Engine:
         connection.execute("pragma synchronous = normal")
         return connection
 
-    return sa.create_engine("sqlite://", creator=connect, poolclass=sa.QueuePool)
+    engine = sa.create_engine("sqlite://", creator=connect, poolclass=sa.QueuePool)
+    sa.event.listen(engine, "handle_error", lambda context: _raise_if_of_the_disk(file, context.original_exception))
+    return engine
+
+
+def _raise_if_of_the_disk(file: Path, error: BaseException) -> None:
+    """SQLite calls a disk full only if it cannot add a page. If it cannot add a file, it says one of the others."""
+    if getattr(error, "sqlite_errorcode", 0) & 0xFF in (
+        sqlite3.SQLITE_FULL,
+        sqlite3.SQLITE_IOERR,
+        sqlite3.SQLITE_CANTOPEN,
+    ):
+        raise CouldNotRun(
+            f"Dagster cannot write to {file}: {error}. Check whether its disk is full. "
+            "What was committed stands, and the next run does the rest."
+        )
 
 
 @cache
@@ -42,19 +60,27 @@ def _scripts() -> ScriptDirectory:
     return ScriptDirectory.from_config(config)
 
 
-def _create(file: Path, tables: sa.MetaData) -> bool:
-    """Gives a file its tables in one transaction. False if it has some: Dagster's own commands upgrade those."""
+@contextmanager
+def _creating(file: Path, tables: sa.MetaData) -> Iterator[bool]:
+    """Gives a file its tables in one transaction, unless it has some: Dagster's own commands upgrade those.
+
+    It yields whether the file is new. That stays so, through a crash too, until the block has once ended well.
+    """
     file.parent.mkdir(parents=True, exist_ok=True)
     engine = _engine(file)
     try:
         with engine.begin() as connection:
-            if sa.inspect(connection).get_table_names():
-                return False
-            connection.exec_driver_sql("pragma journal_mode = wal")
-            connection.exec_driver_sql("begin immediate")
-            tables.create_all(connection)
-            MigrationContext.configure(connection).stamp(_scripts(), "head")
-        return True
+            if not sa.inspect(connection).get_table_names():
+                connection.exec_driver_sql("pragma journal_mode = wal")
+                connection.exec_driver_sql("begin immediate")
+                tables.create_all(connection)
+                MigrationContext.configure(connection).stamp(_scripts(), "head")
+                connection.exec_driver_sql(f"pragma user_version = {_NEW}")
+            is_new = connection.exec_driver_sql("pragma user_version").scalar() == _NEW
+        yield is_new
+        if is_new:
+            with engine.begin() as connection:
+                connection.exec_driver_sql("pragma user_version = 0")
     finally:
         engine.dispose()
 
@@ -92,7 +118,12 @@ class _Events(SqliteEventLogStorage):
     def _connect(self, shard: str) -> Iterator[sa.Connection]:
         with self._db_lock:
             if shard not in self._engines:
-                self._start_shard(file := Path(self.path_for_shard(shard)))
+                file = Path(self.path_for_shard(shard))
+                try:
+                    self._start_shard(file)
+                except sqlite3.Error as error:
+                    _raise_if_of_the_disk(file, error)
+                    raise
                 self._engines[shard] = _engine(file)
             with self._engines[shard].begin() as connection:
                 yield connection
@@ -138,14 +169,15 @@ class KeptOpenStorage(DagsterSqliteStorage):
             (self._run_storage, runs, RunStorageSqlMetadata),
             (self._schedule_storage, ticks, ScheduleStorageSqlMetadata),
         ):
-            if _create(file, tables):
-                storage.migrate()
-                storage.optimize()
-        is_new = _create(index, SqlEventLogStorageMetadata)
-        self._event_log_storage = _Events(index)
-        if is_new:
-            self._event_log_storage.reindex_events()
-            self._event_log_storage.reindex_assets()
+            with _creating(file, tables) as is_new:
+                if is_new:
+                    storage.migrate()
+                    storage.optimize()
+        with _creating(index, SqlEventLogStorageMetadata) as is_new:
+            self._event_log_storage = _Events(index)
+            if is_new:
+                self._event_log_storage.reindex_events()
+                self._event_log_storage.reindex_assets()
         super(DagsterSqliteStorage, self).__init__()  # type: ignore[no-untyped-call]
 
     @classmethod

@@ -73,11 +73,20 @@ def stored_versions(lake: Lake) -> set[int]:
     return {int(path.stem) for path in (lake.data / "gold_history").glob("[0-9]" * 8 + ".parquet")}
 
 
+def _marked(lake: Lake) -> int:
+    lake.files.refresh(_MARK)
+    return int(mark.read_bytes()) if (mark := lake.data / _MARK).exists() else 0
+
+
+def mark_reached(lake: Lake, version: int) -> None:
+    if version > _marked(lake):
+        with lake.files.writing(_MARK) as draft:
+            draft.write_bytes(b"%d" % version)
+
+
 def latest_version(lake: Lake) -> int:
     # What is written last is read first, so a publication in between is no loss.
-    lake.files.refresh(_MARK)
-    reached = int(mark.read_bytes()) if (mark := lake.data / _MARK).exists() else 0
-    noted, stored = journal.versions(lake), stored_versions(lake)
+    reached, noted, stored = _marked(lake), journal.versions(lake), stored_versions(lake)
     if lost := {*range(1, max([reached, *noted, *stored]) + 1)} - stored:
         advice = "`gmv rebuild` makes it again." if lost <= noted else "Restore it."
         raise CouldNotRun(
@@ -142,8 +151,7 @@ def next_version(lake: Lake, log: FeedLog, **facts: str | None) -> Version:
 def append(lake: Lake, version: Version, days: Mapping[date, Figures]) -> None:
     write(lake, version, days)
     journal.write(lake, version, days)
-    with lake.files.writing(_MARK) as draft:
-        draft.write_bytes(b"%d" % version.version)
+    mark_reached(lake, version.version)
     history_pack.renew(lake, _files(lake, version.version))
 
 

@@ -13,6 +13,7 @@ from platform_assets.core.project import Project
 from platform_assets.core.queries import literal, query, read_parquet
 from platform_assets.core.settings import GmvSettings
 from platform_assets.gmv.feeds import FEEDS
+from platform_assets.storage.full_disk import DiskFull, is_full
 from platform_assets.storage.lake_files import LakeFiles
 from platform_assets.storage.locks import shared_turn
 
@@ -90,6 +91,8 @@ def plain_errors() -> Iterator[None]:
         yield
     except duckdb.Error as error:
         cause = str(error).partition("\n\nLINE ")[0]
+        if is_full(cause):
+            raise DiskFull(cause) from error
         raise CouldNotRun(
             f"The lake could not be read or written. {cause}\nRestore a lost bronze file from a backup. "
             "`gmv rebuild` makes silver and history again."

@@ -14,6 +14,7 @@ def mend(lake: Lake, read_log: Callable[[], FeedLog]) -> list[int]:
     written, noted = history.stored_versions(lake), journal.versions(lake)
     for version in sorted(written - noted):
         journal.write(lake, *history.read(lake, version))
+    history.mark_reached(lake, max(written, default=0))
     return _restore(lake, read_log(), noted - written) if noted - written else []
 
 

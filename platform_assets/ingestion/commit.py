@@ -63,7 +63,7 @@ def commit(stores: Stores, source: Source, arrival: Arrival, load: Load, staged:
             assert staged
             load = _apply(session, source, staged, load)
         if not arrival.leave_in_place:
-            load = replace(load, kept_path=next(keeping.places_to_keep(stores.folders, load)))
+            load = replace(load, kept_path=keeping.likely_place(stores.folders, load))
         note = {"load_id": load.load_id, "bronze": load.bronze_path, "file": arrival.location, "stamp": arrival.stamp}
         stores.state.write(UNDER_WAY, source.table_name, note | {"sha256": load.content_sha256})
         if staged and load.bronze_path:

@@ -1,5 +1,6 @@
 """The folders that files come from and end in, and a file's move once its outcome is committed."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
@@ -40,6 +41,12 @@ def places_to_keep(folders: Folders, load: Load) -> Iterator[str]:
     # Load ids start again in another warehouse, so that folder can be taken too.
     for subfolder in chain(["", f"load-{load.load_id}/"], (f"load-{load.load_id}-{again}/" for again in count(2))):
         yield f"{folders.ends[load.status]}/{subfolder}{load.source_filename}".removeprefix(f"{folders.data}/")
+
+
+def likely_place(folders: Folders, load: Load) -> str:
+    """For the load's commit, which must not wait for a store. `keep` looks again, and corrects it."""
+    places = places_to_keep(folders, load)
+    return next(place for place in places if "://" in place or not os.path.isfile(folders.data / place))  # noqa: PTH113
 
 
 def keep(

@@ -1,6 +1,6 @@
 """Takes one load back, or dismisses a rejected file. Bronze and the kept file stay, as the record of it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,18 +23,20 @@ _OF_A_STANDING_LOAD = (
 )
 
 
-def _find(session: Session, load_id: int) -> Load:
+def _find(session: Session, load_id: int, feeds: Collection[str] = ()) -> Load:
     if not (found := load_log.loads(session, load_id=load_id)):
         raise ConfigError(f"There is no load {load_id}. `loads list` shows them all.")
     if (load := found[0]).status not in ("loaded", "rejected"):
         state = "was a duplicate" if load.status == "duplicate" else f"is {load.status} already"
-        raise ConfigError(f"Load {load_id} ({load.source_filename}) {state}, so there is nothing to undo.")
+        # An undo that was cut short may not have come as far as gold.
+        rest = " If gold still counts its events, run `gmv build`." * (load.status == "undone" and load.source in feeds)
+        raise ConfigError(f"Load {load_id} ({load.source_filename}) {state}, so there is nothing to undo.{rest}")
     return load
 
 
 def undo(stores: Stores, sources: Sequence[Source], load_id: int) -> Load:
     with stores.warehouse.reading() as session:
-        name = _find(session, load_id).source
+        name = _find(session, load_id, [each.table_name for each in sources if isinstance(each, Feed)]).source
     if not (source := next((each for each in sources if each.table_name == name), None)):
         raise ConfigError(
             f"Load {load_id} belongs to the source {name}, which is no longer declared. Put it back first."

@@ -9,6 +9,7 @@ from platform_assets.migration.runs import Run
 
 KEPT_SIZES = 5
 _LATEST, _SIZES = "latest migration run", "migration table sizes"
+_UNREPORTED = "migration decisions not yet reported"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,14 @@ class History:
     def begin(self, run_id: str) -> None:
         """From here on no earlier run clears go-live, even if this one never ends."""
         self.state.write(_LATEST, self.config, {"run_id": run_id})
+
+    def note_unreported(self, run: Run, is_so: bool) -> None:
+        if run.decisions:
+            self.state.write(_UNREPORTED, run.run_id, {"decisions": len(run.decisions)} if is_so else None)
+
+    def is_unreported(self, run: Run) -> bool:
+        """Whether its last decision is recorded, and its reports may still show what came before."""
+        return self.state.read(_UNREPORTED).get(run.run_id) == {"decisions": len(run.decisions)}
 
     def _sizes(self, config: Config) -> tuple[str, dict[str, dict[str, int]]]:
         key, known = " ".join([self.config, *config.places]), self.state.read(_SIZES)

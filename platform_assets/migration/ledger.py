@@ -20,6 +20,7 @@ from platform_assets.storage.lake_files import CachedLakeFiles, LakeFiles
 
 RECORD = "run.json"
 _RUN_ID = re.compile(r"\w[\w.:+=-]{0,119}", re.ASCII)
+_REPORT_DRAFT = re.compile(r"\.(.*)\.(json|pdf|repair\.sql)\.draft")
 _OF_TABLES = (".parquet", ".repair.json")
 
 
@@ -127,6 +128,13 @@ class Ledger:
         for name in self.files.names(_name(run.run_id).rstrip("/")):
             if name.endswith(_OF_TABLES) and name.rpartition("/")[2] not in named:
                 self.files.remove(name)
+
+    def drafts(self) -> list[tuple[str, Path]]:
+        """Records and reports on disk that are being written, or were when their run was killed, each with its id."""
+        root = self.files.root
+        records = [(path.parent.name, path) for path in root.glob("migrations/*/.*.draft")]
+        reports = [(_REPORT_DRAFT.sub(r"\1", path.name), path) for path in root.glob("reports/.*.draft")]
+        return records + reports
 
     def read(self, run_id: str) -> Run:
         if not (path := self.file(run_id, RECORD)).exists():

@@ -25,7 +25,8 @@ from platform_assets.migration.planning import plan
 from platform_assets.migration.repair.dialects import DIALECTS
 from platform_assets.migration.runs import Decision, Request, Run
 from platform_assets.migration.stages import Checker
-from platform_assets.storage.locks import shared_turn
+from platform_assets.storage.full_disk import is_full
+from platform_assets.storage.locks import is_shared_taken, shared_turn
 
 log = logging.getLogger(__name__)
 
@@ -62,6 +63,9 @@ class Validation:
         config = config_of(self.project, request)
         planned = plan(config, request, adviser := self._adviser(config, request))
         check_access(config, map(config.by_label.__getitem__, planned.tables))
+        for owner, draft in self.ledger.drafts():
+            if not is_shared_taken(self.project, f"migration-{owner}"):
+                draft.unlink(missing_ok=True)
         with self.turn(run_id := run_id or self.ledger.new_id()) as scratch:
             if not self.own_run(run_id, request.config) and (kept := self.ledger.set_aside(run_id)):
                 log.warning("There was a run %s already. Its record is now in %s.", run_id, kept)
@@ -77,8 +81,14 @@ class Validation:
         """`flags` take the place of those that the run was started with."""
         if not by.strip():
             raise ConfigError("A decision is recorded with who made it. Give --approved-by, or approved_by in Dagster.")
+        known = self.ledger.read(run_id)
+        unreported = _history(self.project, known.request.config).is_unreported(known)
         with self.turn(run_id) as scratch:
             run, root = self.ledger.read(run_id), self.project.root
+            # The last decision may have led to new findings, which whoever gives this one has not been shown.
+            if unreported or (len(run.decisions), run.digest) != (len(known.decisions), known.digest):
+                yield self._repeated(run, (verdict, by.strip(), reason.strip())), scratch
+                return
             self._require_open(run)
             if (flags := dict(flags)).pop("findings_digest", run.digest) != run.digest:
                 raise ConfigError(
@@ -120,6 +130,18 @@ class Validation:
                 )
             check_access(config, map(config.by_label.__getitem__, run.plan.tables))
             yield self._attempt(config, run, adviser), scratch
+
+    def _repeated(self, run: Run, decision: tuple[str, str, str]) -> Attempt:
+        """The last decision, given again, is not recorded twice. Any other is refused."""
+        if _history(self.project, run.request.config).is_unreported(run):
+            self.record(run)
+        if [(each.decision, each.approved_by, each.reason) for each in run.decisions[-1:]] != [decision]:
+            raise ConfigError(
+                f"{run.run_id} was decided or started again meanwhile, so this decision is not recorded. "
+                "Read its report again."
+            )
+        run.dagster_run_id = self.dagster_run_id
+        return Attempt(run=run)
 
     def _require_open(self, run: Run) -> None:
         if not run.awaits_decision:
@@ -176,6 +198,7 @@ class Validation:
                 if run.gates[-1].decision == "blocked":
                     run.state = "paused"
                     break
+        _require_read(run)
         _history(self.project, run.request.config).remember_sizes(config, run)
         run.explanation = adviser.explanation(run)
         run.llm_notes = list(dict.fromkeys([*run.llm_notes, *adviser.notes]))
@@ -184,11 +207,20 @@ class Validation:
         return run
 
     def record(self, run: Run) -> Run:
+        (history := _history(self.project, run.request.config)).note_unreported(run, True)
         self.ledger.save(run)
         self.ledger.drop_unnamed(run)
         if not run.request.skip_reports:
             report_files.write(self.ledger, run)
+        history.note_unreported(run, False)
         return run
+
+
+def _require_read(run: Run) -> None:
+    """A full disk or a lost connection would make an approval lapse, and leave no finding to approve again."""
+    for result in run.errors if run.decisions else ():
+        if is_full(result.error) or str(result.error).startswith(f"{result.table} could not be read"):
+            raise CouldNotRun(f"{result.error}. The decision is not recorded. Mend that, and give it again.")
 
 
 def _history(project: Project, config: str | Path) -> History:

@@ -4,15 +4,17 @@
 """
 
 import logging
+import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from platform_assets.core.project import Project
 from platform_assets.core.state import shared_state
+from platform_assets.storage.full_disk import naming_a_full_disk
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +30,8 @@ def turn(work: Path, name: str, before_waiting: Callable[[], None] = lambda: Non
         log.info("Waiting for another run to finish with %s.", name)
         before_waiting()
         held = lock.acquire()
-    with held:
+    with held, naming_a_full_disk():
+        _clear_abandoned(work, name)
         scratch = work / name
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir()
@@ -36,6 +39,16 @@ def turn(work: Path, name: str, before_waiting: Callable[[], None] = lambda: Non
             yield scratch
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _clear_abandoned(work: Path, own: str) -> None:
+    """Work that was killed may never come again under its name, and its scratch folder can hold whole tables."""
+    with os.scandir(work) as entries:
+        folders = [each.name for each in entries if each.is_dir() and each.name != own]
+    for name in folders:
+        if (lock := work / f"{name}.lock").exists():
+            with suppress(OSError), FileLock(lock, blocking=False):  # A Timeout is an OSError.
+                shutil.rmtree(work / name)
 
 
 def is_taken(work: Path, name: str) -> bool:

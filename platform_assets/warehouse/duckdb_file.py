@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
 from platform_assets.core.errors import CouldNotRun, Unavailable
+from platform_assets.storage.atomic import replacing
 from platform_assets.warehouse.duckdb import Catalog, DuckDBSession
 from platform_assets.warehouse.session import Session
 
@@ -110,6 +111,8 @@ class DuckDBWarehouse:
     def _open_to_write(self) -> duckdb.DuckDBPyConnection:
         self._queue()
         try:
+            if not self._path.exists():
+                self._create()
             self._kept = self._connect(read_only=False)
         except BaseException:
             self._processes.release()
@@ -119,6 +122,15 @@ class DuckDBWarehouse:
         )
         self._kept_since = time.monotonic()
         return self._kept
+
+    def _create(self) -> None:
+        """DuckDB would make it in place, and never again open a file whose header was cut short."""
+        try:
+            with replacing(self._path) as draft:
+                draft.unlink(missing_ok=True)
+                duckdb.connect(draft).close()
+        except duckdb.Error as error:
+            raise CouldNotRun(f"The warehouse {self._path} cannot be created: {error}") from None
 
     def _connect(self, read_only: bool) -> duckdb.DuckDBPyConnection:
         def attempt() -> duckdb.DuckDBPyConnection:

@@ -43,7 +43,14 @@ class EmbeddedState:
             with self._threads:
                 yield
         except sqlite3.Error as error:
-            raise CouldNotRun(f"{self._path} cannot be used: {error}. If it is damaged, delete it.") from None
+            # It may hold the only note of a load that was cut short, so a full disk is no reason to delete it.
+            of_the_disk = isinstance(error, sqlite3.OperationalError)
+            advice = (
+                "Check whether its disk is full, and who may write there"
+                if of_the_disk
+                else "If it is damaged, delete it"
+            )
+            raise CouldNotRun(f"{self._path} cannot be used: {error}. {advice}.") from None
 
     def _run(self, sql: str, *parameters: str) -> list[Any]:
         with self._alone():
