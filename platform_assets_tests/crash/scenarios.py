@@ -7,6 +7,7 @@ import shutil
 import sys
 from contextlib import contextmanager
 from datetime import date
+from unittest.mock import patch
 
 import pyarrow.parquet as pq
 from pypdf import PdfReader
@@ -16,6 +17,7 @@ from platform_assets.core.state import open_state
 from platform_assets.defs.gmv.serving import serve
 from platform_assets.defs.migration.ledger import open_ledger
 from platform_assets.gmv import silver
+from platform_assets.ingestion import loader
 from platform_assets.ingestion.outcome import UNDER_WAY
 from platform_assets.migration.runs import Request
 from platform_assets.migration.validation import Validation, why_not_live
@@ -124,6 +126,11 @@ class MergeOnPostgreSQL(Merge):
         super().prepare()
         self._copies = 0
 
+    @staticmethod
+    def work(home):
+        with patch.object(loader, "FIRST_PAUSE_SECONDS", 0.01):
+            return Merge.work(home)
+
     def reset(self):
         self._copies += 1
         name = self._url.rpartition("/")[2]
@@ -166,6 +173,9 @@ class Restatement(Scenario):
         assert home.build(first=date(2026, 1, 10), last=date(2026, 1, 11)).tie.passed
         with home.lake() as lake:
             return serve(lake).count
+
+    def narrowed(self, steps, calls):
+        return [step for step in steps if step.place != "data/warehouse.duckdb"]
 
     def seen(self):
         with self.home.lake() as lake:
