@@ -23,9 +23,11 @@ def ingest(context: click.Context, /, files: tuple[str, ...], force: bool, form:
 
     A file or a folder is a path, or a URL on S3 (s3://), GCS (gs://) or Azure (https://).
     """
+    from platform_assets.core.state import has_state, open_state
     from platform_assets.defs.catalog import sources_of
     from platform_assets.defs.folders import Paths, absolute, folders_of
     from platform_assets.ingestion import inbox
+    from platform_assets.ingestion.outcome import UNDER_WAY
 
     project = Project.open(context.obj)
     paths = Paths(**{name: absolute(path, Path.cwd()) for name, path in given.items() if path})
@@ -41,13 +43,13 @@ def ingest(context: click.Context, /, files: tuple[str, ...], force: bool, form:
             tell_fault(project, "ingest could not run", error)
         raise
     faults: list[str] = []
-    if batches:
+    # A load that was cut short may have left work, though its file has gone.
+    names = {*batches, *(open_state(project).read(UNDER_WAY) if has_state(project) else ())}
+    if busy := [source for source in sources if source.table_name in names]:
         from platform_assets.defs.launch import open_launcher
 
         with open_launcher(project, sources=sources) as launcher:
-            outcome = launcher.ingest(
-                [source for source in sources if source.table_name in batches], named, force, paths
-            )
+            outcome = launcher.ingest(busy, named, force, paths)
         loads, faults = outcome.loads + loads, outcome.faults
     if form != "table":
         show_loads(loads, (*INGEST_COLUMNS, "message"), form)

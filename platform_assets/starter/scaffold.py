@@ -4,13 +4,15 @@ from importlib.resources import files
 from pathlib import Path
 
 from platform_assets.core.project import SETTINGS_FILE, Project
+from platform_assets.storage.atomic import replacing
+from platform_assets.storage.locks import turn
 
 
-def _write(path: Path, template: str) -> bool:
+def _write(project: Project, path: Path, template: str) -> bool:
     if path.exists():
         return False
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes((files(__package__) / "files" / template).read_bytes())
+    with turn(project.work, "starter"), replacing(path) as draft:
+        draft.write_bytes((files(__package__) / "files" / template).read_bytes())
     return True
 
 
@@ -25,7 +27,7 @@ def write_project(project: Project) -> list[Path]:
         wanted[project.data / "samples" / "orders_2026-01.csv"] = "orders.csv"
     project.inbox.mkdir(parents=True, exist_ok=True)
     prepare_instance(project)
-    return [path for path, template in wanted.items() if _write(path, template)]
+    return [path for path, template in wanted.items() if _write(project, path, template)]
 
 
 def prepare_instance(project: Project) -> Path:
@@ -33,6 +35,6 @@ def prepare_instance(project: Project) -> Path:
     home = project.dagster_home
     home.mkdir(parents=True, exist_ok=True)
     if home == (project.data / "dagster").resolve():
-        _write(home / "dagster.yaml", "dagster.yaml")
-        _write(home / ".nux" / "nux.yaml", "nux.yaml")
+        _write(project, home / "dagster.yaml", "dagster.yaml")
+        _write(project, home / ".nux" / "nux.yaml", "nux.yaml")
     return home

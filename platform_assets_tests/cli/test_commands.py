@@ -5,7 +5,9 @@ from datetime import timedelta
 import dagster as dg
 import pytest
 
+from platform_assets.core.state import open_state
 from platform_assets.gmv.gold import yesterday
+from platform_assets.ingestion.outcome import UNDER_WAY
 from platform_assets_tests.home import HEADER, extra, item, purchase
 
 
@@ -97,3 +99,12 @@ def test_a_command_that_only_reads_imports_no_dagster_or_polars_and_writes_nothi
     done = subprocess.run(command, cwd=home.root, capture_output=True, text=True, check=True)
     assert not any(f" {library}" in done.stderr for library in ("dagster", "polars", "sqlalchemy"))
     assert list(home.root.iterdir()) == []
+
+
+def test_ingest_clears_up_after_a_cut_short_load_whose_file_has_gone(home):
+    home.source()
+    home.write("data/" + (bronze := "bronze/t/_load_id=1/0.parquet"), "never committed")
+    note = {"load_id": 1, "bronze": bronze, "file": "gone.csv", "stamp": "", "sha256": ""}
+    open_state(home.project).write(UNDER_WAY, "t", note)
+    home.run("ingest")
+    assert (home.names("bronze"), open_state(home.project).read(UNDER_WAY)) == ([], {})
