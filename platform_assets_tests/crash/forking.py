@@ -1,17 +1,17 @@
 """Starts commands quickly, with `asking.c` in them: each is forked from a process that has done the imports."""
 
+import atexit
 import ctypes
-import multiprocessing
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 from functools import cache
-from multiprocessing import forkserver
 from pathlib import Path
-from unittest.mock import patch
 
 from platform_assets import cli
+from platform_assets_tests.fork_server import forking_from
 
 # Imports only. Polars and DuckDB start threads once they work, and a fork has none of those.
 _IMPORTED = [
@@ -23,23 +23,17 @@ _IMPORTED = [
 
 
 @cache
-def _context():
-    here, context = Path(__file__).parent, multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(_IMPORTED)
-    with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(
-            ["cc", "-shared", "-fPIC", "-o", library := f"{folder}/asking.so", here / "asking.c"], check=True
-        )
-        with patch.dict(os.environ, LD_PRELOAD=library, PYTHONPATH=str(here.parents[1])):
-            forkserver.ensure_running()
-        (first := context.Process()).start()
-        first.join()
-    return context
+def _library():
+    atexit.register(shutil.rmtree, folder := tempfile.mkdtemp())
+    library = f"{folder}/asking.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("asking.c")], check=True)
+    return library
 
 
 def start(home, work, line, output):
     """`work` is a command's arguments, or a function of `home` that returns an exit code. It asks on the socket `line`."""
-    process = _context().Process(target=_command, args=(home, work, line, output, dict(os.environ)), daemon=True)
+    context = forking_from(_IMPORTED, LD_PRELOAD=_library())
+    process = context.Process(target=_command, args=(home, work, line, output, dict(os.environ)), daemon=True)
     process.start()
     return process
 

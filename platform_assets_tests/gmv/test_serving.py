@@ -108,7 +108,7 @@ def test_neither_a_lost_object_nor_a_forgotten_setting_is_hidden_by_a_local_copy
     sell_then_move_a_sale(home)
     lost = next(key for key in s3_lake.listed() if "/purchase/" in key)
     running("s3").client().delete_object(Bucket=s3_lake.url.removeprefix("s3://"), Key=lost)
-    with home.lake() as lake, pytest.raises(CouldNotRun, match=r"is missing\. Restore it\. There is a copy"):
+    with home.lake() as lake, pytest.raises(CouldNotRun, match=r"is missing\. Restore it, .*\. There is a copy"):
         rebuild(lake)
     (home.root / ".env").unlink()
     with pytest.raises(ConfigError, match="This project's lake is s3://"):

@@ -74,6 +74,7 @@ def test_a_file_that_could_not_be_read_ahead_is_read_in_its_turn(home, monkeypat
 
 
 def test_a_busy_writer_keeps_the_warehouse_until_a_reader_waits(home, monkeypatch):
+    home.load(HEADER)  # Creating the file takes a connection of its own.
     monkeypatch.setattr(duckdb_file, "KEEP_SECONDS", 0)
     opened, connect, seen = count(), duckdb_file.duckdb.connect, []
     monkeypatch.setattr(duckdb_file.duckdb, "connect", lambda *a, **k: (next(opened), connect(*a, **k))[1])

@@ -1,15 +1,14 @@
 """Runs a function in a child process that the system ends if it takes too much memory or CPU time."""
 
-import multiprocessing
 import resource
 from concurrent.futures import ProcessPoolExecutor
+
+from platform_assets_tests.fork_server import forking_from
 
 MEMORY = 1536 * 2**20
 CPU_SECONDS = 30
 
-# Each child is forked from one process that has done the imports, and so starts at once.
-_CHILDREN = multiprocessing.get_context("forkserver")
-_CHILDREN.set_forkserver_preload(["platform_assets_tests.limits.jobs", "platform_assets_tests.limits.calls"])
+_IMPORTED = ["platform_assets_tests.limits.jobs", "platform_assets_tests.limits.calls"]
 
 
 def _cap():
@@ -23,5 +22,5 @@ def _cap():
 
 
 def capped(function, *arguments):
-    with ProcessPoolExecutor(1, _CHILDREN, _cap) as child:
+    with ProcessPoolExecutor(1, forking_from(_IMPORTED), _cap) as child:
         return child.submit(function, *arguments).result()
