@@ -46,7 +46,7 @@ def seen(home, in_steps, **config):
         "checks": {each.asset_check_key: (each.passed, each.severity) for each in result.get_asset_check_evaluations()},
         "run": run.model_dump(include={"state", "tables", "results", "gates", "config_fingerprint"}),
         "differences": [
-            row for t in run.tables.values() if t.file for row in differences.read(ledger.file("r", t.file))
+            row for _, t in sorted(run.tables.items()) if t.file for row in differences.read(ledger.file("r", t.file))
         ],
     }
 

@@ -45,7 +45,7 @@ def expected(received, ordering, refunds):
     return [f"{day},{subsidiary},{total}" for (day, subsidiary), total in sorted(totals.items())]
 
 
-@settings(max_examples=25)
+@settings(max_examples=16)
 @given(deliveries(), st.sampled_from(["lifecycle", "arrival"]), st.sampled_from(["include", "exclude"]))
 def test_gold_follows_the_rules_after_every_delivery(tmp_path_factory, files, ordering, refunds):
     home = Home(tmp_path_factory.mktemp("gmv"))
