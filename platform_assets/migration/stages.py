@@ -59,6 +59,9 @@ class Checker:
         new = [name for name in rules_of if name not in self._tables]
         with ThreadPoolExecutor(self.config.thresholds.parallel_chunk_workers) as pool:
             self._tables |= zip(new, pool.map(self._read, new), strict=True)
+        # Or a report would list them in the order in which their threads happened to end.
+        place = {name: at for at, name in enumerate(self.run.plan.tables)}
+        self.run.tables = dict(sorted(self.run.tables.items(), key=lambda each: place.get(each[0], len(place))))
         pa.default_memory_pool().release_unused()  # What the reading threads left, before DuckDB takes its share.
         for name, rules in rules_of.items():
             self.run.results += self._results(name, rules)
