@@ -13,7 +13,6 @@ import click
 
 from platform_assets.cli import demo, dlq, doctor, findings, gmv, ingest, loads, project, query, serve, source, validate
 from platform_assets.cli.output import COULD_NOT_RUN, say
-from platform_assets.core import environment
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.redaction import without_secrets
 
@@ -89,7 +88,7 @@ def main() -> None:
         say(f"Error: {error}")
         code = COULD_NOT_RUN
     except Exception as error:  # Python's own exit code, 1, would say that the data is at fault.
-        said = without_secrets(str(error), environment.variables())
+        said = without_secrets(str(error))
         place = traceback.extract_tb(error.__traceback__)[-1]
         say(f"Error: unexpected {type(error).__name__} at {Path(place.filename).name}:{place.lineno}: {said}")
         code = COULD_NOT_RUN

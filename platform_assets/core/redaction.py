@@ -2,27 +2,49 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from os import fsencode
 from urllib.parse import quote, unquote
 
-_SECRET_NAME = re.compile(r"PASSWORD|SECRET|TOKEN|_KEYS?$|CONNECTION_STRING|WEBHOOK")
-_IN_URL = re.compile(r"://[^:/@\s]*:(\S+)@")
+# In a URL, or as `password=...` in a URL's query or in a string of keywords. Unquoted, it runs up to the next keyword.
+PASSWORDS = re.compile(
+    r"://[^:/@]*:(.*)@|(?:password|passwd|pwd)\s*=\s*"
+    r"(?:\{((?:[^}]|}})*)}|'((?:[^'\\]|\\.)*)'|([^;&\s]*(?:[;&\s]+[^;&\s=]++(?!\s*=))*))",
+    re.I | re.S,
+)
+_SECRET_NAME = re.compile(r"PASSWORD|PASSWD|SECRET|TOKEN|_(KEYS?|PASS|PWD)$|CONNECTION_STRING|WEBHOOK", re.I)
+_URL = re.compile(r"://\S+")
+# Where a word starts, also after an escape such as %3A or \n.
+_START = r"(?:(?<![^\W_])|(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt]))"
+
+_read: set[str] = set()  # Every secret that this process has read, from wherever.
+
+
+def passwords_in(connection: str) -> list[str]:
+    return [part for match in PASSWORDS.findall(connection) for part in match if part]
 
 
 def redacted(text: str, passwords: Iterable[str | None]) -> str:
     spellings = {
         spelt
         for each in filter(None, passwords)
-        for spelt in (each, unquote(each), quote(each), quote(each, safe=""), repr(each)[1:-1])
+        for spelt in (each, unquote(each), quote(fsencode(each)), quote(fsencode(each), safe=""), repr(each)[1:-1])
     }
     # A driver that misreads a URL quotes pieces of it.
     pieces = {piece for each in spellings for piece in re.split(r"[@/:?#;&\s]", each) if len(piece) > 2}
     for secret in sorted(spellings | pieces, key=len, reverse=True):
-        text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", "***", text)
+        text = re.sub(rf"{_START}{re.escape(secret)}(?![^\W_])", "***", text)
     return text
 
 
-def without_secrets(text: str, variables: Mapping[str, str]) -> str:
+def note_secret(value: str) -> None:
+    _read.update(passwords_in(value) or [value])
+
+
+def note_secrets_among(variables: Mapping[str, str]) -> None:
+    for name, value in variables.items():
+        _read.update(passwords_in(value), [value] if _SECRET_NAME.search(name) and len(value) > 3 else [])
+
+
+def without_secrets(text: str) -> str:
     """For the words of an error that no one foresaw, which could quote anything."""
-    named = [value for name, value in variables.items() if _SECRET_NAME.search(name) and len(value) > 3]
-    in_urls = _IN_URL.findall("\n".join([text, *variables.values()]))
-    return redacted(text, [*named, *in_urls])
+    return redacted(text, [*_read.copy(), *(each for url in _URL.findall(text) for each in passwords_in(url))])

@@ -4,14 +4,12 @@ import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 import dagster as dg
 from dagster_duckdb import DuckDBResource
 
 from platform_assets import telemetry
-from platform_assets.core import environment
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.core.redaction import without_secrets
@@ -68,10 +66,9 @@ def plain_failures(
         with suppress(CouldNotRun):
             notices.tell_fault(project.open(), f"{context.run.job_name} could not run", cause, context.run.run_id)
         if not expected:
-            hide = partial(without_secrets, variables=environment.variables(Path(project.folder)))
-            if hide(told := traceback.format_exc()) == told:
+            if (hidden := without_secrets(told := traceback.format_exc())) == told:
                 raise
-            raise dg.Failure(hide(f"{type(error).__name__}: {error}"), {"traceback": hide(told)}) from None
+            raise dg.Failure(without_secrets(f"{type(error).__name__}: {error}"), {"traceback": hidden}) from None
         outcomes.found.append(error)
         raise dg.Failure(cause) from None
 

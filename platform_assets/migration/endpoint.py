@@ -5,17 +5,11 @@ from typing import Any, Self
 
 from pydantic import AliasChoices, Field, SecretStr, field_validator, model_validator
 
-from platform_assets.core.redaction import redacted
+from platform_assets.core.redaction import PASSWORDS, passwords_in, redacted
 from platform_assets.core.settings import Section
 
 FILE_TYPES = ("sqlite", "duckdb", "parquet")
 
-# In a URL, or as `password=...` in a URL's query or in a string of keywords. Unquoted, it runs up to the next keyword.
-_PASSWORDS = re.compile(
-    r"://[^:/@]*:(.*)@|(?:password|pwd)\s*=\s*"
-    r"(?:\{((?:[^}]|}})*)}|'((?:[^'\\]|\\.)*)'|([^;&\s]*(?:[;&\s]+[^;&\s=]++(?!\s*=))*))",
-    re.I | re.S,
-)
 _HOST = r"(\[[^]@]*]|[^][:@/?,]*)(:\d*)?"
 _URL = re.compile(rf"[\w+]+://(([^@/%]|%[\da-f]{{2}})*@)?{_HOST}(,{_HOST})*(/[^@?]*)?(\?[^=@]*(=.*)?)?", re.I | re.S)
 _MEANT_AS_A_URL = re.compile(r"[^=]*:(//|.*@)", re.S)
@@ -77,7 +71,7 @@ class Endpoint(Section):
         """Which database this is, with nothing secret."""
         given = self.url or ""
         keywords = re.findall(
-            r"\b(?:host|server|port|dbname|database)\s*=\s*([^;&\s]+)", _PASSWORDS.sub("", given), re.I
+            r"\b(?:host|server|port|dbname|database)\s*=\s*([^;&\s]+)", PASSWORDS.sub("", given), re.I
         )
         place = given.partition("://")[2].rpartition("@")[2].partition("?")[0] if "://" in given else "/".join(keywords)
         host = f"{self.host}{f':{self.port}' * bool(self.port)}" if self.host else ""
@@ -86,4 +80,4 @@ class Endpoint(Section):
 
     def scrubbed(self, text: str) -> str:
         """A driver's words, without the password."""
-        return redacted(text, [self.secret, *(part for match in _PASSWORDS.findall(self.url or "") for part in match)])
+        return redacted(text, [self.secret, *passwords_in(self.url or "")])

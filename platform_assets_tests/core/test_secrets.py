@@ -11,6 +11,7 @@ import pytest
 from platform_assets.core.deployment import MODELS, read_variables
 from platform_assets.core.errors import ConfigError, CouldNotRun, MissingExtra, Unavailable
 from platform_assets.core.project import Project
+from platform_assets.core.redaction import without_secrets
 from platform_assets.core.secrets import variables
 from platform_assets.defs.build import build_definitions
 from platform_assets_tests.home import HEADER
@@ -47,6 +48,7 @@ def test_any_variable_can_come_from_a_manager(home, manager):
     assert (project.variables["SMTP_PASSWORD"], project.variables.get("SMTP_USER") or None) == (PLANTED, None)
     assert project.variables["TARGET_DB_PASSWORD"] == "pässword "
     assert PLANTED not in repr(project) + repr(project.deployment)
+    assert without_secrets("it quotes pässword") == "it quotes ***"
 
 
 def test_a_missing_secret_is_told_by_its_variable_alone(home, manager):

@@ -1,5 +1,8 @@
 """An error that no one foresaw may quote a secret. Neither the terminal nor Dagster's log then has it."""
 
+import pytest
+
+from platform_assets.core import environment, redaction
 from platform_assets_tests.home import HEADER
 
 RAISING = """import os
@@ -21,3 +24,27 @@ def test_in_a_run(home):
 def test_outside_a_run(home):
     home.source(above=f"{RAISING}\nfrom platform_assets.ingestion import inbox\ninbox.assign = lambda *_: fail(1)")
     assert "postgresql://u:***@db/x ***" in home.run("ingest", exits=4, SOME_TOKEN="hunter3").stderr
+
+
+def test_a_secret_that_only_the_env_file_holds(home):
+    home.source(above="from platform_assets.ingestion import inbox\ninbox.assign = lambda *_: {}['hunter4']")
+    home.write(".env", "OTHER_URL=postgresql://u:hunter4@db/x")
+    assert "KeyError" in (said := home.run("ingest", exits=4).stderr)
+    assert "hunter4" not in said
+
+
+@pytest.mark.parametrize(
+    ("variable", "text"),
+    [
+        ("DB_PASS=hunter5", "u%3Ahunter5"),
+        ("db_pwd=hunter5", "'a\\nhunter5'"),
+        ("A=postgresql://db/x?password=hunter5&sslmode=require", "hunter5"),
+        ("A=host=db password=hunter5", "hunter5"),
+        ("A=b", "mssql://db/x?pwd=hunter5"),
+    ],
+)
+def test_wherever_a_secret_is_set_and_however_it_is_quoted(home, monkeypatch, variable, text):
+    monkeypatch.setattr(redaction, "_read", set())
+    home.write(".env.other", variable)
+    environment.variables(home.root, "other")
+    assert redaction.without_secrets(text) == text.replace("hunter5", "***")

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from platform_assets.core.deployment import Deployment, read_variables
 from platform_assets.core.errors import ConfigError, CouldNotRun, MissingExtra, Unavailable
+from platform_assets.core.redaction import note_secret
 from platform_assets.core.secrets import aws, azure, gcp
 from platform_assets.core.settings import SecretsSettings
 
@@ -56,6 +57,7 @@ class Variables(Mapping[str, str]):
                 found = _fetch(_MANAGERS[kind], name, access)
                 _fetched[kind, name, access] = time.monotonic(), found
         if isinstance(found, str):
+            note_secret(found)
             return found
         if isinstance(found, MissingExtra):
             raise MissingExtra(f"{variable}, from {_MANAGERS[kind].TITLE},", kind)
