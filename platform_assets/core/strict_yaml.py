@@ -59,14 +59,19 @@ class _Loader(yaml.SafeLoader):
         except (LookupError, ValueError, ArithmeticError):  # Such as `!!bool maybe`.
             raise _fault(f"this is no {node.tag.rpartition(':')[2]}; put text in quotes", node.start_mark) from None
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
-        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        """Before any `<<` is merged in, whose keys may be set again. `01` and `1` are one key, as are `no` and `off`."""
+        node = super().compose_mapping_node(anchor)
+        seen: dict[Hashable, str] = {}
+        for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise _fault(f"{key.value} is set twice", key.start_mark)
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
+                is_typed = key.tag.endswith((":int", ":float", ":bool", ":null"))
+                for reading in {key.value, self.construct_object(key) if is_typed else key.value}:
+                    if reading in seen:
+                        also = f", since YAML reads it as it does {seen[reading]}; put both in quotes"
+                        raise _fault(f"{key.value} is set twice{also * (seen[reading] != key.value)}", key.start_mark)
+                    seen[reading] = key.value
+        return node
 
 
 # Dates stay text, so that a wrong one is reported under its key.

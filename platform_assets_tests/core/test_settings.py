@@ -7,6 +7,7 @@ from platform_assets.core.errors import ConfigError, NewerFormat
 from platform_assets.core.project import Project
 from platform_assets.core.settings import Settings
 from platform_assets.core.state import open_state
+from platform_assets.core.strict_yaml import parse_yaml
 from platform_assets.starter.scaffold import write_project
 
 
@@ -36,6 +37,7 @@ def test_variables_expand_and_stay_one_value(home, monkeypatch):
         ("gmv: {feeds: {purchases: {}}}", "gmv.feeds.purchases"),
         ("gmv: {refunds: ${UNSET}}", "UNSET"),
         ("gmv: {}\ngmv: {}", "line 2: gmv is set twice"),
+        ("gmv: {spark: {conf: {no: a, off: b}}}", "off is set twice, since YAML reads it as it does no"),
         ("gmv:\n\trefunds: exclude", "line 2"),
         ("gmv: {start_date: 2026-02-30}", "start_date: give a day"),
         ("gmv: {subsidiaries: [Unknown]}", "unknown is kept"),
@@ -45,6 +47,11 @@ def test_a_wrong_setting_is_named(home, text, said):
     home.settings(text)
     with pytest.raises(ConfigError, match=said):
         Project.open(home.root)
+
+
+def test_a_merged_key_may_be_set_again():
+    text = "d:\n  base: &base {a: 1, b: 2}\n  strict: &strict {<<: *base, a: 3}\nt: {<<: *strict}"
+    assert parse_yaml(text)["t"] == {"a": 3, "b": 2}
 
 
 def test_the_value_of_a_wrong_setting_is_not_shown(home, monkeypatch):
