@@ -5,22 +5,20 @@ from concurrent.futures import ProcessPoolExecutor
 
 from platform_assets_tests.fork_server import forking_from
 
-MEMORY = 1536 * 2**20
+MEMORY = 2**30
 CPU_SECONDS = 30
 
 _IMPORTED = ["platform_assets_tests.limits.jobs", "platform_assets_tests.limits.calls"]
+# The cap counts what is reserved and never used: a gigabyte by Arrow's own allocator, and a stack for every core.
+_VARIABLES = {"ARROW_DEFAULT_MEMORY_POOL": "system", "POLARS_MAX_THREADS": "2"}
 
 
 def _cap():
-    import pyarrow as pa
-
-    # Arrow's own allocator reserves a gigabyte that it does not use, and the cap would count that.
-    pa.set_memory_pool(pa.system_memory_pool())
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
     resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
 def capped(function, *arguments):
-    with ProcessPoolExecutor(1, forking_from(_IMPORTED), _cap) as child:
+    with ProcessPoolExecutor(1, forking_from(_IMPORTED, **_VARIABLES), _cap) as child:
         return child.submit(function, *arguments).result()

@@ -7,6 +7,7 @@ import zipfile
 import pyarrow as pa
 import pyarrow.parquet as pq
 import xlsxwriter
+import xlwt
 
 from platform_assets.core.limits import MB
 
@@ -32,6 +33,16 @@ def workbook(*edits, stated=None):
             edited.writestr(name, content)
         if stated:
             edited.getinfo(stated[0]).file_size = stated[1]
+    return file.getvalue()
+
+
+def old_workbook(sheets, rows, column):
+    """Each sheet has one cell in each of these rows."""
+    book = xlwt.Workbook()
+    for sheet in [book.add_sheet(str(number)) for number in range(sheets)]:
+        for row in rows:
+            sheet.write(row, column, 1)
+    book.save(file := io.BytesIO())
     return file.getvalue()
 
 

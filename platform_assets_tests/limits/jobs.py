@@ -1,10 +1,5 @@
 """What a capped child does. Each job returns what a user would be told."""
 
-import os
-
-# Each thread's stack and allocator count towards the cap, and there is one of each for every core.
-os.environ.setdefault("POLARS_MAX_THREADS", "2")
-
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
 from platform_assets.ingestion.discovery import discover

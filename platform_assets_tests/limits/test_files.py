@@ -14,6 +14,7 @@ from platform_assets_tests.limits.files import (
     SHEET,
     STRINGS,
     STYLES,
+    old_workbook,
     padding,
     parquet,
     repeated,
@@ -73,11 +74,17 @@ PAST = {
     ),
     "entities.xlsx": (lambda: workbook((SHEET, "<worksheet", '<!DOCTYPE a [<!ENTITY b "c">]>')), "cannot be read"),
     "size.xls.gz": (lambda: gzip.compress(bytes(MB)) * 129, "128 MB"),
+    "far rows.xls": (lambda: old_workbook(500, [65_535], 0), "more than 2,000,000 rows"),
+    "far cells.xls": (lambda: old_workbook(2, range(60_000), 255), "30,000,000 cells"),
     "columns.parquet": (lambda: parquet({f"c{n}": pa.nulls(0) for n in range(COLUMNS + 1)}), MANY),
     "value.parquet": (lambda: parquet({"id": [1], "name": ["x" * (ROW_SIZE + 1)]}), WIDE),
     "lists.parquet": (
         lambda: parquet({"id": [1], "tags": pa.ListArray.from_arrays([0, 40_000_000], pa.nulls(40_000_000))}),
         SWELLS,
+    ),
+    "list of texts.parquet": (
+        lambda: parquet({"id": [1], "tags": pa.ListArray.from_arrays([0, 4000], repeated("x" * MB, 4000))}),
+        WIDE,
     ),
     "nesting.parquet": (
         lambda: parquet({"id": [1], "a": [reduce(lambda inner, _: {"a": inner}, range(101), 1)]}),
@@ -109,6 +116,16 @@ WITHIN = {
         "1 read, 1 bad",
     ),
     "dictionary.parquet": (lambda: parquet({"id": range(2000), "other": repeated("x" * MB, 2000)}), "2000 read, 0 bad"),
+    "dictionary in lists.parquet": (
+        lambda: parquet(
+            {"id": range(2300), "other": pa.ListArray.from_arrays([*[0] * 300, *range(2001)], repeated("x" * MB, 2000))}
+        ),
+        "2300 read, 0 bad",
+    ),
+    "long values in two rows.parquet": (
+        lambda: parquet({"id": range(100), "a": ["x" * 9 * MB, *"a" * 99], "b": [*"b" * 99, "x" * 9 * MB]}),
+        "100 read, 0 bad",
+    ),
 }
 
 

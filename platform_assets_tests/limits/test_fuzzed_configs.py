@@ -17,6 +17,7 @@ from platform_assets.migration.llm.questions import Adviser
 from platform_assets.migration.planning import plan
 from platform_assets.migration.runs import Request
 from platform_assets.migration.variables import endpoint_from
+from platform_assets.warehouse.connect import on_a_server
 from platform_assets_tests.limits.pieces import made_of
 
 YAML = made_of(
@@ -192,3 +193,15 @@ def test_any_connection_url(folder, url, kind):
     variables = {"SOURCE_DB_URI": url, "SOURCE_DB_TYPE": kind}
     assert_done_or_told(lambda: endpoint_from("SOURCE", variables, folder)[1].label)
     assert_done_or_told(lambda: read_variables(Deployment, {"DATABASE_URL": url}))
+
+
+@settings(max_examples=250)
+@given(
+    st.sampled_from(["postgresql://u:", "mariadb://u:", "mssql://u:", "postgresql:/u:", "other://u:"]),
+    made_of(*"/:@?=&[]%# ", "%40", "5432", most=3),
+    made_of(*"/:@?=&;[]%#' ,", "127.0.0.1", "99999", "db", "/db", "port=x", "host=a", "\udce9", most=6),
+)
+def test_any_warehouse_url(start, before_password, rest):
+    """A warehouse connects only when it is first used."""
+    url = f"{start}{before_password}hunter2@{rest}"
+    assert_done_or_told(lambda: on_a_server(url, read_variables(Deployment, {})), "DATABASE_URL")

@@ -13,6 +13,7 @@ from platform_assets.ingestion.readers.text import BLOCK
 
 ROWS_PER_BATCH = 65_536
 CELLS_PER_BATCH = 2_000_000
+_ROWS_SAMPLED = 256
 _MOST_DECODED = 64 * limits.MB  # What a batch may hold if every row has each dictionary's longest value.
 
 
@@ -26,9 +27,7 @@ def rows_per_batch(stream: BinaryIO, facts: pq.FileMetaData) -> int:
             raise too_wide()
         if group.num_rows:
             rows = min(rows, BLOCK * group.num_rows // max(size, 1))
-            if (longest := _longest_row(stream, facts, number)) > limits.ROW_SIZE:
-                raise too_wide()
-            rows = min(rows, _MOST_DECODED // max(longest, 1))
+            rows = min(rows, _MOST_DECODED // max(_longest_row(stream, facts, number, rows), 1))
     return max(1, rows)
 
 
@@ -41,31 +40,34 @@ def _size(group: pq.RowGroupMetaData) -> int:
     return int(group.total_byte_size + 8 * sum(max(0, each.num_values - group.num_rows) for each in _chunks(group)))
 
 
-def _longest_row(stream: BinaryIO, facts: pq.FileMetaData, number: int) -> int:
-    """A dictionary stores a text once, however many rows have it. Reading one row brings the whole dictionary."""
+def _longest_row(stream: BinaryIO, facts: pq.FileMetaData, number: int, rows: int) -> int:
+    """A dictionary stores a text once, however many rows have it. Reading one value brings the whole dictionary."""
     group = facts.row_group(number)
-    names = [
-        each.path_in_schema
+    per_row = {
+        each.path_in_schema: -(-each.num_values // group.num_rows)
         for each in _chunks(group)
         if each.physical_type == "BYTE_ARRAY"
         and each.has_dictionary_page
-        and each.num_values == group.num_rows
-        and each.total_uncompressed_size * group.num_rows > _MOST_DECODED
-    ]
-    if not names:
+        and each.total_uncompressed_size * each.num_values > _MOST_DECODED
+    }
+    if not per_row:
         return 0
-    file = pq.ParquetFile(stream, metadata=facts, read_dictionary=names, buffer_size=2**16, pre_buffer=False)
-    return sum(_longest(values) for row in _first(file, number, names) for values in row.columns)
-
-
-def _first(file: pq.ParquetFile, number: int, names: list[str]) -> list[pa.RecordBatch]:
-    row = next(file.iter_batches(1, [number], names, use_threads=False), None)
-    return [] if row is None else [row]
+    file = pq.ParquetFile(stream, metadata=facts, read_dictionary=[*per_row], buffer_size=2**16, pre_buffer=False)
+    longest = {}
+    for name in per_row:
+        batches = file.iter_batches(max(1, min(rows, _ROWS_SAMPLED)), [number], [name], use_threads=False)
+        longest[name] = next(filter(None, (sum(map(_longest, each.columns)) for each in batches)), 0)
+    row = sum(longest[name] * count for name, count in per_row.items())
+    if max(longest.values()) > limits.ROW_SIZE or row > limits.FREELY_UNPACKED:
+        raise too_wide()
+    return row
 
 
 def _longest(values: pa.Array) -> int:
     if pa.types.is_struct(values.type):
         return sum(map(_longest, values.flatten()))
+    if pa.types.is_nested(values.type):
+        return _longest(values.values)
     if pa.types.is_dictionary(values.type):
         return int(pc.max(pc.binary_length(values.dictionary)).as_py() or 0)
     return 0

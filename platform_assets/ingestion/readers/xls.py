@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 import xlrd
 
 from platform_assets.core import limits
+from platform_assets.ingestion.problems import FileFault
 from platform_assets.ingestion.readers.sheet import Cell, Row, Sheet
 from platform_assets.ingestion.readers.sizes import too_large
 
@@ -18,7 +19,18 @@ def sheets(file: BinaryIO) -> list[Sheet]:
     if size > limits.XLS_SIZE:
         raise too_large(limits.XLS_SIZE)
     file.seek(0)
-    book = xlrd.open_workbook(file_contents=file.read(), formatting_info=True, ragged_rows=True, logfile=io.StringIO())
+    book = xlrd.open_workbook(
+        file_contents=file.read(), formatting_info=True, ragged_rows=True, on_demand=True, logfile=io.StringIO()
+    )
+    rows = cells = 0
+    for sheet in book:  # Each is read as it comes. One far cell makes xlrd keep all the empty ones before it.
+        rows, cells = rows + sheet.nrows, cells + sum(map(sheet.row_len, range(sheet.nrows)))
+        if rows > limits.XLS_ROWS or cells > limits.XLS_CELLS:
+            raise FileFault(
+                f"its sheets span more than {limits.XLS_ROWS:,} rows or {limits.XLS_CELLS:,} cells, "
+                "which is the limit for .xls. Save it as .xlsx."
+            )
+    book.release_resources()
     return [Sheet(each.name, not each.visibility, bool(book.datemode), partial(_rows, book, each)) for each in book]
 
 
