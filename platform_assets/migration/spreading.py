@@ -7,8 +7,9 @@ reading those notes in place of the tables, so what lies past a blocked gate is 
 import hashlib
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import datetime
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
 
@@ -24,7 +25,8 @@ from platform_assets.migration.runs import Run, TableRecord
 from platform_assets.migration.stages import due, unread
 from platform_assets.migration.validation import Validation
 
-_ATTEMPT, _TOLD = "attempt.json", "told"
+_STEPS, _ATTEMPT, _TOLD = "migration_steps", "attempt.json", "told"
+_ABANDONED_AFTER = timedelta(days=7)  # Until then, a run that failed can be repeated from its failure.
 _LATEST_RUNS = 50
 
 
@@ -32,6 +34,7 @@ class _Handout(BaseModel):
     attempt: Attempt
     token: str  # Tells its notes from those of an attempt that it replaced.
     record: str  # A digest of the run's record at the time.
+    at: datetime
 
 
 class _Found(BaseModel):
@@ -52,7 +55,7 @@ class Spread:
 
     @property
     def _folder(self) -> str:
-        return f"migration_steps/{self.key}"
+        return f"{_STEPS}/{self.key}"
 
     def new_id(self, launched: datetime) -> str:
         """The same each time, so that a first step that starts again opens no second run."""
@@ -60,7 +63,14 @@ class Spread:
         return f"{id_at(launched)}-{own[:8]}"
 
     def hand_out(self, attempt: Attempt) -> None:
-        self._write(_ATTEMPT, _Handout(attempt=attempt, token=uuid.uuid4().hex, record=self._digest(attempt.run)))
+        now = datetime.now(UTC)
+        self._write(
+            _ATTEMPT, _Handout(attempt=attempt, token=uuid.uuid4().hex, record=self._digest(attempt.run), at=now)
+        )
+        for key in {name.split("/")[1] for name in self.validation.ledger.files.names(_STEPS)} - {self.key}:
+            with suppress(CouldNotRun, FileNotFoundError):  # It has just ended, and clears up after itself.
+                if now - (other := replace(self, key=key))._handout().at > _ABANDONED_AFTER:
+                    other.clear()
 
     def check(self, step: str, is_mine: Callable[[str], bool], scratch: Path) -> list[str]:
         """Returns the tables that it checked."""

@@ -1,6 +1,7 @@
 """A validation in a step for each table, as workers run it. Here the steps run in this process."""
 
 import shutil
+from datetime import timedelta
 
 import dagster as dg
 import pytest
@@ -11,7 +12,7 @@ from platform_assets.defs.migration.assets import definitions_of
 from platform_assets.defs.migration.ledger import open_ledger
 from platform_assets.defs.migration.specs import migration_at
 from platform_assets.defs.steps import Outcomes
-from platform_assets.migration import differences
+from platform_assets.migration import differences, spreading
 from platform_assets.migration.spreading import Spread
 from platform_assets_tests.home import Home
 from platform_assets_tests.moves import Move
@@ -89,3 +90,13 @@ def test_steps_that_start_again_double_nothing(move, monkeypatch, config):
     run = move.ledger.read(*told)
     assert (run.exit_code, len(run.results)) == (2, len(move.validate(force=True).results))
     assert move.ledger.files.names("migration_steps") == []
+
+
+def test_the_notes_of_a_failed_run_are_kept_for_a_while_and_then_cleared(move, monkeypatch):
+    with monkeypatch.context() as failing:
+        failing.setattr(Spread, "gather", lambda *_: 1 / 0)
+        assert not launch(move.home).success
+    left = move.ledger.files.names("migration_steps")
+    assert (len(left), launch(move.home).success, move.ledger.files.names("migration_steps")) == (4, True, left)
+    monkeypatch.setattr(spreading, "_ABANDONED_AFTER", timedelta(0))
+    assert (launch(move.home).success, move.ledger.files.names("migration_steps")) == (True, [])
