@@ -59,7 +59,10 @@ def commit(stores: Stores, source: Source, arrival: Arrival, load: Load, staged:
                 "so nothing was loaded. To load it again, use `ingest --force`."
             )
             if staged and _put_back(stores.lake, original, staged):
-                message = f"Load {original.load_id} had lost its bronze file, which {arrival.name} has put back."
+                message = (
+                    f"Load {original.load_id} had lost its bronze file, which {arrival.name} has put back. "
+                    "Its rows are as the source reads them today."
+                )
             load = replace(load, status="duplicate", message=message, finished_at=load_log.now())
         else:
             assert staged

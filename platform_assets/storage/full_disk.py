@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from platform_assets.core.errors import CouldNotRun, Unavailable
 
-_SAID = re.compile(r"No space left on device|Disk quota exceeded|disk is full")
+_SAID = re.compile(r"No space left on device|Dis[ck] quota exceeded|database or disk is full")
 
 
 def is_full(error: object) -> bool:
