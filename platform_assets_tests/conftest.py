@@ -5,6 +5,7 @@ from functools import cache
 import pytest
 from hypothesis import HealthCheck, settings
 
+from platform_assets.core import redaction
 from platform_assets.core.deployment import NAMES
 from platform_assets_tests.home import Home
 from platform_assets_tests.servers import SERVERS, MongoDB, Redis
@@ -20,6 +21,7 @@ settings.load_profile("seeded")
 def _no_outside_settings(monkeypatch):
     for name in ("DAGSTER_HOME", "PLATFORM_ASSETS_PROJECT", "ENV_STATE", *NAMES):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(redaction, "_read", set())  # An earlier test's password may be a common word.
 
 
 @pytest.fixture(scope="session")

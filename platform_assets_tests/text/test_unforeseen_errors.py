@@ -43,8 +43,7 @@ def test_a_secret_that_only_the_env_file_holds(home):
         ("A=b", "mssql://db/x?pwd=hunter5"),
     ],
 )
-def test_wherever_a_secret_is_set_and_however_it_is_quoted(home, monkeypatch, variable, text):
-    monkeypatch.setattr(redaction, "_read", set())
+def test_wherever_a_secret_is_set_and_however_it_is_quoted(home, variable, text):
     home.write(".env.other", variable)
     environment.variables(home.root, "other")
     assert redaction.without_secrets(text) == text.replace("hunter5", "***")
