@@ -26,7 +26,8 @@ def env(tmp_path_factory):
 
 @pytest.mark.skipif(not UV, reason="needs uv, which `make test` installs")
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_install_runs_the_demo(tmp_path, env, origin):
+def test_an_install_runs_the_demo(tmp_path, monkeypatch, env, origin):
+    monkeypatch.delenv("PYTHONPATH", raising=False)  # It could put the checkout before the install.
     copy, empty = tmp_path / "copy", tmp_path / "empty"
     for folder in ("platform_assets", "sql"):
         shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__"))
