@@ -1,5 +1,9 @@
 """An error that no one foresaw may quote a secret. Neither the terminal nor Dagster's log then has it."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 
 from platform_assets.core import environment, redaction
@@ -24,6 +28,14 @@ def test_in_a_run(home):
 def test_outside_a_run(home):
     home.source(above=f"{RAISING}\nfrom platform_assets.ingestion import inbox\ninbox.assign = lambda *_: fail(1)")
     assert "postgresql://u:***@db/x ***" in home.run("ingest", exits=4, SOME_TOKEN="hunter3").stderr
+
+
+def test_before_a_project_is_open():
+    failing = "from platform_assets import cli; cli.cli.main = lambda **_: {}['hunter6']; cli.main()"
+    done = subprocess.run(
+        [sys.executable, "-c", failing], env=os.environ | {"SOME_TOKEN": "hunter6"}, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr.split()[-1]) == (4, "'***'")
 
 
 def test_a_secret_that_only_the_env_file_holds(home):
