@@ -7,7 +7,9 @@ import click
 from platform_assets.cli.output import format_option, say, show
 from platform_assets.cli.reporting import known_source
 from platform_assets.core.project import Project
+from platform_assets.core.wording import listed, printable
 from platform_assets.ingestion import load_log, rejections
+from platform_assets.ingestion.dlq import DeadRow
 
 
 @click.group()
@@ -51,12 +53,16 @@ def export(folder: Path | None, source: str | None, form: str, output: Path | No
     project = Project.open(folder)
     with open_warehouse(project) as warehouse, warehouse.reading() as session:
         rows = open_rows(session, known_source(project, source))
-        rejected = rejections.standing_rejections(load_log.loads(session))
+        log = load_log.loads(session)
+    rejected = rejections.standing_rejections(log)
     declared = {each.table_name: each for each in sources_of(project)}
     for name in dict.fromkeys(row.source for row in rows):
         if name in declared:
             own = [row for row in rows if row.source == name]
-            click.echo(write_export(declared[name], own, output or project.data / "exports", form))
+            if declared[name].append:
+                own = _of_loaded_files(own, log)
+            if own:
+                click.echo(write_export(declared[name], own, output or project.data / "exports", form))
         else:
             say(f"The rows of {name} were left out, since that source is no longer declared.")
     say(
@@ -71,3 +77,13 @@ def export(folder: Path | None, source: str | None, form: str, output: Path | No
                 f"Warning: {load.source_filename} was rejected whole, so its {load.rows_read - load.rows_invalid:,} good "
                 f"rows are not loaded, and not in the export. Correct that file and send it again."
             )
+
+
+def _of_loaded_files(rows: list[DeadRow], log: list[load_log.Load]) -> list[DeadRow]:
+    """With no key, a corrected row of a rejected file would load a second time when that file is sent again."""
+    loaded = {load.load_id for load in log if load.status == "loaded"}
+    if files := list(dict.fromkeys(printable(row.source_filename) for row in rows if row.load_id not in loaded)):
+        say(
+            f"The rows of {listed(files)} were left out: an appended file that was rejected is corrected and sent whole."
+        )
+    return [row for row in rows if row.load_id in loaded]

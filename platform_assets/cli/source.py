@@ -67,6 +67,7 @@ def infer(context: click.Context, /, file: str, **options: object) -> None:
 def check(context: click.Context, file: str, name: str | None, form: str) -> None:
     """Show what a file would load, fail and change. Nothing is written."""
     from platform_assets.defs.catalog import sources_of
+    from platform_assets.defs.folders import lake_files
     from platform_assets.ingestion import inbox
     from platform_assets.ingestion.trial import try_file
     from platform_assets.warehouse.connect import open_warehouse
@@ -79,7 +80,7 @@ def check(context: click.Context, file: str, name: str | None, form: str) -> Non
             f"{unmatched[0].message} To try it as a source, add --source NAME; for a new one, `source infer`."
         )
     with open_warehouse(project) as warehouse:
-        load = try_file(warehouse, sources[name], arrival)
+        load = try_file(warehouse, lake_files(project), sources[name], arrival)
     columns = [*(column for column in INGEST_COLUMNS if column != "load_id"), *["message"] * (form != "table")]
     show_loads([load], columns, form)
     if form == "table":

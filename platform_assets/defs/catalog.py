@@ -10,11 +10,13 @@ from platform_assets.defs.folders import folders_of
 from platform_assets.gmv.feeds import FEEDS, ID_OF, FeedLoad, FeedLog, event_models
 from platform_assets.ingestion import dlq, inbox, load_log, rejections
 from platform_assets.ingestion.discovery import discover
-from platform_assets.ingestion.sources import Feed, Source
+from platform_assets.ingestion.feeds import feed_of
+from platform_assets.ingestion.sources import Source
+from platform_assets.ingestion.write_options import WriteOptions
 from platform_assets.starter.example import EXAMPLE
 from platform_assets.warehouse.connect import open_warehouse
 
-_FIXED = ("source_model", "table_name", "grain", "audit_query", "full_replacement", "max_delete_share")
+_FIXED = ("source_model", "table_name", "audit_query", "sequence_field", *WriteOptions.model_fields)
 
 
 def sources_of(project: Project) -> list[Source]:
@@ -33,12 +35,20 @@ def _feeds(project: Project) -> list[Source]:
         place, given = f"{SETTINGS_FILE}: gmv.feeds.{name}", settings.feeds.get(name, {})
         if fixed := [option for option in _FIXED if option in given]:
             raise ConfigError(f"{place}.{fixed[0]}: a feed has no table, and cannot set this. Remove it.")
-        options = {"file_pattern": f"{name}*.csv", "validation_error_threshold": settings.validation_error_threshold}
-        options |= {**given, "source_model": model, "table_name": name, "grain": [ID_OF[name], "transaction_datetime"]}
+        options = {
+            "validation_error_threshold": settings.validation_error_threshold,
+            **given,
+            "source_model": model,
+            "table_name": name,
+            "grain": [ID_OF[name], "transaction_datetime"],
+            "sequence_field": "event_sequence" if "event_sequence" in model.model_fields else None,
+        }
         try:
-            feeds.append(Feed.model_validate(options))
+            feeds.append(feed_of(options))
         except ValidationError as error:
             raise ConfigError(f"{place}.{faults(error)}.") from None
+        except ValueError as error:
+            raise ConfigError(f"{place}.{error}.") from None
     return list(feeds)
 
 

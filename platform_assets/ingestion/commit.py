@@ -12,11 +12,13 @@ from platform_assets.core.errors import CouldNotRun, Dropped, is_transient
 from platform_assets.core.project import Project
 from platform_assets.core.state import StateStore
 from platform_assets.core.wording import counted
-from platform_assets.ingestion import dlq, dlq_changes, keeping, load_log, merging
+from platform_assets.ingestion import dlq, dlq_changes, keeping, load_log
 from platform_assets.ingestion.inbox import Arrival
+from platform_assets.ingestion.load import writing
+from platform_assets.ingestion.load.modes import mode_of, row_rules_of
 from platform_assets.ingestion.load_log import Load
 from platform_assets.ingestion.outcome import UNDER_WAY
-from platform_assets.ingestion.sources import Feed, Source
+from platform_assets.ingestion.sources import Source
 from platform_assets.ingestion.staging import Staged
 from platform_assets.storage.lake_files import LakeFiles
 from platform_assets.storage.parquet import scan
@@ -36,14 +38,12 @@ def prepare(stores: Stores) -> None:
     with stores.warehouse.writing() as session:
         for each in (load_log.LOG, dlq.OPEN, dlq.RESOLVED):
             session.create(each)
+        load_log.upgrade(session)
 
 
 def original_of(session: Session, source: Source, content_sha256: str) -> Load | None:
-    """The standing load that this content would repeat."""
-    if source.full_replacement:  # It may go back to an earlier state.
-        latest = load_log.last(session, source=source.table_name, status="loaded")
-        return latest if latest and latest.content_sha256 == content_sha256 else None
-    return load_log.last(session, source=source.table_name, content_sha256=content_sha256, status="loaded")
+    """The active load that this content would repeat."""
+    return mode_of(source).original_of(session, source, content_sha256)
 
 
 @telemetry.traced("commit")
@@ -66,7 +66,7 @@ def commit(stores: Stores, source: Source, arrival: Arrival, load: Load, staged:
             load = replace(load, status="duplicate", message=message, finished_at=load_log.now())
         else:
             assert staged
-            load = _apply(session, source, staged, load)
+            load = _apply(session, stores.lake, source, staged, load)
         if not arrival.leave_in_place:
             load = replace(load, kept_path=keeping.likely_place(stores.folders, load))
         note = {"load_id": load.load_id, "bronze": load.bronze_path, "file": arrival.location, "stamp": arrival.stamp}
@@ -92,14 +92,12 @@ def _put_back(lake: LakeFiles, original: Load, staged: Staged) -> bool:
     return is_due
 
 
-def _apply(session: Session, source: Source, staged: Staged, load: Load) -> Load:
+def _apply(session: Session, lake: LakeFiles, source: Source, staged: Staged, load: Load) -> Load:
     load = replace(load, rows_read=staged.rows_read, rows_invalid=staged.rows_invalid, read_seconds=staged.seconds)
     if staged.rejection:
         load = replace(load, status="rejected", message=staged.rejection)
-    elif isinstance(source, Feed):
-        load = replace(load, inserted=staged.rows_read - staged.rows_invalid)
     else:
-        load = merging.merge(session, source, staged, load)
+        load = writing.write(session, lake, source, staged, load)
     loaded = load.status == "loaded"
     load = replace(load, finished_at=load_log.now())
     rows, bad = scan(staged.rows) if loaded else None, scan(staged.bad) if staged.rows_invalid else None
@@ -114,6 +112,8 @@ def _apply(session: Session, source: Source, staged: Staged, load: Load) -> Load
         said += _shorter_than_rejected(session, load)
         bronze = f"bronze/{source.table_name}/_load_id={load.load_id}/{load.content_sha256[:16]}.parquet"
         load = replace(load, bronze_path=bronze, grain=", ".join(source.grain))
+        if write_mode := row_rules_of(source).write_mode():
+            load = replace(load, write_mode=write_mode, format_version=load_log.FORMAT)
     return replace(load, message="\n".join(said) or None)
 
 

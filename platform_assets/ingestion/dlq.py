@@ -2,12 +2,13 @@
 
 import json
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from platform_assets.ingestion import load_log
 from platform_assets.warehouse.schema import Column, Table
-from platform_assets.warehouse.session import Session
+from platform_assets.warehouse.session import Row, Session
 
 OPEN = Table(
     "file_load_dlq",
@@ -61,6 +62,25 @@ class DeadRow:
 
 def count_open(session: Session, source: str) -> int:
     return session.count(f"{OPEN.name} where source = ?", [source]) if session.columns(OPEN.name) else 0
+
+
+def open_or_resolved(session: Session, columns: str, test: str, parameters: list[object]) -> list[Row]:
+    both = " union all ".join(f"select {columns} from {table.name} where {test}" for table in (OPEN, RESOLVED))
+    return session.execute(both, parameters * 2)
+
+
+def keys_of_load(session: Session, load: load_log.Load) -> list[str]:
+    """The distinct keys of a load's bad rows, as JSON."""
+    found = open_or_resolved(session, "grain_key", "source = ? and load_id = ?", [load.source, load.load_id])
+    return sorted({key for (key,) in found if key})
+
+
+def lines_of_loads(session: Session, source: str, load_ids: Collection[int]) -> set[tuple[int, int]]:
+    """The load and line of each of these loads' bad rows."""
+    if not load_ids:
+        return set()
+    test = f"source = ? and load_id in ({', '.join(map(str, load_ids))})"
+    return {(load_id, line) for load_id, line in open_or_resolved(session, "load_id, file_row_number", test, [source])}
 
 
 def open_rows(

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import polars as pl
 
-from platform_assets.ingestion.dlq import OPEN, RESOLVED
+from platform_assets.ingestion import dlq_appends
+from platform_assets.ingestion.dlq import OPEN, RESOLVED, open_or_resolved
 from platform_assets.ingestion.dlq_rows import BAD_SCHEMA
 from platform_assets.ingestion.keys import KEY, key_text
+from platform_assets.ingestion.load.modes import mode_of
 from platform_assets.ingestion.load_log import LOG, Load, same_name
-from platform_assets.ingestion.sources import Feed, Source, table
+from platform_assets.ingestion.sources import Source, row_identity
 from platform_assets.warehouse.schema import Table
 from platform_assets.warehouse.session import Session
 
@@ -40,6 +42,25 @@ def resolve(
     """Closes the earlier open rows that this load answers. `rows` are its good rows, if it loaded."""
     if not session.count(f"{OPEN.name} where source = ?", [load.source]):
         return 0
+    if source.grain:
+        ids = _resolved_ids(session, source, load, rows, bad, answers)
+    else:
+        ids = dlq_appends.resolved_ids(session, source, load, rows, bad)
+    if len(ids):
+        ids.write_parquet(scratch / "resolved.parquet")
+        with session.stage(OPEN.keys, [scratch / "resolved.parquet"]) as stage:
+            close(session, load.load_id, f"not {session.absent(OPEN, [stage])}")
+    return len(ids)
+
+
+def _resolved_ids(
+    session: Session,
+    source: Source,
+    load: Load,
+    rows: pl.LazyFrame | None,
+    bad: pl.LazyFrame | None,
+    answers: Sequence[tuple[int, int]],
+) -> pl.DataFrame:
     narrow = load.rows_read <= FEW_ROWS and not load.replaced and not answers
     test, values = _candidates(source, rows, bad) if narrow else ("1 = 1", [])
     found = session.execute(
@@ -48,17 +69,17 @@ def resolve(
         [load.source, load.load_id, *values],
     )
     if not found:
-        return 0
+        return pl.DataFrame()
     earlier = pl.LazyFrame([(*row[:4], same_name(row[4]), row[5]) for row in found], _EARLIER, orient="row")
     same_file = earlier.filter(pl.col("file") == same_name(load.source_filename))
     # A replacement is the whole table: an earlier bad row is in it again, good or bad, or is gone.
     answered = [earlier if load.replaced else earlier.clear()]
     if rows is not None:
-        keys = rows.select(key_text(table(source)))
+        keys = rows.select(key_text(row_identity(source)))
         answered.append(earlier.join(keys.join(earlier, on=KEY, how="semi"), on=KEY, how="semi"))
         # No good row can be matched to a row without a grain, but its file has now been corrected.
-        # A feed may use one name for every delivery, so there this holds only for a file that was rejected.
-        corrected = same_file.filter(status="rejected") if isinstance(source, Feed) else same_file
+        # Events may come under one name in every delivery, so there this holds only for a file that was rejected.
+        corrected = same_file.filter(status="rejected") if mode_of(source).has_events else same_file
         answered.append(corrected.filter(pl.col(KEY).is_null()))
     if bad is not None:
         # A row that fails again takes the place of its earlier entry.
@@ -67,17 +88,12 @@ def resolve(
     if answers:
         exported = pl.LazyFrame(answers, dict.fromkeys(OPEN.key, pl.Int64), orient="row")
         answered.append(earlier.join(exported, on=OPEN.key, how="semi"))
-    ids = pl.concat(answered).select(OPEN.key).unique().collect(engine="streaming")
-    if len(ids):
-        ids.write_parquet(scratch / "resolved.parquet")
-        with session.stage(OPEN.keys, [scratch / "resolved.parquet"]) as stage:
-            close(session, load.load_id, f"not {session.absent(OPEN, [stage])}")
-    return len(ids)
+    return pl.concat(answered).select(OPEN.key).unique().collect(engine="streaming")
 
 
 def _candidates(source: Source, rows: pl.LazyFrame | None, bad: pl.LazyFrame | None) -> tuple[str, list[str]]:
     """A test that every open row passes which these few rows could answer, so that the others need not be fetched."""
-    keys = [] if rows is None else rows.select(key_text(table(source))).collect()[KEY].to_list()
+    keys = [] if rows is None else rows.select(key_text(row_identity(source))).collect()[KEY].to_list()
     hashes = []
     if bad is not None:
         failed = bad.select(KEY, "record_hash").collect()
@@ -102,7 +118,7 @@ def reopen(session: Session, which: str) -> None:
 
 
 def bad_rows_of(session: Session, load: Load) -> pl.LazyFrame:
-    """The keys and hashes of a load's bad rows, open or not."""
-    both = " union all ".join(f"select {KEY}, record_hash from {t.name} where load_id = ?" for t in (OPEN, RESOLVED))
-    rows = session.execute(both, [load.load_id] * 2)
-    return pl.LazyFrame(rows, {KEY: pl.String(), "record_hash": pl.String()}, orient="row")
+    """What `resolve` needs of a load's bad rows, open or not."""
+    columns = (KEY, "record_hash", "resend_data")
+    rows = open_or_resolved(session, ", ".join(columns), "load_id = ?", [load.load_id])
+    return pl.LazyFrame(rows, dict.fromkeys(columns, pl.String), orient="row")

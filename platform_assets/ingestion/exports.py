@@ -10,11 +10,12 @@ import polars as pl
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.ingestion.dlq import DeadRow
+from platform_assets.ingestion.feeds import CSVFeed, ExcelFeed
 from platform_assets.ingestion.load_log import now
 from platform_assets.ingestion.problems import Problem
 from platform_assets.ingestion.readers.batch import Batch
 from platform_assets.ingestion.readers.opening import suffix_of
-from platform_assets.ingestion.sources import EXPORT_PREFIX, CSVSource, ExcelSource, Source, exported_from, fields
+from platform_assets.ingestion.sources import EXPORT_PREFIX, CSVSource, ExcelSource, Feed, Source, exported_from, fields
 from platform_assets.storage.atomic import replacing
 
 ID, CAUSE, DAMAGE = "_dlq_id", "_dlq_cause", "_dlq_clear_when_checked"
@@ -28,14 +29,14 @@ _UNCHECKED = f"this row was damaged, so its cells may have shifted. Check each o
 
 def write_export(source: Source, rows: Sequence[DeadRow], folder: Path, form: str) -> Path:
     # Two entries with one grain would get the export rejected. Correcting the later one resolves both.
-    rows = list({row.grain_key or (row.load_id, row.file_row_number): row for row in rows}.values())
+    rows = list({(row.grain_key if source.grain else None) or _id_of(row): row for row in rows}.values())
     header = [*(field.headers[0] for field in fields(source)), CAUSE, DAMAGE, ID]
     cells = [
         [
             *(row.resend_data.get(field.name) or "" for field in fields(source)),
             f"{row.source_filename}, {row.file_row_number}: {row.causes}",
             row.resend_data.get(DAMAGE) or "",
-            f"L{row.load_id}-R{row.file_row_number}",
+            _id_of(row),
         ]
         for row in rows
     ]
@@ -43,6 +44,16 @@ def write_export(source: Source, rows: Sequence[DeadRow], folder: Path, form: st
     with replacing(path) as draft:
         (_write_xlsx if form == "xlsx" else _write_csv)(draft, [header, *cells])
     return path
+
+
+def _id_of(row: DeadRow) -> str:
+    return row.resend_data.get(ID) or f"L{row.load_id}-R{row.file_row_number}"
+
+
+def parse_id(text: str | None) -> tuple[int, int] | None:
+    """The load and the line that a cell of the id column names."""
+    found = re.fullmatch(r"L([0-9]{1,18})-R([0-9]{1,18})", (text or "").strip())
+    return (int(found[1]), int(found[2])) if found else None
 
 
 def _write_csv(path: Path, rows: list[list[str]]) -> None:
@@ -73,8 +84,12 @@ def source_for(source: Source, path: Path) -> Source:
     """An export is a workbook or UTF-8 CSV, whatever format its source has."""
     if exported_from(path.name) is None:
         return source
+    is_csv = suffix_of(path) == ".csv"
+    if isinstance(source, Feed):
+        shared = {name: getattr(source, name) for name in Feed.model_fields}
+        return CSVFeed.model_construct(**shared) if is_csv else ExcelFeed.model_construct(**shared)
     shared = {name: getattr(source, name) for name in Source.model_fields}
-    return (CSVSource if suffix_of(path) == ".csv" else ExcelSource)(**shared)
+    return CSVSource.model_construct(**shared) if is_csv else ExcelSource.model_construct(**shared)
 
 
 def is_export(batch: Batch) -> bool:
@@ -87,8 +102,8 @@ def restored(batch: Batch, escaped: bool) -> tuple[Batch, list[tuple[int, int]]]
     answers, damage = [], dict(batch.damage)
     for at in range(len(batch.lines)):
         record = batch.record(at)
-        if id_ := re.fullmatch(r"L([0-9]{1,18})-R([0-9]{1,18})", (record.get(ID) or "").strip()):
-            answers.append((int(id_[1]), int(id_[2])))
+        if answered := parse_id(record.get(ID)):
+            answers.append(answered)
         if (record.get(DAMAGE) or "").strip():
             damage[at] = Problem(None, None, "unchecked", _UNCHECKED)
     unguarded = pl.all().str.strip_prefix("'").str.replace_all(f"({_CELL_END})'({_FORMULA_START})", "${1}${2}")

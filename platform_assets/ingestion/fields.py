@@ -42,6 +42,7 @@ class ModelField:
     accepts_null: bool
     column: Column
     default: object  # Where an absent value and an empty one differ: a nullable field's plain default.
+    is_control: bool = False  # It says what kind of event a row is, and is no field of the model.
 
 
 def fields_of(model: type[BaseModel], grain: Sequence[str]) -> tuple[ModelField, ...]:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from cronsim import CronSim
 
+from platform_assets.ingestion.load.modes import mode_of
 from platform_assets.ingestion.load_log import Load
 from platform_assets.ingestion.sources import Source, exported_from
 
@@ -16,7 +17,7 @@ def is_expected(source: Source) -> bool:
 def overdue(source: Source, log: Sequence[Load], now: datetime) -> str | None:
     """What is missing, if anything is. `log` is the source's own, and times are UTC."""
     # A full replacement that has not changed is a duplicate, and has still come.
-    counts = ("loaded", "duplicate") if source.full_replacement else ("loaded",)
+    counts = ("loaded", "duplicate") if mode_of(source).is_whole_table else ("loaded",)
     came = [load.started_at for load in log if load.status in counts and not exported_from(load.source_filename)]
     last = max(filter(None, came), default=None)
     if source.expected_by:

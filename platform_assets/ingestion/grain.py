@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from platform_assets.core.wording import counted, listed, quoted
-from platform_assets.ingestion.validation.rows import LINE
+from platform_assets.ingestion.hidden_columns import LINE
 from platform_assets.storage.parquet import scan
 
 

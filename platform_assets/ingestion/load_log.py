@@ -10,8 +10,9 @@ from platform_assets.ingestion.sources import EXPORT_PREFIX
 from platform_assets.warehouse.schema import Column, Table
 from platform_assets.warehouse.session import Row, Session
 
-# Covers the DLQ's tables too.
-FORMAT = 1
+# Covers the DLQ's tables too. Only a load that has a `write_mode` is in format 2, since earlier releases can read the rest.
+FORMAT, PLAIN_FORMAT = 2, 1
+WRITE_MODE = Column("write_mode", "text")
 
 Status = Literal["loaded", "rejected", "duplicate", "unmatched", "undone", "dismissed"]
 
@@ -38,6 +39,7 @@ LOG = Table(
         Column("bronze_path", "text"),
         Column("kept_path", "text"),
         Column("format_version", "integer", nullable=False),
+        WRITE_MODE,
     ),
     key=("load_id",),
     indexes=(("source", "content_sha256"),),
@@ -73,10 +75,11 @@ class Load:
     audit_seconds: float = 0
     merge_seconds: float = 0
     grain: str | None = None
-    replaced: bool = False  # Whether rows that the file lacked were deleted.
+    replaced: bool = False  # Whether the file took the place of the whole table or, if appended, of its namesakes.
     bronze_path: str | None = None  # Under the data folder.
     kept_path: str | None = None  # Where the file itself went.
-    format_version: int = FORMAT
+    format_version: int = PLAIN_FORMAT
+    write_mode: str | None = None  # As JSON. None for a merge with no lineage, and for a feed with no deletes.
 
 
 def next_id(session: Session) -> int:
@@ -89,6 +92,17 @@ def next_id(session: Session) -> int:
 def refuse_newer(session: Session) -> None:
     if session.columns(LOG.name):
         next_id(session)
+
+
+def upgrade(session: Session) -> None:
+    """Gives a log in format 1 the column that it lacks. No row changes, and earlier releases can still read it."""
+    if not _has_write_mode(session):
+        refuse_newer(session)
+        session.alter(LOG.name, None, WRITE_MODE)
+
+
+def _has_write_mode(session: Session) -> bool:
+    return any(column.name == WRITE_MODE.name for column in session.columns(LOG.name))
 
 
 def record(session: Session, load: Load) -> None:
@@ -120,11 +134,13 @@ def _select(session: Session, tests: Sequence[str], values: Sequence[object]) ->
 
 
 def _rows(session: Session, names: Sequence[str], tests: Sequence[str], values: Sequence[object]) -> list[Row]:
-    if not session.columns(LOG.name):
+    stored = {column.name for column in session.columns(LOG.name)}
+    if not stored:
         return []
     next_id(session)  # Refuses a newer format.
+    selected = [session.quote(name) if name != WRITE_MODE.name or name in stored else "null" for name in names]
     where = " and ".join(tests) or "1 = 1"
-    return session.execute(f"select {session.names(names)} from {LOG.name} where {where} order by load_id", values)
+    return session.execute(f"select {', '.join(selected)} from {LOG.name} where {where} order by load_id", values)
 
 
 def loads_since(session: Session, moment: datetime) -> list[Load]:
@@ -138,15 +154,16 @@ def last(session: Session, **equal: object) -> Load | None:
     return loads(session, load_id=found)[0] if found else None
 
 
-def standing_grain(session: Session, source: str) -> str | None:
-    """The grain of the source's latest load that stands, if one does."""
-    if not session.columns(LOG.name):
-        return None
-    found = session.execute(
-        f"select grain from {LOG.name} where source = ? and status = 'loaded' order by load_id desc {session.limit(1)}",
-        [source],
-    )
-    return (found[0][0] or "") if found else None
+def latest_active(session: Session, source: str) -> Load | None:
+    latest = f"load_id = (select max(load_id) from {LOG.name} where source = ? and status = 'loaded')"
+    return next(iter(_select(session, [latest], [source])), None)
+
+
+def active_namesakes(session: Session, source: str, file: str) -> list[Load]:
+    """The active loads of files with this name. Names are compared here, as databases differ on letter case."""
+    names = _rows(session, ["load_id", "source_filename"], ["source = ?", "status = 'loaded'"], [source])
+    ids = [str(load_id) for load_id, name in names if same_name(name) == same_name(file)]
+    return _select(session, [f"load_id in ({', '.join(ids)})"], []) if ids else []
 
 
 def since_last_delivery(session: Session, source: str) -> list[Load]:
@@ -160,6 +177,12 @@ def since_last_delivery(session: Session, source: str) -> list[Load]:
 def same_name(name: str) -> str:
     """Two files with this in common are one file sent twice."""
     return name.lower().removesuffix(".gz")
+
+
+def not_superseded(active: Sequence[Load]) -> list[Load]:
+    """Of an appended source's active loads, those that no later file of the same name has replaced."""
+    latest = {same_name(load.source_filename): load.load_id for load in active if load.replaced}
+    return [load for load in active if load.load_id >= latest.get(same_name(load.source_filename), 0)]
 
 
 class Entry(NamedTuple):

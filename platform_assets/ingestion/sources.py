@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -12,27 +13,27 @@ from cronsim import CronSim, CronSimError
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from platform_assets.core.deployment import ADDRESS
+from platform_assets.ingestion.changes import Deleted, DeleteMarker, control_field, field_for
 from platform_assets.ingestion.fields import ModelField, fields_of
+from platform_assets.ingestion.hidden_columns import HIDDEN, LINEAGE, LINEAGE_NAMES
+from platform_assets.ingestion.write_options import WriteOptions
 from platform_assets.warehouse.schema import Table
 
 SERIAL_FORMATS = ("excel", "excel1904")
 EXPORT_PREFIX = "dlq-"
 
 
-class Source(BaseModel):
+class Source(WriteOptions):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     file_pattern: str = Field(min_length=1)
     source_model: type[BaseModel]
     table_name: str
-    grain: list[str] = Field(min_length=1)
     validation_error_threshold: float = Field(default=0, ge=0, le=1)
     audit_query: str | None = None
     notification_emails: list[Annotated[str, Field(pattern=f"^{ADDRESS}$")]] | None = None
     date_format: str | None = None
     decimal: Literal[".", ","] | None = None
-    full_replacement: bool = False
-    max_delete_share: float = Field(default=0.5, ge=0, le=1)
     expected_by: str | None = None
     expected_within: timedelta | None = Field(default=None, gt=timedelta(0))
 
@@ -83,17 +84,13 @@ class Source(BaseModel):
         return spelling
 
     @model_validator(mode="after")
-    def _grain_is_in_the_model(self) -> Self:
-        names = [field.name for field in self._fields]
-        if missing := [name for name in self.grain if name not in names]:
-            raise ValueError(f"grain: the model has no field {missing[0]}; its fields are {', '.join(names)}")
-        if len(set(self.grain)) < len(self.grain):
-            raise ValueError("grain: name each field once")
+    def _options_suit_the_model(self) -> Self:
+        self._check_against(self._fields)
         return self
 
     @cached_property
     def _fields(self) -> tuple[ModelField, ...]:
-        return fields_of(self.source_model, self.grain)
+        return fields_of(self.source_model, [*self.grain, *self.replace_by])
 
 
 def _shown(moment: datetime, spelling: str) -> str:
@@ -148,16 +145,72 @@ class ParquetSource(Source):
     suffixes = (".parquet", ".pq")
 
 
-class Feed(CSVSource):
-    """Change events. They go to bronze and no table, and may repeat: `grain` only resolves DLQ rows."""
+class Feed(Source):
+    """GMV's events. They go to bronze and no table, and may repeat: `grain` only resolves DLQ rows."""
+
+    deleted: Deleted | None = None
+    columns: dict[str, Annotated[str, Field(min_length=1)]] = Field(default_factory=dict)  # The file's name, by ours.
+    sequence_field: str | None = None  # A delete may leave it empty, but not hold a bad value in it.
+
+    @cached_property
+    def _fields(self) -> tuple[ModelField, ...]:
+        declared = fields_of(self.source_model, self.grain)
+        names = [field.name for field in declared]
+        if unknown := [name for name in self.columns if name not in names]:
+            raise ValueError(f"columns: the feed has no column {unknown[0]}; its columns are {', '.join(names)}")
+        if len(set(self.columns.values())) < len(self.columns):
+            raise ValueError("columns: give each of the file's columns once")
+        return tuple(
+            replace(field, headers=(self.columns[field.name], field.name)) if field.name in self.columns else field
+            for field in declared
+        )
 
 
-def fields(source: Source) -> tuple[ModelField, ...]:
+def model_fields(source: Source) -> tuple[ModelField, ...]:
     return source._fields
 
 
-def table(source: Source) -> Table:
+def fields(source: Source) -> tuple[ModelField, ...]:
+    """What a reader looks for in a file: the model's fields, then the columns that describe an event."""
+    controls = list(source.changes.decoded_columns()) if source.changes else []
+    marker = delete_marker(source)
+    if marker is None:
+        return (*source._fields, *map(control_field, controls))
+    if not field_for(marker.column, source._fields):
+        controls.insert(0, marker.column)
+    # A file of nothing but deletes may lack the other columns.
+    needed = row_identity(source).key
+    relaxed = (field if field.name in needed else replace(field, required=False) for field in source._fields)
+    return (*relaxed, *map(control_field, controls))
+
+
+def delete_marker(source: Source) -> DeleteMarker | None:
+    if isinstance(source, Feed):
+        return DeleteMarker.declared(source.deleted)
+    return source.changes.delete_marker() if source.changes else None
+
+
+def order_columns(source: Source) -> tuple[str, ...]:
+    return source.changes.order_columns(source._fields) if source.changes else ()
+
+
+def row_identity(source: Source) -> Table:
+    """The columns by which a later row resolves a bad one: the grain and an event's order, or `replace_by`."""
+    columns = HIDDEN | {field.name: field.column for field in source._fields}
+    names = tuple(dict.fromkeys([*source.grain, *order_columns(source), *source.replace_by]))
+    return Table(source.table_name, tuple(columns[name] for name in names), names)
+
+
+def model_table(source: Source) -> Table:
     return Table(source.table_name, tuple(field.column for field in source._fields), tuple(source.grain))
+
+
+def table(source: Source) -> Table:
+    """The source's table in the warehouse."""
+    plain = model_table(source)
+    if not source.lineage_columns:
+        return plain
+    return replace(plain, columns=(*plain.columns, *LINEAGE), uncompared=LINEAGE_NAMES)
 
 
 def exported_from(name: str) -> str | None:

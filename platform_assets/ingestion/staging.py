@@ -16,14 +16,16 @@ from platform_assets.core.wording import counted
 from platform_assets.ingestion import exports
 from platform_assets.ingestion.dlq_rows import BAD_SCHEMA, dlq_rows, keys_of
 from platform_assets.ingestion.grain import repeated_grain
+from platform_assets.ingestion.hidden_columns import DELETED
 from platform_assets.ingestion.inbox import Readable
+from platform_assets.ingestion.load.modes import mode_of
 from platform_assets.ingestion.overlap import read_ahead, write_behind
 from platform_assets.ingestion.problems import FileFault
 from platform_assets.ingestion.readers import reader_for
 from platform_assets.ingestion.readers.totals import without_totals
 from platform_assets.ingestion.sources import Feed, SheetSource, Source, exported_from
-from platform_assets.ingestion.validation.rows import RowValidator, schema_of
-from platform_assets.storage.parquet import BRONZE_FORMAT, stamped
+from platform_assets.ingestion.validation.bronze_rows import BronzeValidator
+from platform_assets.storage.parquet import BRONZE_FORMAT, PLAIN_BRONZE_FORMAT, stamped
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +37,7 @@ class Staged:
     scratch: Path
     rows_read: int = 0
     rows_invalid: int = 0
+    deletes: int = 0  # Valid events that are deletes.
     rows_unidentified: int = 0  # Bad rows whose grain is not known for sure.
     problems: list[str] = field(default_factory=list)  # The first few, worded.
     notes: list[str] = field(default_factory=list)
@@ -61,11 +64,12 @@ def stage(source: Source, file: Readable, content_sha256: str, scratch: Path, to
     started, staged = time.monotonic(), Staged(scratch, answers=[] if exported_from(file.name) else None)
     read_as = exports.source_for(source, file.path)
     reader = reader_for(read_as, file.path)
-    validator = RowValidator(source, reader, corrected=staged.answers is not None)
+    validator = BronzeValidator(source, reader, corrected=staged.answers is not None)
     reported, totals, valid = started, 0, pl.DataFrame()
-    bronze = stamped(_arrow(schema_of(source)), BRONZE_FORMAT, file=file.name, sha256=content_sha256)
+    version = BRONZE_FORMAT if validator.hidden else PLAIN_BRONZE_FORMAT
+    bronze = stamped(_arrow(validator.schema), version, file=file.name, sha256=content_sha256)
     # Ranges of ids and dates let a reader skip row groups. Those of text are slow to find and little use.
-    ranged = [name for name, dtype in schema_of(source).items() if dtype != pl.String]
+    ranged = [name for name, dtype in validator.schema.items() if dtype != pl.String or name in validator.hidden]
     try:
         file.check_packing()
         with ExitStack() as stack:
@@ -77,7 +81,7 @@ def stage(source: Source, file: Readable, content_sha256: str, scratch: Path, to
             bad_keys = cache(
                 lambda: stack.enter_context(pq.ParquetWriter(staged.bad_keys, _arrow(keys_of(source, []).schema)))
             )
-            if source.full_replacement:
+            if mode_of(source).is_whole_table:
                 bad_keys()
             write = stack.enter_context(write_behind(lambda good: rows.write_table(good.to_arrow().cast(bronze))))
             for batch in stack.enter_context(closing(read_ahead(reader.batches()))):
@@ -89,6 +93,8 @@ def stage(source: Source, file: Readable, content_sha256: str, scratch: Path, to
                     totals += left_out
                 valid, bad = validator.split(batch)
                 write(valid)
+                if DELETED in valid.columns:
+                    staged.deletes += int(valid[DELETED].sum())
                 if bad:
                     if fault := next((batch.suspect[row.line] for row in bad if row.line in batch.suspect), None):
                         raise fault
@@ -109,9 +115,9 @@ def stage(source: Source, file: Readable, content_sha256: str, scratch: Path, to
         if isinstance(source, Feed):
             staged.rejection = f"{staged.rejection} {_feed_advice(source)}"
     else:
-        staged.notes = reader.notes + [f"Left out {counted(totals, 'totals row')}."] * bool(totals)
+        staged.notes = reader.notes + validator.notes + [f"Left out {counted(totals, 'totals row')}."] * bool(totals)
         staged.rejection = _too_many_bad(source, file.name, staged)
-        if not staged.rejection and not isinstance(source, Feed) and not _plainly_unique(source, staged, valid):
+        if not staged.rejection and mode_of(source).has_unique_grain and not _plainly_unique(source, staged, valid):
             files = [staged.rows, *[staged.bad_keys] * bool(staged.rows_invalid)]
             staged.rejection = repeated_grain(source.grain, files, file.name, reader.unit)
     staged.seconds = time.monotonic() - started
@@ -134,8 +140,8 @@ def _arrow_of(columns: tuple[tuple[str, pl.DataType], ...]) -> pa.Schema:
 
 def _feed_advice(source: Source) -> str:
     return (
-        f"This was read as the GMV feed {source.table_name}. Its columns are fixed, but for gmv.sequence_column, "
-        f"and its options go in platform.yaml, under gmv.feeds.{source.table_name}."
+        f"This was read as the GMV feed {source.table_name}. Its options, such as format and columns, "
+        f"go in platform.yaml, under gmv.feeds.{source.table_name}."
     )
 
 

@@ -5,31 +5,32 @@ from dataclasses import replace
 from pathlib import Path
 
 from platform_assets.core.wording import counted
-from platform_assets.ingestion import commit, load_log, merging
+from platform_assets.ingestion import commit, load_log
 from platform_assets.ingestion.inbox import Arrival
+from platform_assets.ingestion.load import writing
 from platform_assets.ingestion.load_log import Load
-from platform_assets.ingestion.sources import Feed, Source
+from platform_assets.ingestion.sources import Source
 from platform_assets.ingestion.staging import stage
+from platform_assets.storage.lake_files import LakeFiles
 from platform_assets.warehouse.session import Warehouse
 
 TOLD_PROBLEMS = 20
 
 
-def try_file(warehouse: Warehouse, source: Source, arrival: Arrival) -> Load:
+def try_file(warehouse: Warehouse, lake: LakeFiles, source: Source, arrival: Arrival) -> Load:
     with tempfile.TemporaryDirectory() as scratch:
         digest = (file := arrival.fetch(Path(scratch))).sha256()
         staged = stage(source, file, digest, Path(scratch), told=TOLD_PROBLEMS)
-        load = Load(
-            source.table_name, arrival.name, "loaded", rows_read=staged.rows_read, rows_invalid=staged.rows_invalid
-        )
+        load = Load(source.table_name, arrival.name, "loaded", content_sha256=digest, started_at=load_log.now())
+        load = replace(load, rows_read=staged.rows_read, rows_invalid=staged.rows_invalid)
         with warehouse.reading(stages=True) as session:
-            original = commit.original_of(session, source, digest) if session.columns(load_log.LOG.name) else None
+            has_log = bool(session.columns(load_log.LOG.name))
+            original = commit.original_of(session, source, digest) if has_log else None
             if staged.rejection:
                 load = replace(load, status="rejected", message=staged.rejection)
-            elif isinstance(source, Feed):
-                load = replace(load, inserted=staged.rows_read - staged.rows_invalid)
             else:
-                load = merging.merge(session, source, staged, load, trial=True)
+                pending = replace(load, load_id=load_log.next_id(session) if has_log else 1)
+                load = replace(writing.write(session, lake, source, staged, pending, trial=True), load_id=0)
     if original:
         again = f"{arrival.name} repeats load {original.load_id}, so only `ingest --force` would have it {load.status} as shown."
         load = replace(load, status="duplicate", message=f"{again}\n{load.message or ''}".strip())

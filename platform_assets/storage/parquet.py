@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 FORMAT_KEY = "platform_assets.format"
-BRONZE_FORMAT = 1  # The loader writes it, and GMV reads it.
+# Format 2 has hidden columns, such as `_deleted`, that a reader must heed. A file with none is still written in format 1.
+BRONZE_FORMAT, PLAIN_BRONZE_FORMAT = 2, 1
 
 
 def stamped(schema: pa.Schema, version: int, **facts: str) -> pa.Schema:

@@ -30,6 +30,10 @@ Catalog = dict[str, list[Column]]
 _KEEPS_TABLES = re.compile(r"(select|describe|insert|update|delete|create temp view|drop view) ")
 
 
+def duckdb_type(column: Column) -> str:
+    return f"DECIMAL({column.precision},{column.scale})" if column.kind == "decimal" else _TYPES[column.kind]
+
+
 class DuckDBSession(Session):
     def __init__(
         self, connection: duckdb.DuckDBPyConnection, in_transaction: bool = False, catalog: Catalog | None = None
@@ -73,7 +77,7 @@ class DuckDBSession(Session):
         return Column(name, _KINDS[type_], nullable)
 
     def type_of(self, column: Column) -> str:
-        return f"DECIMAL({column.precision},{column.scale})" if column.kind == "decimal" else _TYPES[column.kind]
+        return duckdb_type(column)
 
     @contextmanager
     def stage(self, table: Table, files: Sequence[Path]) -> Iterator[str]:
@@ -90,9 +94,10 @@ class DuckDBSession(Session):
     def merge(self, table: Table, stage: str) -> tuple[int, int]:
         target, same_key = self.quote(table.name), self.same_key(table, "t", "s")
         updated = 0
-        if values := [self.quote(name) for name in table.names if name not in table.key]:
+        if compared := [self.quote(column.name) for column in table.compared]:
+            values = [self.quote(name) for name in table.names if name not in table.key]
             changes = ", ".join(f"{name} = s.{name}" for name in values)
-            differs = " or ".join(f"t.{name} is distinct from s.{name}" for name in values)
+            differs = " or ".join(f"t.{name} is distinct from s.{name}" for name in compared)
             update = f"update {target} t set {changes} from {stage} s where {same_key} and ({differs})"
             updated = self.execute(update)[0][0]
         return self.execute(f"{self._insert(table, stage)} anti join {target} t on {same_key}")[0][0], updated

@@ -163,9 +163,19 @@ class MySQLSession(CopyingSession):
 
     def create(self, table: Table) -> None:
         if not self.columns(table.name):
-            parts = [self.definitions(self.fitted(table)), f"primary key ({self.names(table.key)})"]
+            parts = [self.definitions(self.fitted(table))]
+            if table.key:
+                parts.append(f"primary key ({self.names(table.key)})")
             parts += [f"index ({self.names(index)})" for index in table.indexes]
             self.execute(f"create table {self.quote(table.name)} ({', '.join(parts)}) {self._options}")
+
+    def has_key(self, table: Table) -> bool:
+        if table.key:
+            return super().has_key(table)
+        rolls_back = (
+            "information_schema.tables where table_schema = database() and table_name = ? and engine = 'InnoDB'"
+        )
+        return super().has_key(table) and self.count(rolls_back, [table.name]) > 0
 
     def _unique_keys(self, table: str) -> list[Row]:
         return self.execute(
@@ -181,7 +191,8 @@ class MySQLSession(CopyingSession):
     def _stage_ddl(self, name: str, table: Table) -> str:
         columns = ", ".join(f"{self.quote(column.name)} {self.type_of(column)}" for column in table.columns)
         # Without the index, a delete that looks for absent keys scans the stage once for each row.
-        return f"create temporary table {name} ({columns}, index ({self.names(table.key)})) {self._options}"
+        index = f", index ({self.names(table.key)})" if table.key else ""
+        return f"create temporary table {name} ({columns}{index}) {self._options}"
 
     def _copy(self, name: str, table: Table, batches: Iterator["pl.DataFrame"]) -> None:
         import polars as pl
@@ -220,8 +231,14 @@ class MySQLSession(CopyingSession):
 
     def _update(self, table: Table, stage: str, values: Sequence[str]) -> str:
         changes = ", ".join(f"t.{name} = s.{name}" for name in values)
-        same = " and ".join(f"t.{name} <=> s.{name}" for name in values)
+        compared = [self.quote(column.name) for column in table.compared]
+        same = " and ".join(f"t.{name} <=> s.{name}" for name in compared)
         return f"update {self.quote(table.name)} t join {stage} s on {self.same_key(table, 't', 's')} set {changes} where not ({same})"
+
+    def exact_grouping(self, column: Column) -> str:
+        # A sort looks only at the start of a long text.
+        name = self.quote(column.name)
+        return f"sha2({name}, 256)" if column.kind == "text" else name
 
     def differs(self, was: str, now: str, column: Column) -> str:
         return f"not ({was} <=> {now})"

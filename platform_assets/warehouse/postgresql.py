@@ -155,7 +155,8 @@ class PostgreSQLSession(CopyingSession):
     def create(self, table: Table) -> None:
         if not self.columns(table.name):
             name = self.quote(table.name)
-            self.execute(f"create table {name} ({self.definitions(table)}, primary key ({self.names(table.key)}))")
+            key = f", primary key ({self.names(table.key)})" if table.key else ""
+            self.execute(f"create table {name} ({self.definitions(table)}{key})")
             for index in table.indexes:
                 self.execute(f"create index on {name} ({self.names(index)})")
 
@@ -167,6 +168,9 @@ class PostgreSQLSession(CopyingSession):
         )
 
     def fill(self, table: Table, files: Sequence[Path]) -> None:
+        if not table.key:
+            super().fill(table, files)
+            return
         # Building the index once, after the rows, is several times quicker than keeping it up for each.
         name = self.quote(table.name)
         ((key,),) = self.execute(
@@ -193,9 +197,11 @@ class PostgreSQLSession(CopyingSession):
                 coming = thread.submit(next_text)  # While the server works on this one.
                 copy.write(text.getbuffer())
         if name.startswith("_stage"):
-            self.execute(f"analyze {name} ({self.names(table.key)})")  # Autovacuum cannot see a temporary table.
+            # Autovacuum cannot see a temporary table.
+            self.execute(f"analyze {name} ({self.names(table.key or table.names[:1])})")
 
     def _update(self, table: Table, stage: str, values: Sequence[str]) -> str:
         changes = ", ".join(f"{name} = s.{name}" for name in values)
-        differs = " or ".join(f"t.{name} is distinct from s.{name}" for name in values)
+        compared = [self.quote(column.name) for column in table.compared]
+        differs = " or ".join(f"t.{name} is distinct from s.{name}" for name in compared)
         return f"update {self.quote(table.name)} t set {changes} from {stage} s where {self.same_key(table, 't', 's')} and ({differs})"

@@ -22,14 +22,20 @@ class Column:
 class Table:
     name: str
     columns: tuple[Column, ...]
-    key: tuple[str, ...]
+    key: tuple[str, ...]  # Empty if rows may repeat. Such a table takes `insert`, and no `merge`.
     indexes: tuple[tuple[str, ...], ...] = ()
+    uncompared: tuple[str, ...] = ()  # A merge writes these columns with a row, but never for their own sake.
 
     @property
     def keys(self) -> "Table":
         """The same table with only its key's columns."""
         by_name = {column.name.lower(): column for column in self.columns}
         return Table(self.name, tuple(by_name[name.lower()] for name in self.key), self.key)
+
+    @property
+    def compared(self) -> list[Column]:
+        """The columns in which a difference makes a merge update a row."""
+        return [column for column in self.columns if column.name not in (*self.key, *self.uncompared)]
 
     @property
     def names(self) -> list[str]:

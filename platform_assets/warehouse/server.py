@@ -91,12 +91,12 @@ class ServerSession(Session):
     def has_key(self, table: Table) -> bool:
         found = self._unique_keys(table.name)
         keys = [{str(column).lower() for index, column in found if index == each} for each, _ in found]
-        return {name.lower() for name in table.key} in keys
+        return {name.lower() for name in table.key} in keys if table.key else not keys
 
     def merge(self, table: Table, stage: str) -> tuple[int, int]:
         target, names = self.quote(table.name), self.names(table.names)
         values = [self.quote(name) for name in table.names if name not in table.key]
-        updated = self._change(self._update(table, stage, values)) if values else 0
+        updated = self._change(self._update(table, stage, values)) if table.compared else 0
         inserted = self._change(
             f"insert into {target} ({names}) select {self.names(table.names, 's.')} from {stage} s "
             f"left join {target} t on {self.same_key(table, 't', 's')} where t.{self.quote(table.key[0])} is null"
@@ -105,7 +105,7 @@ class ServerSession(Session):
 
     @abstractmethod
     def _update(self, table: Table, stage: str, values: Sequence[str]) -> str:
-        """A statement that rewrites just the rows in which one of these quoted columns differs."""
+        """A statement that rewrites these quoted columns, in just the rows where one of `table.compared` differs."""
 
 
 class CopyingSession(ServerSession):

@@ -80,6 +80,10 @@ class Session(ABC):
         same_key = self.same_key(table, "_s", self.quote(table.name))
         return "(" + " and ".join(f"not exists (select 1 from {stage} _s where {same_key})" for stage in stages) + ")"
 
+    def present(self, table: Table, stage: str) -> str:
+        """A test on the table's rows: the stage has this key."""
+        return f"exists (select 1 from {stage} _s where {self.same_key(table, '_s', self.quote(table.name))})"
+
     def limit(self, rows: int) -> str:
         """What follows an `order by` to keep only its first rows."""
         return f"limit {rows}"
@@ -89,7 +93,7 @@ class Session(ABC):
         return table
 
     def has_key(self, table: Table) -> bool:
-        """Whether the table that is there can be trusted to keep one row per key, and to roll back."""
+        """Whether the table that is there can be trusted to keep one row per key, if any, and to roll back."""
         return True
 
     def unfit(self, table: Table) -> Iterator[tuple["pl.Expr", str]]:
@@ -129,10 +133,18 @@ class Session(ABC):
     def merge(self, table: Table, stage: str) -> tuple[int, int]:
         """Inserts new keys and updates rows that differ. Returns both counts."""
 
+    def insert(self, table: Table, stage: str) -> None:
+        """Adds every row of the stage."""
+        names = self.names(table.names)
+        self.execute(f"insert into {self.quote(table.name)} ({names}) select {names} from {stage}")
+
     def fill(self, table: Table, files: Sequence[Path]) -> None:
         """Loads a table that this transaction has just created."""
         with self.stage(table, files) as stage:
-            self.merge(table, stage)
+            if table.key:
+                self.merge(table, stage)
+            else:
+                self.insert(table, stage)
 
     def differs(self, was: str, now: str, column: Column) -> str:
         return f"cast({was} as {self.type_of(column)}) is distinct from {now}"
@@ -142,11 +154,25 @@ class Session(ABC):
         there = {column.name.lower() for column in self.columns(table.name)}
         differs = " or ".join(
             self.differs(f"t.{self.quote(c.name)}" if c.name.lower() in there else "null", f"s.{self.quote(c.name)}", c)
-            for c in self.fitted(table).columns
-            if c.name not in table.key
+            for c in self.fitted(table).compared
         )
         matched = f"{stage} s join {self.quote(table.name)} t on {self.same_key(table, 't', 's')}"
         return self.count(stage) - self.count(matched), self.count(f"{matched} where {differs or '1 = 0'}")
+
+    def exact_grouping(self, column: Column) -> str:
+        """What to group by so that only equal values of this column fall together."""
+        return self.quote(column.name)
+
+    def compare_whole_rows(self, table: Table, stage: str) -> tuple[int, int]:
+        """How many of the stage's rows the table lacks, and how many others it has. Equal rows count each time."""
+        names = self.names(table.names)
+        both = f"select {names}, 1 as _side from {stage} union all select {names}, -1 from {self.quote(table.name)}"
+        groups = ", ".join(map(self.exact_grouping, self.fitted(table).columns))
+        ((missing, extra),) = self.execute(
+            "select sum(case when surplus > 0 then surplus else 0 end), sum(case when surplus < 0 then -surplus else 0 end) "
+            f"from (select sum(_side) as surplus from ({both}) _both group by {groups}) _groups"
+        )
+        return int(missing or 0), int(extra or 0)
 
 
 class Warehouse(Protocol):

@@ -127,7 +127,9 @@ def test_replacement_resolution_new_columns_trials_and_undo(home):
     home.source("id: str; n: Decimal | None; note: str = Field('-', max_length=5)", options)
     text = ids("1,1.5", "2,x", 4)
     with home.stores() as stores:
-        tried = try_file(stores.warehouse, sources_of(home.project)[-1], inbox.named([home.write("t.csv", text)])[0])
+        tried = try_file(
+            stores.warehouse, stores.lake, sources_of(home.project)[-1], inbox.named([home.write("t.csv", text)])[0]
+        )
     load = home.load(text)
     assert [(each.inserted, each.updated, each.deleted) for each in (tried, load)] == [(1, 1, 1)] * 2
     assert (home.rows(columns="id, note"), home.dlq_lines()) == (["1|-", "2|NULL", "4|-"], [3])

@@ -17,7 +17,7 @@ def fail(cell):
 def test_in_a_run(home):
     home.source(
         "id: int; name: str; amount: Money; day: date",
-        above=f"{RAISING}\nfrom platform_assets.ingestion import merging\nmerging.merge = lambda *_: fail(1)",
+        above=f"{RAISING}\nfrom platform_assets.ingestion.load import writing\nwriting.write = lambda *_: fail(1)",
     )
     home.drop(HEADER + "1,Ana,1.00,2026-01-25\n")
     said = home.run("ingest", exits=4, SOME_TOKEN="hunter3").stderr

@@ -20,8 +20,9 @@ DAYS = {"first": date(2026, 1, 9), "last": date(2026, 1, 12)}
 
 def test_a_new_format_version_comes_with_a_project_that_has_it():
     """Before you change this, write the upgrade, and add a project: see docs/contributing.md."""
-    versions = [each.FORMAT for each in (store, load_log, spans, history, journal, runs, differences)]
-    assert ({*versions, parquet.BRONZE_FORMAT, int(report.SCHEMA_VERSION)}, manifest.FORMAT) == ({1}, 2)
+    versions = [each.FORMAT for each in (store, spans, history, journal, runs, differences)]
+    assert ({*versions, int(report.SCHEMA_VERSION)}, manifest.FORMAT) == ({1}, 2)
+    assert (load_log.FORMAT, parquet.BRONZE_FORMAT) == (2, 2)
     assert NAMES == ["1-silver-by-month", "2-silver-by-week"]
 
 

@@ -6,15 +6,18 @@ from platform_assets.core.project import Project
 from platform_assets.core.wording import counted
 from platform_assets.defs.doctor.diagnosis import Said
 from platform_assets.defs.folders import lake_files
-from platform_assets.ingestion import dlq, load_log, rejections, ties
+from platform_assets.ingestion import dlq, load_log, rejections
+from platform_assets.ingestion.load import reconciliation, table_check
+from platform_assets.ingestion.load.modes import mode_of
 from platform_assets.ingestion.outcome import source_lock
-from platform_assets.ingestion.sources import Feed, Source, table
+from platform_assets.ingestion.sources import Source
 from platform_assets.storage.locks import shared_turn
 from platform_assets.warehouse.connect import open_warehouse
 
 
 def check(project: Project, source: Source) -> Iterator[Said]:
     name, files = source.table_name, lake_files(project)
+    has_table = mode_of(source).has_table
     with (
         shared_turn(project, source_lock(name)) as scratch,
         open_warehouse(project) as warehouse,
@@ -22,14 +25,16 @@ def check(project: Project, source: Source) -> Iterator[Said]:
     ):
         log = load_log.loads(session, [name])
         standing = [load for load in log if load.status == "loaded"]
-        gaps = [*ties.of_bronze(files, name, log)]
-        if not gaps and not isinstance(source, Feed):
-            gaps += ties.of_table(session, table(source), log, files.root, scratch)
-        gaps += ties.of_dlq(session, standing)
+        gaps = [*reconciliation.of_bronze(files, name, log)]
+        if not gaps and has_table:
+            gaps += table_check.of_table(session, files, source, log, scratch)
+        gaps += reconciliation.of_dlq(session, standing)
         bad = dlq.count_open(session, name)
     yield from gaps
     if log and not gaps:
-        what = "The rows of bronze and the DLQ" + ", and every cell of the table," * (not isinstance(source, Feed))
+        what = "The rows of bronze and the DLQ"
+        if has_table:
+            what += ", and every cell of the table,"
         yield "ok", f"{what} tie to {counted(len(standing), 'load')}."
     for load in rejections.standing_rejections(log):
         yield (

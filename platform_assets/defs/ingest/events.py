@@ -7,8 +7,9 @@ import dagster as dg
 from platform_assets.defs.ingest import specs
 from platform_assets.defs.steps import table
 from platform_assets.ingestion import dlq, freshness, load_log, rejections
+from platform_assets.ingestion.load.modes import mode_of
 from platform_assets.ingestion.load_log import Load
-from platform_assets.ingestion.sources import Feed, Source
+from platform_assets.ingestion.sources import Source
 from platform_assets.warehouse.session import Session
 
 SHOWN_LOADS = 50
@@ -17,7 +18,7 @@ SHOWN_LOADS = 50
 def events_of(
     session: Session, source: Source, loads: Sequence[Load]
 ) -> Iterator[dg.AssetMaterialization | dg.AssetCheckEvaluation]:
-    name, is_feed = source.table_name, isinstance(source, Feed)
+    name, is_feed = source.table_name, not mode_of(source).has_table
     if changed := [load for load in loads if load.status in ("loaded", "undone")]:
         loaded = [load for load in changed if load.status == "loaded"]
         rows = sum(load.rows_read - load.rows_invalid for load in loaded)

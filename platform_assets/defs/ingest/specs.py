@@ -8,7 +8,9 @@ import dagster as dg
 
 from platform_assets.core.wording import as_code
 from platform_assets.ingestion.freshness import is_expected
-from platform_assets.ingestion.sources import Feed, Source, table
+from platform_assets.ingestion.load.modes import mode_of
+from platform_assets.ingestion.sources import Source, model_table, table
+from platform_assets.warehouse.schema import Table
 
 
 def bronze_key(source: str) -> dg.AssetKey:
@@ -35,42 +37,49 @@ def check_keys_of(sources: Iterable[Source]) -> list[dg.AssetCheckKey]:
     return [spec.key for source in sources for spec in check_specs(source)]
 
 
-def asset_specs(source: Source, quiet_hours: float | None = None) -> list[dg.AssetSpec]:
-    name, group = source.table_name, "gmv" if isinstance(source, Feed) else "files"
+def _schema_of(described: Table) -> dict[str, dg.TableSchema]:
     columns = [
         dg.TableColumn(
             column.name,
             f"decimal({column.precision},{column.scale})" if column.kind == "decimal" else column.kind,
             constraints=dg.TableColumnConstraints(nullable=column.nullable),
         )
-        for column in table(source).columns
+        for column in described.columns
     ]
-    schema = {"dagster/column_schema": dg.TableSchema(columns)}
+    return {"dagster/column_schema": dg.TableSchema(columns)}
+
+
+def asset_specs(source: Source, quiet_hours: float | None = None) -> list[dg.AssetSpec]:
+    name, mode = source.table_name, mode_of(source)
+    group = "files" if mode.has_table else "gmv"
     spec = partial(dg.AssetSpec, skippable=True)
     bronze = (
         f"The valid rows of each {as_code(source.file_pattern)} file, typed. One Parquet file per load, never changed."
     )
     dlq = "Bad rows that nothing has resolved yet, each with its line and cause."
     policy = (
-        dg.FreshnessPolicy.time_window(timedelta(hours=quiet_hours))
-        if quiet_hours and isinstance(source, Feed)
-        else None
+        dg.FreshnessPolicy.time_window(timedelta(hours=quiet_hours)) if quiet_hours and not mode.has_table else None
     )
     specs = [
         spec(
             bronze_key(name),
             description=bronze,
-            metadata=schema,
+            metadata=_schema_of(model_table(source)),
             group_name=group,
             kinds={"parquet", "bronze"},
             freshness_policy=policy,
         ),
         spec(dlq_key(name), description=dlq, deps=[bronze_key(name)], group_name="dlq"),
     ]
-    if not isinstance(source, Feed):
-        merged = f"The latest row for each {as_code(', '.join(source.grain))}."
+    if mode.has_table:
         specs.append(
-            spec(table_key(name), description=merged, deps=[bronze_key(name)], metadata=schema, group_name=group)
+            spec(
+                table_key(name),
+                description=mode.describe(source),
+                deps=[bronze_key(name)],
+                metadata=_schema_of(table(source)),
+                group_name=group,
+            )
         )
     return specs
 

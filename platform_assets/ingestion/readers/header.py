@@ -84,8 +84,7 @@ class Matcher:
             notes.append(f"Skipped {counted(titles, 'line')} above the header.")
         if shown := [quoted(name, 40) for name in surplus.values() if not name.startswith("_dlq_")]:
             notes.append(f"Columns that the model does not have were left out: {listed(shown)}.")
-        if absent:
-            lacked = listed([field.name for field in absent])
+        if lacked := listed([field.name for field in absent if not field.is_control]):
             notes.append(f"Columns that the file does not have took their defaults, in updated rows too: {lacked}.")
         return Header(_distinct(names), positions, notes, max(at for at, name in enumerate(names, 1) if name.strip()))
 

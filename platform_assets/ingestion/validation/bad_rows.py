@@ -1,7 +1,7 @@
 """A row that failed, with what can still be known about it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -23,13 +23,17 @@ class BadRow:
     line: int
     record: dict[str, str | None]
     problems: list[Problem]
-    key: tuple[object, ...] | None  # Its grain, if those cells are valid.
+    key: tuple[object, ...] | None  # Its values for `row_identity`, if those cells are valid.
     resend: dict[str, str | None]  # Its cells by field, spelled to mean the same in another file.
     damaged: bool  # Its cells may have shifted, so its key is only likely.
 
 
 def salvage(
-    source: Source, judge: Judge, cells: Mapping[str, str | None], spellers: Mapping[str, Speller]
+    source: Source,
+    identity: Sequence[str],
+    judge: Judge,
+    cells: Mapping[str, str | None],
+    spellers: Mapping[str, Speller],
 ) -> tuple[tuple[object, ...] | None, dict[str, str | None]]:
     """The row's key and its cells to resend. A cell with no speller is read by itself."""
 
@@ -43,7 +47,7 @@ def salvage(
         text, speller = cells.get(field.name), spellers.get(field.name)
         if field.name not in cells and field.default is not None:
             resend[field.name] = str(storable(field.default, field.column))  # An empty cell would be NULL.
-        if field.name in source.grain:
+        if field.name in identity:
             key[field.name] = value(field, text, speller)
         if speller and text and field.column.kind != "text" and not _READS_ONE_WAY.fullmatch(text):
             # 03/04/2026 was settled by other rows of its file, which an export will not have.
@@ -54,8 +58,9 @@ def salvage(
                 and value(field, plain, None) == meant
             ):
                 resend[field.name] = plain
-    known = all(part is not REFUSED for part in key.values())
-    return tuple(key[name] for name in source.grain) if known else None, resend
+    parts = tuple(key.get(name, cells.get(name)) for name in identity)  # An event's position is no field.
+    known = bool(parts) and all(part is not REFUSED for part in parts)
+    return parts if known else None, resend
 
 
 def _plainly(value: object, mark: str) -> str | None:

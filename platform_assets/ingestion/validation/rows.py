@@ -1,33 +1,34 @@
 """Splits the batches of one file into valid rows and bad rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from functools import partial
 
 import polars as pl
 
 from platform_assets.ingestion.fields import ModelField
-from platform_assets.ingestion.problems import REPEATED_HEADER, TOTALS
+from platform_assets.ingestion.hidden_columns import LINE
+from platform_assets.ingestion.problems import REPEATED_HEADER, TOTALS, Problem
 from platform_assets.ingestion.readers.batch import Batch, Reader
-from platform_assets.ingestion.sources import Source, fields
+from platform_assets.ingestion.sources import Source, model_fields, row_identity
 from platform_assets.ingestion.spelling.convention import Unsettled
 from platform_assets.ingestion.spelling.speller import Speller
 from platform_assets.ingestion.validation.bad_rows import BadRow, salvage
 from platform_assets.ingestion.validation.columns import ColumnValidator
+from platform_assets.ingestion.validation.exemptions import NO_EXEMPTIONS, Exemptions
 from platform_assets.ingestion.validation.judge import REFUSED, Judge
 from platform_assets.ingestion.validation.storable import dtype_of
 
-LINE = "_line"
-
 
 def schema_of(source: Source) -> pl.Schema:
-    return pl.Schema({**{field.name: dtype_of(field.column) for field in fields(source)}, LINE: pl.Int64()})
+    return pl.Schema({**{field.name: dtype_of(field.column) for field in model_fields(source)}, LINE: pl.Int64()})
 
 
 class RowValidator:
     def __init__(self, source: Source, reader: Reader, by_column: bool = True, corrected: bool = False) -> None:
         self._corrected = corrected
-        self._source, self._reader, self._fields = source, reader, fields(source)
+        self._source, self._reader, self._fields = source, reader, model_fields(source)
+        self._identity = row_identity(source).key
         self._schema = schema_of(source)
         self._judge = Judge(source.source_model, self._fields)
         self._in_columns = by_column and self._judge.schema.fields_stand_alone
@@ -35,7 +36,7 @@ class RowValidator:
         self._typed = {field.name: Speller(field.column, typed=True) for field in self._fields}
         self._spellers: dict[str, Speller] = {}
 
-    def split(self, batch: Batch) -> tuple[pl.DataFrame, list[BadRow]]:
+    def split(self, batch: Batch, exemptions: Exemptions = NO_EXEMPTIONS) -> tuple[pl.DataFrame, list[BadRow]]:
         self._spellers = self._spellers or {field.name: self._speller(field) for field in self._fields}
         # Spaces alone are text, but no number, date or truth.
         cells = batch.cells.with_columns(
@@ -44,22 +45,26 @@ class RowValidator:
             if field.column.kind != "text" and field.name in batch.cells.columns
         )
         try:
-            sure, valid = self._by_column(batch, cells)
-            judged, bad = self._by_row(batch, cells, (~valid).arg_true())
+            sure, valid = self._by_column(batch, cells, exemptions)
+            judged, bad = self._by_row(batch, cells, (~valid).arg_true(), exemptions)
         except Unsettled as fault:
             self._locate(fault, batch, cells)
             raise
         return pl.concat([sure, judged]).sort(LINE) if len(judged) else sure, bad
 
-    def _by_column(self, batch: Batch, cells: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
+    def _by_column(self, batch: Batch, cells: pl.DataFrame, exemptions: Exemptions) -> tuple[pl.DataFrame, pl.Series]:
         whole = pl.repeat(self._in_columns, len(batch.lines), eager=True)
         if not self._in_columns:
             return self._schema.to_frame(), whole
         valid = whole = whole.scatter(list(batch.damage), False) if batch.damage else whole
+        if exemptions.refused:
+            valid = valid.clone().scatter(sorted(exemptions.refused), False)
         columns = []
         for field in self._fields:
             values, accepted = self._column(field, batch, cells, whole)
             columns.append(values.alias(field.name))
+            if field.name in exemptions.cells:
+                accepted = accepted | exemptions.cells[field.name]
             valid = valid & accepted
         return pl.DataFrame([*columns, batch.lines.alias(LINE)]).filter(valid), valid
 
@@ -80,18 +85,20 @@ class RowValidator:
         spelled = self._columns[name].values(text.set(typed, None), self._spellers[name])
         return exact[0].zip_with(typed, spelled[0]), exact[1].zip_with(typed, spelled[1])
 
-    def _by_row(self, batch: Batch, cells: pl.DataFrame, positions: pl.Series) -> tuple[pl.DataFrame, list[BadRow]]:
+    def _by_row(
+        self, batch: Batch, cells: pl.DataFrame, positions: pl.Series, exemptions: Exemptions
+    ) -> tuple[pl.DataFrame, list[BadRow]]:
         good, bad = [], []
         rows = cells[positions].iter_rows(named=True)
         for at, line, row in zip(positions, batch.lines.gather(positions), rows, strict=True):
             spellers = self._spellers_at(batch, at)
-            verdict = [batch.damage[at]] if at in batch.damage else self._judge.row(row, spellers, batch.headers)
+            verdict = self._verdict(batch, at, row, exemptions)
             if isinstance(verdict, tuple):
                 good.append((*verdict, line))
                 continue
             if at in batch.damage:  # Its cells may have shifted, so only those with a type of their own are respelled.
                 spellers = {name: each for name, each in spellers.items() if each is self._typed[name]}
-            key, resend = salvage(self._source, self._judge, row, spellers)
+            key, resend = salvage(self._source, self._identity, self._judge, row, spellers)
             key = None if verdict[0].error_type in (TOTALS, REPEATED_HEADER) else key
             bad.append(BadRow(line, batch.record(at), verdict, key, resend, at in batch.damage))
         columns = zip(*good, strict=True) if good else [()] * len(self._schema)
@@ -99,6 +106,27 @@ class RowValidator:
             pl.Series(name, values, dtype) for (name, dtype), values in zip(self._schema.items(), columns, strict=True)
         ]
         return pl.DataFrame(series), bad
+
+    def _verdict(
+        self, batch: Batch, at: int, row: Mapping[str, str | None], exemptions: Exemptions
+    ) -> tuple[object, ...] | list[Problem]:
+        if problem := batch.damage.get(at) or exemptions.refused.get(at):
+            return [problem]
+        spellers = self._spellers_at(batch, at)
+        cells = {field.name: row[field.name] for field in self._fields if field.name in row}
+        verdict = self._judge.row(cells, spellers, batch.headers)
+        exempt = exemptions.fields_at(at)
+        if isinstance(verdict, tuple) or not exempt:
+            return verdict
+        ignored: set[str | None] = {batch.headers.get(name, name) for name in exempt}
+        if exemptions.is_delete(at):
+            ignored.add(None)  # A rule about the row as a whole.
+        if problems := [problem for problem in verdict if problem.column_name not in ignored]:
+            return problems
+        values = {f.name: self._judge.cell(f, row.get(f.name), spellers[f.name], f.name in row) for f in self._fields}
+        if any(value is REFUSED for name, value in values.items() if name not in exempt):
+            return verdict
+        return tuple(None if value is REFUSED else value for value in values.values())
 
     def _spellers_at(self, batch: Batch, at: int) -> dict[str, Speller]:
         if batch.typed is None:

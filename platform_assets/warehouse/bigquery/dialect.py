@@ -57,6 +57,8 @@ class BigQuerySession(Session):
         return types.fitted(table)
 
     def has_key(self, table: Table) -> bool:
+        if not table.key:
+            return True
         # No key is enforced, so the rows themselves have to show it.
         if not {name.lower() for name in table.key} <= {column.name.lower() for column in self.columns(table.name)}:
             return False
@@ -67,7 +69,8 @@ class BigQuerySession(Session):
         if self.columns(table.name):
             return
         ordered = [column.name for column in table.keys.columns if column.kind not in _UNORDERED]
-        key = f", primary key ({self.names(ordered)}) not enforced" * (len(ordered) == len(table.key) <= _MAX_KEYED)
+        can_declare_key = 0 < len(ordered) == len(table.key) <= _MAX_KEYED
+        key = f", primary key ({self.names(ordered)}) not enforced" if can_declare_key else ""
         clustered = (table.indexes[0] if table.indexes else ordered)[:_MAX_CLUSTERED]  # What stands for an index.
         self._transaction.define(
             f"create table if not exists {self.quote(table.name)} ({self.definitions(self.fitted(table))}{key})"
@@ -116,8 +119,9 @@ class BigQuerySession(Session):
 
     def merge(self, table: Table, stage: str) -> tuple[int, int]:
         target, same_key = self.quote(table.name), self.same_key(table, "t", "s")
-        values = {self.quote(column.name): column for column in table.columns if column.name not in table.key}
-        differs = " or ".join(self.differs(f"t.{name}", f"s.{name}", column) for name, column in values.items())
+        values = [self.quote(name) for name in table.names if name not in table.key]
+        compared = {self.quote(column.name): column for column in table.compared}
+        differs = " or ".join(self.differs(f"t.{name}", f"s.{name}", column) for name, column in compared.items())
         # Counted beforehand, since the MERGE waits for the commit. The lock keeps other loaders out meanwhile.
         new = f"t.{self.quote(table.key[0])} is null"
         ((inserted, updated),) = self.execute(
@@ -128,7 +132,7 @@ class BigQuerySession(Session):
             changes = ", ".join(f"{name} = s.{name}" for name in values)
             self.execute(
                 f"merge into {target} t using {stage} s on {same_key} "
-                + f"when matched and ({differs}) then update set {changes} " * bool(values)
+                + f"when matched and ({differs}) then update set {changes} " * bool(compared)
                 + f"when not matched then insert ({self.names(table.names)}) values ({self.names(table.names, 's.')})"
             )
         return inserted, updated

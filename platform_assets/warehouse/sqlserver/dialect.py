@@ -102,7 +102,8 @@ class SQLServerSession(ServerSession):
     def create(self, table: Table) -> None:
         if not self.columns(table.name):
             name, columns = self.quote(table.name), self.definitions(self.fitted(table))
-            self.execute(f"create table {name} ({columns}, primary key ({self.names(table.key)}))")
+            key = f", primary key ({self.names(table.key)})" if table.key else ""
+            self.execute(f"create table {name} ({columns}{key})")
             for index in table.indexes:
                 self.execute(f"create index {self.quote('_'.join(('by', *index)))} on {name} ({self.names(index)})")
 
@@ -143,6 +144,10 @@ class SQLServerSession(ServerSession):
         lengths = [f"datalength({left}.{name}) = datalength({right}.{name})" for name in texts]
         return " and ".join([super().same_key(table, left, right), *lengths])
 
+    def exact_grouping(self, column: Column) -> str:
+        name = self.quote(column.name)
+        return f"{name}, datalength({name})" if column.kind == "text" else name
+
     def differs(self, was: str, now: str, column: Column) -> str:
         # `is distinct from` is new in SQL Server 2022. Only its length tells "a " from "a".
         was = f"cast({was} as {self.type_of(replace(column, length=None))})"
@@ -150,8 +155,8 @@ class SQLServerSession(ServerSession):
         return f"({was} <> {now}{padded} or ({was} is null and {now} is not null) or ({was} is not null and {now} is null))"
 
     def _update(self, table: Table, stage: str, values: Sequence[str]) -> str:
-        columns = {self.quote(column.name): column for column in self.fitted(table).columns}
+        compared = {self.quote(column.name): column for column in self.fitted(table).compared}
         changes = ", ".join(f"{name} = s.{name}" for name in values)
-        differs = " or ".join(self.differs(f"t.{name}", f"s.{name}", columns[name]) for name in values)
+        differs = " or ".join(self.differs(f"t.{name}", f"s.{name}", column) for name, column in compared.items())
         joined = f"{self.quote(table.name)} t join {stage} s on {self.same_key(table, 't', 's')}"
         return f"update t set {changes} from {joined} where {differs}"

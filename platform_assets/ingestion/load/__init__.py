@@ -1,0 +1,1 @@
+"""Writes staged files to their tables, and computes what a table holds from bronze."""

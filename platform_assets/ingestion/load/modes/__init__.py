@@ -1,0 +1,40 @@
+"""The write modes, a file each, and which of them a source has."""
+
+from platform_assets.ingestion.load.modes.append import Append
+from platform_assets.ingestion.load.modes.changes import ApplyChanges
+from platform_assets.ingestion.load.modes.feed import BronzeOnly
+from platform_assets.ingestion.load.modes.full_replacement import FullReplacement
+from platform_assets.ingestion.load.modes.merge import Merge
+from platform_assets.ingestion.load.modes.protocol import WriteMode
+from platform_assets.ingestion.load.modes.replace_by import ReplaceBy
+from platform_assets.ingestion.load.rules import RowRules
+from platform_assets.ingestion.sources import Feed, Source, delete_marker, model_table, order_columns
+
+_BY_NAME = {mode.name: mode for mode in (Merge(), Append(), ReplaceBy(), ApplyChanges(), BronzeOnly())}
+
+
+def mode_of(source: Source) -> WriteMode:
+    if isinstance(source, Feed):
+        return BronzeOnly()
+    if source.changes:
+        return ApplyChanges()
+    if source.append:
+        return ReplaceBy() if source.replace_by else Append()
+    return FullReplacement() if source.full_replacement else Merge()
+
+
+def mode_for(rules: RowRules) -> WriteMode:
+    """The mode that reads loads written under these rules."""
+    return _BY_NAME[rules.mode]
+
+
+def row_rules_of(source: Source) -> RowRules:
+    return RowRules(
+        mode_of(source).name,
+        model_table(source).columns,
+        tuple(source.grain),
+        order_columns(source),
+        tuple(source.replace_by),
+        deletes=bool(source.changes or delete_marker(source)),
+        lineage=source.lineage_columns,
+    )

@@ -1,0 +1,118 @@
+"""Append: a file's rows are new rows, equal ones too.
+
+With no key, a row is known only by its file and line. So a row of a DLQ export counts as the line that it corrects:
+once however often it is sent, and only while that line's file counts.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from platform_assets.core.wording import counted, listed
+from platform_assets.ingestion import dlq, load_log
+from platform_assets.ingestion.hidden_columns import LOAD_ID, ORIGIN_LINE, ORIGIN_LOAD
+from platform_assets.ingestion.load.bronze import Bronze, names
+from platform_assets.ingestion.load.modes.protocol import Incoming, WriteMode
+from platform_assets.ingestion.load.plan import Plan
+from platform_assets.ingestion.load.replay import Replay, is_all_in_bronze, not_in_bronze
+from platform_assets.ingestion.load.rules import APPEND
+from platform_assets.ingestion.load_log import Load, not_superseded
+from platform_assets.ingestion.sources import Source
+from platform_assets.warehouse.session import Session
+
+# Every warehouse joins quickly and exactly on a few such columns.
+_SCOPE_KINDS, _SCOPE_COLUMNS = ("integer", "decimal", "date", "timestamp", "instant"), 8
+
+
+class Append(WriteMode):
+    name = APPEND
+    default_same_name = "reject"
+
+    def describe(self, source: Source) -> str:
+        return "The rows of every file, equal ones too."
+
+    def select(self, bronze: Bronze) -> str:
+        bronze = replace(bronze, loads=not_superseded(bronze.loads))
+        exports = bronze.loads_with(ORIGIN_LOAD)
+        deliveries = [load for load in bronze.loads if load not in exports]
+        if not exports or not deliveries:
+            return bronze.rows(deliveries)
+        return f"""
+            {bronze.rows(deliveries)}
+            union all
+            select {names(bronze.columns)} from (
+                select *, row_number() over (partition by {ORIGIN_LOAD}, {ORIGIN_LINE} order by {LOAD_ID} desc) as _age
+                from ({bronze.rows(exports)}) corrections
+                where {ORIGIN_LOAD} in ({", ".join(str(load.load_id) for load in deliveries)})
+            ) ranked where _age = 1"""
+
+    def original_of(self, session: Session, source: Source, content_sha256: str) -> Load | None:
+        """A file that another of its name has replaced can be sent again."""
+        original = super().original_of(session, source, content_sha256)
+        if original is None:
+            return None
+        namesakes = load_log.active_namesakes(session, source.table_name, original.source_filename)
+        return original if original in not_superseded(namesakes) else None
+
+    def plan(self, incoming: Incoming) -> Plan:
+        if incoming.is_export:
+            return self._plan_corrections(incoming)
+        load, same_name = incoming.load, incoming.source.same_name or self.default_same_name
+        if same_name == "append":
+            return self.plan_delivery(incoming)
+        namesakes = not_superseded(load_log.active_namesakes(incoming.session, load.source, load.source_filename))
+        if same_name == "replace" and namesakes:
+            note = f"It takes the place of load {listed([str(each.load_id) for each in namesakes])}."
+            plan = self._plan_from_bronze(incoming, replace(incoming.pending, replaced=True))
+            return replace(plan, replaced=True, notes=(note,))
+        if namesakes and all(each.content_sha256 != load.content_sha256 for each in namesakes):
+            return Plan(rejection=_ambiguous_name(load, namesakes[-1]))
+        return replace(self.plan_delivery(incoming), replaced=same_name == "replace")
+
+    def plan_delivery(self, incoming: Incoming) -> Plan:
+        """For a file that neither corrects rows nor replaces a namesake, which needs no earlier bronze file."""
+        return Plan(incoming.rows())
+
+    def plan_undo(self, replay: Replay, undone: Load, remaining: Sequence[Load]) -> Plan:
+        before = sorted([*remaining, undone], key=lambda load: load.load_id)
+        return replay.plan_difference(before, remaining, self.scope(replay))
+
+    def scope(self, replay: Replay) -> Sequence[str]:
+        """The columns by which rows are deleted. None of them is ever NULL."""
+        stored = replay.session.columns(replay.table_name)
+        suitable = {(c.name.lower(), c.kind) for c in stored if not c.nullable and c.kind in _SCOPE_KINDS}
+        return [c.name for c in replay.rules.columns if (c.name.lower(), c.kind) in suitable][:_SCOPE_COLUMNS]
+
+    def _plan_from_bronze(self, incoming: Incoming, pending: Load) -> Plan:
+        replay, active = incoming.replay, incoming.active
+        plan = replay.plan_difference(active, [*active, pending], self.scope(replay))
+        if plan.deletion and not is_all_in_bronze(replay.rules, incoming.log):
+            raise not_in_bronze(replay.table_name, "No row can be replaced in it. Give the source a new table_name.")
+        return plan
+
+    def _plan_corrections(self, incoming: Incoming) -> Plan:
+        answers, file = incoming.staged.answers or [], incoming.load.source_filename
+        accepted = {load.load_id for load in incoming.log if load.status in ("loaded", "undone")}
+        known = dlq.lines_of_loads(incoming.session, incoming.load.source, {load for load, _ in answers} & accepted)
+        if strays := incoming.staged.rows_read - len(known.intersection(answers)):
+            return Plan(
+                rejection=f"{file} has {counted(strays, 'row')} whose _dlq_id is missing, repeated or not that of a bad "
+                "row in a loaded file. Appended rows have no key, so these could load twice. Run `dlq export` again, "
+                "and keep that column as it is."
+            )
+        plan = self._plan_from_bronze(incoming, incoming.pending)
+        counting = incoming.replay.current([*incoming.active, incoming.pending])
+        loaded = incoming.replay.count(f"from ({counting}) where {LOAD_ID} = {incoming.load.load_id}")
+        if obsolete := incoming.staged.rows_read - incoming.staged.rows_invalid - loaded:
+            note = (
+                f"Left out {counted(obsolete, 'corrected row')}, whose file's rows have been replaced or undone since."
+            )
+            return replace(plan, notes=(note,))
+        return plan
+
+
+def _ambiguous_name(load: Load, earlier: Load) -> str:
+    return (
+        f"{load.source_filename} has the name of load {earlier.load_id} and other content, so it could be a correction "
+        'or new rows. Set same_name="replace" or same_name="append" on the source. For this file alone, rename it if '
+        f"its rows are new, or run `loads undo {earlier.load_id}` and send it again if it is a correction."
+    )

@@ -1,0 +1,29 @@
+"""One of GMV's feeds: its events go to bronze and no table. Silver decides which of them count."""
+
+from collections.abc import Sequence
+
+from platform_assets.ingestion.load.bronze import Bronze
+from platform_assets.ingestion.load.modes.protocol import Incoming, WriteMode
+from platform_assets.ingestion.load.plan import Plan
+from platform_assets.ingestion.load.replay import Replay
+from platform_assets.ingestion.load.rules import FEED
+from platform_assets.ingestion.load_log import Load
+from platform_assets.ingestion.sources import Source
+
+
+class BronzeOnly(WriteMode):
+    name = FEED
+    has_table = False
+    has_events = True
+
+    def describe(self, source: Source) -> str:
+        return "Every event."
+
+    def select(self, bronze: Bronze) -> str:
+        return bronze.rows()
+
+    def plan(self, incoming: Incoming) -> Plan:
+        return Plan()
+
+    def plan_undo(self, replay: Replay, undone: Load, remaining: Sequence[Load]) -> Plan:
+        return Plan()

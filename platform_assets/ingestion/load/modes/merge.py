@@ -1,0 +1,46 @@
+"""Merge: a file's rows are the latest state of those rows."""
+
+from collections.abc import Sequence
+
+from platform_assets.core.wording import as_code
+from platform_assets.ingestion.hidden_columns import LOAD_ID
+from platform_assets.ingestion.load import keyed_rows
+from platform_assets.ingestion.load.bronze import Bronze, equal, names
+from platform_assets.ingestion.load.modes.protocol import Incoming, WriteMode
+from platform_assets.ingestion.load.plan import Plan
+from platform_assets.ingestion.load.replay import Replay
+from platform_assets.ingestion.load.rules import MERGE
+from platform_assets.ingestion.load_log import Load
+from platform_assets.ingestion.sources import Source
+
+
+class Merge(WriteMode):
+    name = MERGE
+    has_unique_grain = True
+    refills_table = False
+
+    def describe(self, source: Source) -> str:
+        return f"The latest row for each {as_code(', '.join(source.grain))}."
+
+    def select(self, bronze: Bronze) -> str:
+        grain = bronze.rules.grain
+        if bronze.rules.lineage and len(bronze.loads) > 1:
+            versions = keyed_rows.never_deleted(bronze, bronze.rows(), bronze.loads)
+            return keyed_rows.last_change(bronze, versions, [name for name in bronze.rules.names if name not in grain])
+        rows, loads = keyed_rows.surviving_rows(bronze)
+        if len(loads) < 2:
+            return rows
+        # Only keys are held in memory, and not those of the first load, which is often most of the table.
+        return f"""
+            select e.* from ({rows}) e left join (
+                select {names(grain)}, max({LOAD_ID}) as _latest from ({rows}) later
+                where {LOAD_ID} > {loads[0].load_id} group by {names(grain)}
+            ) l on {equal(grain, "e", "l")}
+            where l._latest is null or l._latest = e.{LOAD_ID}"""
+
+    def plan(self, incoming: Incoming) -> Plan:
+        return Plan(incoming.rows())
+
+    def plan_undo(self, replay: Replay, undone: Load, remaining: Sequence[Load]) -> Plan:
+        # A replacement may have deleted any row.
+        return replay.plan_keys(remaining, replay.keys_of([undone]), everything=undone.replaced)

@@ -1,0 +1,92 @@
+"""What the loader asks of a write mode."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Protocol
+
+from platform_assets.ingestion import load_log
+from platform_assets.ingestion.load.bronze import Bronze
+from platform_assets.ingestion.load.plan import Plan
+from platform_assets.ingestion.load.replay import Replay, table_rows
+from platform_assets.ingestion.load_log import Load
+from platform_assets.ingestion.sources import Source
+from platform_assets.warehouse.session import Session
+
+if TYPE_CHECKING:
+    from platform_assets.ingestion.staging import Staged
+
+
+@dataclass
+class Incoming:
+    """A staged file on its way into its table."""
+
+    session: Session
+    source: Source
+    staged: "Staged"
+    load: Load
+    replay: Replay
+
+    @property
+    def is_export(self) -> bool:
+        return self.staged.answers is not None
+
+    @cached_property
+    def log(self) -> list[Load]:
+        """The source's earlier loads. There may be thousands, so a mode reads them only if it must."""
+        return load_log.loads(self.session, [self.source.table_name])
+
+    @property
+    def active(self) -> list[Load]:
+        return [load for load in self.log if load.status == "loaded"]
+
+    @property
+    def pending(self) -> Load:
+        """This load, as if its staged rows were in bronze."""
+        return replace(self.load, bronze_path=str(self.staged.rows.absolute()))
+
+    def rows(self) -> Path:
+        """The file's valid rows with the table's columns."""
+        if not self.source.lineage_columns:
+            return self.staged.rows
+        bronze = self.replay.bronze([self.pending])
+        return self.replay.write(table_rows(bronze, bronze.rows()))
+
+
+class WriteMode(Protocol):
+    """`select` is a mode's meaning: undo, `doctor` and metrics all read it. `plan` must keep the table equal to it.
+
+    A new kind of change file needs no new mode. `ingestion.changes.ChangeFormat` says what its reader supplies:
+    whether an event is a delete, its position in the source's log, and the fields that it leaves unchanged.
+    """
+
+    name: ClassVar[str]  # As `RowRules` stores it.
+    has_table: ClassVar[bool] = True
+    has_unique_grain: ClassVar[bool] = False  # Whether a file may have each grain only once.
+    is_whole_table: ClassVar[bool] = False  # Whether each file is.
+    has_events: ClassVar[bool] = False  # If so, a file's name says nothing of which rows it has.
+    refills_table: ClassVar[bool] = True  # Whether a load first rebuilds an emptied table, which resending cannot.
+
+    def describe(self, source: Source) -> str:
+        """What the table holds, in Markdown."""
+
+    def select(self, bronze: Bronze) -> str:
+        """The current rows, with at least `bronze.columns`."""
+
+    def plan(self, incoming: Incoming) -> Plan:
+        """What the file does to the table. It writes nothing."""
+
+    def plan_undo(self, replay: Replay, undone: Load, remaining: Sequence[Load]) -> Plan: ...
+
+    def original_of(self, session: Session, source: Source, content_sha256: str) -> Load | None:
+        """The active load that this content would repeat."""
+        return load_log.last(session, source=source.table_name, content_sha256=content_sha256, status="loaded")
+
+    def audited_rows(self, incoming: Incoming) -> Path:
+        """What an `audit_query` sees as `{table}`."""
+        return incoming.staged.rows
+
+    def held_back(self, bronze: Bronze) -> str | None:
+        """Rows that would be current if all of their values were known. None if there can be none."""
+        return None

@@ -1,0 +1,85 @@
+"""What a load or an undo is to do to a table, whatever the write mode, and doing it."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from platform_assets.warehouse.schema import Table
+from platform_assets.warehouse.session import Session
+
+
+@dataclass(frozen=True)
+class Deletion:
+    """The table's rows that have one of these keys, or all of them if `keys` has no key."""
+
+    keys: Table
+    file: Path
+    inverted: bool = False  # Instead, the rows that have none of these keys, and none of the plan's.
+    max_share: float = 1
+
+
+@dataclass(frozen=True)
+class Plan:
+    rows: Path | None = None  # To merge or, in a table with no key, to insert. They come after the deletion.
+    deletion: Deletion | None = None
+    rewritten: int = 0  # Rows that are deleted only to be inserted again, and so count as neither.
+    replaced: bool = False  # For the load log.
+    notes: tuple[str, ...] = ()
+    rejection: str | None = None
+
+
+class Counts(NamedTuple):
+    inserted: int
+    updated: int
+    deleted: int
+
+
+@dataclass(frozen=True)
+class StagedPlan:
+    session: Session
+    table: Table
+    stage: str
+    deleted_rows: str | None  # What follows `delete from`.
+    rewritten: int
+
+    def count_deletions(self) -> int:
+        return max(0, self.session.count(self.deleted_rows) - self.rewritten) if self.deleted_rows else 0
+
+    def preview(self, deleted: int, is_empty: bool) -> Counts:
+        if self.table.key and not is_empty:
+            return Counts(*self.session.compare(self.table, self.stage), deleted)
+        return Counts(self.session.count(self.stage) - self.rewritten, 0, deleted)
+
+    def apply(self, deleted: int) -> Counts:
+        """`deleted` is what `count_deletions` gave."""
+        if deleted or self.rewritten:
+            self.session.execute(f"delete from {self.deleted_rows}")
+        if self.table.key:
+            return Counts(*self.session.merge(self.table, self.stage), deleted)
+        self.session.insert(self.table, self.stage)
+        return Counts(self.session.count(self.stage) - self.rewritten, 0, deleted)
+
+
+@contextmanager
+def staged_plan(session: Session, table: Table, plan: Plan, is_empty: bool = False) -> Iterator[StagedPlan]:
+    """`is_empty` says that the table has no row to delete, or is not there yet."""
+    assert plan.rows
+    with ExitStack() as stack:
+        stage = stack.enter_context(session.stage(table, [plan.rows]))
+        deletion, deleted_rows = plan.deletion, None
+        if deletion and not is_empty:
+            test = "1 = 1"
+            if deletion.keys.key:
+                keys = stack.enter_context(session.stage(deletion.keys, [deletion.file]))
+                test = (
+                    session.absent(table, [stage, keys]) if deletion.inverted else session.present(deletion.keys, keys)
+                )
+            deleted_rows = f"{session.quote(table.name)} where {test}"
+        yield StagedPlan(session, table, stage, deleted_rows, plan.rewritten)
+
+
+def carry_out(session: Session, table: Table, plan: Plan) -> Counts:
+    with staged_plan(session, table, plan) as staged:
+        return staged.apply(staged.count_deletions())
