@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from platform_assets.ingestion.fields import ModelField
-from platform_assets.ingestion.hidden_columns import DELETED, POSITION, UNCHANGED
+from platform_assets.ingestion.hidden_columns import DELETED, HIDDEN, POSITION, UNCHANGED
 from platform_assets.warehouse.schema import Column
 
 MarkerValue = bool | int | str
@@ -104,6 +104,8 @@ def field_for(column: str, fields: Sequence[ModelField]) -> ModelField | None:
 
     exact = (field for field in fields if column in field.headers)
     similar = (field for field in fields if normalized(column) in map(normalized, field.headers))
+    if column in HIDDEN:  # A table's own column `deleted` is not an envelope's `_deleted`.
+        return next(exact, None)
     return next(exact, None) or next(similar, None)
 
 

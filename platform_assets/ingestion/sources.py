@@ -13,6 +13,7 @@ from cronsim import CronSim, CronSimError
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from platform_assets.core.deployment import ADDRESS
+from platform_assets.ingestion.cdc.debezium import Debezium
 from platform_assets.ingestion.changes import Deleted, DeleteMarker, control_field, field_for
 from platform_assets.ingestion.fields import ModelField, fields_of
 from platform_assets.ingestion.hidden_columns import HIDDEN, LINEAGE, LINEAGE_NAMES
@@ -86,6 +87,10 @@ class Source(WriteOptions):
     @model_validator(mode="after")
     def _options_suit_the_model(self) -> Self:
         self._check_against(self._fields)
+        if isinstance(self.changes, Debezium):
+            if self.format != "json":
+                raise ValueError("changes: Debezium() reads JSON envelopes, so use a JSONSource, or else Changes(...)")
+            self.changes.declared_types(self._fields)
         return self
 
     @cached_property

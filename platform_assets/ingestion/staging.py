@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from platform_assets.core.wording import counted
 from platform_assets.ingestion import exports
+from platform_assets.ingestion.cdc.undeclared import refuse_undeclared_changes
 from platform_assets.ingestion.dlq_rows import BAD_SCHEMA, dlq_rows, keys_of
 from platform_assets.ingestion.grain import repeated_grain
 from platform_assets.ingestion.hidden_columns import DELETED
@@ -85,6 +86,7 @@ def stage(source: Source, file: Readable, content_sha256: str, scratch: Path, to
                 bad_keys()
             write = stack.enter_context(write_behind(lambda good: rows.write_table(good.to_arrow().cast(bronze))))
             for batch in stack.enter_context(closing(read_ahead(reader.batches()))):
+                refuse_undeclared_changes(source, batch)
                 if staged.answers is not None or exports.is_export(batch):
                     batch, answers = exports.restored(batch, escaped=read_as.format == "csv")
                     staged.answers = (staged.answers or []) + answers

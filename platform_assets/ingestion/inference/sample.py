@@ -1,70 +1,33 @@
-"""Reads a file that has no source yet, every column as text, and finds its types and its grain."""
+"""Reads a file that has no source yet, every column as text, and finds its types and its write mode."""
 
-import keyword
-import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import combinations
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import polars as pl
 from pydantic import Field, create_model
 
 from platform_assets.core import limits
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.models import TableModel
-from platform_assets.ingestion.inference.types import Guess, guess_type
+from platform_assets.ingestion.cdc.envelopes import has_envelope_keys
+from platform_assets.ingestion.cdc.reader import envelope_columns, envelopes_in
+from platform_assets.ingestion.inference.columns import describe, field_names, spool
+from platform_assets.ingestion.inference.envelopes import EnvelopeSample
+from platform_assets.ingestion.inference.flat_events import FlatEvents
+from platform_assets.ingestion.inference.grain import mode_for_rows
+from platform_assets.ingestion.inference.proposal import Sample
+from platform_assets.ingestion.inference.tools import wrapper_of
 from platform_assets.ingestion.problems import TOTALS, FileFault
 from platform_assets.ingestion.readers import classes_by_suffix, reader_for
+from platform_assets.ingestion.readers.batch import Batch
 from platform_assets.ingestion.readers.opening import suffix_of
 from platform_assets.ingestion.readers.totals import without_totals
-from platform_assets.ingestion.sources import SheetSource, Source
-from platform_assets.storage.parquet import scan
-
-_TAKEN = {"str", "int", "float", "bool", "list", "dt"}  # The class's annotations need these names.
-_KEY_LIKE = re.compile(r"(^|_)(id|key|no|number|code|sku|uuid|ref)(_|$)")
+from platform_assets.ingestion.sources import JSONSource, SheetSource, Source
 
 
-@dataclass(frozen=True)
-class Found:
-    name: str
-    header: str
-    guess: Guess
-    optional: bool
-
-
-@dataclass(frozen=True)
-class Sample:
-    kind: type[Source]
-    options: dict[str, Any]
-    columns: list[Found]
-    grain: list[str]  # Empty if no few columns tell the rows apart.
-
-
-def snake_case(text: str) -> str:
-    plain = (
-        unicodedata.normalize("NFKD", text.replace("%", " percent ").replace("#", " number "))
-        .encode("ascii", "ignore")
-        .decode()
-    )
-    return re.sub(r"[^a-z0-9]+", "_", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", plain).lower()).strip("_")
-
-
-def _field_names(headers: Iterable[str]) -> dict[str, str]:
-    names: dict[str, str] = {}
-    for number, header in enumerate(headers, 1):
-        name = snake_case(header)[:55] or f"column_{number}"
-        name = f"column_{name}" if name[0].isdigit() else name
-        if keyword.iskeyword(name) or name in _TAKEN or hasattr(TableModel, name):
-            name += "_"
-        names[f"{name}_{number}" if name in names else name] = header
-    return names
-
-
-def read_sample(path: Path, options: dict[str, Any], scratch: Path) -> Sample:
+def read_sample(path: Path, options: dict[str, Any], table: str, scratch: Path) -> Sample:
     """Raises FileFault."""
     classes = classes_by_suffix()
     if not (kind := classes.get(suffix_of(path))):
@@ -78,7 +41,29 @@ def read_sample(path: Path, options: dict[str, Any], scratch: Path) -> Sample:
 
     layout = reader_for(source(unknown_=str), path).layout()
     options = layout.options | options
-    headers = [name.strip() for name in layout.names if name.strip()]
+    blank = source(unknown_=str)
+    if isinstance(blank, JSONSource) and has_envelope_keys(layout.names):
+        names = _checked_names(envelope_columns(path, blank.array_path))
+        envelopes = envelopes_in(path, blank.array_path)
+        return Sample(kind, options, *EnvelopeSample(names).propose(envelopes, table, scratch))
+    wrapper = wrapper_of(layout.names)
+    names = _checked_names(layout.names, wrapper)
+    model = {
+        name: (list[Any] | None if h in layout.lists else str | None, Field(None, alias=h)) for name, h in names.items()
+    }
+    reader = reader_for(source(**model), path)
+    batches = _noting_totals(reader.batches(), options) if issubclass(kind, SheetSource) else reader.batches()
+    rows = spool(batches, list(names), scratch)
+    columns_of = partial(describe, lists=layout.lists, likely_point=reader.likely_point)
+    events = FlatEvents(rows, names, wrapper)
+    if (tool := events.tool()) and (proposal := events.propose(tool, table, columns_of)):
+        return Sample(kind, options, *proposal)
+    columns = columns_of(rows, names)
+    return Sample(kind, options, columns, mode_for_rows(rows, columns, table))
+
+
+def _checked_names(found: list[str], wrapper: str = "") -> dict[str, str]:
+    headers = [name.strip() for name in found if name.strip()]
     if len(headers) > limits.INFERRED_COLUMNS:
         raise FileFault(
             f"a source can be inferred for up to {limits.INFERRED_COLUMNS:,} columns. "
@@ -86,64 +71,16 @@ def read_sample(path: Path, options: dict[str, Any], scratch: Path) -> Sample:
         )
     if twice := [name for name, times in Counter(headers).items() if times > 1]:
         raise FileFault(f"two columns are named {twice[0]}. Rename one of them.")
-    if not (names := _field_names(headers)):
+    if not headers:
         raise FileFault("no column was found. Check that the file has a header and rows.")
-    model = {
-        name: (list[Any] | None if h in layout.lists else str | None, Field(None, alias=h)) for name, h in names.items()
-    }
-    reader = reader_for(source(**model), path)
-    rows = _spooled(reader.batches(), list(names), scratch, options if issubclass(kind, SheetSource) else None)
-    count, columns, distinct = rows.select(pl.len()).collect().item(), [], {}
-    for name, header in names.items():
-        cells = rows.select(text=name, typed=f"_typed_{name}", line="_line").filter(
-            pl.col("text").str.strip_chars() != ""
-        )
-        values = cells.group_by("text", "typed").agg(pl.col("line").min(), times=pl.len()).sort("line").collect()
-        guess = (
-            Guess("list[Any]")
-            if header in layout.lists
-            else guess_type(name, values.drop("times"), reader.likely_point)
-        )
-        columns.append(Found(name, header, guess, optional=values["times"].sum() < count))
-        distinct[name] = len(values)
-    return Sample(kind, options, columns, _grain(rows, columns, distinct, count))
+    # The row's own columns get the plain names, where one outside the wrapper has the same.
+    return field_names(sorted(headers, key=lambda header: not header.startswith(wrapper)), wrapper)
 
 
-def _spooled(
-    batches: Iterable[Any], names: list[str], scratch: Path, sheet_options: dict[str, Any] | None
-) -> pl.LazyFrame:
-    """The undamaged rows on disk, so that memory holds one column at a time. A totals row is added to the options."""
-    schema = {**dict.fromkeys(names, pl.String), **{f"_typed_{name}": pl.Boolean for name in names}, "_line": pl.Int64}
-    parts = [pl.LazyFrame(schema=schema)]
-    for number, batch in enumerate(batches):
-        if sheet_options is not None:
-            batch, _ = without_totals(batch, None)
-            if labels := [each.column_value for each in batch.damage.values() if each.error_type == TOTALS]:
-                sheet_options[TOTALS] = labels[0]
-        typed = {f"_typed_{name}": pl.lit(False) if batch.typed is None else batch.typed[name] for name in names}
-        rows = batch.cells.select(names).with_columns(**typed, _line=batch.lines)
-        rows.filter(~pl.int_range(pl.len()).is_in(list(batch.damage))).write_parquet(scratch / f"{number}.parquet")
-        parts.append(scan(scratch / f"{number}.parquet"))
-    return pl.concat(parts)
-
-
-def _grain(rows: pl.LazyFrame, columns: list[Found], distinct: dict[str, int], count: int) -> list[str]:
-    """Columns that look like keys come first, alone or together: in a small sample, any name or amount is unique."""
-    fit = [
-        c.name
-        for c in columns
-        if not c.optional
-        and c.guess.annotation in ("str", "int", "EmailStr", "dt.date", "dt.datetime", "AwareDatetime")
-    ]
-    keys = [name for name in fit if _KEY_LIKE.search(name)][:4]
-    others = [name for name in fit if name not in keys][:6]
-    choices = [
-        *(choice for size in (1, 2, 3) for choice in combinations(keys, size)),
-        *((key, other) for key in keys for other in others),
-        *(choice for size in (1, 2, 3) for choice in combinations(others, size)),
-    ]
-    for choice in choices:
-        unique = distinct[choice[0]] if len(choice) == 1 else rows.select(pl.struct(choice).n_unique()).collect().item()
-        if unique == count:
-            return list(choice)
-    return []
+def _noting_totals(batches: Iterable[Batch], options: dict[str, Any]) -> Iterator[Batch]:
+    """A totals row becomes a damaged one, and its label is added to the options."""
+    for batch in batches:
+        batch, _ = without_totals(batch, None)
+        if labels := [each.column_value for each in batch.damage.values() if each.error_type == TOTALS]:
+            options[TOTALS] = labels[0]
+        yield batch

@@ -11,7 +11,9 @@ from typing import Any
 
 from platform_assets.ingestion.discovery import discover
 from platform_assets.ingestion.inbox import Readable
-from platform_assets.ingestion.inference.sample import Found, Sample, read_sample, snake_case
+from platform_assets.ingestion.inference.columns import snake_case
+from platform_assets.ingestion.inference.proposal import Found, ProposedMode, Sample
+from platform_assets.ingestion.inference.sample import read_sample
 from platform_assets.ingestion.problems import FileFault
 from platform_assets.ingestion.readers.opening import suffix_of
 from platform_assets.ingestion.sources import Source
@@ -32,22 +34,23 @@ class Inferred:
 def infer(file: Readable, options: dict[str, Any], reserved: Collection[str]) -> Inferred:
     stem = file.name[: file.name.lower().rfind(suffix_of(file.path))]
     # What changes from one file to the next, a date or a number, becomes the wildcard.
-    fixed = re.split(rf"[-_ .(]*\d|{_DATED}", stem, flags=re.IGNORECASE)[0] or stem
-    name = re.sub(r"^[^a-z]+", "", snake_case(fixed))[:50] or "data"
+    fixed = re.split(rf"[-_ .(]*\d|{_DATED}", stem, flags=re.IGNORECASE)[0]
+    name = subject = re.sub(r"^[^a-z]+", "", snake_case(fixed or stem))[:50] or "data"
     if name.startswith("file_load") or name in reserved:
         name = f"my_{name}"
-    pattern = re.sub(r"([*?\[])", r"[\1]", fixed) + f"*{suffix_of(file.path)}"
+    pattern = re.sub(r"([*?\[])", r"[\1]", fixed or stem)
+    pattern = re.sub(r"[0-9]+", "[0-9]*", pattern).removesuffix("*") + f"*{suffix_of(file.path)}"
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         try:
             file.check_packing()
-            sample = read_sample(file.path, options, scratch)
+            sample = read_sample(file.path, options, subject, scratch)
         except FileFault as fault:
             return Inferred(name, "", [fault.told(file.name, "line")], loads=False)
         (scratch / "source.py").write_text(_code(sample, name, pattern, threshold=1), encoding="utf-8")
         staged = stage(discover(scratch)[0], file, "", scratch)
     code = _code(sample, name, pattern, math.ceil(100 * staged.rows_invalid / max(staged.rows_read, 1)) / 100)
-    remarks = [*filter(None, [staged.rejection]), *staged.problems]
+    remarks = [*sample.mode.remarks, *filter(None, [staged.rejection]), *staged.problems]
     if staged.rows_invalid:
         remarks.append("validation_error_threshold is set just high enough to let those rows go to the DLQ.")
     return Inferred(name, code, remarks, loads=not staged.rejection)
@@ -67,6 +70,15 @@ def _line(column: Found) -> str:
     return f"    {column.name}: {annotation}{value}{comment}\n"
 
 
+def _mode_arguments(mode: ProposedMode) -> list[str]:
+    if not mode.grain:
+        return [f"append=True,  # {mode.comment}"]
+    arguments = [f"grain={json.dumps(mode.grain)},  # {mode.comment}"]
+    if mode.changes:
+        arguments.append(f"changes={mode.changes},")
+    return arguments
+
+
 def _code(sample: Sample, name: str, pattern: str, threshold: float) -> str:
     model = name.title().replace("_", "") + "Row"
     body = "".join(map(_line, sample.columns))
@@ -84,22 +96,18 @@ def _code(sample: Sample, name: str, pattern: str, threshold: float) -> str:
         + froms["typing"]
     )
     public = {"TableModel", *({"Money"} & used)}
+    if sample.mode.changes:
+        public.add(sample.mode.changes.partition("(")[0])
     if sample.kind.__module__ == Source.__module__:
         ours = f"from platform_assets import {', '.join(sorted({sample.kind.__name__, *public}))}\n"
     else:  # Declared beside its reader.
         ours = f"from platform_assets import {', '.join(sorted(public))}\n"
         ours += f"from {sample.kind.__module__} import {sample.kind.__name__}\n"
-    grain = (
-        sample.grain or [column.name for column in sample.columns if not column.optional] or [sample.columns[0].name]
-    )
-    doubt = (
-        "unique in the sample; check that it identifies a row" if sample.grain else "no few columns are unique; choose"
-    )
     arguments = [
         f"file_pattern={_literal(pattern)},",
         f"source_model={model},",
         f"table_name={_literal(name)},",
-        f"grain={json.dumps(grain)},  # {doubt}",
+        *_mode_arguments(sample.mode),
         *(f"{option}={_literal(value)}," for option, value in sample.options.items()),
         f"validation_error_threshold={threshold:g},  # the share of rows that may be bad, and wait in the DLQ",
     ]

@@ -5,7 +5,8 @@ from pathlib import Path
 from pkgutil import iter_modules
 from typing import TYPE_CHECKING
 
-from platform_assets.ingestion.sources import Source
+from platform_assets.ingestion.cdc.debezium import Debezium
+from platform_assets.ingestion.sources import JSONSource, Source
 
 if TYPE_CHECKING:
     from platform_assets.ingestion.readers.batch import Reader
@@ -13,6 +14,10 @@ if TYPE_CHECKING:
 
 def reader_for(source: Source, path: Path) -> "Reader":
     """A format's libraries are imported only when a file of it comes."""
+    if isinstance(source, JSONSource) and isinstance(source.changes, Debezium):
+        from platform_assets.ingestion.cdc.reader import DebeziumReader
+
+        return DebeziumReader(source, source.changes, path)
     reader: Reader = import_module(f"{__name__}.{source.format}").FileReader(source, path)
     return reader
 

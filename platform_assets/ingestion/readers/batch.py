@@ -21,6 +21,8 @@ class Batch:
     typed: pl.DataFrame | None = None
     # By line: rows that look like several run together. If one is bad, so is the file.
     suspect: Mapping[int, FileFault] = field(default_factory=dict)
+    # The line, column and value of each delete marker that is set in a column which the source does not read.
+    marked: pl.DataFrame | None = None
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,12 @@ class Layout:
 
 
 class Reader(Protocol):
-    unit: str  # What this format calls a position: line, row or record.
     notes: list[str]  # What was left out on purpose, such as a title. Complete after the last batch.
     likely_point: bool  # Whether the layout speaks against a decimal comma.
+
+    @property
+    def unit(self) -> str:
+        """What this format calls a position: line, row or record."""
 
     def batches(self) -> Generator[Batch]:
         """Reads from the start, however often it is called. Raises FileFault."""

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
+from platform_assets.ingestion.cdc.markers import marked_rows
 from platform_assets.ingestion.problems import REPEATED_HEADER, Problem
 from platform_assets.ingestion.readers.batch import Batch
 from platform_assets.ingestion.readers.header import Header
@@ -73,4 +74,7 @@ def batch_of(
         return cells | ({"(surplus)": row[SURPLUS]} if row.get(SURPLUS) is not None else {})
 
     cells = grid.select(**{field: pl.when(column != "").then(column) for field, column in found.items()})
-    return Batch(cells, grid[LINE], header.spelled, record, damaged, None if typed is None else typed.select(**found))
+    markers = {name: grid[str(at)] for name, at in header.markers.items() if str(at) in grid.columns}
+    typed = None if typed is None else typed.select(**found)
+    marked = marked_rows(markers, grid[LINE], damaged)
+    return Batch(cells, grid[LINE], header.spelled, record, damaged, typed, marked=marked)

@@ -6,9 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cached_property
 
 from platform_assets.core import limits
 from platform_assets.core.wording import counted, listed, quoted
+from platform_assets.ingestion.cdc.markers import marker_of
 from platform_assets.ingestion.fields import ModelField
 from platform_assets.ingestion.problems import FileFault
 from platform_assets.ingestion.readers.sizes import too_many_columns
@@ -39,6 +41,12 @@ class Header:
     @property
     def spelled(self) -> dict[str, str]:
         return {field: self.names[position] for field, position in self.positions.items()}
+
+    @cached_property
+    def markers(self) -> dict[str, int]:
+        """Where each delete marker is that the source does not read."""
+        used = set(self.positions.values())
+        return {name: at for at, name in enumerate(self.names) if at not in used and marker_of(name)}
 
 
 class Matcher:

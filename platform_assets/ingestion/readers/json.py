@@ -1,6 +1,7 @@
 """JSON and JSON Lines: picks each field out of a record, however deeply it is nested."""
 
 import json
+from collections import defaultdict
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from decimal import Decimal
@@ -11,14 +12,16 @@ from typing import Any
 import polars as pl
 
 from platform_assets.core import limits
-from platform_assets.core.wording import listed, quoted
-from platform_assets.ingestion.problems import FileFault, Problem
+from platform_assets.core.wording import counted, listed, quoted
+from platform_assets.ingestion.cdc.envelopes import has_envelope_keys, is_envelope, payload_of
+from platform_assets.ingestion.cdc.markers import is_flattened_debezium, marked_rows, marker_of
+from platform_assets.ingestion.problems import Problem
 from platform_assets.ingestion.readers.batch import Batch, Layout
 from platform_assets.ingestion.readers.header import Matcher, missing_columns, refuse_misspelling
-from platform_assets.ingestion.readers.json_records import NoSuchArray, Record, array_records, line_records
-from platform_assets.ingestion.readers.opening import opened, suffix_of
+from platform_assets.ingestion.readers.json_file import JSONFile
+from platform_assets.ingestion.readers.json_records import NoSuchArray, Record
 from platform_assets.ingestion.readers.text import BLOCK
-from platform_assets.ingestion.sources import JSONSource, fields
+from platform_assets.ingestion.sources import JSONSource, delete_marker, fields
 from platform_assets.ingestion.validation.storable import json_text
 
 CELLS_PER_BATCH = 100_000
@@ -33,6 +36,20 @@ def cell_text(value: Any) -> str | None:
     return str(json.loads(text)) if text.startswith('"') else text  # A default such as a date or an enum's member.
 
 
+def record_cells(record: Any) -> dict[str, str | None]:
+    """A record as the DLQ shows it."""
+    return {key: cell_text(value) for key, value in (record if isinstance(record, dict) else {"": record}).items()}
+
+
+def two_keys(key: str, field: str) -> Problem:
+    return Problem(key, None, "repeated_key", f"two keys could both be {field}. Keep one of them")
+
+
+def nested_value(key: str, value: Any) -> Problem:
+    advice = "this holds several values. Declare the field as a list, a dict or a model"
+    return Problem(key, cell_text(value), "nested_value", advice)
+
+
 class FileReader:
     likely_point = True  # JSON's own numbers have one.
 
@@ -43,27 +60,38 @@ class FileReader:
         self._indexed = any("." in name for field in fields(source) for name in field.headers)
         self._headers: dict[str, str] = {}
         self._surplus: dict[str, None] = {}
-        self.unit = "line" if suffix_of(path) in (".jsonl", ".ndjson") else "record"
+        self._file = JSONFile(path, source.array_path, self._is_record)
+        marker = delete_marker(source)
+        self._has_tombstones = marker is not None and is_flattened_debezium(marker.column)
         self.notes: list[str] = []
 
+    @property
+    def unit(self) -> str:
+        return self._file.unit
+
     def batches(self) -> Generator[Batch]:
-        some, any_read = [], False
-        with opened(self._path) as stream:
-            size = 0
-            for record in self._records(stream):
-                some.append(record)
-                size += record[3]
-                if len(some) * len(self._fields) >= CELLS_PER_BATCH or size > BLOCK:
-                    yield self._batch(some)
-                    some, any_read, size = [], True, 0
-            if some:
+        some, any_read, size, tombstones = [], False, 0, 0
+        for record in self._file.records():
+            if self._has_tombstones and payload_of(record[1]) is None:
+                tombstones += 1
+                continue
+            some.append(record)
+            size += record[3]
+            if len(some) * len(self._fields) >= CELLS_PER_BATCH or size > BLOCK:
                 yield self._batch(some)
+                some, any_read, size = [], True, 0
+        if some:
+            yield self._batch(some)
         absent = [field for name, field in self._fields.items() if name not in self._headers]
         if (some or any_read) and (missing := [field for field in absent if field.required or not self._headers]):
-            raise missing_columns(missing, [*self._headers.values(), *self._surplus], None, "check array_path")
+            way = "set changes=Debezium() on the source" if has_envelope_keys(self._surplus) else "check array_path"
+            raise missing_columns(missing, [*self._headers.values(), *self._surplus], None, way)
         refuse_misspelling(absent, list(self._surplus), None)
-        surplus = listed([quoted(key, 40) for key in self._surplus])
-        self.notes = [f"Keys that the model does not have were left out: {surplus}."] * bool(surplus)
+        self.notes = []
+        if surplus := listed([quoted(key, 40) for key in self._surplus]):
+            self.notes.append(f"Keys that the model does not have were left out: {surplus}.")
+        if tombstones:
+            self.notes.append(f"Left out {counted(tombstones, 'tombstone')}.")
 
     def layout(self) -> Layout:
         def leaves(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -73,7 +101,7 @@ class FileReader:
 
         holds_lists: dict[str, bool] = {}
         try:
-            with opened(self._path) as stream, closing(self._records(stream)) as records:
+            with closing(self._file.records()) as records:
                 for name, value in (leaf for _, each, *_ in records if isinstance(each, dict) for leaf in leaves(each)):
                     holds_lists[name] = holds_lists.get(name, False) or isinstance(value, list)
                     if len(holds_lists) > limits.COLUMNS:
@@ -90,27 +118,14 @@ class FileReader:
             [name for name in holds_lists if name not in parents], {n for n, held in holds_lists.items() if held}
         )
 
-    def _records(self, stream: Any) -> Generator[Record]:
-        # JSON Lines is often named .json, and an array sometimes .jsonl. The first line tells which it is.
-        first = stream.readline(limits.ROW_SIZE).removeprefix(b"\xef\xbb\xbf").strip()
-        more = stream.read(4096).strip()
-        stream.seek(0)
-        if not first and not more:
-            raise FileFault("the file is empty. Export it again; an export with no records is [].")
-        if first.startswith(b"["):
-            self.unit = "record"
-        elif self._source.array_path == "item" and first[:1] + first[-1:] == b"{}" and (more or self._is_record(first)):
-            self.unit = "line"
-        yield from line_records(stream) if self.unit == "line" else array_records(stream, self._source.array_path)
-
-    def _is_record(self, line: bytes) -> bool:
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError):
-            return False
+    def _is_record(self, record: dict[str, Any]) -> bool:
+        if is_envelope(record) or "_airbyte_data" in record:
+            return True
         return not any(isinstance(value, list | dict) for value in record.values()) or any(map(self._field_of, record))
 
-    def _pick(self, value: dict[str, Any] | list[Any], prefix: str, found: dict[str, Any]) -> Problem | None:
+    def _pick(
+        self, value: dict[str, Any] | list[Any], prefix: str, found: dict[str, Any], markers: dict[str, Any]
+    ) -> Problem | None:
         problem = None
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
             name = f"{prefix}{key}"
@@ -119,26 +134,31 @@ class FileReader:
             else:  # It would be copied into the name of every value under it.
                 name, field, nested = name[: limits.NAME_LENGTH], None, False
             if field is None and nested and (self._indexed or isinstance(inner, dict)):
-                problem = self._pick(inner, f"{name}.", found) or problem
+                problem = self._pick(inner, f"{name}.", found, markers) or problem
             elif field is None:
                 if len(self._surplus) < 100 and inner is not None:
                     self._surplus[name] = None
+                if marker_of(name):
+                    markers[name] = inner
             else:
                 if field in found:
-                    problem = Problem(name, None, "repeated_key", f"two keys could both be {field}. Keep one of them")
+                    problem = two_keys(name, field)
                 elif nested and self._fields[field].column.kind != "json":
-                    advice = "this holds several values. Declare the field as a list, a dict or a model"
-                    problem = Problem(name, cell_text(inner), "nested_value", advice)
+                    problem = nested_value(name, inner)
                 found[field] = inner
                 self._headers.setdefault(field, name)
         return problem
 
     def _batch(self, records: list[Record]) -> Batch:
         picked, damage = [], {}
+        marker_cells: dict[str, list[str | None]] = defaultdict(lambda: [None] * len(records))
         for at, (_, record, problem, _) in enumerate(records):
             found: dict[str, Any] = {}
+            markers: dict[str, Any] = {}
             if isinstance(record, dict):
-                problem = self._pick(record, "", found) or problem
+                problem = self._pick(record, "", found, markers) or problem
+                for key, value in markers.items():
+                    marker_cells[key][at] = cell_text(value)
             elif not problem:
                 problem = Problem(None, cell_text(record), "not_an_object", "this is not an object. Check array_path")
             if problem:
@@ -149,13 +169,15 @@ class FileReader:
             values = [found.get(name, field.default) for found in picked]
             cells[name] = pl.Series(list(map(cell_text, values)), dtype=pl.String)
             typed[name] = pl.Series([type(value) is not str for value in values])
-
-        def record_at(at: int) -> dict[str, str | None]:
-            record = records[at][1]
-            return {
-                key: cell_text(value) for key, value in (record if isinstance(record, dict) else {"": record}).items()
-            }
-
         headers = {name: self._headers.get(name, field.headers[0]) for name, field in self._fields.items()}
         lines = pl.Series([position for position, *_ in records])
-        return Batch(pl.DataFrame(cells), lines, headers, record_at, damage, pl.DataFrame(typed))
+        marked = marked_rows({key: pl.Series(texts, dtype=pl.String) for key, texts in marker_cells.items()}, lines)
+        return Batch(
+            pl.DataFrame(cells),
+            lines,
+            headers,
+            lambda at: record_cells(records[at][1]),
+            damage,
+            pl.DataFrame(typed),
+            marked=marked,
+        )

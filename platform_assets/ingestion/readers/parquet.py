@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from platform_assets.core import limits
+from platform_assets.ingestion.cdc.markers import marked_rows
 from platform_assets.ingestion.problems import FileFault
 from platform_assets.ingestion.readers.batch import Batch, Layout
 from platform_assets.ingestion.readers.header import Header, Matcher
@@ -110,4 +111,5 @@ def _batch(columns: list[pa.ChunkedArray], header: Header, lines: pl.Series) -> 
 
     cells = pl.DataFrame({field: text for field, (text, _) in texts.items()})
     typed = pl.DataFrame({field: pl.repeat(exact, len(lines), eager=True) for field, (_, exact) in texts.items()})
-    return Batch(cells, lines, header.spelled, record, typed=typed)
+    marked = marked_rows({name: _text(columns[at])[0] for name, at in header.markers.items()}, lines)
+    return Batch(cells, lines, header.spelled, record, typed=typed, marked=marked)

@@ -73,8 +73,9 @@ def _winners(bronze: Bronze) -> str:
     filled, grain = _with_unchanged_values(bronze, events), bronze.rules.grain
     if not bronze.rules.lineage:  # Ranking only the narrow columns keeps the wide ones out of memory.
         age = f"row_number() over ({_ranking(bronze, 'desc nulls last')})"
-        losers = f"select {LOAD_ID}, {LINE} from (select {LOAD_ID}, {LINE}, {age} as _age from ({events}) e) a where _age > 1"
-        return f"select e.* from ({filled}) e anti join ({losers}) l on {equal([LOAD_ID, LINE], 'e', 'l')}"
+        event = [LOAD_ID, LINE, DELETED]  # An update that changes the grain is a delete and a row on one line.
+        losers = f"select {names(event)} from (select {names(event)}, {age} as _age from ({events}) e) a where _age > 1"
+        return f"select e.* from ({filled}) e anti join ({losers}) l on {equal(event, 'e', 'l')}"
     # The versions that the table has had are the events that were the highest when their load came.
     versions = f"""
         select * from (
