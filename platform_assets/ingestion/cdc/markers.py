@@ -1,6 +1,7 @@
 """The columns by which change data capture tools mark a row as deleted, and the rows in which one is set."""
 
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -29,10 +30,13 @@ _ENVELOPE_OP = Marker("Debezium", "d", is_in_envelope=True)
 _BY_NAME = {
     "__deleted": Marker("Debezium"),
     "__op": Marker("Debezium", "d"),
-    "_ab_cdc_deleted_at": Marker("Airbyte"),
     "_airbyte_data": AIRBYTE_JSON,
-    "_fivetran_deleted": Marker("Fivetran"),
-    "_sdc_deleted_at": Marker("Singer"),
+}
+# And these even after an export has respaced them, as in "Fivetran Deleted".
+_BY_LETTERS = {
+    "abcdcdeletedat": Marker("Airbyte"),
+    "fivetrandeleted": Marker("Fivetran"),
+    "sdcdeletedat": Marker("Singer"),
 }
 # These could be anyone's names, so they count only where the tool puts them.
 _BY_PATH = {
@@ -51,7 +55,7 @@ def marker_of(column: str) -> Marker | None:
     *parents, name = path.split(".")
     if any(parent.isdigit() for parent in parents):
         return None  # An array's items are other rows.
-    return _BY_PATH.get(path) or _BY_NAME.get(name)
+    return _BY_PATH.get(path) or _BY_NAME.get(name) or _BY_LETTERS.get(re.sub(r"[\s_'-]+", "", name))
 
 
 def is_flattened_debezium(column: str) -> bool:
@@ -90,3 +94,10 @@ def marked_rows(
             rows = pl.DataFrame({"line": lines, "column": column, "value": cells}).filter(marked)
             found.append(rows)
     return pl.concat(found).sort("line", maintain_order=True) if found else None
+
+
+def marked_records(markers: Sequence[Mapping[str, str | None]], lines: pl.Series) -> pl.DataFrame | None:
+    """The same for JSON, from the text of the markers that each record has."""
+    columns = dict.fromkeys(column for record in markers for column in record)
+    cells = {column: pl.Series([record.get(column) for record in markers], dtype=pl.String) for column in columns}
+    return marked_rows(cells, lines)

@@ -11,13 +11,14 @@ from platform_assets.core import limits
 from platform_assets.core.wording import counted, listed, quoted
 from platform_assets.ingestion.cdc.debezium import Debezium
 from platform_assets.ingestion.cdc.envelopes import Envelope, EnvelopeParser, payload_of
+from platform_assets.ingestion.cdc.markers import marked_records
 from platform_assets.ingestion.cdc.rows import Row, RowDecoder
 from platform_assets.ingestion.cdc.schemaless import PLAIN_NUMBER
 from platform_assets.ingestion.hidden_columns import DELETED, POSITION, UNCHANGED
 from platform_assets.ingestion.problems import FileFault
 from platform_assets.ingestion.readers.batch import Batch, Layout
 from platform_assets.ingestion.readers.header import missing_columns, refuse_misspelling
-from platform_assets.ingestion.readers.json import CELLS_PER_BATCH, cell_text, record_cells
+from platform_assets.ingestion.readers.json_cells import CELLS_PER_BATCH, cell_text, record_cells
 from platform_assets.ingestion.readers.json_file import JSONFile
 from platform_assets.ingestion.readers.text import BLOCK
 from platform_assets.ingestion.sources import JSONSource, model_fields
@@ -101,14 +102,16 @@ class DebeziumReader:
         cells[DELETED] = ["true" if row.is_delete else "false" for row in rows]
         cells[POSITION] = [row.position for row in rows]
         cells[UNCHANGED] = [",".join(row.unchanged) or None for row in rows]
+        lines = pl.Series([event.line for event in events])
         return Batch(
             pl.DataFrame(cells, dict.fromkeys(cells, pl.String)),
-            pl.Series([event.line for event in events]),
+            lines,
             {field.name: decoder.columns.get(field.name, field.headers[0]) for field in self._fields},
             lambda at: record_cells(events[at].payload),
             damage={at: row.problem for at, row in enumerate(rows) if row.problem},
             typed=pl.DataFrame(typed),
             suspect=suspect,
+            marked=marked_records([row.markers for row in rows], lines),
         )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from platform_assets.core import limits
 from platform_assets.ingestion.cdc.debezium import Debezium
 from platform_assets.ingestion.cdc.envelopes import Envelope
+from platform_assets.ingestion.cdc.markers import marker_of
 from platform_assets.ingestion.cdc.placeholder import Placeholder
 from platform_assets.ingestion.cdc.positions import Step, position_text
 from platform_assets.ingestion.cdc.schemaless import SchemalessTypes
@@ -15,7 +16,7 @@ from platform_assets.ingestion.cdc.values import LogicalType, decode
 from platform_assets.ingestion.fields import ModelField
 from platform_assets.ingestion.problems import Problem
 from platform_assets.ingestion.readers.header import Matcher
-from platform_assets.ingestion.readers.json import cell_text, nested_value, two_keys
+from platform_assets.ingestion.readers.json_cells import cell_text, nested_value, two_keys
 
 _NO_KEY = (
     "this delete does not say which row it removes. Fill the grain in, and give the table a REPLICA IDENTITY "
@@ -34,6 +35,7 @@ class Row:
     is_delete: bool = False
     values: dict[str, Any] = field(default_factory=dict)  # Decoded, by field.
     unchanged: list[str] = field(default_factory=list)
+    markers: dict[str, str | None] = field(default_factory=dict)
     problem: Problem | None = None
 
 
@@ -61,8 +63,11 @@ class RowDecoder:
         for column, value in envelope.after.items():
             if name := self._field_of(column):
                 self._decode_into(row, name, column, value, envelope, line)
-            elif len(self.surplus) < 100:
+                continue
+            if len(self.surplus) < 100:
                 self.surplus[column] = None
+            if marker_of(f"after.{column}"):  # The table may itself be another tool's copy.
+                row.markers[f"after.{column}"] = cell_text(value)
         former = self._former_key(envelope, row, line) if envelope.op == "u" else None
         is_new = envelope.op == "c" or former is not None
         # The earlier events of a new key, if it has any, are those of another row.

@@ -5,6 +5,7 @@ import json
 import polars as pl
 
 from platform_assets.core.wording import quoted
+from platform_assets.ingestion.cdc.debezium import Debezium
 from platform_assets.ingestion.cdc.markers import AIRBYTE_JSON, Marker, is_flattened_debezium, marker_of
 from platform_assets.ingestion.cdc.placeholder import DEFAULT_PLACEHOLDER
 from platform_assets.ingestion.changes import field_for
@@ -46,6 +47,9 @@ def _refuse_deletes(source: Source, batch: Batch, marked: pl.DataFrame) -> None:
     is_envelope = marker.is_in_envelope or (column == "op" and "source" in record and "before" in record)
     shown = "_ab_cdc_deleted_at" if marker is AIRBYTE_JSON else quoted(value)
     cause = f"{shown} is how {'Debezium' if is_envelope else marker.tool} marks a deleted row"
+    if isinstance(source.changes, Debezium):
+        way_out = "Add the column to the model, and leave such rows out where the table is read."
+        raise FileFault(f"{cause}, but the event is no delete. {way_out}", line, column)
     if declared:
         cause += f", but {quoted(declared.column)}, which is declared for that, does not mark it"
     way_out = _way_out(source, marker, column, value.strip(), is_envelope)

@@ -22,7 +22,7 @@ from platform_assets.ingestion.inference.flat_events import events_mode
 from platform_assets.ingestion.inference.proposal import Found, ProposedMode
 from platform_assets.ingestion.inference.types import Guess
 from platform_assets.ingestion.readers.batch import Batch
-from platform_assets.ingestion.readers.json import CELLS_PER_BATCH, cell_text
+from platform_assets.ingestion.readers.json_cells import CELLS_PER_BATCH, cell_text
 
 _OP = "_op"
 _BY_LOGICAL_TYPE = {

@@ -22,7 +22,7 @@ from platform_assets.ingestion.inference.tools import wrapper_of
 from platform_assets.ingestion.problems import TOTALS, FileFault
 from platform_assets.ingestion.readers import classes_by_suffix, reader_for
 from platform_assets.ingestion.readers.batch import Batch
-from platform_assets.ingestion.readers.opening import suffix_of
+from platform_assets.ingestion.readers.opening import opened, suffix_of
 from platform_assets.ingestion.readers.totals import without_totals
 from platform_assets.ingestion.sources import JSONSource, SheetSource, Source
 
@@ -32,6 +32,8 @@ def read_sample(path: Path, options: dict[str, Any], table: str, scratch: Path) 
     classes = classes_by_suffix()
     if not (kind := classes.get(suffix_of(path))):
         raise ConfigError(f"{path.name} does not end in any of {', '.join(classes)}, so its format is not known.")
+    if suffix_of(path) == ".txt" and _starts_with_an_object(path):  # As a dump of a Kafka topic is often named.
+        kind = JSONSource
     if unfit := options.keys() - kind.model_fields.keys():
         raise ConfigError(f"A {kind.__name__} has no {unfit.pop()}.")
 
@@ -60,6 +62,11 @@ def read_sample(path: Path, options: dict[str, Any], table: str, scratch: Path) 
         return Sample(kind, options, *proposal)
     columns = columns_of(rows, names)
     return Sample(kind, options, columns, mode_for_rows(rows, columns, table))
+
+
+def _starts_with_an_object(path: Path) -> bool:
+    with opened(path) as stream:
+        return stream.read(2) == b'{"'
 
 
 def _checked_names(found: list[str], wrapper: str = "") -> dict[str, str]:

@@ -1,10 +1,7 @@
 """JSON and JSON Lines: picks each field out of a record, however deeply it is nested."""
 
-import json
-from collections import defaultdict
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,40 +11,21 @@ import polars as pl
 from platform_assets.core import limits
 from platform_assets.core.wording import counted, listed, quoted
 from platform_assets.ingestion.cdc.envelopes import has_envelope_keys, is_envelope, payload_of
-from platform_assets.ingestion.cdc.markers import is_flattened_debezium, marked_rows, marker_of
+from platform_assets.ingestion.cdc.markers import is_flattened_debezium, marked_records, marker_of
 from platform_assets.ingestion.problems import Problem
 from platform_assets.ingestion.readers.batch import Batch, Layout
 from platform_assets.ingestion.readers.header import Matcher, missing_columns, refuse_misspelling
+from platform_assets.ingestion.readers.json_cells import (
+    CELLS_PER_BATCH,
+    cell_text,
+    nested_value,
+    record_cells,
+    two_keys,
+)
 from platform_assets.ingestion.readers.json_file import JSONFile
 from platform_assets.ingestion.readers.json_records import NoSuchArray, Record
 from platform_assets.ingestion.readers.text import BLOCK
 from platform_assets.ingestion.sources import JSONSource, delete_marker, fields
-from platform_assets.ingestion.validation.storable import json_text
-
-CELLS_PER_BATCH = 100_000
-
-
-def cell_text(value: Any) -> str | None:
-    if value is None or type(value) is str:
-        return value
-    if type(value) in (int, Decimal):
-        return str(value)
-    text = json_text(value)
-    return str(json.loads(text)) if text.startswith('"') else text  # A default such as a date or an enum's member.
-
-
-def record_cells(record: Any) -> dict[str, str | None]:
-    """A record as the DLQ shows it."""
-    return {key: cell_text(value) for key, value in (record if isinstance(record, dict) else {"": record}).items()}
-
-
-def two_keys(key: str, field: str) -> Problem:
-    return Problem(key, None, "repeated_key", f"two keys could both be {field}. Keep one of them")
-
-
-def nested_value(key: str, value: Any) -> Problem:
-    advice = "this holds several values. Declare the field as a list, a dict or a model"
-    return Problem(key, cell_text(value), "nested_value", advice)
 
 
 class FileReader:
@@ -139,7 +117,7 @@ class FileReader:
                 if len(self._surplus) < 100 and inner is not None:
                     self._surplus[name] = None
                 if marker_of(name):
-                    markers[name] = inner
+                    markers[name] = cell_text(inner)
             else:
                 if field in found:
                     problem = two_keys(name, field)
@@ -151,14 +129,11 @@ class FileReader:
 
     def _batch(self, records: list[Record]) -> Batch:
         picked, damage = [], {}
-        marker_cells: dict[str, list[str | None]] = defaultdict(lambda: [None] * len(records))
+        markers: list[dict[str, str | None]] = [{} for _ in records]
         for at, (_, record, problem, _) in enumerate(records):
             found: dict[str, Any] = {}
-            markers: dict[str, Any] = {}
             if isinstance(record, dict):
-                problem = self._pick(record, "", found, markers) or problem
-                for key, value in markers.items():
-                    marker_cells[key][at] = cell_text(value)
+                problem = self._pick(record, "", found, markers[at]) or problem
             elif not problem:
                 problem = Problem(None, cell_text(record), "not_an_object", "this is not an object. Check array_path")
             if problem:
@@ -171,7 +146,6 @@ class FileReader:
             typed[name] = pl.Series([type(value) is not str for value in values])
         headers = {name: self._headers.get(name, field.headers[0]) for name, field in self._fields.items()}
         lines = pl.Series([position for position, *_ in records])
-        marked = marked_rows({key: pl.Series(texts, dtype=pl.String) for key, texts in marker_cells.items()}, lines)
         return Batch(
             pl.DataFrame(cells),
             lines,
@@ -179,5 +153,5 @@ class FileReader:
             lambda at: record_cells(records[at][1]),
             damage,
             pl.DataFrame(typed),
-            marked=marked,
+            marked=marked_records(markers, lines),
         )

@@ -126,6 +126,7 @@ def test_messages_that_change_no_row_are_counted(home):
         (event("c", postgresql(2, connector="oracle"), row(2, "Bia")), '"oracle"'),
         (event("c", postgresql(2, table="u"), row(2, "Bia")), '"shop.public.u"'),
         (event("c", postgresql(None), row(2, "Bia")), "source.lsn"),
+        (event("u", 2, row(2, "Bia") | {"_fivetran_deleted": True}), "after._fivetran_deleted"),
         (row(2, "Bia") | {"__deleted": "false"}, "flattened"),
         (event("u", 2, row(2, "Bia"), before=row("one", "Bia")), "changes the grain"),
     ],

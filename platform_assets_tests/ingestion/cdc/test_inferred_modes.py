@@ -79,7 +79,7 @@ SAMPLES = {
         lines(*({"schema": {"type": "struct", "fields": []}, "payload": flattened(*each)} for each in EVENTS)),
         'Changes(order_by=["file", "pos", "row"], deleted="payload.__deleted")',
     ),
-    "envelopes.json": (
+    "envelopes.txt": (
         lines(
             *(event("d", n, before={"id": i}) if d else event("u", n, {"id": i, "amount": a}) for d, i, a, n in EVENTS)
         ),

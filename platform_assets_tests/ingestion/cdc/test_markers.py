@@ -14,7 +14,7 @@ MARKERS = [
     ("__deleted", "false", "true"),
     ("_ab_cdc_deleted_at", "", "2026-01-25T10:00:00Z"),
     ("_FIVETRAN_DELETED", "FALSE", "TRUE"),
-    ("_fivetran_deleted", "0", "1"),
+    ("Fivetran Deleted", "0", "1"),
     ("_sdc_deleted_at", "NULL", "1769351400"),
     ("_airbyte_data", '"{""_ab_cdc_deleted_at"":null}"', '"{""_ab_cdc_deleted_at"": ""2026-01-25""}"'),
 ]
