@@ -10,7 +10,7 @@ import polars as pl
 
 from platform_assets.ingestion.cdc.markers import is_set, marker_of
 from platform_assets.ingestion.inference import grain as grains
-from platform_assets.ingestion.inference.columns import holds, is_filled
+from platform_assets.ingestion.inference.columns import holds, is_filled, snake_case
 from platform_assets.ingestion.inference.proposal import Found, ProposedMode
 from platform_assets.ingestion.inference.tools import DMS, Tool, tool_of
 from platform_assets.ingestion.inference.types import Guess
@@ -39,7 +39,8 @@ class FlatEvents:
         tool = tool_of(list(self._by_column))
         if tool is DMS:  # Anyone can have a column of that name.
             codes = pl.col(self._by_column["op"]).str.strip_chars().str.to_lowercase().drop_nulls()
-            return tool if holds(self._rows, codes.is_in(["i", "u", "d", "c", "r"]).all()) else None
+            is_operation = codes.is_in(["i", "u", "d", "c", "r"])
+            return tool if holds(self._rows, is_operation.any() & is_operation.all()) else None
         whole_record = self._by_column.get("_airbyte_data")
         if whole_record and holds(self._rows, pl.col(whole_record).str.contains('"_ab_cdc_deleted_at"').any()):
             raise FileFault(
@@ -69,8 +70,14 @@ class FlatEvents:
         if marker is None and not (order and grains.has_key_name(grain)):
             return None
         if not order:
-            raise FileFault(f"these are events from {tool.name}, and no column orders them. {tool.to_get_an_order}")
+            raise FileFault(
+                f"these are events from {tool.name}, and no column orders them, as "
+                f"changes={self._changes(['...'], marker)} needs. {tool.to_get_an_order}"
+            )
         columns += map(_widened, describe(events, {name: self._names[name] for name in order}))
+        if marker and snake_case(self._names[marker]) in (snake_case(self._names[name]) for name in data):
+            # A table's own `deleted` would be matched to `__deleted` too, unless that has a field of its own.
+            columns += describe(events, {marker: self._names[marker]})
         return columns, events_mode(tool.name, grain, self._changes(order, marker), tool.remark)
 
     def _is_delete(self, name: str | None) -> pl.Expr:

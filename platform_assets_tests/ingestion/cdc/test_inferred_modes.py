@@ -124,6 +124,11 @@ def test_with_no_schema_encoded_values_stay_as_they_are_and_say_so(home):
     assert rows == ["1|BOI=|1769351400000000|20478"]
 
 
+def test_a_tables_own_column_may_be_named_like_the_marker(home):
+    _, rows = inferred_and_loaded(home, "t.csv", "id,deleted,__deleted,__lsn\n1,true,false,1\n2,false,true,2\n")
+    assert rows == ["1|True|1|False"]
+
+
 def test_two_inserts_of_a_key_show_that_it_is_only_part_of_the_grain(home):
     content = "Op,seq,order_id,product_id,qty\nI,1,7,1,1\nI,2,7,2,1\nI,3,8,1,1\nU,4,7,2,5\n"
     code, rows = inferred_and_loaded(home, "items.csv", content)
@@ -150,6 +155,7 @@ def test_events_that_no_source_could_load_rightly_get_advice_and_no_source(home,
         ("t.csv", "InvoiceNo,StockCode,Quantity\n1,A,6\n1,B,6\n2,A,1\n", "append=True"),
         ("payments.csv", "customer_id,amount\n1,3.50\n2,2.00\n", "append=True"),
         ("t.csv", "id,op\n1,add\n1,D\n", "append=True"),
+        ("t.csv", "item,op\ntea,\n", "append=True"),
         ("customers.csv", "customer_id,amount\n1,3.50\n2,2.00\n", 'grain=["customer_id"]'),
         ("t.csv", "order_id,line_no,qty\n1,1,6\n1,2,6\n", 'grain=["order_id", "line_no"]'),
         ("t.csv", "ticket_no,qty\n" + "".join(f"{n},1\n" for n in range(30)), 'grain=["ticket_no"]'),
