@@ -1,6 +1,7 @@
 """What the tests of write modes share: correcting a DLQ export, and the two other readings of a table."""
 
 import csv
+import glob
 import io
 import json
 
@@ -15,6 +16,18 @@ from platform_assets.ingestion.load.current_rows import current_rows, row_rules
 DMS = 'changes=Changes(order_by="seq", deleted={"Op": "D"})'
 # A source of envelopes, which reads them here as the flat rows that a decoder makes of them.
 DECODED = {"options": "changes=ChangeFormat()", "above": "from platform_assets.ingestion.changes import ChangeFormat"}
+MODES = {
+    "merge": "",
+    "full_replacement": "full_replacement=True",
+    "append": "append=True, same_name='replace'",
+    "replace_by": "append=True, replace_by=['id']",
+    "changes": DMS,
+}
+
+
+def declare(home, mode, options="", fields="id: int; n: int; seq: int"):
+    given = filter(None, ["validation_error_threshold=1, max_delete_share=1", MODES[mode], options])
+    home.source(fields, ", ".join(given), grain=[] if "append" in MODES[mode] else ["id"])
 
 
 def source_of(home, name="t"):
@@ -50,7 +63,8 @@ def as_text(rows):
 def lake_rows(home, load_ids=None, columns="* exclude (_load_id, _line)", name="t"):
     """The rows that a metric would read, on a connection that can read nothing but bronze."""
     with duckdb.connect() as connection:
-        connection.execute("set allowed_directories = [?]", [str(home.data / "bronze")])
+        bronze = str(home.data / "bronze")
+        connection.execute("set allowed_directories = [?, ?]", [bronze, glob.escape(bronze)])
         connection.execute("set enable_external_access = false")
         return as_text(connection.execute(f"select {columns} from ({lake_sql(home, load_ids, name)})").fetchall())
 

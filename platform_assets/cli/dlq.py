@@ -56,6 +56,7 @@ def export(folder: Path | None, source: str | None, form: str, output: Path | No
         log = load_log.loads(session)
     rejected = rejections.standing_rejections(log)
     declared = {each.table_name: each for each in sources_of(project)}
+    written = False
     for name in dict.fromkeys(row.source for row in rows):
         if name in declared:
             own = [row for row in rows if row.source == name]
@@ -63,13 +64,14 @@ def export(folder: Path | None, source: str | None, form: str, output: Path | No
                 own = _of_loaded_files(own, log)
             if own:
                 click.echo(write_export(declared[name], own, output or project.data / "exports", form))
+                written = True
         else:
             say(f"The rows of {name} were left out, since that source is no longer declared.")
-    say(
-        f"Correct the cells, with dates like 2026-01-31, keep the file's name, and put it in {folders_of(project).inbox}."
-        if rows
-        else "No row is open."
-    )
+    if written:
+        inbox = folders_of(project).inbox
+        say(f"Correct the cells, with dates like 2026-01-31, keep the file's name, and put it in {inbox}.")
+    elif not rows:
+        say("No row is open.")
     failed = {row.load_id for row in rows}
     for load in rejected:
         if load.load_id in failed and load.rows_read > load.rows_invalid:

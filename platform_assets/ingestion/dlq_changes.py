@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from platform_assets.ingestion import dlq_appends
+from platform_assets.ingestion import dlq_appends, dlq_events
 from platform_assets.ingestion.dlq import OPEN, RESOLVED, open_or_resolved
 from platform_assets.ingestion.dlq_rows import BAD_SCHEMA
 from platform_assets.ingestion.keys import KEY, key_text
@@ -61,7 +61,7 @@ def _resolved_ids(
     bad: pl.LazyFrame | None,
     answers: Sequence[tuple[int, int]],
 ) -> pl.DataFrame:
-    narrow = load.rows_read <= FEW_ROWS and not load.replaced and not answers
+    narrow = load.rows_read <= FEW_ROWS and not (load.replaced or answers or source.changes)
     test, values = _candidates(source, rows, bad) if narrow else ("1 = 1", [])
     found = session.execute(
         f"select d.load_id, file_row_number, {KEY}, record_hash, d.source_filename, status from {OPEN.name} d "
@@ -77,6 +77,9 @@ def _resolved_ids(
     if rows is not None:
         keys = rows.select(key_text(row_identity(source)))
         answered.append(earlier.join(keys.join(earlier, on=KEY, how="semi"), on=KEY, how="semi"))
+        if source.changes:
+            open_keys = [row[2] for row in found if row[2]]
+            answered.append(earlier.filter(pl.col(KEY).is_in(dlq_events.outranked_keys(source, open_keys, rows))))
         # No good row can be matched to a row without a grain, but its file has now been corrected.
         # Events may come under one name in every delivery, so there this holds only for a file that was rejected.
         corrected = same_file.filter(status="rejected") if mode_of(source).has_events else same_file

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from platform_assets_tests.home import Home
 from platform_assets_tests.modes import (
     DECODED,
-    DMS,
+    MODES,
     as_text,
+    declare,
     diagnoses,
     exported,
     lake_rows,
@@ -16,15 +17,6 @@ from platform_assets_tests.modes import (
     table_rows,
 )
 
-FIELDS = "id: int; n: int; seq: int"
-LENIENT = "validation_error_threshold=1, max_delete_share=1"
-OPTIONS = {
-    "merge": "",
-    "full_replacement": "full_replacement=True",
-    "append": "append=True, same_name='replace'",
-    "replace_by": "append=True, replace_by=['id']",
-    "changes": DMS,
-}
 BAD = "bad"
 
 row = st.tuples(st.sampled_from("UUD"), st.integers(1, 3), st.sampled_from([1, 1, 2, BAD]), st.integers(1, 2))
@@ -61,13 +53,12 @@ def text_of(mode, rows):
     return "id,n,seq\n" + "".join(",".join(map(str, row[1:])) + "\n" for row in rows)
 
 
-@pytest.mark.parametrize("mode", OPTIONS)
+@pytest.mark.parametrize("mode", MODES)
 @settings(max_examples=8)
 @given(sent=files, lineage=st.booleans(), data=st.data())
 def test_the_table_and_the_lake_agree_with_a_plain_model(tmp_path_factory, mode, sent, lineage, data):
     home = Home(tmp_path_factory.mktemp(mode))
-    grain = [] if "append" in OPTIONS[mode] else ["id"]
-    home.source(FIELDS, f"{LENIENT}, lineage_columns={lineage}, {OPTIONS[mode]}", grain=grain)
+    declare(home, mode, f"lineage_columns={lineage}")
     columns, width = ("id, n, seq, _source_load_id", 4) if lineage else ("*", 3)
 
     def check(loads):

@@ -92,12 +92,14 @@ class Bronze:
 
     def rows(self, loads: Sequence[Load] | None = None) -> str:
         """Every row of these loads, by default all. Files of one shape are read together."""
-        groups: dict[tuple[tuple[Column, ...], bool | int], list[Load]] = {}
-        is_plain_root = "=" not in str(self.root)  # DuckDB would take any such folder for a column.
+        groups: dict[tuple[tuple[Column, ...], int], list[Load]] = {}
+        # DuckDB takes every folder named like `id=7` for a column, so one above the lake could hide a field.
+        folder_keys = {part.partition("=")[0].lower() for part in self.root.parts if "=" in part}
+        can_use_folders = not folder_keys & {name.lower() for name in self.columns}
         for load in self.loads if loads is None else loads:
             path = self.root / str(load.bronze_path)
-            is_named = is_plain_root and path.parent.name == f"{LOAD_ID}={load.load_id}"
-            groups.setdefault((footer_of(path).columns, 0 if is_named else load.load_id), []).append(load)
+            has_id = can_use_folders and path.parent.name == f"{LOAD_ID}={load.load_id}"
+            groups.setdefault((footer_of(path).columns, 0 if has_id else load.load_id), []).append(load)
         selects = [self._group(members, stored, load_id) for (stored, load_id), members in groups.items()]
         return " union all ".join(selects) or f"select {self.nulls()} where false"
 
@@ -114,6 +116,7 @@ class Bronze:
         return [*self.rules.columns, *(HIDDEN[name] for name in self.rules.hidden)]
 
     def _group(self, loads: Sequence[Load], columns: Sequence[Column], only_id: int) -> str:
+        """`only_id` is the id of the one load, or 0 if each file's folder has its id."""
         stored = {column.name.lower(): column for column in columns}
         self._refuse_a_rename(loads[0], stored)
         values = [

@@ -25,6 +25,8 @@ def current_rows(rules: Mapping[str, Any], loads: Sequence[Load], root: Path, se
     `loads` are taken as the active ones, oldest first, and their bronze files must be under `root`. The SQL reads
     nothing else. `session` gives the keys that a full replacement spared. A feed gives all of its events, and has
     `_deleted` after the model's columns if it declares deletes.
+
+    Paths are escaped as globs, and DuckDB checks `allowed_directories` against both their forms.
     """
     bronze = _bronze(rules, loads, root, session)
     mode = mode_for(bronze.rules)

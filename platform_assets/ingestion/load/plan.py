@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ class Plan:
     rows: Path | None = None  # To merge or, in a table with no key, to insert. They come after the deletion.
     deletion: Deletion | None = None
     rewritten: int = 0  # Rows that are deleted only to be inserted again, and so count as neither.
+    sets_lineage: bool = False  # Whether its rows have their true lineage, and not just that of this load.
     replaced: bool = False  # For the load log.
     notes: tuple[str, ...] = ()
     rejection: str | None = None
@@ -66,6 +67,8 @@ class StagedPlan:
 def staged_plan(session: Session, table: Table, plan: Plan, is_empty: bool = False) -> Iterator[StagedPlan]:
     """`is_empty` says that the table has no row to delete, or is not there yet."""
     assert plan.rows
+    if plan.sets_lineage:
+        table = replace(table, uncompared=())
     with ExitStack() as stack:
         stage = stack.enter_context(session.stage(table, [plan.rows]))
         deletion, deleted_rows = plan.deletion, None

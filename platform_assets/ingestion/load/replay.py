@@ -112,7 +112,7 @@ class Replay:
         rows = self.write(self.current(loads, None if everything else keys))
         same_key = equal(self.rules.grain, "k", "r")
         gone = self.write(f"select k.* from {read_parquet([keys])} k anti join {read_parquet([rows])} r on {same_key}")
-        return Plan(rows, Deletion(self.key_table(self.rules.grain), gone))
+        return Plan(rows, Deletion(self.key_table(self.rules.grain), gone), sets_lineage=True)
 
     def plan_difference(self, before: Sequence[Load], after: Sequence[Load], scope: Sequence[str]) -> Plan:
         """For a table with no key, in which one of several equal rows cannot be deleted by itself.

@@ -105,7 +105,7 @@ def _through_a_stage(incoming: Incoming, plan: Plan, rebuild: Plan | None, neede
             for change in needed:
                 session.alter(target.name, change.before, change.after)
             if rebuild:
-                carry_out(session, replace(target, uncompared=()), rebuild)
+                carry_out(session, target, rebuild)
                 deleted = staged.count_deletions()
             counts = staged.apply(deleted)
     notes = [*plan.notes, *(change.message(session, trial) for change in needed)]
