@@ -1,7 +1,7 @@
 """The SQL that the modes with a grain share: what outlives a full replacement, and which load last changed a row."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from platform_assets.core.queries import identifier, literal
 from platform_assets.ingestion import dlq
@@ -61,6 +61,18 @@ def _spared_keys(bronze: Bronze, replacements: Sequence[Load]) -> str:
     typed = {name: f"cast({part} as {type_of(columns[name])})" for name, part in parts.items()}
     selected = bronze.nulls(**typed, **{LOAD_ID: "_id"})
     return f"select {selected} from (values {', '.join(values)}) spared (_id, {', '.join(parts.values())})"
+
+
+def resolving_repeats(bronze: Bronze, rows: str, columns: Sequence[str], resolve: Callable[[str], str]) -> str:
+    """Keys with one row keep it, and only the others go through `resolve`, whose windows over whole rows are slow."""
+    grain = bronze.rules.grain
+    repeated = f"select {names(grain)} from ({rows}) e group by {names(grain)} having count(*) > 1"
+    is_repeated = f"join ({repeated}) k on {equal(grain, 'e', 'k')}"
+    resolved = resolve(f"select e.* from ({rows}) e semi {is_repeated}")
+    return f"""
+        select {names(columns, "e.")} from ({rows}) e anti {is_repeated}
+        union all
+        select {names(columns)} from ({resolved}) resolved"""
 
 
 def last_change(bronze: Bronze, versions: str, compared: Sequence[str], also_if: str = "false") -> str:

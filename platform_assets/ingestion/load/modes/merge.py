@@ -1,6 +1,7 @@
 """Merge: a file's rows are the latest state of those rows."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from platform_assets.core.wording import as_code
 from platform_assets.ingestion.hidden_columns import LOAD_ID
@@ -25,8 +26,7 @@ class Merge(WriteMode):
     def select(self, bronze: Bronze) -> str:
         grain = bronze.rules.grain
         if bronze.rules.lineage and len(bronze.loads) > 1:
-            versions = keyed_rows.never_deleted(bronze, bronze.rows(), bronze.loads)
-            return keyed_rows.last_change(bronze, versions, [name for name in bronze.rules.names if name not in grain])
+            return _with_lineage(bronze)
         rows, loads = keyed_rows.surviving_rows(bronze)
         if len(loads) < 2:
             return rows
@@ -44,3 +44,12 @@ class Merge(WriteMode):
     def plan_undo(self, replay: Replay, undone: Load, remaining: Sequence[Load]) -> Plan:
         # A replacement may have deleted any row.
         return replay.plan_keys(remaining, replay.keys_of([undone]), everything=undone.replaced)
+
+
+def _with_lineage(bronze: Bronze) -> str:
+    """Each row comes from the load that last changed it, which may be older than the latest that had it."""
+    compared = [name for name in bronze.rules.names if name not in bronze.rules.grain]
+    last_change = partial(keyed_rows.last_change, bronze, compared=compared)
+    if any(load.replaced for load in bronze.loads[1:]):
+        return last_change(keyed_rows.never_deleted(bronze, bronze.rows(), bronze.loads))
+    return keyed_rows.resolving_repeats(bronze, bronze.rows(), bronze.columns, last_change)
