@@ -130,17 +130,26 @@ def loads(session: Session, sources: Sequence[str] = (), **equal: object) -> lis
 
 
 def _select(session: Session, tests: Sequence[str], values: Sequence[object]) -> list[Load]:
-    return [Load(**dict(zip(LOG.names, row, strict=True))) for row in _rows(session, LOG.names, tests, values)]
+    return list(map(_load_of, _rows(session, LOG.names, tests, values)))
+
+
+def _load_of(row: Row) -> Load:
+    return Load(**dict(zip(LOG.names, row, strict=True)))
 
 
 def _rows(session: Session, names: Sequence[str], tests: Sequence[str], values: Sequence[object]) -> list[Row]:
-    stored = {column.name for column in session.columns(LOG.name)}
-    if not stored:
+    if not (stored := session.columns(LOG.name)):
         return []
     next_id(session)  # Refuses a newer format.
-    selected = [session.quote(name) if name != WRITE_MODE.name or name in stored else "null" for name in names]
     where = " and ".join(tests) or "1 = 1"
-    return session.execute(f"select {', '.join(selected)} from {LOG.name} where {where} order by load_id", values)
+    selected = _select_list(session, names, stored)
+    return session.execute(f"select {selected} from {LOG.name} where {where} order by load_id", values)
+
+
+def _select_list(session: Session, names: Sequence[str], stored: Sequence[Column]) -> str:
+    """A log that has not been upgraded yet has no write modes."""
+    absent = {WRITE_MODE.name} - {column.name for column in stored}
+    return ", ".join("null" if name in absent else session.quote(name) for name in names)
 
 
 def loads_since(session: Session, moment: datetime) -> list[Load]:
@@ -155,8 +164,13 @@ def last(session: Session, **equal: object) -> Load | None:
 
 
 def latest_active(session: Session, source: str) -> Load | None:
-    latest = f"load_id = (select max(load_id) from {LOG.name} where source = ? and status = 'loaded')"
-    return next(iter(_select(session, [latest], [source])), None)
+    """For a transaction that has called `next_id`, and so has checked the log's format."""
+    if not (stored := session.columns(LOG.name)):
+        return None
+    latest = f"select max(load_id) from {LOG.name} where source = ? and status = 'loaded'"
+    selected = _select_list(session, LOG.names, stored)
+    found = session.execute(f"select {selected} from {LOG.name} where load_id = ({latest})", [source])
+    return _load_of(found[0]) if found else None
 
 
 def active_namesakes(session: Session, source: str, file: str) -> list[Load]:

@@ -25,11 +25,12 @@ def try_file(warehouse: Warehouse, lake: LakeFiles, source: Source, arrival: Arr
         load = replace(load, rows_read=staged.rows_read, rows_invalid=staged.rows_invalid)
         with warehouse.reading(stages=True) as session:
             has_log = bool(session.columns(load_log.LOG.name))
+            load_id = load_log.next_id(session) if has_log else 1
             original = commit.original_of(session, source, digest) if has_log else None
             if staged.rejection:
                 load = replace(load, status="rejected", message=staged.rejection)
             else:
-                pending = replace(load, load_id=load_log.next_id(session) if has_log else 1)
+                pending = replace(load, load_id=load_id)
                 load = replace(writing.write(session, lake, source, staged, pending, trial=True), load_id=0)
     if original:
         again = f"{arrival.name} repeats load {original.load_id}, so only `ingest --force` would have it {load.status} as shown."

@@ -172,8 +172,8 @@ def test_bad_events_are_corrected_in_an_export_and_keep_their_place(home, form):
         return with_schema(event(op, lsn, after), amount={"name": DECIMAL, "parameters": {"scale": "2"}})
 
     bad = [message("u", 20, 1, "Too long"), message("u", 21, 2, "Too long", 275), message("c", 22, 3, PLACEHOLDER)]
-    home.load(lines(*bad, event("d", 23)) + "{oops\n" + lines(message("c", 1, 4, "Gone")), "t.jsonl")
     load(home, message("u", 30, 1, "Newer"), message("c", 10, 2, "Older"), name="t2.jsonl")
+    home.load(lines(*bad, event("d", 23)) + "{oops\n" + lines(message("c", 1, 4, "Gone")), "t.jsonl")
     assert home.dlq_lines() == [1, 2, 3, 4, 5]
     assert ["REPLICA IDENTITY" in each.causes for each in home.dlq()] == [False, False, True, True, False]
     corrected = home.dlq()[:4]
