@@ -111,13 +111,14 @@ def stage(source: Source, file: Readable, content_sha256: str, scratch: Path, to
                 if time.monotonic() - reported > PROGRESS_SECONDS:
                     reported = time.monotonic()
                     log.info("%s: %s read, %s bad.", file.name, counted(staged.rows_read, "row"), staged.rows_invalid)
+        event_notes = validator.finish()
     except FileFault as fault:
         # Rows from a file that could not be read to its end are no basis for DLQ entries.
         staged = Staged(scratch, staged.rows_read, rejection=fault.told(file.name, reader.unit))
         if isinstance(source, Feed):
             staged.rejection = f"{staged.rejection} {_feed_advice(source)}"
     else:
-        staged.notes = reader.notes + validator.notes + [f"Left out {counted(totals, 'totals row')}."] * bool(totals)
+        staged.notes = reader.notes + event_notes + [f"Left out {counted(totals, 'totals row')}."] * bool(totals)
         staged.rejection = _too_many_bad(source, file.name, staged)
         if not staged.rejection and mode_of(source).has_unique_grain and not _plainly_unique(source, staged, valid):
             files = [staged.rows, *[staged.bad_keys] * bool(staged.rows_invalid)]

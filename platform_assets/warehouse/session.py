@@ -169,8 +169,8 @@ class Session(ABC):
         both = f"select {names}, 1 as _side from {stage} union all select {names}, -1 from {self.quote(table.name)}"
         groups = ", ".join(map(self.exact_grouping, self.fitted(table).columns))
         ((missing, extra),) = self.execute(
-            "select sum(case when surplus > 0 then surplus else 0 end), sum(case when surplus < 0 then -surplus else 0 end) "
-            f"from (select sum(_side) as surplus from ({both}) _both group by {groups}) _groups"
+            "select sum(case when _net > 0 then _net else 0 end), sum(case when _net < 0 then -_net else 0 end) "
+            f"from (select sum(_side) as _net from ({both}) _both group by {groups}) _groups"
         )
         return int(missing or 0), int(extra or 0)
 

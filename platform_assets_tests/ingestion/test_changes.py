@@ -95,8 +95,13 @@ def test_a_delete_needs_its_grain_and_order_and_passes_no_other_rule(home):
     assert (home.rows(), home.dlq_lines(), load.inserted) == (["3|3|1"], [7, 8, 9], 1)
 
 
-def test_a_live_row_still_needs_every_column(dms):
-    assert '1 column missing: "n"' in dms.load("Op,id,seq\nD,1,1\nU,2,1\n").message
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+def test_a_live_row_still_needs_every_column_and_an_absent_marker_is_reported(home, suffix):
+    home.source("id: int; n: int | None; seq: int", DMS, KINDS[suffix])
+    renamed = {"Op": ["D", "U"], "id": [1, 2], "seq": [1, 1], "count": [None, 5]}
+    assert '1 column missing: "n"' in home.load(written(renamed, suffix), f"t.{suffix}").message
+    snapshot = {"id": [1], "n": [1], "seq": [1]}
+    assert 'no column "Op"' in home.load(written(snapshot, suffix), f"t.{suffix}").message
 
 
 def test_a_bad_event_is_resolved_by_a_higher_one_and_not_by_a_lower(dms):

@@ -97,6 +97,18 @@ def test_the_lake_refuses_a_column_that_it_would_empty_or_round(home, field, mes
         lake_sql(home)
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_fields_may_have_the_names_of_the_sqls_own_aliases(home, mode):
+    names = ["b", "e", "k", "l", "o", "r", "s", "t", "v", "filename", "versions", "order"]
+    declare(home, mode, "lineage_columns=True", "id: int; n: int; seq: int; " + ": int; ".join(names) + ": int")
+    header, rest = f"id,n,seq,{','.join(names)}\n", ",0" * len(names) + "\n"
+    for rows in (f"1,1,1{rest}2,2,1{rest}", f"1,2,2{rest}2,x,2{rest}", f"1,3,3{rest}"):
+        home.load(header + rows)
+    home.undo(3)
+    assert "1|2|2" in table_rows(home, "id, n, seq")
+    assert (lake_rows(home), diagnoses(home)) == (table_rows(home), [])
+
+
 def test_stored_rules_keep_their_form(home):
     home.source("id: int; amount: Money; seq: int", f"{DMS}, validation_error_threshold=0.5")
     assert row_rules(source_of(home)) == {

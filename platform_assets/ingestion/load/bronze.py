@@ -103,7 +103,7 @@ class Bronze:
         selects = [self._group(members, stored, load_id) for (stored, load_id), members in groups.items()]
         return " union all ".join(selects) or f"select {self.nulls()} where false"
 
-    def nulls(self, **given: str) -> str:
+    def nulls(self, /, **given: str) -> str:
         """A select list with the types of `rows`."""
         integers = [Column(name, "integer") for name in (LOAD_ID, LINE, LINEAGE_LOAD)]
         return ", ".join(

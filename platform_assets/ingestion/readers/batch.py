@@ -23,6 +23,8 @@ class Batch:
     suspect: Mapping[int, FileFault] = field(default_factory=dict)
     # The line, column and value of each delete marker that is set in a column which the source does not read.
     marked: pl.DataFrame | None = None
+    # In a format with no header: the fields that have cells here, though no record so far has had their key.
+    unseen: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

@@ -154,4 +154,5 @@ class FileReader:
             damage,
             pl.DataFrame(typed),
             marked=marked_records(markers, lines),
+            unseen=frozenset(self._fields.keys() - self._headers.keys()),
         )

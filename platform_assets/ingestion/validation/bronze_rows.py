@@ -20,7 +20,15 @@ from platform_assets.ingestion.load.modes import row_rules_of
 from platform_assets.ingestion.problems import Problem
 from platform_assets.ingestion.readers.batch import Batch, Reader
 from platform_assets.ingestion.readers.header import missing_columns
-from platform_assets.ingestion.sources import Feed, Source, delete_marker, model_fields, order_columns, row_identity
+from platform_assets.ingestion.sources import (
+    Feed,
+    Source,
+    delete_marker,
+    fields,
+    model_fields,
+    order_columns,
+    row_identity,
+)
 from platform_assets.ingestion.validation import delete_markers
 from platform_assets.ingestion.validation.bad_rows import BadRow
 from platform_assets.ingestion.validation.exemptions import Exemptions
@@ -36,7 +44,8 @@ class BronzeValidator:
         self._rows = RowValidator(source, reader, corrected=corrected)
         self.hidden = row_rules_of(source).hidden
         self.schema = pl.Schema({**schema_of(source), **{name: dtype_of(HIDDEN[name]) for name in self.hidden}})
-        self.notes: list[str] = []
+        self._absent: set[str] = set()  # What the file has had no column for, so far.
+        self._live_record: list[str] | None = None  # The columns of its first row that is no delete.
 
     def split(self, batch: Batch) -> tuple[pl.DataFrame, list[BadRow]]:
         if not self.hidden:
@@ -47,9 +56,24 @@ class BronzeValidator:
             hidden, valid, bad = self._split_events(batch)
         return valid.hstack(hidden.filter(batch.lines.is_in(valid[LINE].implode())).select(self.hidden)), bad
 
+    def finish(self) -> list[str]:
+        """Notes on the whole file. A reader lets it lack the columns that a delete does not need, and other rows do."""
+        missing = [field for field in self._fields if field.required and field.name in self._absent]
+        if missing and self._live_record is not None:
+            raise missing_columns(missing, self._live_record, None)
+        if self._marker and self._marker_field in self._absent:
+            return [f"The file has no column {quoted(self._marker.column)}, so none of its rows is a delete."]
+        return []
+
+    @property
+    def _marker_field(self) -> str:
+        assert self._marker
+        field = field_for(self._marker.column, self._fields)
+        return field.name if field else self._marker.column
+
     def _split_events(self, batch: Batch) -> tuple[pl.DataFrame, pl.DataFrame, list[BadRow]]:
         deletes, refused = self._deletes(batch)
-        self._require_columns(batch, deletes, refused)
+        self._note_columns(batch, deletes, refused)
         refused = self._unordered(batch, deletes) | refused
         hidden = pl.DataFrame({DELETED: deletes, **{name: _cells(batch, name) for name in (POSITION, UNCHANGED)}})
         unchanged = hidden[UNCHANGED].str.split(",")
@@ -69,21 +93,21 @@ class BronzeValidator:
         """Which rows are deletes, and the rows whose marker cannot be read."""
         if self._marker is None:
             return pl.repeat(False, len(batch.lines), eager=True), {}
-        field = field_for(self._marker.column, self._fields)
-        name = field.name if field else self._marker.column
-        if name not in batch.cells.columns:
-            self.notes = [f"The file has no column {quoted(self._marker.column)}, so none of its rows is a delete."]
+        name = self._marker_field
         cells = _cells(batch, name)
         deletes = delete_markers.read_marker(self._marker, cells, self._source.date_format)
         header, advice = batch.headers.get(name, name), delete_markers.advice(self._marker)
         refused = {at: Problem(header, cells[at], "delete_marker", advice) for at in deletes.is_null().arg_true()}
         return deletes.fill_null(False), refused
 
-    def _require_columns(self, batch: Batch, deletes: pl.Series, refused: dict[int, Problem]) -> None:
-        """The reader lets a file lack the columns that a delete does not need. Any other row does need them."""
-        missing = [field for field in self._fields if field.required and field.name not in batch.cells.columns]
-        if missing and set((~deletes).arg_true()) - refused.keys() - batch.damage.keys():
-            raise missing_columns(missing, list(batch.record(0)), None)
+    def _note_columns(self, batch: Batch, deletes: pl.Series, refused: dict[int, Problem]) -> None:
+        lacked = {field.name for field in fields(self._source)} - set(batch.cells.columns)
+        self._absent = lacked | batch.unseen
+        if self._live_record is None:
+            live = (at for at in (~deletes).arg_true() if at not in refused and at not in batch.damage)
+            self._live_record = next((list(batch.record(at)) for at in live), None)
+        if lacked:  # A header settles it, so the rest of the file need not be read.
+            self.finish()
 
     def _unordered(self, batch: Batch, deletes: pl.Series) -> dict[int, Problem]:
         """A live row with no order ranks first, as a snapshot's does. A delete there would delete nothing."""
