@@ -8,11 +8,12 @@ from pathlib import Path
 from tabulate import tabulate
 
 sys.path.append(str(Path(__file__).parents[1]))  # The tests' servers.
-from works import crowds, gmv, loading, migration
+from works import crowds, gmv, loading, metric, migration
 
 WORKS = {
     "postgresql": loading.into_postgresql,
     "gmv": gmv.lines,
+    "metric": metric.lines,
     "reconcile": migration.lines,
     "small-files": crowds.small_files,
     "definitions": crowds.definitions,

@@ -33,9 +33,9 @@ class Daemon:
             ran += [(job, self.run(job, request).success) for request in self.tick(name).run_requests]
         return ran
 
-    def schedule(self, moment):
+    def schedule(self, moment, name="gold_daily"):
         repository = self.defs.get_repository_def()
         with dg.build_schedule_context(
             self.instance, moment, repository_def=repository, resources=self.defs.resources
         ) as context:
-            return repository.get_schedule_def("gold_daily").evaluate_tick(context).run_requests
+            return repository.get_schedule_def(name).evaluate_tick(context).run_requests

@@ -7,20 +7,20 @@ import sys
 import uuid
 from contextlib import contextmanager
 from datetime import date
-from functools import partial
 from itertools import count
-
-import duckdb
 
 from platform_assets.core.project import Project
 from platform_assets.core.state import open_state
-from platform_assets.defs.catalog import feed_log, sources_of
+from platform_assets.defs.catalog import sources_of
 from platform_assets.defs.folders import folders_of, lake_files
-from platform_assets.gmv import gold, reading, silver
-from platform_assets.gmv.lake import Lake
+from platform_assets.defs.metrics.opening import open_metric
 from platform_assets.ingestion import dlq, inbox, load_log, undo
 from platform_assets.ingestion.commit import Stores
 from platform_assets.ingestion.loader import Loader
+from platform_assets.metrics.days import days_from
+from platform_assets.metrics.gold import reading
+from platform_assets.metrics.gold.publish import publish
+from platform_assets.metrics.history.versions import read_history
 from platform_assets.warehouse.connect import open_warehouse
 
 HEADER = "id,name,amount,day\n"
@@ -161,26 +161,28 @@ class Home:
         assert outcome.faults == []
         return outcome.loads
 
-    @contextmanager
-    def lake(self):
-        with duckdb.connect() as connection:
-            yield Lake(self.project, connection, lake_files(self.project))
+    def metric(self, name="gmv"):
+        return open_metric(self.project, name)
 
-    def silver(self):
-        with self.lake() as lake:
-            return silver.build(lake, partial(feed_log, lake.project))
+    def silver(self, name="gmv"):
+        with self.metric(name) as metric:
+            return metric.build_silver()
 
-    def publish(self, first=date(2026, 1, 8), last=date(2026, 1, 15)):
-        with self.lake() as lake:
-            return gold.publish(lake, partial(feed_log, lake.project), gold.days_from(first, last))
+    def publish(self, first=date(2026, 1, 8), last=date(2026, 1, 15), name="gmv"):
+        with self.metric(name) as metric:
+            return publish(metric, days_from(first, last))
 
-    def build(self, **days):
-        self.silver()
-        return self.publish(**days)
+    def build(self, name="gmv", **days):
+        self.silver(name)
+        return self.publish(name=name, **days)
+
+    def gold(self, name):
+        with self.metric(name) as metric:
+            report = reading.report(metric.lake, read_history(metric.lake), metric.spec.layout)
+        return [",".join(map(str, row)) for row in report.rows]
 
     def gmv(self):
-        with self.lake() as lake:
-            return [",".join(map(str, row)) for row in reading.daily_gmv(lake)]
+        return self.gold("gmv")
 
     @property
     def environment(self):

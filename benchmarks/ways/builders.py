@@ -12,7 +12,7 @@ from stopwatch import STAYS_OPEN, report
 Work = Callable[[], object]
 
 
-def _launcher(folder: Path):
+def launcher_of(folder: Path):
     import platform_assets.cli
     import platform_assets.ingestion.loader
     import platform_assets.ingestion.readers.csv  # noqa: F401
@@ -23,25 +23,25 @@ def _launcher(folder: Path):
 
 
 def ingest(folder: Path, through: date) -> Work:
-    launcher = _launcher(folder)
+    launcher = launcher_of(folder)
     return lambda: launcher.ingest([source for source in launcher.sources if source.table_name.startswith("p")])
 
 
 def silver(folder: Path, through: date) -> Work:
-    return _launcher(folder).build_silver
+    return launcher_of(folder).build_silver
 
 
 def gold(folder: Path, through: date) -> Work:
-    launcher = _launcher(folder)
+    launcher = launcher_of(folder)
     return lambda: launcher.build_gold(through)
 
 
 def build(folder: Path, through: date) -> Work:
     """All that `gmv build` does."""
-    from platform_assets.cli.gmv import bring_up_to_date
+    from platform_assets.cli.metrics.publishing import bring_up_to_date
 
-    launcher = _launcher(folder)
-    return lambda: bring_up_to_date(launcher, through)
+    launcher = launcher_of(folder)
+    return lambda: bring_up_to_date(launcher, "gmv", through)
 
 
 def peer(folder: Path, through: date) -> Work:

@@ -11,7 +11,21 @@ from pathlib import Path
 
 import click
 
-from platform_assets.cli import demo, dlq, doctor, findings, gmv, ingest, loads, project, query, serve, source, validate
+from platform_assets.cli import (
+    demo,
+    dlq,
+    doctor,
+    findings,
+    ingest,
+    loads,
+    metrics,
+    mock,
+    project,
+    query,
+    serve,
+    source,
+    validate,
+)
 from platform_assets.cli.output import COULD_NOT_RUN, say
 from platform_assets.core import environment
 from platform_assets.core.errors import CouldNotRun
@@ -28,7 +42,7 @@ from platform_assets.core.redaction import note_secrets_among, without_secrets
 @click.version_option(package_name="platform-assets")
 @click.pass_context
 def cli(context: click.Context, folder: Path | None) -> None:
-    """Loads files into tables, turns CDC feeds into daily GMV, and checks database migrations.
+    """Loads files into tables, turns them into daily metrics, and checks database migrations.
 
     Exit codes: 0 done, 1 the data is at fault, 2 go-live is blocked, 3 paused for review, 4 could not run.
     """
@@ -43,8 +57,9 @@ for command in (
     ingest.ingest,
     dlq.dlq,
     loads.loads,
-    gmv.mock,
-    gmv.gmv,
+    metrics.metric,
+    metrics.gmv,
+    mock.mock,
     source.source,
     query.sql,
     validate.validate,

@@ -1,12 +1,14 @@
 """`demo`: the whole product on generated data."""
 
 import tempfile
-from datetime import timedelta
+from datetime import datetime, time, timedelta
 from pathlib import Path
 
 import click
 
-from platform_assets.cli import dlq, findings, gmv, gmv_history, reporting
+from platform_assets.cli import dlq, findings, reporting
+from platform_assets.cli.metrics import publishing
+from platform_assets.cli.metrics.show import show_metric
 from platform_assets.cli.output import DATA_AT_FAULT, say
 from platform_assets.core import environment
 from platform_assets.core.errors import CouldNotRun
@@ -19,6 +21,7 @@ def _empty_project(folder: Path | None) -> Project:
         SETTINGS_FILE,
         ".env",
         "sources/*.py",
+        "metrics/*",
         "migrations/*",
         "data/inbox/*",
         "data/warehouse.duckdb",
@@ -40,10 +43,10 @@ def demo(context: click.Context) -> None:
     """Run all that the product does on generated data, in an empty folder."""
     from platform_assets.defs.catalog import sources_of
     from platform_assets.defs.launch import open_launcher
-    from platform_assets.gmv.gold import yesterday
-    from platform_assets.gmv.mock import write_mock
+    from platform_assets.metrics.days import yesterday
+    from platform_assets.metrics.gmv.mock import write_mock
     from platform_assets.starter import example_migration
-    from platform_assets.starter.example import write_sample
+    from platform_assets.starter.example import write_metric, write_sample
 
     def heading(text: str) -> None:
         click.secho(f"\n{text}\n", bold=True)
@@ -55,6 +58,11 @@ def demo(context: click.Context) -> None:
         if outcome.faults:
             raise CouldNotRun(outcome.faults[0])
 
+    def build(name: str) -> bool:
+        update = publishing.bring_up_to_date(launcher, name, last)
+        publishing.show_changes([update], of_gmv=name == "gmv")
+        return update.is_sound
+
     project = _empty_project(context.obj)
     settings, context.obj = project.settings.gmv, project.root
     last = min(yesterday(), settings.start_date + timedelta(days=364))
@@ -64,25 +72,23 @@ def demo(context: click.Context) -> None:
         write_sample(project.inbox)
         ingest()
         heading("2. Silver and gold are built and checked")
-        sound = gmv.bring_up_to_date(launcher, last)
+        sound = build("gmv")
         heading("3. Late purchases arrive, and restate just the days they touch")
         write_mock(project.inbox, settings, last, purchases=10, seed=1)
         ingest()
         click.echo()
-        sound &= gmv.bring_up_to_date(launcher, last)
+        sound &= build("gmv")
+        heading("4. GMV of the last three days")
+        context.invoke(show_metric, name="gmv", first=datetime.combine(last - timedelta(days=2), time()))
+        heading("5. A query and a few lines of YAML make a metric of the expenses")
+        definition = write_metric(project.root / "metrics")
+        click.echo(definition.read_text(encoding="utf-8"))
+        sound &= build(definition.stem)
+        context.invoke(show_metric, name=definition.stem)
         checked = launcher.validate(example_migration.config_in(project), {})
-    heading("4. GMV of the last three days")
-    context.invoke(
-        gmv_history.show_gmv,
-        as_of=None,
-        published_at=None,
-        first=gmv_history.DAY(str(last - timedelta(days=2))),
-        last=None,
-        form="table",
-    )
-    heading("5. The bad row waits in the dead-letter queue")
+    heading("6. The bad row waits in the dead-letter queue")
     context.invoke(dlq.list_rows, source=None, form="table")
-    heading("6. A database migration is checked cell by cell, and its one planted fault blocks go-live")
+    heading("7. A database migration is checked cell by cell, and its one planted fault blocks go-live")
     findings.show_run(project, checked)
     click.echo()
     context.invoke(findings.differences, run_id=checked.run_id, form="table")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from platform_assets.cli.metrics import publishing
 from platform_assets.cli.output import DATA_AT_FAULT, format_option, say
 from platform_assets.cli.reporting import LOG_COLUMNS, show_loads, show_messages
 from platform_assets.core.project import Project
@@ -38,16 +39,13 @@ def list_loads(folder: Path | None, form: str) -> None:
 @click.pass_context
 def undo(context: click.Context, load_id: int) -> None:
     """Take a load back, as if its file had never come, or dismiss a rejected file."""
-    from platform_assets.cli.gmv import bring_up_to_date
     from platform_assets.defs.launch import open_launcher
-    from platform_assets.gmv.feeds import FEEDS
 
     with open_launcher(Project.open(context.obj)) as launcher:
         load = launcher.undo(load_id)
         click.echo(
             f"Load {load.load_id}, {printable(load.source_filename)}. {printable(str(load.message).splitlines()[0])}"
         )
-        if load.status == "undone" and load.source in FEEDS:
-            if through := launcher.last_published_day():
-                context.exit(0 if bring_up_to_date(launcher, through) else DATA_AT_FAULT)
-            launcher.build_silver()
+        updates = publishing.restate_after_undo(launcher, load.source) if load.status == "undone" else []
+    publishing.show_changes(updates, of_gmv=[each.metric for each in updates] == ["gmv"])
+    context.exit(0 if all(each.is_sound for each in updates) else DATA_AT_FAULT)

@@ -14,7 +14,7 @@ _NO_TABLE = re.compile("does not exist|doesn't exist|Invalid object name|Not fou
 
 @click.command()
 @click.argument("query")
-@click.option("--lake", is_flag=True, help="Query bronze.<source>, purchase_clean, daily_gmv and gold_history.")
+@click.option("--lake", is_flag=True, help="Query bronze.<source>, and silver., gold. or history.<metric>.")
 @format_option
 @click.pass_obj
 def sql(folder: Path | None, query: str, lake: bool, form: str) -> None:
@@ -23,16 +23,11 @@ def sql(folder: Path | None, query: str, lake: bool, form: str) -> None:
 
     project = Project.open(folder)
     if lake:
-        import duckdb
-
-        from platform_assets.defs.folders import lake_files
-        from platform_assets.defs.lake_views import attach_all
-        from platform_assets.gmv.lake import Lake
+        from platform_assets.defs.lake_views import open_lake_views
         from platform_assets.warehouse.duckdb import DuckDBSession
 
-        with duckdb.connect() as connection:
-            attach_all(Lake(project, connection, lake_files(project)))
-            answer = DuckDBSession(connection).ask(query)
+        with open_lake_views(project) as views:
+            answer = DuckDBSession(views.sql).ask(query)
             show(answer.columns, answer.rows, form)
     else:
         with open_warehouse(project) as warehouse, warehouse.reading() as session:

@@ -40,8 +40,8 @@ def source() -> None:
 @click.pass_context
 def infer(context: click.Context, /, file: str, **options: object) -> None:
     """Print a source class for a sample file. Save it in sources/."""
-    from platform_assets.gmv.feeds import FEEDS
     from platform_assets.ingestion.inference import source_file
+    from platform_assets.metrics.gmv.feeds import FEEDS
 
     given = {name: value for name, value in options.items() if value is not None}
     try:

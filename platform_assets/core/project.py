@@ -80,6 +80,10 @@ class Project:
         return self.root / "sources"
 
     @property
+    def metric_files(self) -> list[Path]:
+        return sorted(path for path in self.root.glob("metrics/[!.]*") if path.suffix.lower() in (".yml", ".yaml"))
+
+    @property
     def migrations(self) -> Path:
         return self.root / "migrations"
 

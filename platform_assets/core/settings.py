@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, StringConstraints,
 FeedName = Literal["purchase", "product_item", "purchase_extra_info"]
 Subsidiary = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
 
+_RUN_HOUR, _HOURS_TO_PUBLISH = 9, 3
+
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, hide_input_in_errors=True)
@@ -49,21 +51,52 @@ class SparkSettings(Section):
         return {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in given.items()}
 
 
-class GmvSettings(Section):
+class PublishingSettings(Section):
+    """What GMV and a user's own metrics have in common."""
+
+    start_date: date = date(2026, 1, 1)
+    run_hour: int | None = Field(default=None, ge=0, le=23)
+    restate: Literal["auto", "review", "never"] = "auto"
+    closed_through: date | None = None
+    monitors: MonitorSettings = MonitorSettings()
+    serve: bool = False
+    serve_silver: bool = False
+    glue_database: str | None = Field(default=None, pattern=r"^[a-z0-9_]{1,255}$")
     engine: Literal["duckdb", "spark"] = "duckdb"
     spark: SparkSettings = SparkSettings()
+
+    @property
+    def daily_run_hour(self) -> int:
+        """In the metric's time zone. Unless it is set, it is early enough for the deadline."""
+        if self.run_hour is not None:
+            return self.run_hour
+        return min(_RUN_HOUR, self.monitors.gold_by_hour - 1)
+
+    @property
+    def deadline_hour(self) -> int:
+        """Hours from the end of a day until it must be published. Unless it is set, it leaves the daily run time."""
+        if "gold_by_hour" in self.monitors.model_fields_set:
+            return self.monitors.gold_by_hour
+        return max(self.monitors.gold_by_hour, self.daily_run_hour + _HOURS_TO_PUBLISH)
+
+    @model_validator(mode="after")
+    def _go_together(self) -> Self:
+        if self.daily_run_hour >= self.deadline_hour:
+            raise ValueError("run_hour is not before monitors.gold_by_hour, so every day would be late. Change either")
+        if self.glue_database and not self.serve:
+            raise ValueError("glue_database is registered when gold is served. Set serve: true too")
+        if self.serve_silver and not self.serve:
+            raise ValueError("serve_silver adds silver to what is served. Set serve: true too")
+        return self
+
+
+class GmvSettings(PublishingSettings):
     ordering: Literal["lifecycle", "arrival"] = "lifecycle"
     sequence_column: str | None = Field(default=None, min_length=1)
     refunds: Literal["include", "exclude"] = "include"
-    restate: Literal["auto", "review", "never"] = "auto"
-    closed_through: date | None = None
     validation_error_threshold: float = Field(default=0.01, ge=0, le=1)
     subsidiaries: tuple[Subsidiary, ...] = Field(default=("nacional", "internacional"), min_length=1)
     feeds: dict[FeedName, dict[str, Any]] = Field(default_factory=dict)
-    start_date: date = date(2026, 1, 1)
-    monitors: MonitorSettings = MonitorSettings()
-    serve: bool = False
-    glue_database: str | None = Field(default=None, pattern=r"^[a-z0-9_]{1,255}$")
 
     @model_validator(mode="before")
     @classmethod
@@ -74,12 +107,6 @@ class GmvSettings(Section):
         if isinstance(ordering, str) and ordering not in ("lifecycle", "arrival"):
             raise ValueError("ordering is lifecycle or arrival. To order by a column, set sequence_column to its name")
         return given
-
-    @model_validator(mode="after")
-    def _glue_is_part_of_serving(self) -> "GmvSettings":
-        if self.glue_database and not self.serve:
-            raise ValueError("glue_database is registered when gold is served. Set serve: true too")
-        return self
 
     @field_validator("subsidiaries")
     @classmethod

@@ -17,7 +17,11 @@ _PLAINER = {
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun if number == 1 else plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    return re.sub("(?<=[^aeiou])y$", "ie", noun) + "s"
 
 
 def quoted(text: str, limit: int = 80) -> str:

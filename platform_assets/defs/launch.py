@@ -9,31 +9,31 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import dagster as dg
-import duckdb
 
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.defs import build
 from platform_assets.defs.catalog import sources_of
-from platform_assets.defs.folders import Paths, lake_files
-from platform_assets.defs.gmv import gold, monitors, serving, silver
-from platform_assets.defs.gmv.rebuild import Rebuilt
-from platform_assets.defs.gmv.served_copy import Proved
+from platform_assets.defs.folders import Paths
 from platform_assets.defs.ingest import sensor, specs
 from platform_assets.defs.ingest.assets import STEP
 from platform_assets.defs.instance import open_instance
+from platform_assets.defs.metrics import gold
+from platform_assets.defs.metrics.names import Names, step_of
+from platform_assets.defs.metrics.opening import open_metric, spec_of
 from platform_assets.defs.migration.specs import migration_at
 from platform_assets.defs.steps import Outcomes
-from platform_assets.gmv import history
-from platform_assets.gmv.gold import Held, Publication
-from platform_assets.gmv.lake import Lake, plain_errors
-from platform_assets.gmv.monitors import Reading
-from platform_assets.gmv.restating import Approval
-from platform_assets.gmv.silver import Built
 from platform_assets.ingestion.load_log import Load
 from platform_assets.ingestion.outcome import Outcome
 from platform_assets.ingestion.sources import Source
+from platform_assets.metrics.gold.publish import Held, Publication
+from platform_assets.metrics.gold.rebuild import Rebuilt
+from platform_assets.metrics.gold.restating import Approval
+from platform_assets.metrics.history.versions import read_history
+from platform_assets.metrics.metric import SilverBuild
+from platform_assets.metrics.monitors.observation import Observation
 from platform_assets.migration.runs import Run
+from platform_assets.services.metrics.serve import Served
 
 T = TypeVar("T")
 
@@ -49,6 +49,7 @@ class Launcher:
     instance: dg.DagsterInstance
     sources: list[Source]
     outcomes: Outcomes = field(default_factory=Outcomes)
+    _metrics: dict[str, dg.Definitions] = field(default_factory=dict)
 
     @cached_property
     def definitions(self) -> dg.Definitions:
@@ -59,9 +60,11 @@ class Launcher:
         """Without GMV, whose monitors Dagster would add to any run that selects a feed."""
         return build.ingest_definitions(self.project, self.sources, self.outcomes)
 
-    @cached_property
-    def _gmv(self) -> dg.Definitions:
-        return build.gmv_definitions(self.project, self.sources, self.outcomes)
+    def _metric(self, name: str) -> dg.Definitions:
+        if name not in self._metrics:
+            spec = spec_of(self.project, name)
+            self._metrics[name] = build.one_metric_definitions(self.project, self.sources, spec, self.outcomes)
+        return self._metrics[name]
 
     def ingest(
         self, sources: Sequence[Source], files: Sequence[str] = (), force: bool = False, paths: Paths | None = None
@@ -74,41 +77,40 @@ class Launcher:
     def undo(self, load_id: int) -> Load:
         return self._run(self._files, "undo_load", (Load,), {"take_back": {"config": {"load_id": load_id}}})
 
-    def build_silver(self) -> Built:
-        return self._run(self._gmv, silver.JOB, (Built,))
+    def build_silver(self, name: str = "gmv") -> SilverBuild:
+        return self._run(self._metric(name), Names(name).silver_job, (SilverBuild,))
 
-    def build_gold(self, through: date, approval: Approval | None = None) -> Publication | Held:
-        with duckdb.connect() as connection:
-            days = gold.days_due(Lake(self.project, connection, lake_files(self.project)), self.instance, through)
-        # With nothing due the run still takes place: it reports a hold, or proves the published days again.
+    def build_gold(self, through: date, approval: Approval | None = None, name: str = "gmv") -> Publication | Held:
+        names = Names(name)
+        with open_metric(self.project, name) as metric:
+            # With nothing due the run still takes place: it reports a hold, or proves the published days again.
+            days = gold.days_due(metric, self.instance, through) or [through]
+        config = {}
+        if approval:
+            config = {"approve": approval.change_id, "approved_by": approval.by, "approval_reason": approval.reason}
         kinds: tuple[type[Publication | Held], ...] = (Publication, Held)
-        signed = (
-            {"approve": approval.change_id, "approved_by": approval.by, "approval_reason": approval.reason}
-            if approval
-            else {}
-        )
-        return self._run(
-            self._gmv, gold.JOB, kinds, {gold.STEP: {"config": signed}}, tags=gold.range_tags(days or [through])
-        )
+        ops = {step_of(names.gold): {"config": config}}
+        return self._run(self._metric(name), names.gold_job, kinds, ops, tags=gold.range_tags(days))
 
-    def serve(self, repair: bool = False) -> Proved:
-        return self._run(self._gmv, serving.JOB, (Proved,), {"serving__daily_gmv": {"config": {"repair": repair}}})
+    def serve(self, repair: bool = False, name: str = "gmv") -> Served:
+        ops = {step_of(Names(name).serving): {"config": {"repair": repair}}}
+        return self._run(self._metric(name), Names(name).serving_job, (Served,), ops)
 
-    def monitor(self) -> list[Reading]:
-        return self._run(self._gmv, monitors.JOB, (list,))
+    def monitor(self, name: str = "gmv") -> list[Observation]:
+        return self._run(self._metric(name), Names(name).monitor_job, (list,))
 
-    def rebuild(self) -> Rebuilt:
-        return self._run(self._gmv, "rebuild_gmv", (Rebuilt,))
+    def rebuild(self, name: str = "gmv") -> Rebuilt:
+        return self._run(self._metric(name), Names(name).rebuild_job, (Rebuilt,))
 
     def validate(self, config: Path, flags: Mapping[str, Any]) -> Run:
         migration = migration_at(self.project, config)
         definitions = build.migration_definitions(self.project, migration, self.outcomes)
         return self._run(definitions, migration.job, (Run,), {migration.step: {"config": dict(flags)}})
 
-    def last_published_day(self) -> date | None:
-        with duckdb.connect() as connection, plain_errors():
-            days = history.published_days(Lake(self.project, connection, lake_files(self.project)))
-        return max(*days, self.project.settings.gmv.start_date) if days else None
+    def last_published_day(self, name: str = "gmv") -> date | None:
+        with open_metric(self.project, name) as metric:
+            days = read_history(metric.lake).published
+            return max(*days, metric.spec.calendar.start_date) if days else None
 
     def _run(
         self,

@@ -106,14 +106,14 @@ def summary(outcome: Outcome, unmatched: Sequence[Load]) -> tuple[str, str] | No
     return subject, "\n".join(map(printable, [*outcome.faults, *files, *strays]))
 
 
-def tell_of_incidents(project: Project, states: Mapping[str, str | None], run_id: str = "") -> None:
+def tell_of_incidents(project: Project, title: str, states: Mapping[str, str | None], run_id: str = "") -> None:
     """`states` has what is wrong under each name, or None. An incident is told when it begins, and not again until it has ended."""
     state, is_set = open_state(project), project.variables.is_set
     with shared_turn(project, outbox.LOCK):
         ongoing = state.read(_INCIDENTS)
         for name, wrong in states.items():
             if wrong and name not in ongoing:
-                subject, text = f"GMV alert: {name}", wrong + f"\nRun {run_id}" * bool(run_id)
+                subject, text = f"{title} alert: {name}", wrong + f"\nRun {run_id}" * bool(run_id)
                 if is_set("WEBHOOK_URL"):
                     outbox.put(state, f"incident {name} webhook", Notice("webhook", subject, text))
                 if is_set("SMTP_HOST") and is_set("DATA_TEAM_EMAIL"):

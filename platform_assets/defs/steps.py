@@ -5,17 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
-from dagster_duckdb import DuckDBResource
 
 from platform_assets import telemetry
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.core.redaction import without_secrets
 from platform_assets.defs import notices
-from platform_assets.defs.folders import lake_files
-from platform_assets.gmv.lake import Lake
 from platform_assets.ingestion.outcome import Outcome
 
 SHOWN_CHARACTERS = 2000
@@ -37,11 +35,10 @@ class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
         return Project.open(Path(self.folder))
 
 
-@contextmanager
-def open_lake(project: ProjectResource, duckdb: DuckDBResource) -> Iterator[Lake]:
-    # DuckDBResource leaves its connection open after an error.
-    with duckdb.get_connection() as connection, connection:
-        yield Lake(opened := project.open(), connection, lake_files(opened))
+def asset_job(name: str, assets: Sequence[dg.AssetsDefinition], description: str) -> Any:
+    """Without the monitors, which are checks of these assets too, and have a job of their own."""
+    selection = dg.AssetSelection.assets(*assets).without_checks() | dg.AssetSelection.checks(*assets)
+    return dg.define_asset_job(name, selection, description=description)
 
 
 def failure(message: object) -> dg.Failure:

@@ -208,7 +208,9 @@ class Entry(NamedTuple):
     status: Status
     content_sha256: str
     bronze_path: str | None
-    inserted: int
+    rows_read: int
+    rows_invalid: int
+    deleted: int
     finished_at: datetime | None
 
 

@@ -25,6 +25,23 @@ EXAMPLE = ExcelSource(
 )
 
 
+_METRIC = """\
+query: select expense_id, spent_on, cost_centre, amount as spent, 1 as expenses from example_expenses
+key: expense_id
+date: spent_on
+dimensions: [cost_centre]
+measures: [spent, expenses]
+start_date: 2026-01-01
+"""
+
+
+def write_metric(folder: Path) -> Path:
+    folder.mkdir(exist_ok=True)
+    path = folder / "example_spending.yml"
+    path.write_text(_METRIC, encoding="utf-8")
+    return path
+
+
 def write_sample(folder: Path) -> None:
     """A workbook as a person would keep it: a title, codes with leading zeros, and one cell that is no amount."""
     import xlsxwriter

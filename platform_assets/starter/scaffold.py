@@ -25,6 +25,8 @@ def write_project(project: Project) -> list[Path]:
     if not any(project.sources.glob("*.py")):
         wanted[project.sources / "orders.py"] = "orders.py.txt"
         wanted[project.data / "samples" / "orders_2026-01.csv"] = "orders.csv"
+        if not project.metric_files:
+            wanted[project.root / "metrics" / "revenue.yml"] = "revenue.yml"
     project.inbox.mkdir(parents=True, exist_ok=True)
     prepare_instance(project)
     return [path for path, template in wanted.items() if _write(project, path, template)]

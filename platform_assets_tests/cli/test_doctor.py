@@ -10,7 +10,7 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
-from platform_assets.defs.gmv.served_copy import serve
+from platform_assets.services.metrics.serve import serve
 from platform_assets_tests.commands import command, read
 from platform_assets_tests.home import HEADER, extra, item, purchase
 from platform_assets_tests.listeners import listening
@@ -74,8 +74,8 @@ def test_a_sound_project_is_well_and_each_part_is_named(home, running, server):
         home.variables(DATABASE_URL=running(server).new_database())
     home.settings("gmv: {serve: true}")
     fill(home)
-    with home.lake() as lake:
-        serve(lake)
+    with home.metric() as gmv:
+        serve(gmv)
     (move := Move(home, running)).fill("create table t (id int primary key); insert into t values (1)", "delete from t")
     move.validate(force=True)
     found = read(home, "doctor")
@@ -114,8 +114,8 @@ def test_an_edited_served_copy_and_lost_differences_are_faults(home):
     home.settings("gmv: {serve: true}")
     fill(home)
     assert "Run `gmv serve`" in said(home)
-    with home.lake() as lake:
-        serve(lake)
+    with home.metric() as gmv:
+        serve(gmv)
     edit("update daily_gmv set gmv = gmv + 0.01")(home)
     (move := Move(home, None)).fill("create table t (id int primary key); insert into t values (1)", "delete from t")
     move.validate(force=True)

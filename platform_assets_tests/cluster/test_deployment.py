@@ -134,7 +134,7 @@ def test_two_workers_get_one_machines_results_though_one_is_killed(tmp_path, run
         for name in list(cluster.processes):
             cluster.kill(name)
         with open_launcher(laptop.project) as launcher:
-            assert launcher.build_silver().purchases == 3
+            assert launcher.build_silver().entries == 3
         assert instance.get_runs(limit=1)[0].job_name == "build_silver"
 
         runs = instance.get_runs()

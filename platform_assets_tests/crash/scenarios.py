@@ -14,15 +14,16 @@ from pypdf import PdfReader
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.core.state import open_state
-from platform_assets.defs.gmv.served_copy import serve
 from platform_assets.defs.migration.ledger import open_ledger
-from platform_assets.gmv import silver
 from platform_assets.ingestion import loader
 from platform_assets.ingestion.outcome import UNDER_WAY
+from platform_assets.metrics.gmv import manifest
 from platform_assets.migration.runs import Request
 from platform_assets.migration.validation import Validation, why_not_live
+from platform_assets.services.metrics.serve import serve
 from platform_assets_tests.crash.watching import steady
 from platform_assets_tests.home import HEADER, Home, extra, item, purchase
+from platform_assets_tests.metrics.custom import shop
 from platform_assets_tests.moves import Move
 
 # Nothing in .work lasts but locks and caches, and a database takes its log in when it is next opened.
@@ -171,15 +172,15 @@ class Restatement(Scenario):
     @staticmethod
     def work(home):
         assert home.build(first=date(2026, 1, 10), last=date(2026, 1, 11)).tie.passed
-        with home.lake() as lake:
-            return serve(lake).count
+        with home.metric() as gmv:
+            return serve(gmv).differences
 
     def narrowed(self, steps, calls):
         return [step for step in steps if step.place != "data/warehouse.duckdb"]
 
     def seen(self):
-        with self.home.lake() as lake:
-            paths = silver.manifest_of(lake).paths(silver.folder(lake))
+        with self.home.metric() as gmv:
+            paths = manifest.manifest_of(gmv.lake).paths(manifest.folder(gmv.lake))
         rows = sorted((row["purchase_id"], row["release_date"]) for path in paths for row in _rows(path))
         with self.home.stores() as stores, stores.warehouse.reading() as session:
             served = [
@@ -191,6 +192,27 @@ class Restatement(Scenario):
 
     def left(self):
         return {*super().left(), (self.home.data / "gold" / ".history_version").read_text()}
+
+
+class MetricRestatement(Scenario):
+    """A custom metric's silver, history and day files, as an order moves to another day."""
+
+    def prepare(self):
+        shop.define(self.home)
+        shop.send(self.home, "orders_1", shop.order("a"))
+        self.work(self.home)
+        shop.send(self.home, "orders_2", shop.order("a", day=11, seq=2))
+
+    @staticmethod
+    def work(home):
+        return int(not home.build("revenue", first=shop.TENTH, last=shop.ELEVENTH).tie.passed)
+
+    def narrowed(self, steps, calls):
+        return [step for step in steps if "/silver" in step.place]  # The rest is GMV's code too.
+
+    def seen(self):
+        with self.home.metric("revenue") as metric:
+            return {"silver": metric.lake.rows(metric.silver_rows()), "gold": self.home.gold("revenue")}
 
 
 def _rows(path):

@@ -10,7 +10,17 @@ from platform_assets_tests.crash.trials import Kill, Trials, survives
 
 @pytest.mark.parametrize(
     "scenario",
-    [s.FirstLoad, s.Merge, s.Rejection, s.MergeOnPostgreSQL, s.Undo, s.Restatement, s.FirstValidation, s.SignOff],
+    [
+        s.FirstLoad,
+        s.Merge,
+        s.Rejection,
+        s.MergeOnPostgreSQL,
+        s.Undo,
+        s.Restatement,
+        s.MetricRestatement,
+        s.FirstValidation,
+        s.SignOff,
+    ],
 )
 def test_a_reader_sees_before_or_after_and_a_rerun_ends_like_a_clean_run(home, running, scenario):
     survives(scenario(home, running), Kill)

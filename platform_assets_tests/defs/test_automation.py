@@ -7,7 +7,7 @@ import dagster as dg
 import pytest
 
 from platform_assets.defs.launch import open_launcher
-from platform_assets.gmv.gold import yesterday
+from platform_assets.metrics.days import yesterday
 from platform_assets_tests.daemon import Daemon
 from platform_assets_tests.home import HEADER, extra, item, purchase
 

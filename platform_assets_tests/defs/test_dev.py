@@ -11,7 +11,7 @@ from datetime import timedelta
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from platform_assets.gmv.gold import yesterday
+from platform_assets.metrics.days import yesterday
 from platform_assets_tests.home import COMMAND, HEADER, extra, item, purchase
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")

@@ -1,8 +1,8 @@
 import pytest
 
-from platform_assets.gmv.feeds import FEEDS
 from platform_assets.ingestion import inbox
 from platform_assets.ingestion.inference.source_file import infer
+from platform_assets.metrics.gmv.feeds import FEEDS
 from platform_assets_tests.ingestion.test_excel import ROWS, workbook
 from platform_assets_tests.ingestion.test_parquet import parquet
 

@@ -9,7 +9,7 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
-from platform_assets.gmv import spans
+from platform_assets.metrics.gmv import spans
 from platform_assets.storage.parquet import write_stamped
 from platform_assets_tests.commands import read, refusal
 from platform_assets_tests.home import HEADER, purchase

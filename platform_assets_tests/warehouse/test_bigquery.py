@@ -12,8 +12,8 @@ from platform_assets.ingestion.sources import table
 from platform_assets.warehouse.bigquery import jobs
 from platform_assets.warehouse.bigquery.jobs import Jobs
 from platform_assets.warehouse.bigquery.lock import Lock
-from platform_assets_tests.gmv.test_serving import sell_then_move_a_sale, served
 from platform_assets_tests.ingestion.test_table_changes import ids
+from platform_assets_tests.metrics.gmv.test_serving import sell_then_move_a_sale, served
 from platform_assets_tests.warehouse.stand_ins.bigquery import BigQuery
 
 EXPIRE = "update file_load_lock set expires_at = '2000-01-01'"

@@ -6,6 +6,7 @@ create table product_item (
     purchase_value decimal(18, 2) not null, -- the price of one
     transaction_datetime timestamp not null,
     transaction_date date not null,
+    _deleted boolean, -- only in files loaded while the feed declared `deleted`
     _line bigint not null,
     _load_id bigint not null
 );

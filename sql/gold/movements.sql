@@ -41,6 +41,7 @@ decided as (
             when was_here and is_here then 'corrected'
             when was.counted and now.counted then 'moved day'
             when is_here and (was.purchase_id is null or was.release_date is null) then 'late'
+            when not is_here and now.is_deleted then 'deleted'
             when not is_here and now.purchase_status = 'CANCELADA' then 'cancelled'
             when not is_here and now.purchase_status = 'REEMBOLSADA' then 'refunded'
             else 'corrected'

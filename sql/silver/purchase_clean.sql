@@ -1,11 +1,17 @@
--- One row per purchase: its winning event, with its subsidiary and its item.
+-- One row per purchase: its winning event, with its subsidiary and its item. A deleted purchase has none.
 with staged_events as (
     select
         purchase.*,
-        case when rules.by_sequence then event_sequence end as sequence_rank,
+        -- A delete that has no number cannot be shown to be older than any other event.
+        case
+            when not rules.by_sequence then null
+            when _deleted then coalesce(event_sequence, 9223372036854775807)
+            else event_sequence
+        end as sequence_rank,
         -- An early event can arrive late, so the lifecycle outranks arrival time.
         case
             when rules.ordering = 'arrival' then 0
+            when _deleted then 4
             when purchase_status = 'INICIADA' then 1
             when purchase_status = 'APROVADA' then 2
             when purchase_status in ('CANCELADA', 'REEMBOLSADA') then 3
@@ -20,7 +26,7 @@ ranked_events as (
         row_number() over (
             partition by purchase_id
             order by sequence_rank desc nulls last, lifecycle_rank desc, transaction_datetime desc, _load_id desc, _line desc
-        ) as standing,
+        ) as event_rank,
         row_number() over (
             partition by purchase_id order by transaction_datetime desc, _load_id desc, _line desc
         ) as recency,
@@ -29,7 +35,7 @@ ranked_events as (
 ),
 
 latest_subsidiaries as (
-    select purchase_id, subsidiary, _load_id, _line
+    select purchase_id, case when _deleted is not true then subsidiary end as subsidiary, _load_id, _line
     from purchase_extra_info
     qualify row_number() over (
         partition by purchase_id order by transaction_datetime desc, _load_id desc, _line desc
@@ -37,7 +43,7 @@ latest_subsidiaries as (
 ),
 
 latest_items as (
-    select prod_item_id, product_id, item_quantity, purchase_value
+    select prod_item_id, product_id, item_quantity, purchase_value, _deleted
     from product_item
     qualify row_number() over (
         partition by prod_item_id order by transaction_datetime desc, _load_id desc, _line desc
@@ -67,5 +73,5 @@ select
     extra._line as subsidiary_line
 from ranked_events as winner
 left join latest_subsidiaries as extra on extra.purchase_id = winner.purchase_id
-left join latest_items as item on item.prod_item_id = winner.prod_item_id
-where winner.standing = 1;
+left join latest_items as item on item.prod_item_id = winner.prod_item_id and item._deleted is not true
+where winner.event_rank = 1 and winner._deleted is not true;

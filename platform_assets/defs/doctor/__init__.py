@@ -7,8 +7,10 @@ from pathlib import Path
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.defs.catalog import sources_of
-from platform_assets.defs.doctor import connections, gmv, loads, validations
+from platform_assets.defs.doctor import connections, loads, metrics, validations
 from platform_assets.defs.doctor.diagnosis import Diagnosis, Said, Status
+from platform_assets.metrics.custom.definition import MetricFile
+from platform_assets.services.metrics import catalog
 
 
 def diagnose(folder: Path | None) -> Iterator[Diagnosis]:
@@ -19,6 +21,12 @@ def diagnose(folder: Path | None) -> Iterator[Diagnosis]:
         yield Diagnosis("settings", "error", f"{error} Nothing else is checked until then.")
         return
     yield Diagnosis("settings", "ok", f"The settings and the sources of {project.root} can be read.")
+    sound_metrics = []
+    for path in project.metric_files:
+        try:
+            sound_metrics.append(catalog.spec_from(MetricFile(path), project, sources).naming.metric)
+        except CouldNotRun as error:
+            yield Diagnosis(f"metric {path.stem}", "error", str(error))
     reached = [
         found for name, probe in connections.probes(project, sources).items() for found in _run(name, probe, "error")
     ]
@@ -31,7 +39,9 @@ def diagnose(folder: Path | None) -> Iterator[Diagnosis]:
         return
     for source in sources:
         yield from _run(f"source {source.table_name}", partial(loads.check, project, source), "fault")
-    yield from _run("gmv", partial(gmv.check, project), "fault")
+    yield from _run("gmv", partial(metrics.check, project, "gmv"), "fault")
+    for name in sound_metrics:
+        yield from _run(f"metric {name}", partial(metrics.check, project, name), "fault")
 
 
 def _run(name: str, check: Callable[[], Iterator[Said]], if_it_raises: Status) -> Iterator[Diagnosis]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.ingestion.load.bronze import Bronze
@@ -31,6 +31,11 @@ def current_rows(rules: Mapping[str, Any], loads: Sequence[Load], root: Path, se
     bronze = _bronze(rules, loads, root, session)
     mode = mode_for(bronze.rules)
     return table_rows(bronze, mode.select(bronze), extra=() if mode.has_table else bronze.rules.hidden)
+
+
+def no_rows(rules: Mapping[str, Any]) -> str:
+    """A SELECT with the columns of `current_rows`, which needs neither the lake nor the warehouse."""
+    return current_rows(rules, (), Path(), cast(Session, None))  # With no load, nothing asks the session.
 
 
 def held_back_rows(rules: Mapping[str, Any], loads: Sequence[Load], root: Path, session: Session) -> str | None:

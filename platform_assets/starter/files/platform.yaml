@@ -10,4 +10,4 @@ gmv:
   validation_error_threshold: 0.01  # the share of a feed file's rows that may be bad
   subsidiaries: [nacional, internacional]  # any other is a bad row
   start_date: 2026-01-01  # the first daily partition
-  feeds: {}  # per feed: file_pattern and any CSVSource option
+  feeds: {}  # per feed: file_pattern, format, columns, deleted and the options of that format

@@ -1,1 +1,0 @@
-"""Silver and gold in Dagster."""

@@ -1,0 +1,1 @@
+"""Any metric in Dagster: its assets, checks, jobs, sensors and schedules."""

@@ -1,0 +1,148 @@
+"""A metric's gold asset, partitioned by day, and how to ask for a run of it."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from datetime import date, timedelta
+from typing import Any
+
+import dagster as dg
+from pydantic import Field
+
+from platform_assets.core.errors import ConfigError
+from platform_assets.defs.metrics.names import Names
+from platform_assets.defs.metrics.opening import not_counted, open_metric
+from platform_assets.defs.metrics.partitions import charts, describe_day, describe_gaps
+from platform_assets.defs.metrics.silver import check_result, column_schema
+from platform_assets.defs.steps import Outcomes, ProjectResource, failure, plain_failures, table
+from platform_assets.metrics.days import days_from
+from platform_assets.metrics.gold import due
+from platform_assets.metrics.gold.publish import Held, Publication, publish
+from platform_assets.metrics.gold.restating import Approval
+from platform_assets.metrics.metric import Metric, MetricSpec
+
+NOT_HELD, ALL_COUNTED, UP_TO_DATE = "not_held", "all_events_counted", "restated_as_due"
+_CHECKS = {
+    NOT_HELD: "Every source is in, and silver is current and sound.",
+    ALL_COUNTED: "No row of its sources waits in the DLQ or the inbox.",
+    UP_TO_DATE: "No published day is withheld from restating.",
+}
+_ONE, _FIRST, _LAST = "dagster/partition", "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
+# `add_asset_metadata` lists the run's partitions at each call, which takes minutes for a range of many years.
+_MOST_OUTPUT_PARTITIONS = 400
+
+
+class GoldConfig(dg.Config):
+    approve: str | None = Field(default=None, description="The id of the change that awaits review, to publish it.")
+    approved_by: str = ""
+    approval_reason: str = ""
+
+
+def gold_asset(spec: MetricSpec) -> dg.AssetsDefinition:
+    warnings.filterwarnings("ignore", "Parameter `backfill_policy`", dg.BetaWarning)
+    names, layout, timezone = Names(spec.naming.metric), spec.layout, spec.calendar.timezone
+    columns = {"date": "date", **dict.fromkeys(layout.dimensions, "varchar")}
+    deadline = spec.settings.deadline_hour
+
+    @dg.asset(
+        key=names.gold,
+        description=(
+            f"The sum of {', '.join(layout.measure_names)} by {' and '.join(['day', *layout.dimensions])}. "
+            "A run also restates any other published day that late data has changed."
+        ),
+        deps=[names.silver],
+        partitions_def=dg.DailyPartitionsDefinition(spec.calendar.start_date.isoformat(), timezone=timezone),
+        # The window may not exceed the shortest day, which has 23 hours.
+        freshness_policy=dg.FreshnessPolicy.cron(
+            f"0 {deadline % 24} * * *", timedelta(hours=min(deadline, 23)), timezone
+        ),
+        backfill_policy=dg.BackfillPolicy.single_run(),
+        check_specs=[
+            *(dg.AssetCheckSpec(name, asset=names.gold, description=text) for name, text in _CHECKS.items()),
+            dg.AssetCheckSpec(spec.tie.name, asset=names.gold, description=spec.tie.description, blocking=True),
+        ],
+        metadata=column_schema(columns | {each.name: each.sql_type for each in layout.measures}),
+        code_version=spec.rules.code_version,
+        output_required=False,
+        group_name=names.group,
+        kinds={"duckdb", "gold"},
+    )
+    def gold(
+        context: dg.AssetExecutionContext,
+        config: GoldConfig,
+        project: ProjectResource,
+        outcomes: dg.ResourceParam[Outcomes],
+    ) -> Iterator[Any]:
+        with plain_failures(outcomes, context, project), open_metric(project.open(), names.metric) as metric:
+            approval = Approval(config.approve, config.approved_by, config.approval_reason) if config.approve else None
+            partitions = _partitions(context.run.tags)
+            asked = partitions or days_due(metric, context.instance, metric.spec.calendar.yesterday())
+            result = publish(metric, asked, context.run.run_id, approval)
+            missing = not_counted(metric.lake.project, metric.spec)
+        outcomes.found.append(result)
+        if isinstance(result, Held):
+            yield dg.AssetCheckResult(check_name=NOT_HELD, passed=False, metadata=held_metadata(result.reasons))
+            raise failure(result)
+        yield from _materializations(context, metric.spec, result, partitions)
+        yield dg.AssetCheckResult(check_name=NOT_HELD, passed=True)
+        yield _warning(ALL_COUNTED, not missing, {"missing": table([{"what": each} for each in missing])})
+        yield _warning(UP_TO_DATE, not result.withheld, describe_gaps(metric.spec, result.withheld))
+        yield check_result(result.tie)
+
+    return gold
+
+
+def _warning(name: str, passed: bool, metadata: dict[str, Any]) -> dg.AssetCheckResult:
+    return dg.AssetCheckResult(check_name=name, passed=passed, severity=dg.AssetCheckSeverity.WARN, metadata=metadata)
+
+
+def _materializations(
+    context: dg.AssetExecutionContext, spec: MetricSpec, result: Publication, partitions: list[date]
+) -> Iterator[Any]:
+    """The run's own partitions are its output, unless they are many. Any other day is an event beside that."""
+    output = {*partitions} if len(partitions) <= _MOST_OUTPUT_PARTITIONS else set()
+    # The asset's page shows whichever is recorded last, so each day that may be last has the charts.
+    ends = {min(output), max(output)} if output else {*list(result.days)[-1:]}
+    pictures = charts(spec, result.history)
+    for day, published in result.days.items():
+        metadata = describe_day(spec, published, day) | (pictures if day in ends else {})
+        if day in output:
+            context.add_asset_metadata(metadata, partition_key=day.isoformat())
+        else:
+            tags = {"dagster/code_version": spec.rules.code_version}
+            yield dg.AssetMaterialization(context.asset_key, partition=day.isoformat(), metadata=metadata, tags=tags)
+    if output:
+        yield dg.MaterializeResult()
+
+
+def held_metadata(reasons: list[str]) -> dict[str, Any]:
+    return {"held_because": table([{"reason": reason} for reason in reasons])}
+
+
+def _partitions(tags: Mapping[str, str]) -> list[date]:
+    """Read from the tags, since `dagster job launch` lets any text through as a partition."""
+    first, last = (tags.get(_ONE) or tags.get(tag) for tag in (_FIRST, _LAST))
+    if not first and not last:
+        return []
+    try:
+        days = days_from(date.fromisoformat(first or ""), date.fromisoformat(last or ""))
+    except ValueError:
+        days = []
+    if not days:
+        raise ConfigError(f"{first} to {last} is no range of days. Give the first, then the last, as YYYY-MM-DD.")
+    return days
+
+
+def days_due(metric: Metric, instance: dg.DagsterInstance, through: date) -> list[date]:
+    """The days for one run to ask for: every new day, or else one that is out of date, since the others go along."""
+    start_date = metric.spec.calendar.start_date
+    # After a crash between the lake and Dagster, a published day has no record there.
+    known = instance.get_materialized_partitions(Names(metric.spec.naming.metric).gold)
+    unknown = [day for day in days_from(start_date, through) if day.isoformat() not in known]
+    new = sorted({*due.unpublished(metric, through), *unknown})
+    return new or [max(day, start_date) for day in due.outdated(metric)[-1:]]
+
+
+def range_tags(days: list[date]) -> dict[str, str]:
+    if len(days) == 1:
+        return {_ONE: days[0].isoformat()}
+    return {_FIRST: days[0].isoformat(), _LAST: days[-1].isoformat()}

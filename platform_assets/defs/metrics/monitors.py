@@ -1,0 +1,78 @@
+"""A metric's monitors as asset checks, run each hour and after each run of gold."""
+
+from collections.abc import Iterable
+
+import dagster as dg
+
+from platform_assets.defs.ingest.specs import bronze_key
+from platform_assets.defs.metrics.automation import nothing_loaded
+from platform_assets.defs.metrics.names import Names
+from platform_assets.defs.metrics.opening import open_metric, watch
+from platform_assets.defs.steps import Outcomes, ProjectResource, plain_failures
+from platform_assets.ingestion import load_log
+from platform_assets.metrics.metric import MetricSpec
+from platform_assets.metrics.monitors.run import monitors_of
+from platform_assets.services.metrics.sources import may_have_loads
+
+
+def monitor_definitions(spec: MetricSpec) -> dg.Definitions:
+    names = Names(spec.naming.metric)
+
+    def asset_of(source: str | None) -> dg.AssetKey:
+        return bronze_key(source) if source else names.gold
+
+    specs = [
+        dg.AssetCheckSpec(each.name, asset=asset_of(each.source), description=each.description)
+        for each in monitors_of(spec)
+    ]
+
+    @dg.multi_asset_check(
+        name=names.of("gmv_monitors" if spec.naming.is_gmv else "monitors"), specs=specs, can_subset=True
+    )
+    def monitors(
+        context: dg.AssetCheckExecutionContext, project: ProjectResource, outcomes: dg.ResourceParam[Outcomes]
+    ) -> Iterable[dg.AssetCheckResult]:
+        with (
+            plain_failures(outcomes, context.op_execution_context, project),
+            open_metric(project.open(), names.metric) as metric,
+        ):
+            observations = watch(metric, load_log.now(), context.run.run_id)
+        outcomes.found.append(observations)
+        for each in observations:
+            if dg.AssetCheckKey(asset_of(each.source), each.monitor) in context.selected_asset_check_keys:
+                yield dg.AssetCheckResult(
+                    asset_key=asset_of(each.source),
+                    check_name=each.monitor,
+                    passed=each.passed,
+                    severity=dg.AssetCheckSeverity.WARN,
+                    metadata={"seen": each.message},
+                )
+
+    @dg.schedule(
+        "5 * * * *",
+        name=names.of("monitors_hourly"),
+        job_name=names.monitor_job,
+        execution_timezone="UTC",
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+    )
+    def monitors_hourly(project: ProjectResource) -> dg.RunRequest | dg.SkipReason:
+        return dg.RunRequest() if may_have_loads(project.open(), spec.sources) else dg.SkipReason(nothing_loaded(spec))
+
+    @dg.asset_sensor(
+        asset_key=names.gold,
+        name=names.of("monitors_after_gold"),
+        job_name=names.monitor_job,
+        minimum_interval_seconds=60,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+    def monitors_after_gold() -> dg.RunRequest:
+        """Dagster shows a check as not evaluated once its asset has been materialized again."""
+        return dg.RunRequest()
+
+    description = f"Runs the monitors of {spec.naming.title}."
+    return dg.Definitions(
+        asset_checks=[monitors],
+        jobs=[dg.define_asset_job(names.monitor_job, dg.AssetSelection.checks(monitors), description=description)],
+        sensors=[monitors_after_gold],
+        schedules=[monitors_hourly],
+    )

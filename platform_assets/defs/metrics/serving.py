@@ -1,0 +1,99 @@
+"""The asset of a metric's served copy, and the sensor that keeps it current."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import dagster as dg
+from pydantic import Field
+
+from platform_assets.core.errors import ConfigError
+from platform_assets.defs import notices
+from platform_assets.defs.metrics.names import Names
+from platform_assets.defs.metrics.opening import open_metric
+from platform_assets.defs.runs import Attempts, is_running
+from platform_assets.defs.steps import Outcomes, ProjectResource, failure, plain_failures, table
+from platform_assets.metrics.history.files import latest_version
+from platform_assets.metrics.metric import MetricSpec
+from platform_assets.services.metrics.catalog import served_tables
+from platform_assets.services.metrics.serve import serve
+
+PROOF = "matches_the_lake"
+
+
+class ServeConfig(dg.Config):
+    repair: bool = Field(default=False, description="Replace every served row, and not only the restated days.")
+
+
+def serving_asset(spec: MetricSpec) -> dg.AssetsDefinition:
+    names = Names(spec.naming.metric)
+
+    @dg.asset(
+        key=names.serving,
+        description=f"The tables {', '.join(f'`{name}`' for name in served_tables(spec))} in the warehouse.",
+        deps=[names.gold, names.silver] if spec.settings.serve_silver else [names.gold],
+        check_specs=[dg.AssetCheckSpec(PROOF, asset=names.serving, description="Every served cell equals the lake's.")],
+        code_version=spec.rules.code_version,
+        group_name=names.group,
+    )
+    def serving(
+        context: dg.AssetExecutionContext,
+        config: ServeConfig,
+        project: ProjectResource,
+        outcomes: dg.ResourceParam[Outcomes],
+    ) -> Iterator[Any]:
+        with plain_failures(outcomes, context, project), open_metric(project.open(), names.metric) as metric:
+            served = serve(metric, config.repair)
+            states = {
+                names.of(PROOF): str(served) if served.differences else None,
+                names.of("glue_catalog"): served.unregistered,
+            }
+            notices.tell_of_incidents(metric.lake.project, spec.naming.title, states, context.run.run_id)
+        outcomes.found.append(served)
+        metadata: dict[str, Any] = {"history_version": served.version, "days_replaced": served.days}
+        if served.silver_version:
+            metadata["silver_version"] = served.silver_version
+        if served.silver_left:
+            metadata["silver_not_served"] = served.silver_left
+        yield dg.MaterializeResult(metadata=metadata)
+        evidence: dict[str, Any] = {"differences": served.differences, "sample": table(served.sample)}
+        yield dg.AssetCheckResult(check_name=PROOF, passed=not served.differences, metadata=evidence)
+        if served.differences or served.unregistered:
+            raise failure(served if served.differences else served.unregistered)
+
+    return serving
+
+
+def _last_served(instance: dg.DagsterInstance, names: Names) -> list[object]:
+    last = instance.get_latest_materialization_event(names.serving)
+    metadata = last.asset_materialization.metadata if last and last.asset_materialization else {}
+    return [metadata[name].value if name in metadata else 0 for name in ("history_version", "silver_version")]
+
+
+def serving_sensor(names: Names) -> dg.SensorDefinition:
+    @dg.sensor(
+        name=names.of("serve_when_published"),
+        job_name=names.serving_job,
+        minimum_interval_seconds=15,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+    def serve_when_published(
+        context: dg.SensorEvaluationContext, project: ProjectResource
+    ) -> dg.SensorResult | dg.SkipReason:
+        """Serves each new version of gold, and of silver if that is served too."""
+        try:
+            with open_metric(project.open(), names.metric) as metric:
+                silver_version = metric.silver_version() if metric.spec.settings.serve_silver else 0
+                versions = [latest_version(metric.lake), silver_version]
+        except ConfigError as error:
+            return dg.SkipReason(str(error))
+        is_busy = is_running(context.instance, names.serving_job, names.silver_job, names.gold_job)
+        if is_busy or versions == _last_served(context.instance, names):
+            return dg.SkipReason(f"Version {versions[0]} is served, or a run is under way.")
+        cursor = Attempts.model_validate_json(context.cursor or "{}")
+        key = cursor.next_key(versions, time.time())
+        if not key:
+            return dg.SkipReason("The last run did not serve all of it. It will be tried again.")
+        return dg.SensorResult(run_requests=[dg.RunRequest(run_key=key)], cursor=cursor.model_dump_json())
+
+    return serve_when_published

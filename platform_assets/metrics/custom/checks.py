@@ -1,0 +1,117 @@
+"""The checks on a custom metric's silver. They run when it is built, and its manifest keeps their results."""
+
+from collections.abc import Iterator
+from datetime import date
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from platform_assets.core.queries import identifier, literal
+from platform_assets.metrics.checks import SAMPLE_ROWS, Check, CheckResult, run_check
+from platform_assets.metrics.custom.rules import DAY, EntryRules
+from platform_assets.metrics.lake import Lake
+from platform_assets.metrics.loads import LoadLog
+
+UNIQUE_KEYS = Check(
+    "unique_keys",
+    True,
+    "No two entries have the same key.",
+    "A join may match several rows. Correct the data or the query, or add a column to the key.",
+)
+REQUIRED_VALUES = Check(
+    "required_values",
+    True,
+    "Each entry has a date and every measure.",
+    "Load what is missing, such as an exchange rate, or have the query leave these out or give them a value.",
+)
+TIES_TO_BRONZE = Check(
+    "ties_to_bronze",
+    True,
+    "Each bronze file has the rows that the load log says.",
+    "A bronze file was changed. Restore it.",
+)
+COMPLETE_INPUTS = Check(
+    "complete_inputs",
+    True,
+    "No input lacks a row for want of an earlier event, or fails a blocking check of its own.",
+    "Load the earlier events, or see to that check.",
+)
+TOTALS_FIT = Check("day_totals_fit", True, "Each sum of whole numbers fits 64 bits.", "Cast that measure to a decimal.")
+SINCE_START_DATE = Check(
+    "dated_since_start_date",
+    False,
+    "No entry is dated before the first partition.",
+    "These entries are in no partition. Set start_date earlier in the metric's file.",
+)
+NOT_FAR_AHEAD = Check(
+    "dates_not_far_ahead",
+    False,
+    "No entry is dated more than 31 days ahead.",
+    "These count once their day is over. If a year is mistyped, send a correction.",
+)
+TIES_TO_SILVER = Check(
+    "ties_to_silver",
+    True,
+    "Every published day's file equals the sum of its entries in silver, exactly.",
+    "Silver's file or a day's file was changed. Rebuild the metric.",
+)
+OF_INPUTS = (TIES_TO_BRONZE, COMPLETE_INPUTS)
+
+
+def on_silver(rules: EntryRules) -> tuple[Check, ...]:
+    always = (REQUIRED_VALUES, TIES_TO_BRONZE, COMPLETE_INPUTS, TOTALS_FIT, SINCE_START_DATE, NOT_FAR_AHEAD)
+    return (UNIQUE_KEYS, *always) if rules.key else always
+
+
+def fits(rules: EntryRules) -> str:
+    """A test on a row of `EntryRules.sums`."""
+    whole = [identifier(each.name) for each in rules.layout.measures if each.scale is None]
+    return " and ".join(f"try_cast({name} as bigint) is not null" for name in whole) or "true"
+
+
+def of_entries(lake: Lake, rules: EntryRules, start_date: date) -> Iterator[CheckResult]:
+    """The views `entries` and `figures` are silver and its sums."""
+    if rules.key:
+        yield _unique_keys(lake, rules)
+    yield _required_values(lake, rules)
+    yield run_check(lake.rows, TOTALS_FIT, f"select * exclude (_entries) from figures where not ({fits(rules)})")
+    per_day = "select date::varchar as date, sum(_entries)::bigint as entries from figures where {} group by all"
+    yield run_check(lake.rows, SINCE_START_DATE, per_day.format(f"figures.date < {literal(start_date)}"))
+    yield run_check(lake.rows, NOT_FAR_AHEAD, per_day.format("figures.date > current_date + 31"))
+
+
+def _as_text(names: tuple[str, ...]) -> str:
+    return ", ".join(f"{name}::varchar as {name}" for name in map(identifier, names))
+
+
+def _unique_keys(lake: Lake, rules: EntryRules) -> CheckResult:
+    """Hashes are grouped first, since they take the same little memory however long the keys are."""
+    hashed = f"hash({', '.join(map(identifier, rules.key))})"
+    lake.sql.execute(
+        f"create or replace table shared_hashes as select {hashed} as shared from entries group by 1 having count(*) > 1"
+    )
+    if not lake.rows("from shared_hashes limit 1"):
+        return CheckResult(UNIQUE_KEYS)
+    repeats = (
+        f"select {_as_text(rules.key)}, count(*) as entries from entries where {hashed} in (from shared_hashes) "
+        f"group by {', '.join(f'entries.{identifier(name)}' for name in rules.key)} having count(*) > 1"
+    )
+    return run_check(lake.rows, UNIQUE_KEYS, repeats)
+
+
+def _required_values(lake: Lake, rules: EntryRules) -> CheckResult:
+    shown = tuple(dict.fromkeys([*(rules.key or rules.columns), rules.date, *rules.measures]))
+    missing = " or ".join(f"entries.{identifier(name)} is null" for name in (DAY, *rules.measures))
+    return run_check(lake.rows, REQUIRED_VALUES, f"select {_as_text(shown)} from entries where {missing}")
+
+
+def of_bronze(lake: Lake, log: LoadLog) -> CheckResult:
+    gaps = []
+    for load in log.active:
+        try:
+            stored = pq.read_metadata(lake.data / load.bronze_path).num_rows
+        except (OSError, pa.ArrowException):
+            stored = None
+        if stored != load.rows:
+            gaps.append({"file": load.bronze_path, "rows": stored, "rows_loaded": load.rows})
+    return CheckResult(TIES_TO_BRONZE, len(gaps), tuple(gaps[:SAMPLE_ROWS]))

@@ -1,0 +1,38 @@
+"""The feeds' events in bronze, as queries."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import duckdb
+
+from platform_assets.core.queries import literal, query, read_parquet
+from platform_assets.metrics.lake import BRONZE_OPTIONS, Lake
+from platform_assets.metrics.loads import source_of
+
+
+@cache
+def _columns(feed: str) -> dict[str, str]:
+    with duckdb.connect() as connection:
+        described = connection.execute(query(f"bronze/{feed}")).execute(f"describe {feed}").fetchall()
+    return {name: sql_type for name, sql_type, *_ in described}
+
+
+def no_events(feed: str) -> str:
+    columns = ", ".join(f"null::{sql_type} as {name}" for name, sql_type in _columns(feed).items())
+    return f"select {columns} where false"
+
+
+def events(lake: Lake, feed: str, bronze_paths: Sequence[str]) -> str:
+    """A query for the feed's events in these bronze files."""
+    paths = [path for path in bronze_paths if source_of(path) == feed]
+    if not paths:
+        return no_events(feed)
+    lake.files.need(paths)
+    # Only some files have the sequence or the delete flag. Unlike `union_by_name`, a schema opens no file up front.
+    schema = ", ".join(
+        f"{literal(name)}: {{name: {literal(name)}, type: {literal(sql_type)}, default_value: null}}"
+        for name, sql_type in _columns(feed).items()
+        if name != "_load_id"
+    )
+    stored = read_parquet((lake.data / path for path in paths), f"{BRONZE_OPTIONS}, schema = map {{{schema}}}")
+    return f"select * from {stored}"

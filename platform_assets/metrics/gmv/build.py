@@ -1,0 +1,138 @@
+"""Builds silver: one row per purchase, in files by week. A build rewrites only the weeks it changes."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+
+from platform_assets.core.queries import query
+from platform_assets.core.wording import counted
+from platform_assets.metrics.gmv import checks, rules
+from platform_assets.metrics.gmv.engines import open_engine
+from platform_assets.metrics.gmv.engines.engine import WEEK, Engine
+from platform_assets.metrics.gmv.feeds import FEEDS
+from platform_assets.metrics.gmv.manifest import FORMAT, Manifest, folder, manifest_of
+from platform_assets.metrics.gmv.silver import PurchaseSilver
+from platform_assets.metrics.lake import Lake
+from platform_assets.metrics.loads import LoadLog, refuse_losses, stored_bronze
+from platform_assets.metrics.metric import SilverBuild
+from platform_assets.storage.backups import back_up
+from platform_assets.storage.parquet import BRONZE_FORMAT, refuse_newer
+
+# With more new events than this, and than a third of all, a full refresh is quicker.
+BACKLOG_EVENTS = 2_000_000
+
+
+def _rules(lake: Lake) -> dict[str, object]:
+    """All that silver depends on besides bronze. A change to any of it rebuilds silver."""
+    sql = hashlib.sha256(query("silver/purchase_clean").encode()).hexdigest()[:16]
+    return lake.project.settings.gmv.model_dump(include={"ordering", "sequence_column", "engine"}) | {"sql": sql}
+
+
+def _has_other_rows(manifest: Manifest, log: LoadLog) -> bool:
+    then = dict(zip(manifest.bronze, manifest.events, strict=True))
+    return any(then.get(load.bronze_path, load.rows) != load.rows for load in log.active)
+
+
+def why_behind(lake: Lake, manifest: Manifest, log: LoadLog) -> str | None:
+    if not manifest.version:
+        return "it has not been built"
+    if manifest.format < FORMAT:
+        return "it is in an older format"
+    if not manifest.is_whole(folder(lake)):
+        return "some of its files are missing or were changed"
+    if manifest.rules != _rules(lake):
+        return "the rules have changed"
+    if _has_other_rows(manifest, log):
+        return "a file has loaded again, with other rows"
+    if changed := set(manifest.bronze) ^ set(log.bronze_paths):
+        return f"{counted(len(changed), 'load')} came or went since it was built"
+    return None
+
+
+def build(lake: Lake, read_log: Callable[[], LoadLog], full_refresh: bool = False) -> SilverBuild:
+    # The log is read under the lock, or a build that had waited could put silver back to an older state.
+    with lake.lock() as scratch, open_engine(lake) as engine:
+        stored = stored_bronze(lake, FEEDS)  # Before the log, so that a load which commits in between is known to it.
+        log, manifest = read_log(), manifest_of(lake)
+        computed: int | None = 0
+        if full_refresh or why_behind(lake, manifest, log):
+            refuse_losses(lake, stored, log)
+            _refuse_newer_bronze(lake, manifest, log)
+            if manifest.format < FORMAT:
+                back_up(lake.files, lake.files.names("silver"), "silver", manifest.format)
+                full_refresh = True
+            engine.take_note(log, full_refresh)
+            start = Manifest(manifest.version) if full_refresh else manifest
+            manifest, computed = _rebuild(lake, engine, start, log, scratch)
+            manifest.write(lake.files)
+        for leftover in {*(folder(lake) / "purchase_clean").glob("*")} - {*manifest.paths(folder(lake))}:
+            lake.files.remove(f"silver/purchase_clean/{leftover.name}")
+        results = PurchaseSilver(lake, engine, manifest, log).check(blocking_only=False)
+        purchases = _count(engine, "purchase_clean")
+        overruled = checks.run(engine, checks.OVERRULED, "silver/overruled_events")
+        return SilverBuild(manifest.version, purchases, purchases if computed is None else computed, results, overruled)
+
+
+def _refuse_newer_bronze(lake: Lake, manifest: Manifest, log: LoadLog) -> None:
+    lake.files.need(new := {*log.bronze_paths} - {*manifest.bronze})
+    for path in new:
+        refuse_newer(lake.data / path, BRONZE_FORMAT)
+
+
+def _count(engine: Engine, view: str) -> int:
+    return int(engine.rows(f"select count(*) as found from {view}")[0]["found"])
+
+
+def _rebuild(lake: Lake, engine: Engine, old: Manifest, log: LoadLog, scratch: Path) -> tuple[Manifest, int | None]:
+    """Also returns how many purchases were computed, or None for all."""
+    rules.register(lake)
+    engine.share("rules")
+    if _is_a_good_start(lake, old, log):
+        rows, files = _changed_weeks(lake, engine, old, log)
+        drafts, computed = engine.write(rows, scratch), _count(engine, "touched")
+    else:
+        files, computed = {}, None
+        drafts = [
+            draft
+            for _ in engine.slices(log, scratch)
+            for draft in engine.write(query("silver/purchase_clean"), scratch)
+        ]
+    for number, draft in enumerate(drafts):
+        name = f"{draft.parent.name.removeprefix('week=')}.v{old.version + 1}.{number}.parquet"
+        files[name] = draft.stat().st_size
+        lake.files.put(draft, f"silver/purchase_clean/{name}")
+    events = [load.rows for load in log.active]
+    return Manifest(old.version + 1, _rules(lake), log.bronze_paths, dict(sorted(files.items())), events), computed
+
+
+def _is_a_good_start(lake: Lake, old: Manifest, log: LoadLog) -> bool:
+    known = set(old.bronze)
+    new = sum(load.rows for load in log.active if load.bronze_path not in known)
+    is_backlog = new > max(BACKLOG_EVENTS, sum(load.rows for load in log.active) // 3)
+    is_sound = old.rules == _rules(lake) and old.is_whole(folder(lake)) and not _has_other_rows(old, log)
+    return bool(old.files) and is_sound and not is_backlog
+
+
+def _changed_weeks(lake: Lake, engine: Engine, old: Manifest, log: LoadLog) -> tuple[str, dict[str, int]]:
+    """A query for the whole of each week that changes, and the files that stay."""
+    paths = log.bronze_paths
+    for feed in FEEDS:
+        engine.events(f"changed_{feed}", feed, sorted({*old.bronze} ^ {*paths}))
+    engine.events_with("purchases_of_changed_items", "purchase", paths, "prod_item_id", "changed_product_item")
+    engine.keep("touched", query("silver/touched_purchases"))
+    for feed in ("purchase", "purchase_extra_info"):
+        engine.events_with(feed, feed, paths, "purchase_id", "touched")
+    engine.events_with("product_item", "product_item", paths, "prod_item_id", "purchase")
+    engine.keep("fresh", query("silver/purchase_clean"))
+    engine.files("old_rows", old.paths(folder(lake)))
+    found = engine.rows(
+        f"select {WEEK} as week from fresh union "
+        f"select {WEEK} from old_rows where purchase_id in (select purchase_id from touched)"
+    )
+    weeks = {row["week"].isoformat() for row in found}
+    kept = {name: size for name, size in old.files.items() if name.partition(".")[0] not in weeks}
+    rows = "select * from fresh"
+    if replaced := [path for path in old.paths(folder(lake)) if path.name not in kept]:
+        engine.files("replaced", replaced)
+        rows += " union all select * from replaced where not exists (select 1 from touched where touched.purchase_id = replaced.purchase_id)"
+    return rows, kept

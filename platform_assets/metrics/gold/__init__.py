@@ -1,0 +1,1 @@
+"""Publishes a metric's daily figures, decides when not to, and reads them back."""
