@@ -10,6 +10,7 @@ from platform_assets.cli import cli
 from platform_assets.core.deployment import NAMES
 from platform_assets.core.settings import Settings
 from platform_assets.defs.build import build_definitions
+from platform_assets.metrics.custom.definition import MetricSettings
 from platform_assets.migration import plugins
 from platform_assets.migration.config import Config
 from platform_assets.web import api, pages
@@ -55,6 +56,7 @@ def keys(schema, path, models):
 def in_dagster(home):
     home.settings("gmv: {serve: true}")
     home.source(options="expected_within=timedelta(days=1)")
+    home.write("metrics/m.yml", "{query: 'select day, amount from t', date: day, measures: [amount], serve: true}")
     Move(home, None)
     repository = build_definitions(home.project).get_repository_def()
     yield from (f"asset {key.to_user_string()}" for key in repository.asset_graph.get_all_asset_keys())
@@ -74,7 +76,7 @@ def surface(home):
     for route in (*api.router.routes, *pages.router.routes):
         yield from (f"route {method} {route.path}" for method in route.methods)
     yield from (f"variable {name}" for name in NAMES)
-    for model, path in ((Settings, "setting "), (Config, "migration key ")):
+    for model, path in ((Settings, "setting "), (MetricSettings, "setting of a metric "), (Config, "migration key ")):
         yield from keys(schema := model.model_json_schema(), path, schema["$defs"])
     yield from in_dagster(home)
 
