@@ -11,7 +11,9 @@ import pytest
 from platform_assets.cli import cli
 from platform_assets.core.config_file import read_config
 from platform_assets.core.settings import Settings
+from platform_assets.metrics.custom.definition import MetricSettings
 from platform_assets.migration.config import Config
+from platform_assets_tests.home import purchase
 from platform_assets_tests.moves import Move
 
 ROOT = Path(__file__).parents[1]
@@ -20,6 +22,7 @@ PAGES = {path.relative_to(ROOT).as_posix(): path.read_text() for path in [ROOT /
 GUIDES = {
     "README.md": "1250.75",
     "docs/loading.md": "Undone",
+    "docs/metrics.md": "changed   a1    BR         -30.00         0  orders_2.csv",
     "docs/gmv.md": "It ties to silver",
     "docs/migration.md": "PASS: first",
     "docs/migration-config.md": "total: amount",
@@ -55,6 +58,26 @@ def test_a_guide_works_in_an_empty_folder(home, running, page):
     assert GUIDES[page] in done.stdout + done.stderr
 
 
+def test_the_recipes_for_metrics_give_the_figures_that_they_promise(home):
+    for text, _ in blocks("docs/metrics.md", "(?:python|yaml)"):
+        home.write(text[2:].partition("\n")[0], text)
+    home.source("code: str; since: datetime; rate: Decimal", name="rates", grain=["code", "since"])
+    home.source("id: str; refunded_at: datetime; amount: Money", name="refunds")
+    home.source("order_id: str; quantity: int; price: Money", "append=True", name="items", grain=[])
+    home.load("id,paid_at,country,currency,status,total\na,2026-01-10 12:00,,USD,paid,10.00\n", "orders_1.csv")
+    home.load("code,since,rate\nUSD,2026-01-09,5\nUSD,2026-01-11,6\n", "rates.csv")
+    home.load("id,refunded_at,amount\na,2026-01-12 12:00,4.00\n", "refunds.csv")
+    home.load("order_id,quantity,price\na,2,3.00\na,1,4.00\n", "items.csv")
+    home.feed([purchase(1), purchase(2, "CANCELADA")], [], [])
+    for name, figures in {
+        "revenue_in_brl": ["2026-01-10,USD,50.00"],
+        "net_revenue": ["2026-01-10,10.00,10.00", "2026-01-12,0.00,-4.00"],
+        "baskets": ["2026-01-10,10.00,3,1"],
+        "gmv_by_producer": ["2026-01-10,9,100.00"],
+    }.items():
+        assert (home.build(name).tie.passed, home.gold(name)) == (True, figures)
+
+
 def test_every_command_has_the_flags_that_it_is_shown_with():
     lines = [line for text in PAGES.values() for line in re.findall(r"^platform-assets (.*)", text, re.MULTILINE)]
     assert len(lines) > 20
@@ -66,7 +89,7 @@ def test_every_command_has_the_flags_that_it_is_shown_with():
         command.make_parser(click.Context(command)).parse_args(words)
 
 
-def test_every_yaml_example_is_valid_settings_or_part_of_a_migration(tmp_path):
+def test_every_yaml_example_is_valid_settings_a_metric_or_part_of_a_migration(tmp_path):
     examples = [text for page in PAGES for text, _ in blocks(page, "yaml")]
     side = {"type": "sqlite", "database": "a.db"}
     tables = [{"name": name} for name in ("customers", "order_details")]
@@ -74,7 +97,9 @@ def test_every_yaml_example_is_valid_settings_or_part_of_a_migration(tmp_path):
     for text in examples:
         (path := tmp_path / "example.yml").write_text(text)
         given = read_config(path, dict.fromkeys(re.findall(r"\$\{(\w+)\}", text), "https://example.com/a"))
-        if given.keys() <= Settings.model_fields.keys():
+        if "query" in given:
+            MetricSettings.model_validate(given)
+        elif given.keys() <= Settings.model_fields.keys():
             Settings.model_validate(given)
         else:
             Config.model_validate({"source": side, "target": side, "tables": tables} | given)
