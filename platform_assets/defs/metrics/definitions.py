@@ -1,7 +1,7 @@
 """Puts together the definitions of one metric, and of all that a project's files define."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import dagster as dg
 
@@ -74,7 +74,7 @@ def _broken(names: Names, message: str) -> dg.Definitions:
     ]
 
     @dg.multi_asset(name=names.of("bad_definition"), specs=specs, can_subset=True)
-    def fails() -> Iterator[dg.MaterializeResult[None]]:
+    def fails():  # type: ignore[no-untyped-def]  # Dagster would read an annotation as the types of its outputs.
         raise failure(message)
 
     return dg.Definitions(assets=[fails], jobs=[asset_job(names.gold_job, [fails], description)])
