@@ -28,13 +28,14 @@ def counts(load):
 
 @pytest.mark.parametrize("mode", AFTER)
 def test_a_mode_works_from_first_load_to_undo(home, mode):
+    second = SECOND if mode == "changes" else SECOND.replace("D,A", "U,A")  # The others refuse a delete.
     declare(home, mode, fields=FIELDS)
     home.load(FIRST)
     declare(home, mode, f"lineage_columns=True, {AUDIT}", FIELDS)
     with home.stores() as stores:
-        tried = try_file(stores.warehouse, stores.lake, source_of(home), inbox.named([home.write("t.csv", SECOND)])[0])
+        tried = try_file(stores.warehouse, stores.lake, source_of(home), inbox.named([home.write("t.csv", second)])[0])
     assert (tried.status, tried.deleted) == ("loaded", AFTER[mode][0][2])
-    assert counts(home.load(SECOND)) == AFTER[mode][0]
+    assert counts(home.load(second)) == AFTER[mode][0]
     assert "failed its audit" in resend(home, exported(home, n="0")).message
     resend(home, exported(home, n="3"))
     assert table_rows(home, "id, n, _source_load_id") == AFTER[mode][1]

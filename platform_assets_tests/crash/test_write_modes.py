@@ -7,23 +7,23 @@ from platform_assets_tests.crash.trials import Kill, survives
 from platform_assets_tests.modes import declare
 
 FIRST = "Op,id,n,seq\nI,1,1,1\nI,2,2,1\nI,3,x,1\n"
-SECOND = "Op,id,n,seq\nD,1,5,2\nU,3,3,2\nU,4,x,2\n"
+SECOND = "Op,id,n,seq\nU,1,5,2\nU,3,3,2\nU,4,x,2\n"
 
 
 class ReplacedNamesake(FirstLoad):
-    mode = "append"
+    mode, second = "append", SECOND
 
     def prepare(self):
         declare(self.home, self.mode)
         self.home.load(FIRST)
-        self.home.drop(SECOND)
+        self.home.drop(self.second)
 
     def narrowed(self, steps, calls):
         return [step for step in steps if step.kind == "rename" or "warehouse" in step.place]
 
 
 class AppliedChanges(ReplacedNamesake):
-    mode = "changes"
+    mode, second = "changes", SECOND + "D,2,,2\n"
 
 
 class UndoneReplacement(Undo):

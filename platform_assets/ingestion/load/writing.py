@@ -6,6 +6,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 import polars as pl
+import pyarrow.parquet as pq
 
 from platform_assets import telemetry
 from platform_assets.core.wording import counted
@@ -52,20 +53,25 @@ def _write(incoming: Incoming, trial: bool) -> Load:
         return _rejected(incoming.load, plan.rejection)
     rebuild = _plan_rebuild(incoming, latest, needed or []) if latest else None
     if needed is not None or trial:
-        return _through_a_stage(incoming, plan, rebuild, needed or [], trial)
+        return _through_a_stage(incoming, plan, rebuild, needed or [], trial, began)
 
     session.drop(target.name)
     session.create(target)  # Before the audit, which may compare the file with it.
     if incoming.source.audit_query or rebuild:
-        load = _through_a_stage(incoming, plan, rebuild, [], trial)
+        load = _through_a_stage(incoming, plan, rebuild, [], trial, began)
         if load.status == "rejected":
             session.drop(target.name)
         return load
     assert plan.rows
     session.fill(target, [plan.rows])  # With nothing to audit or compare, a stage would only double the work.
-    inserted, message = scan(plan.rows).select(pl.len()).collect().item(), "\n".join(plan.notes) or None
-    load = replace(incoming.load, inserted=inserted, replaced=plan.replaced, message=message)
+    load = replace(
+        incoming.load, inserted=_count_rows(plan), replaced=plan.replaced, message="\n".join(plan.notes) or None
+    )
     return replace(load, merge_seconds=time.monotonic() - began)
+
+
+def _count_rows(plan: Plan) -> int:
+    return int(pq.read_metadata(plan.rows).num_rows) if plan.rows else 0
 
 
 def _plan_rebuild(incoming: Incoming, latest: Load, needed: list[Change]) -> Plan | None:
@@ -75,9 +81,7 @@ def _plan_rebuild(incoming: Incoming, latest: Load, needed: list[Change]) -> Pla
     gains_lineage = rules.lineage and (not earlier.lineage or any(change.is_lineage for change in needed))
     if is_empty and replay.mode.refills_table:
         plan = replay.plan_rebuild(incoming.active)
-        assert plan.rows
-        has_rows = scan(plan.rows).select(pl.len()).collect().item() > 0
-        return replace(plan, notes=("since it was empty or gone",)) if has_rows else None
+        return replace(plan, notes=("since it was empty or gone",)) if _count_rows(plan) else None
     if is_empty or (earlier.mode == rules.mode and not gains_lineage):
         return None
     if not is_all_in_bronze(rules, incoming.log):
@@ -86,8 +90,10 @@ def _plan_rebuild(incoming: Incoming, latest: Load, needed: list[Change]) -> Pla
     return replace(replay.plan_rebuild(incoming.active), notes=(reason,))
 
 
-def _through_a_stage(incoming: Incoming, plan: Plan, rebuild: Plan | None, needed: list[Change], trial: bool) -> Load:
-    session, load, target, began = incoming.session, incoming.load, table(incoming.source), time.monotonic()
+def _through_a_stage(
+    incoming: Incoming, plan: Plan, rebuild: Plan | None, needed: list[Change], trial: bool, began: float
+) -> Load:
+    session, load, target = incoming.session, incoming.load, table(incoming.source)
     is_empty = not load.rows_before and (trial or not rebuild)
     with staged_plan(session, target, plan, is_empty) as staged:
         staged_at = time.monotonic()
