@@ -10,7 +10,7 @@ from measuring import Line, agree, measure, median
 
 ENTRIES, DAYS, FILES = 5_000_000, 365, 12
 START = datetime.now(UTC).date() - timedelta(days=DAYS + 1)
-LAST = START + timedelta(days=DAYS)
+LAST = START + timedelta(days=DAYS - 1)
 
 _SOURCE = """\
 from datetime import datetime

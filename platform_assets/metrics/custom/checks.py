@@ -85,13 +85,16 @@ def _as_text(names: tuple[str, ...]) -> str:
 
 
 def _unique_keys(lake: Lake, rules: EntryRules) -> CheckResult:
-    """Hashes are grouped first, since they take the same little memory however long the keys are."""
+    """Sorted hashes take 8 bytes an entry, however long the keys are. Only entries that share one are then compared."""
+    import numpy as np
+
     hashed = f"hash({', '.join(map(identifier, rules.key))})"
-    lake.sql.execute(
-        f"create or replace table shared_hashes as select {hashed} as shared from entries group by 1 having count(*) > 1"
-    )
-    if not lake.rows("from shared_hashes limit 1"):
+    hashes = np.asarray(lake.sql.sql(f"select {hashed} as hashed from entries").fetchnumpy()["hashed"])
+    hashes.sort()
+    shared = hashes[1:][hashes[1:] == hashes[:-1]]
+    if not len(shared):
         return CheckResult(UNIQUE_KEYS)
+    lake.sql.register("shared_hashes", pa.table({"shared": shared}))
     repeats = (
         f"select {_as_text(rules.key)}, count(*) as entries from entries where {hashed} in (from shared_hashes) "
         f"group by {', '.join(f'entries.{identifier(name)}' for name in rules.key)} having count(*) > 1"

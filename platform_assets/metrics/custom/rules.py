@@ -63,7 +63,8 @@ class EntryRules(BaseModel, frozen=True):
         if sql_type == "DATE" or self.timezone == "UTC":
             day = f"{column}::date"
         else:
-            instant = column if "ZONE" in sql_type else f"timezone('UTC', {column}::timestamp)"
+            # Going through the epoch spares a call to ICU, which is the slowest part of a simple query.
+            instant = column if "ZONE" in sql_type else f"make_timestamptz(epoch_us({column}::timestamp))"
             day = f"timezone({literal(self.timezone)}, {instant})::date"
         return f"case when {column} between date '0001-01-02' and date '9999-12-30' then {day} end"
 
