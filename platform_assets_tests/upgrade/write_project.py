@@ -25,7 +25,21 @@ READINGS = [
 ]
 
 
-def write(home, has_migrations):
+def write_metric(home):
+    from platform_assets_tests.metrics.custom import shop
+
+    shop.define(home, start_date="2026-01-09")
+    shop.send(home, "lines_1", "2026-01-10,tea,2.00", "2026-01-10,tea,2.00")
+    shop.send(home, "orders_1", shop.order("a"), shop.order("b", "5.00", store=""))
+    home.run("metric", "build", "revenue", "--through", "2026-01-12")
+    shop.send(home, "orders_2", shop.deleted("a", 2))
+    shop.define(home, start_date="2026-01-09", dimensions=None)
+    home.run("metric", "build", "revenue", "--through", "2026-01-12")
+    reads = [f"metric {verb} revenue 2026-01-10" for verb in ("history", "explain")]
+    return ["sql 'select * from orders'", "sql 'select * from lines'", "metric show revenue", *reads]
+
+
+def write(home, has_migrations, has_metrics):
     from platform_assets_tests.home import HEADER, extra, item, purchase
 
     home.settings("gmv: {start_date: 2026-01-09}")
@@ -41,8 +55,9 @@ def write(home, has_migrations):
     home.drop_feeds([purchase(1, amount="90.00", released=12, arrived=13)], [extra(2, "internacional")])
     home.run("ingest")
     home.run("gmv", "build", "--through", "2026-01-12")
+    readings = READINGS + (write_metric(home) if has_metrics else [])
     if not has_migrations:
-        return READINGS
+        return readings
     for side, rows in (("old", "(1, 'a'), (2, 'b'), (3, 'c')"), ("new", "(1, 'a'), (2, 'B')")):
         with closing(sqlite3.connect(home.root / f"{side}.db")) as database:
             database.executescript(f"create table t (id int primary key, v text); insert into t values {rows}")
@@ -64,7 +79,7 @@ def write(home, has_migrations):
         ],
         exits=2,
     )
-    return [*READINGS, "differences first", "gmv explain 2026-01-10"]
+    return [*readings, "differences first", "gmv explain 2026-01-10"]
 
 
 def _without_owner(entry):
@@ -78,7 +93,8 @@ if __name__ == "__main__":
     from platform_assets_tests.home import COMMAND, Home
 
     home = Home(Path(sys.argv[1]))
-    readings = write(home, b"validate" in subprocess.check_output([*COMMAND, "--help"]))
+    commands = subprocess.check_output([*COMMAND, "--help"]).split()
+    readings = write(home, b"validate" in commands, b"metric" in commands)
     home.write("expected.json", json.dumps({each: home.json(*shlex.split(each)) for each in readings}, indent=1))
     for folder in ("dagster", ".work"):
         shutil.rmtree(home.data / folder)

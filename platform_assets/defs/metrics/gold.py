@@ -27,7 +27,9 @@ _CHECKS = {
     UP_TO_DATE: "No published day is withheld from restating.",
 }
 _ONE, _FIRST, _LAST = "dagster/partition", "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
-# `add_asset_metadata` lists the run's partitions at each call, which takes minutes for a range of many years.
+_THROUGH = "platform_assets/through"  # A run with no partitions asks for every day that is due, up to this one.
+# Dagster records a plan for each partition before a run starts, and `add_asset_metadata` lists them all at each call.
+# For a range of many years, either takes minutes.
 _MOST_OUTPUT_PARTITIONS = 400
 
 
@@ -75,7 +77,8 @@ def gold_asset(spec: MetricSpec) -> dg.AssetsDefinition:
         with plain_failures(outcomes, context, project), open_metric(project.open(), names.metric) as metric:
             approval = Approval(config.approve, config.approved_by, config.approval_reason) if config.approve else None
             partitions = _partitions(context.run.tags)
-            asked = partitions or days_due(metric, context.instance, metric.spec.calendar.yesterday())
+            through = _day(context.run.tags.get(_THROUGH)) or metric.spec.calendar.yesterday()
+            asked = partitions or days_due(metric, context.instance, through)
             result = publish(metric, asked, context.run.run_id, approval)
             missing = not_counted(metric.lake.project, metric.spec)
         outcomes.found.append(result)
@@ -123,13 +126,18 @@ def _partitions(tags: Mapping[str, str]) -> list[date]:
     first, last = (tags.get(_ONE) or tags.get(tag) for tag in (_FIRST, _LAST))
     if not first and not last:
         return []
-    try:
-        days = days_from(date.fromisoformat(first or ""), date.fromisoformat(last or ""))
-    except ValueError:
-        days = []
+    start, end = _day(first), _day(last)
+    days = days_from(start, end) if start and end else []
     if not days:
         raise ConfigError(f"{first} to {last} is no range of days. Give the first, then the last, as YYYY-MM-DD.")
     return days
+
+
+def _day(text: str | None) -> date | None:
+    try:
+        return date.fromisoformat(text or "")
+    except ValueError:
+        return None
 
 
 def days_due(metric: Metric, instance: dg.DagsterInstance, through: date) -> list[date]:
@@ -145,4 +153,6 @@ def days_due(metric: Metric, instance: dg.DagsterInstance, through: date) -> lis
 def range_tags(days: list[date]) -> dict[str, str]:
     if len(days) == 1:
         return {_ONE: days[0].isoformat()}
+    if (days[-1] - days[0]).days >= _MOST_OUTPUT_PARTITIONS:
+        return {_THROUGH: days[-1].isoformat()}
     return {_FIRST: days[0].isoformat(), _LAST: days[-1].isoformat()}
