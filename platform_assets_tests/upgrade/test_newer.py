@@ -15,6 +15,7 @@ from platform_assets_tests.commands import read, refusal
 from platform_assets_tests.home import HEADER, purchase
 
 BUILD = "gmv build --through 2026-01-12"
+BUILD_METRIC = "metric build revenue --through 2026-01-12"
 DECIDE = "validate --resume --run-id first --approve rejected --approved-by dba"
 
 
@@ -61,6 +62,9 @@ CASES = {
     "gold": (parquet("gold/*/data.parquet"), [BUILD]),
     "history": (parquet("gold_history/*"), [BUILD, "gmv show"]),
     "publications": (document("bronze/_publications/*"), [BUILD, "gmv show"]),
+    "a metric's silver": (document("metrics/*/silver/manifest.json"), [BUILD_METRIC]),
+    "a metric's history": (parquet("metrics/*/gold_history/*"), [BUILD_METRIC, "metric show revenue"]),
+    "a metric's publications": (document("bronze/_metric_publications/*/*"), [BUILD_METRIC, "metric show revenue"]),
     "a validation": (document("migrations/first/run.json"), [DECIDE, "differences first"]),
     "differences": (parquet("migrations/first/*.parquet"), ["differences first"]),
     "a report": (document("reports/first.json", "schema_version"), [DECIDE]),
@@ -69,7 +73,10 @@ CASES = {
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_newer_format_is_refused_untouched(unpack, name):
-    home, (raise_version, lines) = unpack("2-silver-by-week"), CASES[name]
+    home, (raise_version, lines) = (
+        unpack("4-metrics-and-modes" if "metric" in name else "2-silver-by-week"),
+        CASES[name],
+    )
     home.feed([purchase(3)])
     if name != "a feed's bronze":
         home.silver()

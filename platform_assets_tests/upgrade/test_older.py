@@ -16,6 +16,7 @@ from platform_assets.migration import differences, report, runs
 from platform_assets.storage import parquet
 from platform_assets_tests.commands import command, read
 from platform_assets_tests.home import HEADER, purchase
+from platform_assets_tests.metrics.custom import shop
 from platform_assets_tests.upgrade.write_project import PROJECTS
 
 NAMES = sorted(path.name.removesuffix(".tar.xz") for path in PROJECTS.iterdir())
@@ -27,7 +28,7 @@ def test_a_new_format_version_comes_with_a_project_that_has_it():
     versions = [each.FORMAT for each in (store, spans, day_files, entries_manifest, runs, differences)]
     assert ({*versions, int(report.SCHEMA_VERSION)}, manifest.FORMAT) == ({1}, 2)
     assert {load_log.FORMAT, parquet.BRONZE_FORMAT, history_files.FORMAT, provenance.FORMAT} == {2}
-    assert NAMES == ["1-silver-by-month", "2-silver-by-week"]
+    assert NAMES == ["1-silver-by-month", "2-silver-by-week", "3-first-release", "4-metrics-and-modes"]
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -44,7 +45,16 @@ def test_all_that_was_stored_reads_the_same_and_work_goes_on(unpack, name):
     home.feed([purchase(2, "CANCELADA", arrived=14)])
     assert [each.reason for each in home.build(**DAYS).days[date(2026, 1, 11)].movements] == ["cancelled"]
     assert home.gmv() == ["2026-01-12,nacional,90.00"]
+    assert [row["version"] for row in read(home, "gmv explain 2026-01")] == [2, 2, 2, 2, 3]
+    command(home, "gmv rebuild")
     command(home, "doctor")
+
+
+def test_a_stored_metric_and_its_sources_go_on(unpack):
+    home = unpack(NAMES[3])
+    shop.send(home, "orders_3", shop.order("a", seq=1), shop.order("b", "6.00", seq=3))
+    assert shop.worded(home.build("revenue", **DAYS).days[shop.TENTH].movements) == ["changed b 1.00 0 orders_3.csv 3"]
+    command(home, "metric rebuild revenue")
 
 
 def test_a_validation_keeps_its_sign_off_and_can_be_decided_on(unpack):
