@@ -72,7 +72,7 @@ def test_files_become_gold_and_a_hold_a_restatement_and_its_cause_show_with_no_o
     send(home, "rates_2", "USD,5")
     assert settle(daemon) == both
     shown = metadata(daemon)
-    assert (shown["gross"].value, shown["restated_because"].value) == ("60.000000", "came: orders_2.csv")
+    assert (shown["gross"].value, shown["restated_because"].value) == ("60.000000", "came: orders_2.csv, rates_2.csv")
     assert shown["moved_by"].records[0].data["id"] == "b"
     for sensor, job in (
         ("serve_when_published_revenue", "serve_revenue"),

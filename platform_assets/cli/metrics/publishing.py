@@ -21,7 +21,7 @@ _COLUMNS = ("metric", "date", "measure", "was", "now")
 @dataclass(frozen=True)
 class Update:
     metric: str
-    is_sound: bool  # False if gold is held, does not tie, or differs from its served copy.
+    is_sound: bool  # False if gold is held, does not tie, moved for no reason that bronze gives, or differs from its served copy.
     changed: dict[date, "Day"] = field(default_factory=dict)  # The days that are new or restated.
 
 
@@ -48,7 +48,9 @@ def bring_up_to_date(launcher: "Launcher", name: str, through: date, approval: "
     say(f"{summary}, {len(restated):,} restated. {'It ties to silver.' if result.tie.passed else result.tie}")
     for gap in restating.describe_gaps(spec.naming, result.withheld):
         say(f"Warning: {gap}")
-    is_sound = result.tie.passed and (not spec.settings.serve or serve(launcher, name))
+    if result.unexplained:
+        say(result.unexplained)
+    is_sound = result.tie.passed and (not spec.settings.serve or serve(launcher, name)) and not result.unexplained
     return Update(name, is_sound, dict(sorted((new | restated).items())))
 
 
@@ -76,7 +78,7 @@ def restate_after_undo(launcher: "Launcher", source: str) -> list[Update]:
 def _report_silver(spec: "MetricSpec", built: "SilverBuild") -> None:
     naming = spec.naming
     subject = "Silver" if naming.is_gmv else f"The silver of {naming.title}"
-    say(f"{subject} has {counted(built.entries, naming.entry_noun)}; {built.computed:,} were computed in this build.")
+    say(f"{subject} has {counted(built.entries, naming.entry_noun)}. This build computed {built.computed:,}.")
     if built.overruled and built.overruled.count:
         say(
             f"In {counted(built.overruled.count, naming.entry_noun)}, an event that arrived later was overruled. "

@@ -90,6 +90,8 @@ def gold_asset(spec: MetricSpec) -> dg.AssetsDefinition:
         yield _warning(ALL_COUNTED, not missing, {"missing": table([{"what": each} for each in missing])})
         yield _warning(UP_TO_DATE, not result.withheld, describe_gaps(metric.spec, result.withheld))
         yield check_result(result.tie)
+        if result.unexplained:
+            raise failure(result.unexplained)
 
     return gold
 
@@ -111,8 +113,7 @@ def _materializations(
         if day in output:
             context.add_asset_metadata(metadata, partition_key=day.isoformat())
         else:
-            tags = {"dagster/code_version": spec.rules.code_version}
-            yield dg.AssetMaterialization(context.asset_key, partition=day.isoformat(), metadata=metadata, tags=tags)
+            yield dg.AssetMaterialization(context.asset_key, partition=day.isoformat(), metadata=metadata)
     if output:
         yield dg.MaterializeResult()
 

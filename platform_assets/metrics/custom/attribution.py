@@ -8,7 +8,7 @@ import pyarrow as pa
 from platform_assets.core.queries import identifier, literal, read_parquet
 from platform_assets.core.wording import listed
 from platform_assets.metrics.custom.inputs import LINE_BITS, origin
-from platform_assets.metrics.custom.movements import first_origin_in
+from platform_assets.metrics.custom.movements import origins_in
 from platform_assets.metrics.lake import BRONZE_OPTIONS, Lake
 from platform_assets.metrics.loads import LoadLog
 
@@ -42,39 +42,44 @@ def of_loads(
     log: LoadLog,
     between: Collection[int],
     identities: Mapping[str, Sequence[str]],
+    first_only: bool,
 ) -> str:
     """`between` has the loads that came or went, and `identities` the columns that identify each source's rows.
 
-    The row behind a movement is one of the entry's own origins in such a load. If it has none, as after a delete, it
-    is a row there with the identity of one of them. Failing that, it can only be said to be in one of those files.
+    The rows behind a movement are the entry's own origins in such loads. If it has none, as after a delete, they are
+    the rows there with the identity of one of its origins. Failing that, they can only be said to be in those files.
+    With `first_only`, an entry is named by the row of its first table alone.
     """
+    in_between = f"list_concat({origins_in('_new_origins', 'came')}, {origins_in('_old_origins', 'went')})"
     session.execute(
-        f"""create or replace temp table _moved as
-        select *, row_number() over () as _id,
-            coalesce({first_origin_in("_new_origins", "came")}, {first_origin_in("_old_origins", "went")}) as _origin
-        from ({movements})"""
+        "create or replace temp table _moved as "
+        f"select *, row_number() over () as _id, {in_between}{'[:1]' if first_only else ''} as _behind from ({movements})"
     )
     session.execute(
         "create or replace temp table _unresolved as "
-        "select _id, unnest(list_concat(_old_origins, _new_origins)) as _origin from _moved where _origin is null"
+        "select _id, unnest(list_concat(_old_origins, _new_origins)) as _origin from _moved where len(_behind) = 0"
     )
     files = [log.by_id[load].file for load in sorted(between, reverse=True)]
     any_file = literal(listed(list(dict.fromkeys(files)), _FILES_NAMED)) if files else "null"
     return f"""
         with related as ({_related_rows(lake, session, log, between, identities)}),
         candidates as (
-            select _id, _origin from _moved where _origin is not null union select _id, _origin from related
+            select _id, unnest(_behind) as _origin from _moved union select _id, _origin from related
         ),
         named as (
-            select _id, list(_file order by _origin desc) as _named, max(_origin) as _origin,
+            select _id, list(distinct _file order by _file) as _named, count(*) as _rows, max(_origin) as _origin,
                 bool_and(list_contains(getvariable('went'), _load)) as _is_undone
             from candidates join _files on _load = _origin >> {LINE_BITS} group by _id
         )
         select
-            _moved.* exclude (_id, _origin, _change, _old_origins, _new_origins),
+            _moved.* exclude (_id, _behind, _change, _old_origins, _new_origins),
             if(coalesce(_is_undone, len(getvariable('came')) = 0), 'undone', _change) as reason,
-            coalesce(array_to_string(list_sort(list_distinct(_named[:{_FILES_NAMED}])), ', '), {any_file}) as file,
-            if(len(_named) = 1, {_line("named._origin")}, null) as line
+            coalesce(
+                array_to_string(_named[:{_FILES_NAMED}], ', ')
+                || if(len(_named) > {_FILES_NAMED}, format(' and {{:,}} more', len(_named) - {_FILES_NAMED}), ''),
+                {any_file}
+            ) as file,
+            if(_rows = 1, {_line("named._origin")}, null) as line
         from _moved left join named using (_id)"""
 
 

@@ -76,15 +76,19 @@ class Builder:
         lake.view("entries", f"from {read_parquet([temp_file])}")
         with query_errors(self.describe_error):
             lake.sql.execute(f"create or replace table figures as {self.rules.sums('entries')}")
+        # The feeds behind `purchase_clean` are covered by GMV's own checks.
+        read = [load for load in log.active if load.source in self.rules.inputs]
+        of_bronze, bronze_hashes = checks.of_bronze(lake, read, old.bronze_hashes)
         results = [
             *checks.of_entries(lake, self.rules, self.spec.calendar.start_date),
-            checks.of_bronze(lake, log),
+            of_bronze,
             CheckResult(checks.COMPLETE_INPUTS, len(incomplete), tuple(incomplete[:SAMPLE_ROWS])),
         ]
         new = Manifest(
             version=old.version + 1,
             rules=manifest.rules_of(self.spec),
             bronze=manifest.bronze_of(log),
+            bronze_hashes=bronze_hashes,
             file=f"entries.v{old.version + 1}.parquet",
             size=temp_file.stat().st_size,
             sha256=manifest.sha256_of(temp_file),

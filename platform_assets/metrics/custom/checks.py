@@ -1,6 +1,6 @@
 """The checks on a custom metric's silver. They run when it is built, and its manifest keeps their results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 
 import pyarrow as pa
@@ -8,9 +8,10 @@ import pyarrow.parquet as pq
 
 from platform_assets.core.queries import identifier, literal
 from platform_assets.metrics.checks import SAMPLE_ROWS, Check, CheckResult, run_check
+from platform_assets.metrics.custom.manifest import sha256_of
 from platform_assets.metrics.custom.rules import DAY, EntryRules
 from platform_assets.metrics.lake import Lake
-from platform_assets.metrics.loads import LoadLog
+from platform_assets.metrics.loads import SourceLoad
 
 UNIQUE_KEYS = Check(
     "unique_keys",
@@ -27,8 +28,8 @@ REQUIRED_VALUES = Check(
 TIES_TO_BRONZE = Check(
     "ties_to_bronze",
     True,
-    "Each bronze file has the rows that the load log says.",
-    "A bronze file was changed. Restore it.",
+    "Each bronze file has the rows that the load log says, and is as it was when a build first read it.",
+    "Restore the file. If you have put it back from the archive, delete this metric's silver folder.",
 )
 COMPLETE_INPUTS = Check(
     "complete_inputs",
@@ -49,6 +50,13 @@ NOT_FAR_AHEAD = Check(
     "No entry is dated more than 31 days ahead.",
     "These count once their day is over. If a year is mistyped, send a correction.",
 )
+TIMES_NOT_DATES = Check(
+    "times_not_dates",
+    False,
+    "Few times are exactly midnight in UTC, as a date is once it has become a time.",
+    "The time zone moves these to the day before. If they are dates, give them as dates or add 12 hours. "
+    "A union of dates with times, and date_trunc, both give such times.",
+)
 TIES_TO_SILVER = Check(
     "ties_to_silver",
     True,
@@ -60,7 +68,10 @@ OF_INPUTS = (TIES_TO_BRONZE, COMPLETE_INPUTS)
 
 def on_silver(rules: EntryRules) -> tuple[Check, ...]:
     always = (REQUIRED_VALUES, TIES_TO_BRONZE, COMPLETE_INPUTS, TOTALS_FIT, SINCE_START_DATE, NOT_FAR_AHEAD)
-    return (UNIQUE_KEYS, *always) if rules.key else always
+    checks = [UNIQUE_KEYS, *always] if rules.key else [*always]
+    if rules.converts_times:
+        checks.append(TIMES_NOT_DATES)
+    return tuple(checks)
 
 
 def fits(rules: EntryRules) -> str:
@@ -78,6 +89,20 @@ def of_entries(lake: Lake, rules: EntryRules, start_date: date) -> Iterator[Chec
     per_day = "select date::varchar as date, sum(_entries)::bigint as entries from figures where {} group by all"
     yield run_check(lake.rows, SINCE_START_DATE, per_day.format(f"figures.date < {literal(start_date)}"))
     yield run_check(lake.rows, NOT_FAR_AHEAD, per_day.format("figures.date > current_date + 31"))
+    if rules.converts_times:
+        yield _times_not_dates(lake, rules)
+
+
+def _times_not_dates(lake: Lake, rules: EntryRules) -> CheckResult:
+    """One time in 86,400 is midnight by chance, so a few in many are no sign of anything."""
+    time = identifier(rules.date)
+    shifted = (
+        f"select {time}::varchar as {time}, {DAY}::varchar as counted_on from entries "
+        f"where epoch_us(entries.{time}) % 86400000000 = 0 and {DAY} < entries.{time}::date"
+    )
+    result = run_check(lake.rows, TIMES_NOT_DATES, shifted)
+    entries = lake.rows("select count(*) as entries from entries")[0]["entries"]
+    return result if result.count * 500 > entries else CheckResult(TIMES_NOT_DATES)
 
 
 def _as_text(names: tuple[str, ...]) -> str:
@@ -108,13 +133,20 @@ def _required_values(lake: Lake, rules: EntryRules) -> CheckResult:
     return run_check(lake.rows, REQUIRED_VALUES, f"select {_as_text(shown)} from entries where {missing}")
 
 
-def of_bronze(lake: Lake, log: LoadLog) -> CheckResult:
-    gaps = []
-    for load in log.active:
+def of_bronze(lake: Lake, loads: Sequence[SourceLoad], known: Mapping[str, str]) -> tuple[CheckResult, dict[str, str]]:
+    """`known` has the hash that each file had when a build first read it. It is returned with those of the new files."""
+    lake.files.need(load.bronze_path for load in loads)
+    gaps, hashes = [], {}
+    for load in loads:
+        path, name = lake.data / load.bronze_path, f"{load.bronze_path} of {load.rows} rows"
         try:
-            stored = pq.read_metadata(lake.data / load.bronze_path).num_rows
+            rows, sha256 = pq.read_metadata(path).num_rows, sha256_of(path)
         except (OSError, pa.ArrowException):
-            stored = None
-        if stored != load.rows:
-            gaps.append({"file": load.bronze_path, "rows": stored, "rows_loaded": load.rows})
-    return CheckResult(TIES_TO_BRONZE, len(gaps), tuple(gaps[:SAMPLE_ROWS]))
+            rows, sha256 = None, None
+        if rows != load.rows:
+            gaps.append({"file": load.bronze_path, "problem": f"it has {rows} rows, and its load had {load.rows}"})
+        elif known.get(name, sha256) != sha256:
+            gaps.append({"file": load.bronze_path, "problem": "it has changed since an earlier build read it"})
+        if name in known or (sha256 and rows == load.rows):
+            hashes[name] = known.get(name) or str(sha256)
+    return CheckResult(TIES_TO_BRONZE, len(gaps), tuple(gaps[:SAMPLE_ROWS])), hashes

@@ -21,6 +21,7 @@ class Manifest(BaseModel, frozen=True):
     version: int = 0  # 0 before the first build.
     rules: str = ""  # All that silver and its checks depend on besides bronze.
     bronze: dict[str, int] = {}  # What it was built from, with the rows of each file.
+    bronze_hashes: dict[str, str] = {}
     file: str = ""
     size: int = 0
     sha256: str = ""  # The checks hold for exactly this file.

@@ -16,9 +16,9 @@ from platform_assets.metrics.history.lines import AMOUNT, DIMENSION, ENTRY
 _ON_THE_DAYS = f"{DAY} in (from _days)"
 
 
-def first_origin_in(origins: str, loads: str) -> str:
+def origins_in(origins: str, loads: str) -> str:
     """`loads` names a variable with a list of ids."""
-    return f"list_filter({origins}, lambda each: list_contains(getvariable('{loads}'), each >> {LINE_BITS}))[1]"
+    return f"list_filter({origins}, lambda each: list_contains(getvariable('{loads}'), each >> {LINE_BITS}))"
 
 
 def _signed(state: str, sign: int, rules: EntryRules, entry: Sequence[str], types: Mapping[str, Measure]) -> str:
@@ -48,7 +48,7 @@ def under_the_same_rules(old: str, new: str, rules: EntryRules, types: Mapping[s
         # Equal rows pair up by number. Those that owe nothing to a load in between come first, and so cancel out.
         old, new = (
             f"(select *, row_number() over (partition by {', '.join(key)} "
-            f"order by {first_origin_in(ORIGINS, loads)} nulls first, {ORIGINS}) as _occurrence "
+            f"order by {origins_in(ORIGINS, loads)}[1] nulls first, {ORIGINS}) as _occurrence "
             f"from {state} where {_ON_THE_DAYS})"
             for state, loads in ((old, "went"), (new, "came"))
         )

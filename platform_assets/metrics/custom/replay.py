@@ -1,7 +1,7 @@
 """A custom metric as it was: computed again from bronze, with the loads and the rules of that time."""
 
 from collections.abc import Collection
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from datetime import date
 from itertools import count
 from typing import Any
@@ -98,13 +98,17 @@ class EntryReplay:
         attribution.register_loads(self._session, log, came=loads - old_loads, went=old_loads - loads)
         moved = movements.under_the_same_rules(old, middle, old_rules, types)
         identities = self._identities(old_rules)
-        steps = [attribution.of_loads(self._lake, self._session, moved, log, loads ^ old_loads, identities)]
+        steps = [
+            attribution.of_loads(
+                self._lake, self._session, moved, log, loads ^ old_loads, identities, first_only=not was
+            )
+        ]
         if old_rules != new_rules:
             steps.append(attribution.of_rules(movements.under_other_rules(middle, new, old_rules, new_rules, types)))
         lines = self._session.sql(" union all by name ".join(f"from ({step})" for step in steps))
         named = [[name for name in lines.columns if name.startswith(prefix)] for prefix in (ENTRY, AMOUNT, DIMENSION)]
-        order = ["date", *named[0], "reason", *named[1], *named[2], "file", "line"]
-        return lines.order(", ".join(map(identifier, order))).to_arrow_table()
+        order = map(identifier, [*named[0], "reason", *named[1], *named[2], "file", "line"])
+        return lines.order(f"date, reason = 'rules changed', {', '.join(order)}").to_arrow_table()
 
     def _in_between(
         self,
@@ -119,10 +123,12 @@ class EntryReplay:
         old_sources, new_sources = inputs.sources_behind(old_rules), inputs.sources_behind(new_rules)
         loads = {load for load in new_loads if log.by_id[load].source in old_sources}
         loads |= {load for load in old_loads if log.by_id[load].source not in new_sources}
-        try:
-            return loads, self._state(old_rules, log, loads, days)
-        except ConfigError:
-            return None
+        # A load made after a column was widened can only be read with the source's new rules.
+        widened = {name: new_rules.inputs.get(name, stored) for name, stored in old_rules.inputs.items()}
+        for rules in (old_rules, old_rules.model_copy(update={"inputs": widened})):
+            with suppress(ConfigError, duckdb.BinderException):
+                return loads, self._state(rules, log, loads, days)
+        return None
 
     def _identities(self, rules: EntryRules) -> dict[str, list[str]]:
         found = {name: self._tables.identity(stored) for name, stored in rules.inputs.items() if name != PURCHASES}

@@ -51,6 +51,10 @@ class EntryRules(BaseModel, frozen=True):
         """What names an entry, besides its dimensions and measures."""
         return tuple(name for name in self.key or self.columns if name not in (*self.dimensions, *self.measures))
 
+    @property
+    def converts_times(self) -> bool:
+        return self.timezone != "UTC" and self.columns[self.date] != "DATE"
+
     def entries(self, rows: str, extra: str = "") -> str:
         """Silver, from a table expression with the query's columns."""
         columns = [f"{identifier(name)}::{sql_type} as {identifier(name)}" for name, sql_type in self.columns.items()]
@@ -60,7 +64,7 @@ class EntryRules(BaseModel, frozen=True):
     def _day(self) -> str:
         """A time with no zone is UTC. A day outside the calendar, such as infinity, counts as missing."""
         column, sql_type = identifier(self.date), self.columns[self.date]
-        if sql_type == "DATE" or self.timezone == "UTC":
+        if not self.converts_times:
             day = f"{column}::date"
         else:
             # Going through the epoch spares a call to ICU, which is the slowest part of a simple query.

@@ -21,6 +21,7 @@ class EntrySilver:
     def __init__(self, builder: Builder, manifest: Manifest, log: LoadLog) -> None:
         self._builder, self._manifest, self._log = builder, manifest, log
         self._lake, self._rules = builder.lake, builder.rules
+        self._has_totals = False
         self._lake.view("entries", f"from {read_parquet([manifest.path(self._lake)])}")
 
     def check(self, blocking_only: bool) -> list[CheckResult]:
@@ -38,16 +39,27 @@ class EntrySilver:
         return by_day(layout, sql.sql(storable).to_arrow_table()), dict(entries)
 
     def tie(self, days: Collection[date], gold: str) -> CheckResult:
-        """`figures` has been called."""
-        self._lake.sql.execute("create or replace table tied_days as select unnest(?::date[]) as date", [list(days)])
-        names = ", ".join(map(identifier, self._rules.layout.names))
-        in_silver = f"select {names} from figures where date in (from tied_days)"
-        in_gold = f"select {names} from {gold}"
-        gaps = (
-            f"select 'gold' as _only_in, * from ({in_gold} except all {in_silver}) "
-            f"union all select 'silver', * from ({in_silver} except all {in_gold})"
-        )
-        return run_check(self._lake.rows, checks.TIES_TO_SILVER, gaps)
+        """Compares each figure with `figures`, and each day's totals with a sum taken straight from the entries."""
+        lake, rules = self._lake, self._rules
+        lake.sql.execute("create or replace table tied_days as select unnest(?::date[]) as date", [list(days)])
+        names = ", ".join(map(identifier, rules.layout.names))
+        sums = ", ".join(f"sum({name}) as {name}" for name in map(identifier, rules.measures))
+        if not self._has_totals:
+            lake.sql.execute(
+                f"create or replace table totals as select {DAY} as date, {sums} from entries group by all"
+            )
+            self._has_totals = True
+        lake.sql.execute(f"create or replace table tied_gold as select {names} from {gold}")
+        pairs = [
+            ("from tied_gold", f"select {names} from figures where date in (from tied_days)"),
+            (f"select date, {sums} from tied_gold group by all", "from totals where date in (from tied_days)"),
+        ]
+        gaps = [
+            f"select '{side}' as _only_in, * from ({one} except all {other})"
+            for in_gold, in_silver in pairs
+            for side, one, other in (("gold", in_gold, in_silver), ("silver", in_silver, in_gold))
+        ]
+        return run_check(lake.rows, checks.TIES_TO_SILVER, " union all by name ".join(gaps))
 
     def largest(self, days: Collection[date], limit: int) -> dict[date, list[Line]]:
         """By the first measure. Silver does not know their files, which `explain` finds."""

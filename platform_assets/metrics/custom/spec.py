@@ -72,7 +72,7 @@ def _rules(
     if not is_day_or_time(rules.columns[rules.date]):
         raise file.error(
             f"date: {rules.date} is {rules.columns[rules.date]}, and must be a date or a time. "
-            f"In the query, write cast(... as date) as {rules.date}.",
+            f"In the query, write cast(... as timestamp) as {rules.date}, or cast(... as date) if it has no time.",
             "date",
         )
     for name in rules.measures:
@@ -85,7 +85,8 @@ def _not_exact(name: str, sql_type: str) -> str:
     if sql_type in ("FLOAT", "DOUBLE"):
         return (
             f"{name} is a float, whose sum is not exact. Division gives one, even of decimals. In the query, write "
-            f"cast(... as decimal(18, 2)) as {name}, with the places that each entry is to be rounded to."
+            f"cast(... as decimal(18, 2)) as {name}, with the places that each entry is to be rounded to. "
+            "A float may round an exact half either way, so multiply where you can, as in total * 0.5."
         )
     return (
         f"{name} is {sql_type}, and must be a whole number or a decimal. "

@@ -1,10 +1,8 @@
 """What a publication shows beside a restated day: what came between its two versions, and which entries moved it."""
 
-import logging
 from collections.abc import Mapping
 from datetime import date
 
-from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.wording import listed
 from platform_assets.metrics.figures import Figures
 from platform_assets.metrics.history.lines import Line
@@ -17,23 +15,16 @@ from platform_assets.metrics.metric import Metric
 LARGEST_ENTRIES = 10
 LARGEST_MOVEMENTS = 100
 
-log = logging.getLogger(__name__)
-
 
 def moved(
     metric: Metric, loads: LoadLog, before: Mapping[date, PublishedDay], now: Version, after: Mapping[date, Figures]
 ) -> dict[date, list[Line]]:
-    """It comes after the publication, which must stand even if the old figures can no longer be computed."""
     earlier = {each.version: each.made for each in before.values()}
-    if not earlier or not metric.is_quick_to_explain(loads, earlier.values()):
+    if not metric.is_quick_to_explain(loads, earlier.values()):
         return {}
-    try:
-        return replaying(
-            metric, loads, before, lambda replay: movements(metric.lake, replay, before, now, after, LARGEST_MOVEMENTS)
-        )
-    except CouldNotRun as error:
-        log.warning("The restatement is published, but not explained. %s", error)
-        return {}
+    return replaying(
+        metric, loads, before, lambda replay: movements(metric.lake, replay, before, now, after, LARGEST_MOVEMENTS)
+    )
 
 
 def cause(loads: LoadLog, was: Version, now: Version, lines: list[Line]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import date
 
-from platform_assets.core.errors import ConfigError
+from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.core.queries import read_parquet
 from platform_assets.metrics.checks import CheckResult
 from platform_assets.metrics.figures import Figures, as_table
@@ -46,6 +46,7 @@ class Publication:
     tie: CheckResult  # Of the files of all published days that are not withheld, read back.
     withheld: dict[date, Withheld]
     history: History = field(compare=False, repr=False)
+    unexplained: str | None = None  # Why bronze does not lead from the figures before to those now published.
 
 
 def publish(
@@ -136,7 +137,14 @@ def _with_causes(metric: Metric, log: LoadLog, history: History, publication: Pu
     if not restated:
         return publication
     before, now = {day: history.published[day] for day in restated}, publication.history.versions[-1]
-    moved, days = highlights.moved(metric, log, before, now, restated), dict(publication.days)
+    try:
+        moved = highlights.moved(metric, log, before, now, restated)
+    except CouldNotRun as error:
+        # The publication must stand, or a lost load log would hold gold for ever.
+        cause = f"The restatement is published, but could not be explained. {error}"
+        days = {day: replace(each, cause=cause) if each.restated else each for day, each in publication.days.items()}
+        return replace(publication, days=days, unexplained=cause)
+    days = dict(publication.days)
     for day, was in before.items():
         lines = moved.get(day, [])
         days[day] = replace(days[day], movements=lines, cause=highlights.cause(log, was.made, now, lines))

@@ -15,7 +15,7 @@ from platform_assets.metrics.naming import Naming
 
 _GAPS = {
     "awaits review": "under review would move",
-    "closed": "in closed months are off",
+    "closed": "in closed periods are off",
     "never restated": "kept as published are off",
 }
 

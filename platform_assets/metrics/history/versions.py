@@ -9,7 +9,7 @@ from itertools import groupby, takewhile
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.queries import identifier
 from platform_assets.metrics.figures import Figures, Layout, by_day, runs_of
-from platform_assets.metrics.history import files, pack, provenance
+from platform_assets.metrics.history import files, pack, proofs, provenance
 from platform_assets.metrics.history.provenance import Record, Rules, Version
 from platform_assets.metrics.lake import Lake
 from platform_assets.metrics.loads import LoadLog
@@ -73,6 +73,7 @@ def read_history(lake: Lake) -> History:
     numbers = range(1, latest + 1)
     records = {each.version: each for each in provenance.read(lake, provenance.recorded_versions(lake) & {*numbers})}
     versions = [records.get(number) or files.read(lake, number)[0] for number in numbers]
+    seals = {number: proofs.seal_of(lake, record) for number, record in records.items()}
     figures: dict[int, dict[date, Figures]] = {number: {} for number in numbers}
     with lake.plain_errors():
         for run in _by_layout(versions):
@@ -81,8 +82,12 @@ def read_history(lake: Lake) -> History:
             columns = ", ".join(map(identifier, [*layout.names, "version"]))
             rows = lake.sql.sql(f"select {columns} from ({stored}) order by version").to_arrow_table()
             figures |= {number: by_day(layout, group) for number, group in runs_of(rows, "version")}
-    for record in records.values():
-        _refuse_edits(lake, record, figures[record.version])
+    proved = proofs.read(lake)
+    for number, record in records.items():
+        if seals[number] not in proved:
+            _refuse_edits(lake, record, figures[number])
+    if {*filter(None, seals.values())} != proved:
+        proofs.write(lake, {*filter(None, seals.values())})
     return History(versions, figures)
 
 

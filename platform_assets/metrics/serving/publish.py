@@ -53,7 +53,9 @@ def publish_gold(metric: Metric, session: Session, history: History, scratch: Pa
     stored_gold, stored_past = _names(session, gold.table), _names(session, past.table)
     if stored_past and stored_past[-len(FACTS) :] != [*FACTS]:
         raise _foreign_table(past.table)
-    if stored_gold not in ([], gold.table.names) and not (stored_past and {*stored_gold[:1]} == {"date"}):
+    # Only history's columns show that gold's table is ours. An empty one with our columns has nothing to lose.
+    is_unclaimed = stored_gold and not stored_past
+    if is_unclaimed and (stored_gold != gold.table.names or session.count(session.quote(gold.table.name))):
         raise _foreign_table(gold.table)
     served = served_version(session, past.table)
     if served > history.latest and not whole:

@@ -86,6 +86,18 @@ def test_a_new_rate_is_traced_through_joins_groups_and_unions(home, query):
     assert moved(home) == ["changed a web 10.00 0 rates_2.csv 3", "changed b web 5.00 0 rates_2.csv 3"]
 
 
+def test_a_row_that_was_sent_again_does_not_take_the_blame_alone(home):
+    define(
+        home,
+        query="select id, paid_at, store, total * rate as gross, 1 as orders from orders join rates using (currency)",
+    )
+    send(home, "rates_1", "BRL,1")
+    build(home)
+    send(home, "orders_2", order("a", seq=2))
+    send(home, "rates_2", "BRL,2")
+    assert moved(home)[0] == "changed a web 10.000000 0 orders_2.csv, rates_2.csv"
+
+
 @pytest.mark.parametrize(
     "query",
     [

@@ -3,14 +3,18 @@
 import shutil
 from datetime import UTC, date, datetime
 
+import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
 from platform_assets.core.errors import CouldNotRun
+from platform_assets.metrics.custom.rules import EntryRules
 from platform_assets.metrics.gold import restating
 from platform_assets.metrics.gold.publish import Held, publish
 from platform_assets.metrics.gold.rebuild import rebuild
 from platform_assets.metrics.gold.review import review
+from platform_assets.metrics.history import proofs, provenance
 from platform_assets_tests.commands import command, read
 from platform_assets_tests.home import extra, item, purchase
 from platform_assets_tests.metrics.custom.shop import OF_LINES, TENTH, build, define, deleted, order, send, worded
@@ -123,6 +127,36 @@ def test_a_bronze_file_that_lost_rows_or_a_lost_load_log_publishes_nothing(home)
     home.project.warehouse.unlink()
     with pytest.raises(CouldNotRun, match="2 loads that the load log does not know"):
         build(home)
+
+
+def test_a_bronze_value_that_was_changed_is_held_or_at_least_reported(home):
+    (path,) = home.data.glob("bronze/orders/*/*.parquet")
+    rows = pq.ParquetFile(path).read()
+    pq.write_table(rows.set_column(2, "store", pa.array(["wax"], rows["store"].type)), path)
+    send(home, "orders_2", order("b", day=11))
+    assert ("has changed since an earlier build" in str(build(home)), home.gold("revenue")) == (True, FIRST)
+    shutil.rmtree(home.data / "metrics/revenue/silver")
+    assert "could not be explained" in home.run("metric", "build", "--through", "2026-01-11", exits=1).stderr
+
+
+def test_sums_that_do_not_equal_the_entries_are_not_published(home, monkeypatch):
+    sums = EntryRules.sums
+    monkeypatch.setattr(EntryRules, "sums", lambda rules, entries: sums(rules, f"{entries} where id <> 'b'"))
+    send(home, "orders_2", order("b"))
+    assert "do not tie to silver" in str(build(home))
+
+
+def test_a_version_that_was_proved_once_is_proved_again_when_its_file_changes(home, monkeypatch):
+    monkeypatch.setattr(proofs, "LEAST_BYTES", 0)
+    assert home.gold("revenue") == FIRST
+    with monkeypatch.context() as patched:
+        patched.delattr(provenance, "digest")
+        assert home.gold("revenue") == FIRST
+    path = home.data / "metrics/revenue/gold_history/00000001.parquet"
+    rows = pq.ParquetFile(path).read()
+    pq.write_table(rows.set_column(1, "store", pc.utf8_upper(rows["store"])), path)
+    with pytest.raises(CouldNotRun, match="is not what was published"):
+        home.gold("revenue")
 
 
 def test_a_restatement_waits_for_the_approval_of_exactly_that_change(home):

@@ -63,7 +63,9 @@ def test_a_table_of_someone_elses_is_not_served_over(home, table):
     send(home, "orders_1", order("a"))
     build(home)
     with home.stores() as stores, stores.warehouse.writing() as session:
-        session.execute(f"create table {table} as select date '2026-01-01' as date")
+        session.execute(
+            f"create table {table} as select date '2026-01-01' as date, 'web' as store, 1 as gross, 1 as orders"
+        )
     with pytest.raises(ConfigError, match=f"a table {table} of its own"):
         served(home)
 

@@ -205,7 +205,7 @@ def test_a_closed_month_keeps_its_figures_and_reports_the_growing_gap_while_late
         1,
     )
     said = home.run("gmv", "build", "--through", "2026-01-15").stderr
-    assert "1 day in closed months are off by +10.00" in said
+    assert "1 day in closed periods are off by +10.00" in said
     with home.metric() as gmv:
         assert due.outdated(gmv) == []
 
