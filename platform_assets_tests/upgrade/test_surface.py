@@ -56,7 +56,8 @@ def keys(schema, path, models):
 def in_dagster(home):
     home.settings("gmv: {serve: true}")
     home.source(options="expected_within=timedelta(days=1)")
-    home.write("metrics/m.yml", "{query: 'select day, amount from t', date: day, measures: [amount], serve: true}")
+    metric = "{query: 'select day::timestamp as t, amount from t', key: t, date: t, measures: [amount], serve: true"
+    home.write("metrics/m.yml", metric + ", timezone: Asia/Tokyo}")
     Move(home, None)
     repository = build_definitions(home.project).get_repository_def()
     yield from (f"asset {key.to_user_string()}" for key in repository.asset_graph.get_all_asset_keys())

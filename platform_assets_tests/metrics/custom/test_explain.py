@@ -128,7 +128,16 @@ def test_new_data_and_new_rules_in_one_version_each_get_their_own_part(home):
     build(home)
     send(home, "orders_2", order("c", "20.00"))
     define(home, query="select id, paid_at, store, total as gross, 1 as orders from orders where total > 5")
-    assert moved(home) == ["rules changed b web -5.00 -1 orders_1.csv 3", "came c web 20.00 1 orders_2.csv 2"]
+    assert moved(home) == ["came c web 20.00 1 orders_2.csv 2", "rules changed b web -5.00 -1 orders_1.csv 3"]
+
+
+def test_a_correction_that_comes_with_a_widened_column_is_no_change_of_rules(home):
+    define(home, query="select id, day, amount from t", date="day", dimensions=None, measures=["amount"])
+    for number, (kind, row) in enumerate([("int", "1,7,20.00"), ("str", "1,A2,22.00")]):
+        home.source(f"id: int; name: {kind}; amount: Money; day: date")
+        home.load(f"id,name,amount,day\n{row},2026-01-10\n", f"t{number}.csv")
+        lines = build(home).days[TENTH].movements
+    assert worded(lines) == ["changed 1 2.00 t1.csv 2"]
 
 
 def test_every_version_stays_explainable_when_dimensions_measures_key_and_source_change(home):

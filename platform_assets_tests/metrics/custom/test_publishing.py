@@ -48,6 +48,13 @@ def test_a_day_is_the_shops_own_even_when_the_clocks_change(home):
     assert home.gold("revenue")[1:] == [f"2026-03-0{day},unknown,{n}.00,{n}" for day, n in ((7, 1), (8, 2), (9, 1))]
 
 
+@pytest.mark.parametrize(("time", "warned"), [("paid_at", []), ("date_trunc('day', paid_at)", ["times_not_dates"])])
+def test_dates_that_have_become_times_and_so_move_a_day_are_warned_of(home, time, warned):
+    query = f"select id, {time} as paid_at, store, total as gross, 1 as orders from orders"
+    define(home, query=query, timezone="America/New_York")
+    assert [each.check.name for each in home.silver("revenue").checks if not each.passed] == warned
+
+
 def test_sums_are_exact_past_the_digits_of_a_float_and_of_pythons_decimals(home):
     define(
         home,

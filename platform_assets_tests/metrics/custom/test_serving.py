@@ -64,7 +64,7 @@ def test_a_table_of_someone_elses_is_not_served_over(home, table):
     build(home)
     with home.stores() as stores, stores.warehouse.writing() as session:
         session.execute(
-            f"create table {table} as select date '2026-01-01' as date, 'web' as store, 1 as gross, 1 as orders"
+            f"create table {table} as select date '2026-01-01' as date, 'web' as store, 1.00 as gross, 1::bigint as orders"
         )
     with pytest.raises(ConfigError, match=f"a table {table} of its own"):
         served(home)
