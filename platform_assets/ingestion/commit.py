@@ -12,7 +12,7 @@ from platform_assets.core.errors import CouldNotRun, Dropped, is_transient
 from platform_assets.core.project import Project
 from platform_assets.core.state import StateStore
 from platform_assets.core.wording import counted
-from platform_assets.ingestion import dlq, dlq_changes, keeping, load_log
+from platform_assets.ingestion import corrections, dlq, dlq_changes, keeping, load_log
 from platform_assets.ingestion.inbox import Arrival
 from platform_assets.ingestion.load import writing
 from platform_assets.ingestion.load.modes import mode_of, row_rules_of
@@ -99,7 +99,9 @@ def _apply(session: Session, lake: LakeFiles, source: Source, staged: Staged, lo
     else:
         load = writing.write(session, lake, source, staged, load)
     loaded = load.status == "loaded"
-    load = replace(load, finished_at=load_log.now())
+    evidence, about_rejections = corrections.examine(session, source, staged, load)
+    evidence = replace(evidence, origins=[list(origin) for origin in sorted(staged.origins)])
+    load = replace(load, finished_at=load_log.now(), evidence=evidence.to_json())
     rows, bad = scan(staged.rows) if loaded else None, scan(staged.bad) if staged.rows_invalid else None
     answers = staged.answers if loaded and staged.answers else ()
     resolved = dlq_changes.resolve(session, source, load, rows, bad, staged.scratch, answers)
@@ -109,20 +111,11 @@ def _apply(session: Session, lake: LakeFiles, source: Source, staged: Staged, lo
         said += [f"{counted(staged.rows_invalid, 'bad row')} went to the DLQ; see `dlq list`.", *staged.problems]
     if loaded:
         said += [f"Closed {counted(resolved, 'earlier DLQ row')}."] * bool(resolved) + staged.notes
-        said += _shorter_than_rejected(session, load)
         bronze = f"bronze/{source.table_name}/_load_id={load.load_id}/{load.content_sha256[:16]}.parquet"
         load = replace(load, bronze_path=bronze, grain=", ".join(source.grain))
         if write_mode := row_rules_of(source).write_mode():
             load = replace(load, write_mode=write_mode, format_version=load_log.FORMAT)
-    return replace(load, message="\n".join(said) or None)
-
-
-def _shorter_than_rejected(session: Session, load: Load) -> list[str]:
-    name = {"source": load.source, "source_filename": load.source_filename}
-    last = load_log.last(session, **name, status="rejected")
-    if not last or last.rows_read <= load.rows_read or last != load_log.last(session, **name):
-        return []
-    return [f"It takes the place of load {last.load_id}, which was rejected with {counted(last.rows_read, 'row')}."]
+    return replace(load, message="\n".join([*said, *about_rejections]) or None)
 
 
 def finish(stores: Stores, load: Load, location: str, stamp: str, scratch: Path, again: bool = False) -> Load:

@@ -7,6 +7,7 @@ import polars as pl
 
 from platform_assets.ingestion import load_log
 from platform_assets.ingestion.dlq import OPEN
+from platform_assets.ingestion.evidence import Evidence
 from platform_assets.ingestion.exports import ID, parse_id
 from platform_assets.ingestion.hidden_columns import ORIGIN_LINE, ORIGIN_LOAD
 from platform_assets.ingestion.keys import KEY, key_text
@@ -36,14 +37,15 @@ def resolved_ids(
     # Most loads can resolve only the rows of a rejected file, and need not fetch the others.
     test = "1 = 1" if corrected or replaced_values or replaced_loads else "status = 'rejected'"
     found = session.execute(
-        f"select d.load_id, file_row_number, {KEY}, resend_data, d.source_filename, status from {OPEN.name} d "
-        f"join {LOG.name} l on l.load_id = d.load_id where d.source = ? and d.load_id < ? and {test}",
+        f"select d.load_id, file_row_number, {KEY}, resend_data, d.source_filename, status, content_sha256 "
+        f"from {OPEN.name} d join {LOG.name} l on l.load_id = d.load_id where d.source = ? and d.load_id < ? and {test}",
         [load.source, load.load_id],
     )
-    ids = []
-    for load_id, line, key, resend_data, file, status in found:
+    ids, evidence = [], Evidence.from_json(load.evidence)
+    for load_id, line, key, resend_data, file, status, content in found:
         origin = next(iter(_corrected_lines([resend_data])), (load_id, line))
-        is_sent_again = status == "rejected" and same_name(file) == same_name(load.source_filename)
+        is_corrected = same_name(file) == same_name(load.source_filename) and evidence.answers_namesake(load_id)
+        is_sent_again = status == "rejected" and (is_corrected or content == load.content_sha256)
         if is_sent_again or origin in corrected or origin[0] in replaced_loads or key in replaced_values:
             ids.append((load_id, line))
     return pl.DataFrame(ids, dict.fromkeys(OPEN.key, pl.Int64), orient="row")

@@ -8,6 +8,7 @@ import polars as pl
 from platform_assets.ingestion import dlq_appends, dlq_events
 from platform_assets.ingestion.dlq import OPEN, RESOLVED, open_or_resolved
 from platform_assets.ingestion.dlq_rows import BAD_SCHEMA
+from platform_assets.ingestion.evidence import Evidence
 from platform_assets.ingestion.keys import KEY, key_text
 from platform_assets.ingestion.load.modes import mode_of
 from platform_assets.ingestion.load_log import LOG, Load, same_name
@@ -83,6 +84,9 @@ def _resolved_ids(
         # No good row can be matched to a row without a grain, but its file has now been corrected.
         # Events may come under one name in every delivery, so there this holds only for a file that was rejected.
         corrected = same_file.filter(status="rejected") if mode_of(source).has_events else same_file
+        corrects = Evidence.from_json(load.evidence).corrects
+        if corrects is not None:
+            corrected = corrected.filter(pl.col("load_id").is_in(corrects))
         answered.append(corrected.filter(pl.col(KEY).is_null()))
     if bad is not None:
         # A row that fails again takes the place of its earlier entry.

@@ -12,7 +12,7 @@ from platform_assets.warehouse.session import Row, Session
 
 # Covers the DLQ's tables too. Only a load that has a `write_mode` is in format 2, since earlier releases can read the rest.
 FORMAT, PLAIN_FORMAT = 2, 1
-WRITE_MODE = Column("write_mode", "text")
+ADDED_COLUMNS = (Column("write_mode", "text"), Column("evidence", "text"))  # Since the first release.
 
 Status = Literal["loaded", "rejected", "duplicate", "unmatched", "undone", "dismissed"]
 
@@ -39,7 +39,7 @@ LOG = Table(
         Column("bronze_path", "text"),
         Column("kept_path", "text"),
         Column("format_version", "integer", nullable=False),
-        WRITE_MODE,
+        *ADDED_COLUMNS,
     ),
     key=("load_id",),
     indexes=(("source", "content_sha256"),),
@@ -80,6 +80,7 @@ class Load:
     kept_path: str | None = None  # Where the file itself went.
     format_version: int = PLAIN_FORMAT
     write_mode: str | None = None  # As JSON. None for a merge with no lineage, and for a feed with no deletes.
+    evidence: str | None = None  # An `Evidence`, as JSON.
 
 
 def next_id(session: Session) -> int:
@@ -95,14 +96,15 @@ def refuse_newer(session: Session) -> None:
 
 
 def upgrade(session: Session) -> None:
-    """Gives a log in format 1 the column that it lacks. No row changes, and earlier releases can still read it."""
-    if not _has_write_mode(session):
+    """Gives a log in format 1 the columns that it lacks. No row changes, and earlier releases can still read it."""
+    for column in _absent(session.columns(LOG.name)):
         refuse_newer(session)
-        session.alter(LOG.name, None, WRITE_MODE)
+        session.alter(LOG.name, None, column)
 
 
-def _has_write_mode(session: Session) -> bool:
-    return any(column.name == WRITE_MODE.name for column in session.columns(LOG.name))
+def _absent(stored: Sequence[Column]) -> list[Column]:
+    names = {column.name for column in stored}
+    return [column for column in ADDED_COLUMNS if column.name not in names]
 
 
 def record(session: Session, load: Load) -> None:
@@ -147,8 +149,8 @@ def _rows(session: Session, names: Sequence[str], tests: Sequence[str], values: 
 
 
 def _select_list(session: Session, names: Sequence[str], stored: Sequence[Column]) -> str:
-    """A log that has not been upgraded yet has no write modes."""
-    absent = {WRITE_MODE.name} - {column.name for column in stored}
+    """A log that has not been upgraded yet lacks the added columns."""
+    absent = {column.name for column in _absent(stored)}
     return ", ".join("null" if name in absent else session.quote(name) for name in names)
 
 
@@ -212,6 +214,7 @@ class Entry(NamedTuple):
     rows_invalid: int
     deleted: int
     finished_at: datetime | None
+    evidence: str | None
 
 
 def entries(session: Session, sources: Sequence[str]) -> list[Entry]:

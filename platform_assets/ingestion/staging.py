@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from platform_assets.core.wording import counted
 from platform_assets.ingestion import exports
+from platform_assets.ingestion.cdc.origins import Origin
 from platform_assets.ingestion.cdc.undeclared import refuse_undeclared_changes
 from platform_assets.ingestion.dlq_rows import BAD_SCHEMA, dlq_rows, keys_of
 from platform_assets.ingestion.grain import repeated_grain
@@ -43,6 +44,8 @@ class Staged:
     problems: list[str] = field(default_factory=list)  # The first few, worded.
     notes: list[str] = field(default_factory=list)
     answers: list[tuple[int, int]] | None = None  # For a DLQ export: the load and line of each row in it.
+    origins: set[Origin] = field(default_factory=set)  # Of Debezium's events.
+    is_read_whole: bool = False
     rejection: str | None = None
     seconds: float = 0
 
@@ -104,6 +107,7 @@ def stage(source: Source, file: Readable, content_sha256: str, scratch: Path, to
                     bad_rows().write_table(dlq_rows(source, bad).to_arrow())
                     bad_keys().write_table(keys_of(source, known).to_arrow())
                     staged.rows_unidentified += len(bad) - len(known)
+                staged.origins |= batch.origins
                 staged.rows_read += len(batch.lines)
                 staged.rows_invalid += len(bad)
                 for row in bad[: max(0, told - len(staged.problems))]:
@@ -118,6 +122,7 @@ def stage(source: Source, file: Readable, content_sha256: str, scratch: Path, to
         if isinstance(source, Feed):
             staged.rejection = f"{staged.rejection} {_feed_advice(source)}"
     else:
+        staged.is_read_whole = True
         staged.notes = reader.notes + event_notes + [f"Left out {counted(totals, 'totals row')}."] * bool(totals)
         staged.rejection = _too_many_bad(source, file.name, staged)
         if not staged.rejection and mode_of(source).has_unique_grain and not _plainly_unique(source, staged, valid):

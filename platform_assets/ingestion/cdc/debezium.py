@@ -15,10 +15,12 @@ class Debezium(ChangeFormat):
 
     `types` stands in for the schema of events that have none, such as {"amount": "Decimal(2)", "seen": "Timestamp"}.
     `placeholder` is the connector's `unavailable.value.placeholder`.
+    `tables` names those that count as one table, after a rename or as shards, such as ["shop.public.orders", ...].
     """
 
     types: dict[str, str] = Field(default_factory=dict)
     placeholder: str = Field(default=DEFAULT_PLACEHOLDER, min_length=1)
+    tables: list[str] = Field(default_factory=list)
 
     @field_validator("types")
     @classmethod

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from platform_assets.core.wording import counted, quoted
+from platform_assets.ingestion.cdc.origins import Origin, conflict, origin_of
 from platform_assets.ingestion.cdc.positions import CONNECTORS, Offset, Step, position_text
 from platform_assets.ingestion.problems import FileFault
 
@@ -56,8 +57,9 @@ def has_envelope_keys(keys: Collection[str]) -> bool:
 class EnvelopeParser:
     """Parses the messages of one file, and counts what it leaves out."""
 
-    def __init__(self) -> None:
-        self._table: str | None = None
+    def __init__(self, same_tables: Collection[str] = ()) -> None:
+        self.origins: list[Origin] = []
+        self._same_tables = same_tables
         self._skipped: Counter[str] = Counter()
         self._without_position = 0
 
@@ -87,7 +89,7 @@ class EnvelopeParser:
         if op not in ("r", "c", "u", "d"):
             raise FileFault(f"the op {quoted(str(op))} is not one of r, c, u and d. Correct or remove the event.", line)
         offset = self._offset(op, source, line)
-        self._refuse_second_table(source, line)
+        self._add_origin(origin_of(source), line)
         is_snapshot = op == "r" or (op == "c" and _in_snapshot(source))
         return Envelope(
             op, _image(payload, "before"), _image(payload, "after"), offset, is_snapshot, _column_schemas(message)
@@ -113,16 +115,13 @@ class EnvelopeParser:
         self._without_position += 1
         return 0, 0, 0
 
-    def _refuse_second_table(self, source: dict[str, Any], line: int) -> None:
-        table = ".".join(str(source[part]) for part in ("db", "schema", "table") if source.get(part))
-        if self._table is None:
-            self._table = table
-        elif table != self._table:
-            raise FileFault(
-                f"this event is of the table {quoted(table)}, and earlier ones are of {quoted(self._table)}. "
-                "Send each table's events in a file of their own, for a source of their own.",
-                line,
-            )
+    def _add_origin(self, origin: Origin, line: int) -> None:
+        if origin in self.origins:
+            return
+        reason = conflict(origin, self.origins, "earlier events", self._same_tables)
+        if reason:
+            raise FileFault(reason, line)
+        self.origins.append(origin)
 
 
 def _in_snapshot(source: dict[str, Any]) -> bool:

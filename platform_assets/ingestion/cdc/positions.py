@@ -55,6 +55,13 @@ def _binlog(source: Mapping[str, Any]) -> Offset | None:
     return int(file[1]), offset, _whole(source.get("row")) or 0
 
 
+def binlog_name(source: Mapping[str, Any]) -> str:
+    """The name that a binlog's files share, or an empty text."""
+    file = str(source.get("file"))
+    number = _BINLOG_NUMBER.search(file)
+    return file[: number.start()] if number else ""
+
+
 CONNECTORS: dict[str, Callable[[Mapping[str, Any]], Offset | None]] = {
     "postgresql": _postgresql,
     "mysql": _binlog,

@@ -1,6 +1,7 @@
 """Reads a JSON file of Debezium's envelopes into batches of the model's cells."""
 
 from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -45,7 +46,8 @@ class DebeziumReader:
         return self._file.unit
 
     def batches(self) -> Generator[Batch]:
-        parser, decoder = EnvelopeParser(), RowDecoder(self._options, self._fields, self._source.grain)
+        parser = EnvelopeParser(self._options.tables)
+        decoder = RowDecoder(self._options, self._fields, self._source.grain)
         events: list[_Event] = []
         former_keys: list[_Event] = []
         size = key_changes = 0
@@ -61,9 +63,9 @@ class DebeziumReader:
                     key_changes += 1
             size += length
             if len(events) * len(self._fields) >= CELLS_PER_BATCH or size > BLOCK:
-                yield from self._batches(events, former_keys, decoder)
+                yield from self._batches(events, former_keys, decoder, parser)
                 events, former_keys, size = [], [], 0
-        yield from self._batches(events, former_keys, decoder)
+        yield from self._batches(events, former_keys, decoder, parser)
         self._check_columns(decoder)
         self.notes = parser.notes
         if key_changes:
@@ -83,9 +85,11 @@ class DebeziumReader:
             refuse_misspelling(absent, list(decoder.surplus), None)
         decoder.schemaless.refuse_undecided()
 
-    def _batches(self, events: list[_Event], former_keys: list[_Event], decoder: RowDecoder) -> Iterator[Batch]:
+    def _batches(
+        self, events: list[_Event], former_keys: list[_Event], decoder: RowDecoder, parser: EnvelopeParser
+    ) -> Iterator[Batch]:
         if events:
-            yield self._batch(events, decoder, {})
+            yield replace(self._batch(events, decoder, {}), origins=frozenset(parser.origins))
         # A batch has one row for each line, and so has the DLQ. So these come apart, and cannot be bad rows.
         if former_keys:
             errors = {event.line: FileFault(_BAD_FORMER_KEY, event.line) for event in former_keys}

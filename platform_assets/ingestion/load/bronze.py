@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
-from platform_assets.core.queries import identifier, read_parquet
+from platform_assets.core.queries import identifier, literal, read_parquet
 from platform_assets.ingestion.hidden_columns import DELETED, HIDDEN, LINE, LOAD_ID, ORIGIN_LOAD, UNCHANGED
-from platform_assets.ingestion.load.evolution import holds_all
+from platform_assets.ingestion.load.evolution import alias_advice, holds_all
 from platform_assets.ingestion.load.rules import RowRules
 from platform_assets.ingestion.load_log import Load
 from platform_assets.storage.parquet import BRONZE_FORMAT, require_format
@@ -118,11 +118,14 @@ class Bronze:
     def _group(self, loads: Sequence[Load], columns: Sequence[Column], only_id: int) -> str:
         """`only_id` is the id of the one load, or 0 if each file's folder has its id."""
         stored = {column.name.lower(): column for column in columns}
-        self._refuse_a_rename(loads[0], stored)
-        values = [
-            f"{_converted(loads[0], stored.get(column.name.lower()), column)} as {identifier(column.name)}"
-            for column in self._wanted
-        ]
+        renamed = self.rules.renamed(stored)
+        self._refuse_a_rename(loads[0], stored, renamed)
+        values = []
+        for column in self._wanted:
+            value = _converted(loads[0], stored.get(renamed.get(column.name, column.name.lower())), column)
+            if column.name == UNCHANGED and renamed:
+                value = _with_new_names(value, renamed)
+            values.append(f"{value} as {identifier(column.name)}")
         paths = [self.root / str(load.bronze_path) for load in loads]
         files = read_parquet(paths) if only_id else read_parquet(paths, _FROM_FOLDERS)
         load_id = f"cast({only_id} as bigint)" if only_id else f"b.{LOAD_ID}"
@@ -133,14 +136,33 @@ class Bronze:
             return f"select e.* from ({select}) e semi join {self.only_keys} k on {equal(self.rules.grain, 'e', 'k')}"
         return select
 
-    def _refuse_a_rename(self, load: Load, stored: dict[str, Column]) -> None:
-        missing = [name for name in self.rules.names if name.lower() not in stored]
-        dropped = stored.keys() - {name.lower() for name in (*self.rules.names, *HIDDEN, LINE)}
+    def _refuse_a_rename(self, load: Load, stored: dict[str, Column], renamed: dict[str, str]) -> None:
+        """Unless an alias settles it."""
+        own = {name.lower() for name in (*self.rules.names, *HIDDEN, LINE)}
+        for name, former in renamed.items():
+            if former in own:
+                raise ConfigError(
+                    f"Load {load.load_id} of {load.source} has the column {former}, which is now both a field and an "
+                    f"alias of {name}. Give that field another name, or give the source a new table_name and load its "
+                    "files again."
+                )
+        missing = [name for name in self.rules.names if name.lower() not in stored and name not in renamed]
+        dropped = stored.keys() - own - set(renamed.values())
         if missing and dropped:
+            old, new = min(dropped), missing[0]
             raise ConfigError(
-                f"Load {load.load_id} of {load.source} has the column {min(dropped)} and not {missing[0]}, which may be "
-                "its new name. Put the field's name back, or give the source a new table_name and load its files again."
+                f"Load {load.load_id} of {load.source} has the column {old} and not {new}, which may be its new name. "
+                f"If it is, {alias_advice(new, old)}. Otherwise put the field back, or give the source a new "
+                "table_name and load its files again."
             )
+
+
+def _with_new_names(unchanged: str, renamed: dict[str, str]) -> str:
+    """An event lists the fields that it leaves unchanged by the names that they had then."""
+    cases = " ".join(f"when {literal(former)} then {literal(name)}" for name, former in renamed.items())
+    return (
+        f"array_to_string([case lower(_name) {cases} else _name end for _name in string_split({unchanged}, ',')], ',')"
+    )
 
 
 def _converted(load: Load, stored: Column | None, wanted: Column) -> str:

@@ -45,6 +45,10 @@ def changes(session: Session, table: Table, rules: RowRules, latest: Load | None
         raise
 
 
+def alias_advice(new: str, old: str) -> str:
+    return f'give the field its old name as an alias: Field(validation_alias=AliasChoices("{new}", "{old}"))'
+
+
 def _refusal(table: Table, what: str, way: str) -> ConfigError:
     return ConfigError(
         f"Table {table.name} was left as it is, because {what}. {way}, or give the source a new table_name "
@@ -74,7 +78,8 @@ def _changes(session: Session, table: Table, existing: dict[str, Column]) -> lis
         raise refuse(
             f"the model no longer has the field {name}, whose values would be lost",
             f"Put the field back (`= None` makes it optional), change the table with the database's own client "
-            f"(alter table {table.name} rename column {name} to NEW, or drop column {name})",
+            f"(alter table {table.name} rename column {name} to NEW, or drop column {name}). "
+            f"After a rename, {alias_advice('NEW', name)}",
         )
     needed = []
     for name, column in wanted.items():

@@ -1,8 +1,8 @@
 """All that decides which of a source's bronze rows are current, as a value that can be stored."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from platform_assets.core.errors import NewerFormat
@@ -31,6 +31,7 @@ class RowRules:
     replace_by: tuple[str, ...] = ()
     deletes: bool = False  # Whether bronze marks deletes.
     lineage: bool = False
+    aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)  # By field: the names that it may have had.
 
     @property
     def names(self) -> list[str]:
@@ -44,6 +45,15 @@ class RowRules:
         if POSITION in self.order_by:
             return [DELETED, POSITION, UNCHANGED]
         return [DELETED] if self.deletes else []
+
+    def renamed(self, stored: Collection[str]) -> dict[str, str]:
+        """By field, the former name that it has among a bronze file's columns. `stored` and those are in lower case."""
+        found = {}
+        for name in self.names:
+            former = {alias.lower() for alias in self.aliases.get(name, ())}.intersection(stored)
+            if name.lower() not in stored and len(former) == 1:
+                found[name] = former.pop()
+        return found
 
     def describe(self) -> str:
         fields = self.order_by or self.replace_by
@@ -67,20 +77,24 @@ class RowRules:
     def of_table(self, columns: Sequence[Column], latest: Load) -> "RowRules":
         """The rules of a table that has these columns, and this latest load."""
         own = tuple(column for column in columns if column.name not in LINEAGE_NAMES)
-        return replace(self.as_of(latest), columns=own, lineage=len(columns) - len(own) == len(LINEAGE_NAMES))
+        lineage = len(columns) - len(own) == len(LINEAGE_NAMES)
+        return replace(self.as_of(latest), columns=own, lineage=lineage, aliases=self.aliases)
 
     def to_dict(self) -> dict[str, Any]:
         columns = [
             [c.name, c.kind, c.precision, c.scale] if c.kind == "decimal" else [c.name, c.kind] for c in self.columns
         ]
-        return {"format": FORMAT, **self._write_mode(), "grain": list(self.grain), "columns": columns}
+        stored = {"format": FORMAT, **self._write_mode(), "grain": list(self.grain), "columns": columns}
+        if self.aliases:
+            stored["aliases"] = {name: list(aliases) for name, aliases in self.aliases.items()}
+        return stored
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "RowRules":
         if stored["format"] > FORMAT:
             raise NewerFormat("A source's stored rules", stored["format"], FORMAT)
         columns = tuple(Column(name, kind, True, None, *digits) for name, kind, *digits in stored["columns"])
-        return cls._from_write_mode(stored, columns, stored["grain"])
+        return replace(cls._from_write_mode(stored, columns, stored["grain"]), aliases=stored.get("aliases", {}))
 
     @classmethod
     def _from_write_mode(cls, stored: Mapping[str, Any], columns: tuple[Column, ...], grain: list[str]) -> "RowRules":

@@ -31,10 +31,7 @@ def of_table(session: Session, lake: LakeFiles, source: Source, log: Sequence[Lo
         return
     loads = [load for load in active if rules.has_grain_of(load)]
     in_table = {each.lower() for each in rules.names}
-    in_loads = [
-        {column.name.lower() for column in footer_of(lake.root / str(load.bronze_path)).columns} - {LINE, *HIDDEN}
-        for load in loads
-    ]
+    in_loads = [_fields_in(lake.root / str(load.bronze_path), rules) for load in loads]
     if lost := sorted(in_loads[-1] & {each.lower() for each in declared.names} - in_table):
         yield Gap("fault", f"The table {name} has lost the column {listed(lost)}. Restore the warehouse, or {repair}.")
         return
@@ -70,6 +67,13 @@ def of_table(session: Session, lake: LakeFiles, source: Source, log: Sequence[Lo
             f"The table {name} is not what its files gave: {missing:,} missing, {changed:,} changed, {extra:,} extra. "
             f"Unless someone meant to edit it, restore the warehouse. Or,{scope} {repair}.",
         )
+
+
+def _fields_in(bronze: Path, rules: RowRules) -> set[str]:
+    """In lower case, and by their names today."""
+    stored = {column.name.lower() for column in footer_of(bronze).columns} - {LINE, *HIDDEN}
+    renamed = rules.renamed(stored)
+    return (stored - set(renamed.values())) | {name.lower() for name in renamed}
 
 
 def _differences(session: Session, table: Table, stage: str) -> tuple[int, int, int]:

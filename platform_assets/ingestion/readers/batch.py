@@ -6,6 +6,7 @@ from typing import Protocol
 
 import polars as pl
 
+from platform_assets.ingestion.cdc.origins import Origin
 from platform_assets.ingestion.problems import FileFault, Problem
 
 
@@ -25,6 +26,7 @@ class Batch:
     marked: pl.DataFrame | None = None
     # In a format with no header: the fields that have cells here, though no record so far has had their key.
     unseen: frozenset[str] = frozenset()
+    origins: frozenset[Origin] = frozenset()  # Of the file's events so far, where they name theirs.
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ def of_sources(spec: MetricSpec, log: LoadLog) -> list[str]:
     ]
     return reasons + [
         f"{load.file} (load {load.load_id}) stands rejected, so {naming.row_noun}s of {load.source} are missing. "
-        f"Send it again, corrected, under that name, or dismiss it with `loads undo {load.load_id}`."
+        f"{load.way_out}"
         for load in log.rejected
     ]
 

@@ -1,7 +1,7 @@
 """The loader's sources, its log and its DLQ, in the form that metrics ask for."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from platform_assets.core.project import Project
@@ -40,7 +40,9 @@ def read_load_log(project: Project, sources: Collection[str], wait_seconds: floa
             if load.status == status
         )
 
-    rejected = with_status(rejections.standing_rejections(log), "rejected")
+    standing = rejections.standing_rejections(log)
+    ways_out = {load.load_id: rejections.way_out(load.load_id, rejections.name_repeats(load, log)) for load in standing}
+    rejected = tuple(replace(load, way_out=ways_out[load.load_id]) for load in with_status(standing, "rejected"))
     return LoadLog(with_status(log, "loaded"), with_status(log, "undone"), rejected, tuple(in_flight))
 
 

@@ -8,7 +8,7 @@ from platform_assets.ingestion.load.modes.merge import Merge
 from platform_assets.ingestion.load.modes.protocol import WriteMode
 from platform_assets.ingestion.load.modes.replace_by import ReplaceBy
 from platform_assets.ingestion.load.rules import RowRules
-from platform_assets.ingestion.sources import Feed, Source, delete_marker, model_table, order_columns
+from platform_assets.ingestion.sources import Feed, Source, delete_marker, model_fields, model_table, order_columns
 
 _BY_NAME = {mode.name: mode for mode in (Merge(), Append(), ReplaceBy(), ApplyChanges(), BronzeOnly())}
 
@@ -37,4 +37,14 @@ def row_rules_of(source: Source) -> RowRules:
         tuple(source.replace_by),
         deletes=bool(source.changes or delete_marker(source)),
         lineage=source.lineage_columns,
+        aliases=_possible_former_names(source),
     )
+
+
+def _possible_former_names(source: Source) -> dict[str, list[str]]:
+    """The aliases that could have been a field's name, which "Order ID" could not."""
+    aliases = {
+        field.name: [name for name in field.headers if name.isidentifier() and name.lower() != field.name.lower()]
+        for field in model_fields(source)
+    }
+    return {name: former for name, former in aliases.items() if former}

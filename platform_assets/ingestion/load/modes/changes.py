@@ -9,6 +9,9 @@ from pathlib import Path
 
 from platform_assets.core.queries import identifier
 from platform_assets.core.wording import as_code, counted, quoted
+from platform_assets.ingestion.cdc.debezium import Debezium
+from platform_assets.ingestion.cdc.origins import Origin, conflict
+from platform_assets.ingestion.evidence import Evidence
 from platform_assets.ingestion.hidden_columns import DELETED, POSITION, UNCHANGED
 from platform_assets.ingestion.load.bronze import Bronze, names
 from platform_assets.ingestion.load.event_rows import COMPLETE, highest_events
@@ -39,6 +42,8 @@ class ApplyChanges(WriteMode):
         return incoming.replay.write(f"from ({incoming.replay.bronze([incoming.pending]).rows()}) where not {DELETED}")
 
     def plan(self, incoming: Incoming) -> Plan:
+        if rejection := _another_origin(incoming):
+            return Plan(rejection=rejection)
         replay, loads = incoming.replay, [*incoming.active, incoming.pending]
         keys = replay.keys_of([incoming.pending])
         bronze = replay.bronze(loads, keys)
@@ -58,6 +63,22 @@ def held_back_message(rows: int) -> str:
         f"The table lacks {counted(rows, 'row')} whose latest event leaves a value unchanged that no earlier event has "
         "given. Load the earlier files, or a new snapshot."
     )
+
+
+def _another_origin(incoming: Incoming) -> str | None:
+    options = incoming.source.changes
+    if not isinstance(options, Debezium):
+        return None
+    latest_load = {
+        Origin(*origin): load.load_id
+        for load in incoming.active
+        for origin in Evidence.from_json(load.evidence).origins
+    }
+    for origin in sorted(incoming.staged.origins):
+        for earlier, load_id in latest_load.items():
+            if reason := conflict(origin, [earlier], f"load {load_id}", options.tables):
+                return f"{incoming.load.source_filename}: {reason}"
+    return None
 
 
 def _numbers_as_text(replay: Replay, bronze: Bronze) -> str | None:

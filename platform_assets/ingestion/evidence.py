@@ -1,0 +1,27 @@
+"""What the load log keeps of a file, so that later files can be compared with it."""
+
+import json
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Evidence:
+    # Where a name comes again with new rows: the rejected loads that this file was shown to correct.
+    # None where a file corrects every rejected file of its name.
+    corrects: list[int] | None = None
+    keys: list[str] = field(default_factory=list)  # Of a rejected file's rows, as the DLQ writes them.
+    has_more_keys: bool = False  # Than the log has room for.
+    rows_without_key: int = 0
+    origins: list[list[str]] = field(default_factory=list)  # Of Debezium's events. Each is an `Origin`.
+
+    def to_json(self) -> str | None:
+        defaults = vars(Evidence())
+        stored = {name: value for name, value in vars(self).items() if value != defaults[name]}
+        return json.dumps(stored) if stored else None
+
+    @classmethod
+    def from_json(cls, text: str | None) -> "Evidence":
+        return cls(**json.loads(text)) if text else cls()
+
+    def answers_namesake(self, rejected_load_id: int) -> bool:
+        return self.corrects is None or rejected_load_id in self.corrects
