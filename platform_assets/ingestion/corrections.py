@@ -27,6 +27,9 @@ def examine(session: Session, source: Source, staged: Staged, load: Load) -> tup
         evidence = _with_keys(evidence, source, staged)
         return evidence, [rejections.way_out(load.load_id, name_repeats=True)] if needs_proof else []
 
+    if not load_log.has_rejected_namesake(session, load.source, load.source_filename):
+        return evidence, []
+
     corrected, notes = [], []
     for rejected in rejections.unanswered(session, load.source):
         is_namesake = same_name(rejected.source_filename) == same_name(load.source_filename)

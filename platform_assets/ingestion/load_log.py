@@ -182,6 +182,12 @@ def active_namesakes(session: Session, source: str, file: str) -> list[Load]:
     return _select(session, [f"load_id in ({', '.join(ids)})"], []) if ids else []
 
 
+def has_rejected_namesake(session: Session, source: str, file: str) -> bool:
+    """The log must exist. This takes one query, which matters with many small files."""
+    query = f"select source_filename from {LOG.name} where source = ? and status = 'rejected'"
+    return any(same_name(name) == same_name(file) for (name,) in session.execute(query, [source]))
+
+
 def since_last_delivery(session: Session, source: str) -> list[Load]:
     """The source's loads from the last one that stands and is surely no DLQ export."""
     delivery = f"select max(load_id) from {LOG.name} where source = ? and status = 'loaded' and lower(source_filename) not like ?"
