@@ -22,7 +22,7 @@ PAGES = {path.relative_to(ROOT).as_posix(): path.read_text() for path in [ROOT /
 GUIDES = {
     "README.md": "1250.75",
     "docs/loading.md": "Undone",
-    "docs/metrics.md": "changed   a1    BR         -30.00         0  orders_2.csv",
+    "docs/metrics.md": "moved it by gross -30.00 and orders +0, from gross 100.00 and orders 1 to gross 70.00",
     "docs/gmv.md": "It ties to silver",
     "docs/migration.md": "PASS: first",
     "docs/migration-config.md": "total: amount",

@@ -37,9 +37,7 @@ def check(project: Project, source: Source) -> Iterator[Said]:
             what += ", and every cell of the table,"
         yield "ok", f"{what} tie to {counted(len(standing), 'load')}."
     for load in rejections.standing_rejections(log):
-        yield (
-            "warning",
-            f"{load.source_filename} stands rejected. Send it again, or dismiss it: `loads undo {load.load_id}`.",
-        )
+        way_out = rejections.way_out(load.load_id, rejections.name_repeats(load, log))
+        yield "warning", f"{load.source_filename} stands rejected. {way_out}"
     if bad:
         yield "warning", f"The DLQ has {counted(bad, 'row')}. See `dlq list`, and correct them through `dlq export`."
