@@ -36,7 +36,7 @@ install: .venv/installed
 # The import compiles what every job needs. Most of the installed code is never imported.
 .venv/installed: requirements.lock pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -r requirements.lock --editable .
-	$(BIN)/python -c 'import platform_assets.defs.launch, platform_assets.defs.sqlite_storage, platform_assets.ingestion.loader, platform_assets.cli'
+	$(BIN)/python -c 'import platform_assets.defs.launch, platform_assets.defs.sqlite_storage, platform_assets.ingestion.load.loader, platform_assets.cli'
 	touch $@
 
 $(BIN)/uv:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from platform_assets.core import redaction
-from platform_assets.core.deployment import NAMES
+from platform_assets.core.config.deployment import NAMES
 from platform_assets_tests.home import Home
 from platform_assets_tests.servers import SERVERS, MongoDB, Redis
 from platform_assets_tests.stores import STORES

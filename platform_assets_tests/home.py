@@ -11,16 +11,18 @@ from itertools import count
 
 from platform_assets.core.project import Project
 from platform_assets.core.state import open_state
-from platform_assets.defs.catalog import sources_of
-from platform_assets.defs.folders import folders_of, lake_files
-from platform_assets.defs.metrics.opening import open_metric
-from platform_assets.ingestion import dlq, inbox, load_log, undo
-from platform_assets.ingestion.commit import Stores
-from platform_assets.ingestion.loader import Loader
+from platform_assets.ingestion.dlq import dead_letters as dlq
+from platform_assets.ingestion.inbox import incoming
+from platform_assets.ingestion.load import load_log, undo
+from platform_assets.ingestion.load.commit import Stores
+from platform_assets.ingestion.load.loader import Loader
 from platform_assets.metrics.days import days_from
 from platform_assets.metrics.gold import reading
 from platform_assets.metrics.gold.publish import publish
 from platform_assets.metrics.history.versions import read_history
+from platform_assets.services.folders import folders_of, lake_files
+from platform_assets.services.metrics.opening import open_metric
+from platform_assets.services.sources import sources_of
 from platform_assets.warehouse.connect import open_warehouse
 
 HEADER = "id,name,amount,day\n"
@@ -111,7 +113,7 @@ class Home:
 
     def ingest(self, force=False, sources=None, run_id=None):
         sources = sources or sources_of(self.project)
-        batches, _ = inbox.assign(folders_of(self.project).arrivals(), sources)
+        batches, _ = incoming.assign(folders_of(self.project).arrivals(), sources)
         with self.stores() as stores:
             return Loader(stores, run_id or str(uuid.uuid4()), force).load(sources, batches)
 

@@ -7,15 +7,18 @@ import json
 
 import duckdb
 
-from platform_assets.defs.catalog import sources_of
-from platform_assets.defs.doctor import loads
-from platform_assets.ingestion import load_log
-from platform_assets.ingestion.exports import write_export
-from platform_assets.ingestion.load.current_rows import current_rows, row_rules
+from platform_assets.ingestion.dlq.exports import write_export
+from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.load.replay.current_rows import current_rows, row_rules
+from platform_assets.services.doctor import loads
+from platform_assets.services.sources import sources_of
 
 DMS = 'changes=Changes(order_by="seq", deleted={"Op": "D"})'
 # A source of envelopes, which reads them here as the flat rows that a decoder makes of them.
-DECODED = {"options": "changes=ChangeFormat()", "above": "from platform_assets.ingestion.changes import ChangeFormat"}
+DECODED = {
+    "options": "changes=ChangeFormat()",
+    "above": "from platform_assets.ingestion.sources.changes import ChangeFormat",
+}
 MODES = {
     "merge": "",
     "full_replacement": "full_replacement=True",

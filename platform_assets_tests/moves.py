@@ -9,10 +9,11 @@ import duckdb
 import pyarrow.parquet as pq
 import sqlalchemy as sa
 
-from platform_assets.defs.migration.ledger import open_ledger
-from platform_assets.migration import differences, report_files
-from platform_assets.migration.runs import Request
-from platform_assets.migration.validation import Validation
+from platform_assets.migration.diff import differences
+from platform_assets.migration.reports import report_files
+from platform_assets.migration.run.record import Request
+from platform_assets.migration.run.validation import Validation
+from platform_assets.services.migration.run_store import open_ledger
 
 ENGINES = ("postgresql", "mariadb", "mongodb", "sqlite", "duckdb", "parquet")
 ONE_TABLE = "tables: [{name: t, pk: id}]"

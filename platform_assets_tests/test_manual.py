@@ -9,10 +9,10 @@ import click
 import pytest
 
 from platform_assets.cli import cli
-from platform_assets.core.config_file import read_config
-from platform_assets.core.settings import Settings
+from platform_assets.core.config.config_file import read_config
+from platform_assets.core.config.settings import Settings
 from platform_assets.metrics.custom.definition import MetricSettings
-from platform_assets.migration.config import Config
+from platform_assets.migration.config.migration_config import Config
 from platform_assets_tests.home import purchase
 from platform_assets_tests.moves import Move
 

@@ -14,8 +14,8 @@ Work = Callable[[], object]
 
 def launcher_of(folder: Path):
     import platform_assets.cli
-    import platform_assets.ingestion.loader
-    import platform_assets.ingestion.readers.csv  # noqa: F401
+    import platform_assets.ingestion.load.loader
+    import platform_assets.ingestion.readers.csv.reader  # noqa: F401
     from platform_assets.core.project import Project
     from platform_assets.defs.launch import open_launcher
 

@@ -27,10 +27,10 @@ S = CSVSource(file_pattern="*.csv", source_model=MODELS["{model}"], table_name="
 
 def ours(model: str, file: Path, folder: Path) -> Work:
     """The `ingest_files` job, as `platform-assets ingest FILE` runs it."""
-    import platform_assets.ingestion.readers.csv  # noqa: F401
+    import platform_assets.ingestion.readers.csv.reader  # noqa: F401
     from platform_assets.core.project import Project
-    from platform_assets.defs.catalog import sources_of
     from platform_assets.defs.launch import open_launcher
+    from platform_assets.services.sources import sources_of
 
     (folder / "sources").mkdir()
     (folder / "sources" / "customers.py").write_text(SOURCE.format(model=model))

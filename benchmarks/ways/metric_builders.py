@@ -31,11 +31,11 @@ def job(folder: Path, through: date) -> Work:
 
 def library(folder: Path, through: date) -> Work:
     """The same work, without Dagster's records of the run and its partitions."""
-    import platform_assets.ingestion.load.current_rows  # noqa: F401
+    import platform_assets.ingestion.load.replay.current_rows  # noqa: F401
     from platform_assets.core.project import Project
-    from platform_assets.defs.metrics.opening import open_metric
     from platform_assets.metrics.days import days_from
     from platform_assets.metrics.gold.publish import publish
+    from platform_assets.services.metrics.opening import open_metric
 
     metric = STAYS_OPEN.enter_context(open_metric(Project.open(folder), "revenue"))
     return lambda: (metric.build_silver(), publish(metric, days_from(metric.spec.calendar.start_date, through)))

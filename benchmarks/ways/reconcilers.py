@@ -20,7 +20,7 @@ def ours(source: str, target: str, folder: Path, agents: tuple[str, ...] = ("rec
     """The `validate_move` job, as `platform-assets validate --force` runs it."""
     import psycopg  # noqa: F401
 
-    import platform_assets.migration.validation  # noqa: F401
+    import platform_assets.migration.run.validation  # noqa: F401
     from platform_assets.core.project import Project
     from platform_assets.defs.launch import open_launcher
 

@@ -27,7 +27,7 @@ from platform_assets.cli import (
     validate,
 )
 from platform_assets.cli.output import COULD_NOT_RUN, say
-from platform_assets.core import environment
+from platform_assets.core.config import environment
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.redaction import note_secrets_among, without_secrets
 

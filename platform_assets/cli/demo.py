@@ -10,7 +10,7 @@ from platform_assets.cli import dlq, findings, reporting
 from platform_assets.cli.metrics import publishing
 from platform_assets.cli.metrics.show import show_metric
 from platform_assets.cli.output import DATA_AT_FAULT, say
-from platform_assets.core import environment
+from platform_assets.core.config import environment
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import SETTINGS_FILE, Project, project_root
 
@@ -41,10 +41,10 @@ def _empty_project(folder: Path | None) -> Project:
 @click.pass_context
 def demo(context: click.Context) -> None:
     """Run all that the product does on generated data, in an empty folder."""
-    from platform_assets.defs.catalog import sources_of
     from platform_assets.defs.launch import open_launcher
     from platform_assets.metrics.days import yesterday
     from platform_assets.metrics.gmv.mock import write_mock
+    from platform_assets.services.sources import sources_of
     from platform_assets.starter import example_migration
     from platform_assets.starter.example import write_metric, write_sample
 

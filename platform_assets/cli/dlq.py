@@ -8,8 +8,9 @@ from platform_assets.cli.output import format_option, say, show
 from platform_assets.cli.reporting import known_source
 from platform_assets.core.project import Project
 from platform_assets.core.wording import listed, printable
-from platform_assets.ingestion import load_log, rejections
-from platform_assets.ingestion.dlq import DeadRow
+from platform_assets.ingestion.dlq.dead_letters import DeadRow
+from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.rejections import unresolved
 
 
 @click.group()
@@ -23,7 +24,7 @@ def dlq() -> None:
 @click.pass_obj
 def list_rows(folder: Path | None, source: str | None, form: str) -> None:
     """Show the bad rows that are still open."""
-    from platform_assets.ingestion.dlq import open_rows
+    from platform_assets.ingestion.dlq.dead_letters import open_rows
     from platform_assets.warehouse.connect import open_warehouse
 
     project = Project.open(folder)
@@ -44,17 +45,17 @@ def list_rows(folder: Path | None, source: str | None, form: str) -> None:
 @click.pass_obj
 def export(folder: Path | None, source: str | None, form: str, output: Path | None) -> None:
     """Write each source's open rows as a file to correct and drop in the inbox."""
-    from platform_assets.defs.catalog import sources_of
-    from platform_assets.defs.folders import folders_of
-    from platform_assets.ingestion.dlq import open_rows
-    from platform_assets.ingestion.exports import write_export
+    from platform_assets.ingestion.dlq.dead_letters import open_rows
+    from platform_assets.ingestion.dlq.exports import write_export
+    from platform_assets.services.folders import folders_of
+    from platform_assets.services.sources import sources_of
     from platform_assets.warehouse.connect import open_warehouse
 
     project = Project.open(folder)
     with open_warehouse(project) as warehouse, warehouse.reading() as session:
         rows = open_rows(session, known_source(project, source))
         log = load_log.loads(session)
-    rejected = rejections.standing_rejections(log)
+    rejected = unresolved.standing_rejections(log)
     declared = {each.table_name: each for each in sources_of(project)}
     written = False
     for name in dict.fromkeys(row.source for row in rows):

@@ -10,7 +10,7 @@ from platform_assets.cli.output import COULD_NOT_RUN, DATA_AT_FAULT, format_opti
 @click.pass_context
 def doctor(context: click.Context, form: str) -> None:
     """Check the settings, the connections and that the stored data ties out, and say how to fix what does not."""
-    from platform_assets.defs.doctor import diagnose
+    from platform_assets.services.doctor import diagnose
 
     found = list(diagnose(context.obj))
     show(("check", "status", "message"), found, form)

@@ -17,7 +17,7 @@ from platform_assets.core.project import Project, project_root
 from platform_assets.core.wording import counted, listed, printable
 
 if TYPE_CHECKING:
-    from platform_assets.migration.runs import Run
+    from platform_assets.migration.run.record import Run
 
 SHOWN_FINDINGS = 50
 _PAGE = 10_000
@@ -25,8 +25,8 @@ _COLUMNS = ("table", "kind", "key", "column", "source_value", "target_value")
 
 
 def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
-    from platform_assets.defs.migration.ledger import open_ledger
-    from platform_assets.migration import report, report_files
+    from platform_assets.migration.reports import report, report_files
+    from platform_assets.services.migration.run_store import open_ledger
 
     command = "platform-assets" + f" --project {shlex.quote(str(project.root))}" * (project.root != project_root())
     rows = [
@@ -84,8 +84,8 @@ def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
 @click.pass_obj
 def differences(folder: Path | None, run_id: str, only: str | None, form: str) -> None:
     """List every missing, extra and duplicated row, and every changed cell, that a validation found."""
-    from platform_assets.defs.migration.ledger import open_ledger
-    from platform_assets.migration.differences import read
+    from platform_assets.migration.diff.differences import read
+    from platform_assets.services.migration.run_store import open_ledger
 
     ledger = open_ledger(Project.open(folder))
     run = ledger.read(run_id)

@@ -24,10 +24,10 @@ def ingest(context: click.Context, /, files: tuple[str, ...], force: bool, form:
     A file or a folder is a path, or a URL on S3 (s3://), GCS (gs://) or Azure (https://).
     """
     from platform_assets.core.state import has_state, open_state
-    from platform_assets.defs.catalog import sources_of
-    from platform_assets.defs.folders import Paths, absolute, folders_of
-    from platform_assets.ingestion import inbox
-    from platform_assets.ingestion.outcome import UNDER_WAY
+    from platform_assets.ingestion.inbox import incoming
+    from platform_assets.ingestion.load.outcome import UNDER_WAY
+    from platform_assets.services.folders import Paths, absolute, folders_of
+    from platform_assets.services.sources import sources_of
 
     project = Project.open(context.obj)
     paths = Paths(**{name: absolute(path, Path.cwd()) for name, path in given.items() if path})
@@ -35,9 +35,9 @@ def ingest(context: click.Context, /, files: tuple[str, ...], force: bool, form:
     named = [absolute(file, Path.cwd()) for file in files]
     try:
         folders = folders_of(project, paths)
-        batches, loads = inbox.assign(folders.arrivals(named), sources)
+        batches, loads = incoming.assign(folders.arrivals(named), sources)
     except (CouldNotRun, OSError) as error:
-        from platform_assets.defs.notices import tell_fault
+        from platform_assets.services.alerts import tell_fault
 
         if not named:
             tell_fault(project, "ingest could not run", error)

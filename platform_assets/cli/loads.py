@@ -9,7 +9,8 @@ from platform_assets.cli.output import DATA_AT_FAULT, format_option, say
 from platform_assets.cli.reporting import LOG_COLUMNS, show_loads, show_messages
 from platform_assets.core.project import Project
 from platform_assets.core.wording import listed, printable
-from platform_assets.ingestion import load_log, rejections
+from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.rejections import unresolved
 
 
 @click.group()
@@ -27,7 +28,7 @@ def list_loads(folder: Path | None, form: str) -> None:
     with open_warehouse(Project.open(folder)) as warehouse, warehouse.reading() as session:
         log = load_log.loads(session)
     show_loads(log, LOG_COLUMNS if form == "table" else (*LOG_COLUMNS, "message", "kept_path", "run_id"), form)
-    if form == "table" and (unanswered := rejections.standing_rejections(log)):
+    if form == "table" and (unanswered := unresolved.standing_rejections(log)):
         say(
             f"\nRejected, and neither corrected nor dismissed: {listed([f'load {load.load_id}' for load in unanswered])}."
         )

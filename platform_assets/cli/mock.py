@@ -17,10 +17,10 @@ from platform_assets.core.project import Project
 @click.pass_obj
 def mock(folder: Path | None, purchases: int, seed: int) -> None:
     """Write mock CDC files into the inbox."""
-    from platform_assets.defs.folders import folders_of
     from platform_assets.metrics.days import yesterday
     from platform_assets.metrics.gmv.feeds import FEEDS
     from platform_assets.metrics.gmv.mock import write_mock
+    from platform_assets.services.folders import folders_of
     from platform_assets.services.metrics.sources import read_load_log
 
     project = Project.open(folder)

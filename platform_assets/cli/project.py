@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from platform_assets.cli.output import say
-from platform_assets.core import environment
+from platform_assets.core.config import environment
 from platform_assets.core.project import Project, project_root
 from platform_assets.starter.scaffold import prepare_instance, write_project
 
@@ -31,8 +31,8 @@ def init(folder: Path | None) -> None:
 @click.pass_obj
 def dev(folder: Path | None, host: str, port: int) -> None:
     """Start the Dagster UI and daemon, with every sensor and schedule on."""
-    from platform_assets.defs.catalog import sources_of
-    from platform_assets.defs.folders import folders_of
+    from platform_assets.services.folders import folders_of
+    from platform_assets.services.sources import sources_of
 
     project = Project.open(folder)
     sources_of(project)  # A fault in a source is told plainly here, and as a traceback by Dagster.

@@ -23,8 +23,8 @@ def sql(folder: Path | None, query: str, lake: bool, form: str) -> None:
 
     project = Project.open(folder)
     if lake:
-        from platform_assets.defs.lake_views import open_lake_views
-        from platform_assets.warehouse.duckdb import DuckDBSession
+        from platform_assets.services.lake_views import open_lake_views
+        from platform_assets.warehouse.dialects.duckdb import DuckDBSession
 
         with open_lake_views(project) as views:
             answer = DuckDBSession(views.sql).ask(query)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from platform_assets.cli.output import say, show
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
-from platform_assets.ingestion.load_log import Load
+from platform_assets.ingestion.load.load_log import Load
 
 INGEST_COLUMNS = ("file", "source", "status", "load_id", "rows_read", "rows_invalid", "inserted", "updated", "deleted")
 LOG_COLUMNS = (
@@ -45,7 +45,7 @@ def show_messages(loads: Sequence[Load]) -> None:
 
 def known_source(project: Project, name: str | None) -> str | None:
     """A misspelled name would otherwise look like a source with nothing wrong."""
-    from platform_assets.defs.catalog import sources_of
+    from platform_assets.services.sources import sources_of
 
     if name is None:
         return None

@@ -14,15 +14,15 @@ from platform_assets.core.project import Project
 from platform_assets.core.wording import faults
 
 if TYPE_CHECKING:
-    from platform_assets.ingestion.inbox import Arrival
+    from platform_assets.ingestion.inbox.incoming import Arrival
 
 
 def _arrival(context: click.Context, file: str) -> "Arrival":
-    from platform_assets.defs.folders import absolute, folders_of
-    from platform_assets.ingestion import inbox
+    from platform_assets.ingestion.inbox import incoming
+    from platform_assets.services.folders import absolute, folders_of
 
     if "://" not in file:
-        return inbox.named([file])[0]
+        return incoming.named([file])[0]
     return folders_of(Project.open(context.obj)).arrivals([absolute(file, Path.cwd())])[0]
 
 
@@ -66,15 +66,15 @@ def infer(context: click.Context, /, file: str, **options: object) -> None:
 @click.pass_context
 def check(context: click.Context, file: str, name: str | None, form: str) -> None:
     """Show what a file would load, fail and change. Nothing is written."""
-    from platform_assets.defs.catalog import sources_of
-    from platform_assets.defs.folders import lake_files
-    from platform_assets.ingestion import inbox
-    from platform_assets.ingestion.trial import try_file
+    from platform_assets.ingestion.inbox import incoming
+    from platform_assets.ingestion.load.dry_run import try_file
+    from platform_assets.services.folders import lake_files
+    from platform_assets.services.sources import sources_of
     from platform_assets.warehouse.connect import open_warehouse
 
     project, arrival = Project.open(context.obj), _arrival(context, file)
     sources = {each.table_name: each for each in sources_of(project)}
-    batches, unmatched = inbox.assign([arrival], list(sources.values()))
+    batches, unmatched = incoming.assign([arrival], list(sources.values()))
     if not (name := known_source(project, name) or next(iter(batches), None)):
         raise ConfigError(
             f"{unmatched[0].message} To try it as a source, add --source NAME; for a new one, `source infer`."

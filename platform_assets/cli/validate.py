@@ -64,8 +64,8 @@ def validate(context: click.Context, /, config: Path | None, log_level: str, res
 
     Exit codes: 0 passed, 1 failed, 2 go-live is blocked, 3 paused for review, 4 could not run.
     """
-    from platform_assets.defs.migration.ledger import open_ledger
-    from platform_assets.migration import report
+    from platform_assets.migration.reports import report
+    from platform_assets.services.migration.run_store import open_ledger
 
     logging.getLogger("platform_assets").setLevel(log_level)
     project = Project.open(context.obj)
@@ -101,7 +101,7 @@ def validate(context: click.Context, /, config: Path | None, log_level: str, res
 def _discovered(
     project: Project, flags: dict[str, Any], include: list[str], path: Path | None, to_run: bool
 ) -> Path | None:
-    from platform_assets.migration.discovery import discover
+    from platform_assets.migration.config.auto_config import discover
     from platform_assets.storage.atomic import replacing
 
     variables = Project.open(project.root, flags["env"]).variables

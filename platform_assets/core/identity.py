@@ -3,7 +3,7 @@
 import warnings
 from typing import Any
 
-from platform_assets.core.deployment import Deployment
+from platform_assets.core.config.deployment import Deployment
 from platform_assets.core.errors import ConfigError
 
 _GOOGLE_SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]

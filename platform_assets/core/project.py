@@ -9,12 +9,12 @@ from typing import Self
 
 from pydantic import ValidationError
 
-from platform_assets.core import environment
-from platform_assets.core.config_file import read_config
-from platform_assets.core.deployment import MODELS, Deployment, read_variables
+from platform_assets.core.config import environment
+from platform_assets.core.config.config_file import read_config
+from platform_assets.core.config.deployment import MODELS, Deployment, read_variables
+from platform_assets.core.config.settings import Settings
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.secrets.variables import Variables
-from platform_assets.core.settings import Settings
 from platform_assets.core.wording import faults
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,6 @@ import dagster as dg
 from dagster_duckdb import DuckDBResource
 
 from platform_assets.core.project import Project
-from platform_assets.defs.catalog import sources_of
 from platform_assets.defs.cluster.executor import execution_of
 from platform_assets.defs.ingest import sensor
 from platform_assets.defs.ingest.assets import ingest_assets, undo_job
@@ -14,10 +13,11 @@ from platform_assets.defs.metrics.definitions import custom_definitions, metric_
 from platform_assets.defs.migration.assets import definitions_of
 from platform_assets.defs.migration.specs import Migration, declared, migrations_of
 from platform_assets.defs.steps import Outcomes, ProjectResource, asset_job
-from platform_assets.ingestion.freshness import is_expected
-from platform_assets.ingestion.sources import Source
+from platform_assets.ingestion.inbox.freshness import is_expected
+from platform_assets.ingestion.sources.source import Source
 from platform_assets.metrics.gmv.metric import gmv_spec
 from platform_assets.metrics.metric import MetricSpec
+from platform_assets.services.sources import sources_of
 
 
 def _files(project: Project, sources: list[Source]) -> dg.Definitions:

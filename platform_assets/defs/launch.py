@@ -13,27 +13,27 @@ import dagster as dg
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.defs import build
-from platform_assets.defs.catalog import sources_of
-from platform_assets.defs.folders import Paths
 from platform_assets.defs.ingest import sensor, specs
 from platform_assets.defs.ingest.assets import STEP
 from platform_assets.defs.instance import open_instance
 from platform_assets.defs.metrics import gold
 from platform_assets.defs.metrics.names import Names, step_of
-from platform_assets.defs.metrics.opening import open_metric, spec_of
 from platform_assets.defs.migration.specs import migration_at
 from platform_assets.defs.steps import Outcomes
-from platform_assets.ingestion.load_log import Load
-from platform_assets.ingestion.outcome import Outcome
-from platform_assets.ingestion.sources import Source
+from platform_assets.ingestion.load.load_log import Load
+from platform_assets.ingestion.load.outcome import Outcome
+from platform_assets.ingestion.sources.source import Source
 from platform_assets.metrics.gold.publish import Held, Publication
 from platform_assets.metrics.gold.rebuild import Rebuilt
 from platform_assets.metrics.gold.restating import Approval
 from platform_assets.metrics.history.versions import read_history
 from platform_assets.metrics.metric import SilverBuild
 from platform_assets.metrics.monitors.observation import Observation
-from platform_assets.migration.runs import Run
+from platform_assets.migration.run.record import Run
+from platform_assets.services.folders import Paths
+from platform_assets.services.metrics.opening import open_metric, spec_of
 from platform_assets.services.metrics.serve import Served
+from platform_assets.services.sources import sources_of
 
 T = TypeVar("T")
 

@@ -13,8 +13,8 @@ from platform_assets import telemetry
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.core.redaction import without_secrets
-from platform_assets.defs import notices
-from platform_assets.ingestion.outcome import Outcome
+from platform_assets.ingestion.load.outcome import Outcome
+from platform_assets.services import alerts
 
 SHOWN_CHARACTERS = 2000
 
@@ -61,7 +61,7 @@ def plain_failures(
         # Only our own messages are known to hold no secret and no row.
         cause = str(error) if expected else f"Unexpected {type(error).__name__}. The run's log in Dagster has the rest."
         with suppress(CouldNotRun):
-            notices.tell_fault(project.open(), f"{context.run.job_name} could not run", cause, context.run.run_id)
+            alerts.tell_fault(project.open(), f"{context.run.job_name} could not run", cause, context.run.run_id)
         if not expected:
             if (hidden := without_secrets(told := traceback.format_exc())) == told:
                 raise

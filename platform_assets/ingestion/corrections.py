@@ -6,12 +6,13 @@ from dataclasses import replace
 import polars as pl
 
 from platform_assets.core.wording import counted, listed
-from platform_assets.ingestion import load_log, rejections
+from platform_assets.ingestion.dlq.grain_keys import KEY, key_text
 from platform_assets.ingestion.evidence import Evidence
-from platform_assets.ingestion.keys import KEY, key_text
-from platform_assets.ingestion.load_log import Load, same_name
-from platform_assets.ingestion.sources import Source, exported_from, row_identity
-from platform_assets.ingestion.staging import Staged
+from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.load.load_log import Load, same_name
+from platform_assets.ingestion.rejections import unresolved
+from platform_assets.ingestion.sources.source import Source, exported_from, row_identity
+from platform_assets.ingestion.staging.stage import Staged
 from platform_assets.storage.parquet import scan
 from platform_assets.warehouse.session import Session
 
@@ -25,13 +26,13 @@ def examine(session: Session, source: Source, staged: Staged, load: Load) -> tup
     evidence = Evidence(corrects=[] if needs_proof else None)
     if load.status == "rejected":
         evidence = _with_keys(evidence, source, staged)
-        return evidence, [rejections.way_out(load.load_id, name_repeats=True)] if needs_proof else []
+        return evidence, [unresolved.way_out(load.load_id, name_repeats=True)] if needs_proof else []
 
     if not load_log.has_rejected_namesake(session, load.source, load.source_filename):
         return evidence, []
 
     corrected, notes = [], []
-    for rejected in rejections.unanswered(session, load.source):
+    for rejected in unresolved.unanswered(session, load.source):
         is_namesake = same_name(rejected.source_filename) == same_name(load.source_filename)
         if not is_namesake or rejected.content_sha256 == load.content_sha256:
             continue

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import pyarrow as pa
 
-from platform_assets.core.settings import PublishingSettings
+from platform_assets.core.config.settings import PublishingSettings
 from platform_assets.metrics.checks import Check, CheckResult
 from platform_assets.metrics.days import Calendar
 from platform_assets.metrics.figures import Figures, Layout

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from platform_assets.core.config.settings import SparkSettings
 from platform_assets.core.errors import CouldNotRun, MissingExtra
-from platform_assets.core.settings import SparkSettings
 from platform_assets.metrics.lake import Lake
 from platform_assets.storage.atomic import move
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from platform_assets.migration.config import Config
-from platform_assets.migration.findings import Result
-from platform_assets.migration.runs import Plan, Request, Run
-from platform_assets.migration.stages import Checker
+from platform_assets.migration.checks.findings import Result
+from platform_assets.migration.config.migration_config import Config
+from platform_assets.migration.run.record import Plan, Request, Run
+from platform_assets.migration.run.stages import Checker
 
 
 def prove(original: Path, copy: Path, keys: Mapping[str, Sequence[str]], scratch: Path, memory_mb: int) -> list[Result]:

@@ -8,9 +8,9 @@ from email.header import Header
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid, parseaddr
 
-from platform_assets.core.deployment import Mail
+from platform_assets.core.config.deployment import Mail
 from platform_assets.core.wording import printable
-from platform_assets.notifications.notice import Notice, NotSent
+from platform_assets.notifications.notification import Notice, NotSent
 
 TIMEOUT_SECONDS = 15
 _IMPLICIT_TLS_PORT = 465

@@ -4,14 +4,14 @@ import logging
 import time
 from dataclasses import asdict
 
-from platform_assets.core.deployment import Mail, Webhook, read_variables
+from platform_assets.core.config.deployment import Mail, Webhook, read_variables
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.core.retries import pause_after
 from platform_assets.core.secrets.variables import Variables
 from platform_assets.core.state import StateStore
 from platform_assets.notifications import email
-from platform_assets.notifications.notice import Notice, NotSent
+from platform_assets.notifications.notification import Notice, NotSent
 from platform_assets.storage.locks import shared_turn
 
 log = logging.getLogger(__name__)

@@ -5,9 +5,9 @@ import html
 import requests
 from requests.adapters import HTTPAdapter, Retry
 
-from platform_assets.core.deployment import Webhook
+from platform_assets.core.config.deployment import Webhook
 from platform_assets.core.wording import printable
-from platform_assets.notifications.notice import Notice, NotSent
+from platform_assets.notifications.notification import Notice, NotSent
 
 TIMEOUT_SECONDS = 15
 MAX_CHARACTERS = 3500  # Slack advises staying under 4,000.

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import Field
 
 from platform_assets.core.models import Money, TableModel
-from platform_assets.ingestion.sources import ExcelSource
+from platform_assets.ingestion.sources.source import ExcelSource
 
 
 class Expense(TableModel):

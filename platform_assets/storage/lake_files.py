@@ -13,8 +13,8 @@ from filelock import FileLock
 from platform_assets.core.errors import Unavailable
 from platform_assets.core.state.fence import confirm_turns
 from platform_assets.storage.atomic import move, replacing
-from platform_assets.storage.bucket import BucketFolder
-from platform_assets.storage.folder import Changed, StoredFile
+from platform_assets.storage.stores.bucket import BucketFolder
+from platform_assets.storage.stores.folder import Changed, StoredFile
 
 SIDE_BY_SIDE = 8
 

@@ -16,7 +16,7 @@ from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
-from platform_assets.core.deployment import Receiver
+from platform_assets.core.config.deployment import Receiver
 
 WAIT_SECONDS = 3
 

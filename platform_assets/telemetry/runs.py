@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from platform_assets.core.deployment import Receiver, read_variables
+from platform_assets.core.config.deployment import Receiver, read_variables
 from platform_assets.core.errors import CouldNotRun, MissingExtra
 from platform_assets.core.project import Project
 from platform_assets.telemetry import logs

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from platform_assets.core.deployment import Deployment
+from platform_assets.core.config.deployment import Deployment
 from platform_assets.core.errors import ConfigError, MissingExtra
 from platform_assets.core.project import Project
-from platform_assets.warehouse.duckdb_file import DuckDBWarehouse
+from platform_assets.warehouse.dialects.duckdb_file import DuckDBWarehouse
 from platform_assets.warehouse.session import Warehouse
 
 if TYPE_CHECKING:
-    from platform_assets.storage.bucket import BucketFolder
+    from platform_assets.storage.stores.bucket import BucketFolder
 
 
 @contextmanager
@@ -34,11 +34,11 @@ def on_a_server(
 ) -> Warehouse:
     import sqlalchemy as sa
 
-    from platform_assets.warehouse.mysql import MySQLSession
-    from platform_assets.warehouse.postgresql import PostgreSQLSession
+    from platform_assets.warehouse.dialects.mysql import MySQLSession
+    from platform_assets.warehouse.dialects.postgresql import PostgreSQLSession
+    from platform_assets.warehouse.dialects.sqlserver.dialect import SQLServerSession
     from platform_assets.warehouse.server import ServerSession
     from platform_assets.warehouse.server_database import ServerWarehouse
-    from platform_assets.warehouse.sqlserver.dialect import SQLServerSession
 
     dialects: dict[str, type[ServerSession]] = {
         **dict.fromkeys(("postgresql", "postgres"), PostgreSQLSession),
@@ -56,12 +56,12 @@ def on_a_server(
             "Write @ in a password as %40."
         )
     if url.get_backend_name() == "redshift" and bucket:
-        from platform_assets.warehouse.redshift import redshift
+        from platform_assets.warehouse.dialects.redshift import redshift
 
         return redshift(url, bucket, deployment.redshift_iam_role, deployment.batch_size)
     if url.get_backend_name() == "bigquery":
         try:
-            from platform_assets.warehouse.bigquery.dataset import BigQueryWarehouse
+            from platform_assets.warehouse.dialects.bigquery.dataset import BigQueryWarehouse
         except ImportError:
             raise MissingExtra(variable, "bigquery") from None
         return BigQueryWarehouse(url, deployment.google_application_credentials, deployment.batch_size)

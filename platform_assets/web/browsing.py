@@ -8,9 +8,9 @@ import duckdb
 from pydantic import BaseModel, Field
 
 from platform_assets.core.queries import read_parquet
-from platform_assets.migration import differences
-from platform_assets.migration.ledger import Ledger
-from platform_assets.migration.runs import Run
+from platform_assets.migration.diff import differences
+from platform_assets.migration.run.record import Run
+from platform_assets.migration.run.run_store import Ledger
 from platform_assets.storage.parquet import require_format
 from platform_assets.web.refusals import Refusal, kept_file
 

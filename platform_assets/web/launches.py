@@ -17,7 +17,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from platform_assets.core.project import Project
-from platform_assets.migration.ledger import Ledger
+from platform_assets.migration.run.run_store import Ledger
 from platform_assets.storage.atomic import replacing
 from platform_assets.storage.locks import turn
 from platform_assets.web.refusals import Refusal, file_in

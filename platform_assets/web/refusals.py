@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from platform_assets.migration.ledger import Ledger
+from platform_assets.migration.run.run_store import Ledger
 
 
 class Refusal(Exception):

@@ -7,11 +7,11 @@ from fastapi import Depends, Request
 
 from platform_assets.core.project import Project
 from platform_assets.core.wording import listed
-from platform_assets.defs.migration.ledger import open_ledger
+from platform_assets.services.migration.run_store import open_ledger
 from platform_assets.web.access import Access
 from platform_assets.web.launches import Launches
 from platform_assets.web.refusals import Refusal, file_in
-from platform_assets.web.shelf import Shelf
+from platform_assets.web.run_index import Shelf
 
 
 class Site:

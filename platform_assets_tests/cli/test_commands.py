@@ -6,7 +6,7 @@ import dagster as dg
 import pytest
 
 from platform_assets.core.state import open_state
-from platform_assets.ingestion.outcome import UNDER_WAY
+from platform_assets.ingestion.load.outcome import UNDER_WAY
 from platform_assets.metrics.days import yesterday
 from platform_assets_tests.home import HEADER, extra, item, purchase
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import dagster as dg
 
 from platform_assets_tests.home import extra, item, purchase
-from platform_assets_tests.ingestion.test_excel import NAMES, ROWS, workbook
-from platform_assets_tests.ingestion.test_exports import corrected
+from platform_assets_tests.ingestion.dlq.test_exports import corrected
+from platform_assets_tests.ingestion.readers.test_excel import NAMES, ROWS, workbook
 
 
 def contents(home):

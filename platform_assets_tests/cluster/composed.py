@@ -13,7 +13,7 @@ from pathlib import Path
 import requests
 import yaml
 
-from platform_assets.core.deployment import NAMES
+from platform_assets.core.config.deployment import NAMES
 from platform_assets_tests.home import Home
 from platform_assets_tests.servers import PASSWORD, PostgreSQL, Redis, free_port
 

@@ -16,9 +16,9 @@ from dagster._serdes import pack_value
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.defs.build import build_definitions
-from platform_assets.defs.cluster import broker
 from platform_assets.defs.cluster.deliveries import MOST_DELIVERIES, Step
 from platform_assets.defs.cluster.executor import execution_of
+from platform_assets.services import broker
 from platform_assets_tests.servers import PASSWORD, free_port
 
 FOLDERS = ("LAKE_PATH", "DIRECTORY_PATH", "ARCHIVE_PATH", "DUPLICATE_FILES_PATH")

@@ -10,9 +10,9 @@ from urllib.parse import unquote
 import dagster as dg
 import pytest
 
-from platform_assets.defs.cluster.broker import LEASE_SECONDS
-from platform_assets.defs.folders import lake_files
 from platform_assets.defs.launch import open_launcher
+from platform_assets.services.broker import LEASE_SECONDS
+from platform_assets.services.folders import lake_files
 from platform_assets_tests.cluster.composed import OURS, SERVICES, Composed
 from platform_assets_tests.home import HEADER, Home, extra, item, purchase
 from platform_assets_tests.moves import Move

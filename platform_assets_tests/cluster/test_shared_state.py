@@ -11,8 +11,8 @@ import pytest
 from platform_assets.core.errors import ConfigError, CouldNotRun, NewerFormat
 from platform_assets.core.state import open_state
 from platform_assets.core.state.fence import TurnLost
-from platform_assets.defs.folders import lake_files
-from platform_assets.ingestion import loader
+from platform_assets.ingestion.load import loader
+from platform_assets.services.folders import lake_files
 from platform_assets.storage.locks import is_shared_taken, shared_turn
 from platform_assets_tests.home import HEADER, Home, extra, item, purchase
 from platform_assets_tests.servers import PASSWORD, free_port

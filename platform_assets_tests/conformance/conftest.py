@@ -4,11 +4,11 @@ import os
 
 import pytest
 
-from platform_assets.warehouse.bigquery import lock
+from platform_assets.warehouse.dialects.bigquery import lock
 from platform_assets_tests.conformance.hosted import HOSTED
 from platform_assets_tests.servers import SERVERS
-from platform_assets_tests.warehouse.stand_ins.bigquery import BigQuery
-from platform_assets_tests.warehouse.stand_ins.sqlserver import SQLServer
+from platform_assets_tests.warehouse.fakes.bigquery import BigQuery
+from platform_assets_tests.warehouse.fakes.sqlserver import SQLServer
 
 STAND_INS = {"sqlserver": SQLServer, "bigquery": BigQuery}
 KEY_FILE = os.environ.get("GOOGLE_APPLICATION_CREDENTIALS")  # Read now, as each test starts without it.

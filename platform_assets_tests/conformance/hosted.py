@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 @contextmanager
 def sqlserver(url):
-    from platform_assets.warehouse.sqlserver.driver import driver_for
+    from platform_assets.warehouse.dialects.sqlserver.driver import driver_for
 
     url, name = sa.make_url(url), f"conformance_{uuid.uuid4().hex}"
     with closing(driver_for(url).connect()) as connection:

@@ -8,12 +8,13 @@ from decimal import Decimal
 import pytest
 
 from platform_assets.core.errors import CouldNotRun
-from platform_assets.defs.catalog import sources_of
-from platform_assets.ingestion import inbox, load_log
-from platform_assets.ingestion.trial import try_file
+from platform_assets.ingestion.inbox import incoming
+from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.load.dry_run import try_file
+from platform_assets.services.sources import sources_of
 from platform_assets.warehouse.session import QueryError
 from platform_assets_tests.home import Home, extra, item, purchase
-from platform_assets_tests.ingestion.test_table_changes import ids
+from platform_assets_tests.ingestion.load.test_table_changes import ids
 
 TEXTS = [
     "a",
@@ -128,7 +129,7 @@ def test_replacement_resolution_new_columns_trials_and_undo(home):
     text = ids("1,1.5", "2,x", 4)
     with home.stores() as stores:
         tried = try_file(
-            stores.warehouse, stores.lake, sources_of(home.project)[-1], inbox.named([home.write("t.csv", text)])[0]
+            stores.warehouse, stores.lake, sources_of(home.project)[-1], incoming.named([home.write("t.csv", text)])[0]
         )
     load = home.load(text)
     assert [(each.inserted, each.updated, each.deleted) for each in (tried, load)] == [(1, 1, 1)] * 2

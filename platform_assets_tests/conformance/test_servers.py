@@ -8,9 +8,9 @@ import pytest
 import sqlalchemy as sa
 
 from platform_assets.core.errors import ConfigError
-from platform_assets.ingestion import load_log, loader
+from platform_assets.ingestion.load import load_log, loader
 from platform_assets_tests.home import COMMAND, Home
-from platform_assets_tests.ingestion.test_table_changes import ids
+from platform_assets_tests.ingestion.load.test_table_changes import ids
 from platform_assets_tests.servers import PASSWORD, SERVERS, free_port
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from platform_assets.ingestion import inbox
-from platform_assets.ingestion.trial import try_file
+from platform_assets.ingestion.inbox import incoming
+from platform_assets.ingestion.load.dry_run import try_file
 from platform_assets_tests.modes import declare, diagnoses, exported, resend, source_of, table_rows
 
 FIELDS = "id: str; n: int; seq: int; at: AwareDatetime | None; tags: list[int] | None; amount: Money | None"
@@ -33,7 +33,9 @@ def test_a_mode_works_from_first_load_to_undo(home, mode):
     home.load(FIRST)
     declare(home, mode, f"lineage_columns=True, {AUDIT}", FIELDS)
     with home.stores() as stores:
-        tried = try_file(stores.warehouse, stores.lake, source_of(home), inbox.named([home.write("t.csv", second)])[0])
+        tried = try_file(
+            stores.warehouse, stores.lake, source_of(home), incoming.named([home.write("t.csv", second)])[0]
+        )
     assert (tried.status, tried.deleted) == ("loaded", AFTER[mode][0][2])
     assert counts(home.load(second)) == AFTER[mode][0]
     assert "failed its audit" in resend(home, exported(home, n="0")).message

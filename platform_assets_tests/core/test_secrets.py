@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from platform_assets.core.deployment import MODELS, read_variables
+from platform_assets.core.config.deployment import MODELS, read_variables
 from platform_assets.core.errors import ConfigError, CouldNotRun, MissingExtra, Unavailable
 from platform_assets.core.project import Project
 from platform_assets.core.redaction import without_secrets

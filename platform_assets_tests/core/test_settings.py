@@ -2,12 +2,12 @@ from datetime import date
 
 import pytest
 
-from platform_assets.core.deployment import Mail, read_variables
+from platform_assets.core.config.deployment import Mail, read_variables
+from platform_assets.core.config.settings import Settings
+from platform_assets.core.config.strict_yaml import parse_yaml
 from platform_assets.core.errors import ConfigError, NewerFormat
 from platform_assets.core.project import Project
-from platform_assets.core.settings import Settings
 from platform_assets.core.state import open_state
-from platform_assets.core.strict_yaml import parse_yaml
 from platform_assets.starter.scaffold import write_project
 
 

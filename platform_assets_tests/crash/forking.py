@@ -16,7 +16,10 @@ from platform_assets_tests.fork_server import forking_from
 # Imports only. Polars and DuckDB start threads once they work, and a fork has none of those.
 _IMPORTED = [
     *(f"platform_assets.{name}" for name in ("defs.launch", "defs.sqlite_storage", "migration.pdf", "migration.proof")),
-    *(f"platform_assets.warehouse.{name}" for name in ("mysql", "postgresql", "server_database", "sqlserver.dialect")),
+    *(
+        f"platform_assets.warehouse.{name}"
+        for name in ("dialects.mysql", "dialects.postgresql", "server_database", "dialects.sqlserver.dialect")
+    ),
     *(f"platform_assets_tests.crash.{name}" for name in ("forking", "scenarios")),
     *("numpy", "psycopg", "pyarrow.dataset", "pytest", "sqlalchemy.dialects.postgresql", "tabulate"),
 ]

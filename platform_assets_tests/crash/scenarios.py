@@ -14,13 +14,13 @@ from pypdf import PdfReader
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.core.state import open_state
-from platform_assets.defs.migration.ledger import open_ledger
-from platform_assets.ingestion import loader
-from platform_assets.ingestion.outcome import UNDER_WAY
+from platform_assets.ingestion.load import loader
+from platform_assets.ingestion.load.outcome import UNDER_WAY
 from platform_assets.metrics.gmv import manifest
-from platform_assets.migration.runs import Request
-from platform_assets.migration.validation import Validation, why_not_live
+from platform_assets.migration.run.record import Request
+from platform_assets.migration.run.validation import Validation, why_not_live
 from platform_assets.services.metrics.serve import serve
+from platform_assets.services.migration.run_store import open_ledger
 from platform_assets_tests.crash.watching import steady
 from platform_assets_tests.home import HEADER, Home, extra, item, purchase
 from platform_assets_tests.metrics.custom import shop

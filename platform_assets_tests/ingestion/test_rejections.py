@@ -2,7 +2,7 @@
 
 import pytest
 
-from platform_assets.ingestion.rejections import standing_rejections
+from platform_assets.ingestion.rejections.unresolved import standing_rejections
 from platform_assets.services.metrics.sources import read_load_log
 
 CHANGES = "changes=Changes(order_by='seq')"

@@ -2,13 +2,16 @@
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
-from platform_assets.ingestion.discovery import discover
-from platform_assets.ingestion.inbox import Readable
+from platform_assets.ingestion.inbox.incoming import Readable
 from platform_assets.ingestion.inference.source_file import infer
-from platform_assets.ingestion.readers import csv, excel, json, parquet  # noqa: F401 - Imported once, for all children.
-from platform_assets.ingestion.staging import stage
-from platform_assets.migration import config
-from platform_assets.migration.expressions import Expression
+from platform_assets.ingestion.readers.csv import reader  # noqa: F401 - Imported once, for all children.
+from platform_assets.ingestion.readers.excel import reader as excel  # noqa: F401 - Imported once, for all children.
+from platform_assets.ingestion.readers.json import reader as json  # noqa: F401 - Imported once, for all children.
+from platform_assets.ingestion.readers.parquet import reader as parquet  # noqa: F401 - Imported once, for all children.
+from platform_assets.ingestion.sources.discovery import discover
+from platform_assets.ingestion.staging.stage import stage
+from platform_assets.migration.config import migration_config
+from platform_assets.migration.config.expressions import Expression
 
 
 def read(root, path):
@@ -27,7 +30,7 @@ def settings(root):
 
 
 def migration(path):
-    return _told(config.load, path, {})
+    return _told(migration_config.load, path, {})
 
 
 def expression(text):

@@ -6,17 +6,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from platform_assets.core.config_file import read_config
-from platform_assets.core.deployment import Deployment, read_variables
+from platform_assets.core.config.config_file import read_config
+from platform_assets.core.config.deployment import Deployment, read_variables
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.limits import INSTRUCTION_LENGTH
 from platform_assets.core.project import Project
-from platform_assets.migration import config
-from platform_assets.migration.expressions import Expression
+from platform_assets.migration.config import migration_config
+from platform_assets.migration.config.expressions import Expression
+from platform_assets.migration.config.variables import endpoint_from
 from platform_assets.migration.llm.questions import Adviser
-from platform_assets.migration.planning import plan
-from platform_assets.migration.runs import Request
-from platform_assets.migration.variables import endpoint_from
+from platform_assets.migration.run.planning import plan
+from platform_assets.migration.run.record import Request
 from platform_assets.warehouse.connect import on_a_server
 from platform_assets_tests.limits.pieces import made_of
 
@@ -86,8 +86,8 @@ def test_any_settings(folder, place, text):
 def test_any_migration_config(folder, place, text):
     parts = MIGRATION.split("@")
     (path := folder / "m.yml").write_text("".join([*parts[:place], text, *parts[place:]]), encoding="utf-8")
-    assert_done_or_told(lambda: config.load(path, {"A": "hunter2"}).fingerprint)
-    assert_done_or_told(lambda: config.outline(path, {}).by_label, "m.yml")
+    assert_done_or_told(lambda: migration_config.load(path, {"A": "hunter2"}).fingerprint)
+    assert_done_or_told(lambda: migration_config.outline(path, {}).by_label, "m.yml")
 
 
 @given(YAML)
@@ -143,7 +143,7 @@ def test_any_expression(text, given_in, wanted_in):
 @pytest.fixture(scope="module")
 def two_tables(folder):
     (path := folder / "plain.yml").write_text(MIGRATION.replace("@", ""))
-    return config.load(path, {})
+    return migration_config.load(path, {})
 
 
 @given(

@@ -12,11 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from platform_assets import CSVSource, JSONSource, TableModel
-from platform_assets.ingestion.inbox import Readable
+from platform_assets.ingestion.inbox.incoming import Readable
 from platform_assets.ingestion.inference.source_file import infer
-from platform_assets.ingestion.spelling.convention import Unsettled
-from platform_assets.ingestion.spelling.speller import Speller
-from platform_assets.ingestion.staging import stage
+from platform_assets.ingestion.parsing.convention import Unsettled
+from platform_assets.ingestion.parsing.parser import Speller
+from platform_assets.ingestion.staging.stage import stage
 from platform_assets.warehouse.schema import Column
 from platform_assets_tests.limits.pieces import made_of
 

@@ -9,10 +9,10 @@ import pytest
 from botocore.stub import Stubber
 
 from platform_assets.core.errors import ConfigError, CouldNotRun, Dropped
-from platform_assets.defs.folders import folders_of
 from platform_assets.defs.launch import open_launcher
-from platform_assets.ingestion import commit, loader
-from platform_assets.storage.s3 import S3Folder
+from platform_assets.ingestion.load import commit, loader
+from platform_assets.services.folders import folders_of
+from platform_assets.storage.stores.s3 import S3Folder
 from platform_assets_tests.daemon import Daemon
 from platform_assets_tests.home import HEADER
 from platform_assets_tests.listeners import listening

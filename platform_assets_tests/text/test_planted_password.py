@@ -17,10 +17,10 @@ import sqlalchemy as sa
 from pyarrow import parquet, table
 from reportlab.pdfgen.canvas import Canvas
 
-from platform_assets.defs.migration import slack
-from platform_assets.ingestion import loader
+from platform_assets.ingestion.load import loader
 from platform_assets.migration.checks import reconciliation
 from platform_assets.migration.connectors import mongodb
+from platform_assets.services.migration import slack
 from platform_assets_tests.home import HEADER, extra, item, purchase
 from platform_assets_tests.listeners import listening
 from platform_assets_tests.local_http import serving

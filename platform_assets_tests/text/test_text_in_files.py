@@ -10,8 +10,8 @@ import pytest
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import printable
 from platform_assets.defs.build import build_definitions
-from platform_assets.defs.catalog import sources_of
-from platform_assets.ingestion.exports import write_export
+from platform_assets.ingestion.dlq.exports import write_export
+from platform_assets.services.sources import sources_of
 from platform_assets_tests.listeners import listening
 from platform_assets_tests.local_http import serving
 from platform_assets_tests.text.awkward import FILES, MARKUP, NAMES, TEXTS, as_csv

@@ -11,7 +11,7 @@ import yaml
 
 from platform_assets.core.queries import identifier, literal
 from platform_assets.defs.build import build_definitions
-from platform_assets.migration import report_files
+from platform_assets.migration.reports import report_files
 from platform_assets_tests.local_http import serving
 from platform_assets_tests.moves import Move
 from platform_assets_tests.servers import PASSWORD, program

@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from platform_assets.core import environment, redaction
+from platform_assets.core import redaction
+from platform_assets.core.config import environment
 from platform_assets_tests.home import HEADER
 
 RAISING = """import os
@@ -17,7 +18,7 @@ def fail(cell):
 def test_in_a_run(home):
     home.source(
         "id: int; name: str; amount: Money; day: date",
-        above=f"{RAISING}\nfrom platform_assets.ingestion.load import writing\nwriting.write = lambda *_: fail(1)",
+        above=f"{RAISING}\nfrom platform_assets.ingestion.load.table import writing\nwriting.write = lambda *_: fail(1)",
     )
     home.drop(HEADER + "1,Ana,1.00,2026-01-25\n")
     said = home.run("ingest", exits=4, SOME_TOKEN="hunter3").stderr
@@ -26,7 +27,9 @@ def test_in_a_run(home):
 
 
 def test_outside_a_run(home):
-    home.source(above=f"{RAISING}\nfrom platform_assets.ingestion import inbox\ninbox.assign = lambda *_: fail(1)")
+    home.source(
+        above=f"{RAISING}\nfrom platform_assets.ingestion.inbox import incoming\nincoming.assign = lambda *_: fail(1)"
+    )
     assert "postgresql://u:***@db/x ***" in home.run("ingest", exits=4, SOME_TOKEN="hunter3").stderr
 
 
@@ -39,7 +42,9 @@ def test_before_a_project_is_open():
 
 
 def test_a_secret_that_only_the_env_file_holds(home):
-    home.source(above="from platform_assets.ingestion import inbox\ninbox.assign = lambda *_: {}['hunter4']")
+    home.source(
+        above="from platform_assets.ingestion.inbox import incoming\nincoming.assign = lambda *_: {}['hunter4']"
+    )
     home.write(".env", "OTHER_URL=postgresql://u:hunter4@db/x")
     assert "KeyError" in (said := home.run("ingest", exits=4).stderr)
     assert "hunter4" not in said

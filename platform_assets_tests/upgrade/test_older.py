@@ -6,13 +6,15 @@ from datetime import date
 import pytest
 
 from platform_assets.core.state import store
-from platform_assets.ingestion import load_log
+from platform_assets.ingestion.load import load_log
 from platform_assets.metrics.custom import manifest as entries_manifest
 from platform_assets.metrics.gmv import manifest, spans
 from platform_assets.metrics.gold import day_files
 from platform_assets.metrics.history import files as history_files
 from platform_assets.metrics.history import provenance
-from platform_assets.migration import differences, report, runs
+from platform_assets.migration.diff import differences
+from platform_assets.migration.reports import report
+from platform_assets.migration.run import record
 from platform_assets.storage import parquet
 from platform_assets_tests.commands import command, read
 from platform_assets_tests.home import HEADER, purchase
@@ -25,7 +27,7 @@ DAYS = {"first": date(2026, 1, 9), "last": date(2026, 1, 12)}
 
 def test_a_new_format_version_comes_with_a_project_that_has_it():
     """Before you change this, write the upgrade, and add a project: see docs/contributing.md."""
-    versions = [each.FORMAT for each in (store, spans, day_files, entries_manifest, runs, differences)]
+    versions = [each.FORMAT for each in (store, spans, day_files, entries_manifest, record, differences)]
     assert ({*versions, int(report.SCHEMA_VERSION)}, manifest.FORMAT) == ({1}, 2)
     assert {load_log.FORMAT, parquet.BRONZE_FORMAT, history_files.FORMAT, provenance.FORMAT} == {2}
     assert NAMES == ["1-silver-by-month", "2-silver-by-week", "3-first-release", "4-metrics-and-modes"]

@@ -7,12 +7,12 @@ import click
 
 import platform_assets
 from platform_assets.cli import cli
-from platform_assets.core.deployment import NAMES
-from platform_assets.core.settings import Settings
+from platform_assets.core.config.deployment import NAMES
+from platform_assets.core.config.settings import Settings
 from platform_assets.defs.build import build_definitions
 from platform_assets.metrics.custom.definition import MetricSettings
 from platform_assets.migration import plugins
-from platform_assets.migration.config import Config
+from platform_assets.migration.config.migration_config import Config
 from platform_assets.web import api, pages
 from platform_assets_tests.moves import Move
 

@@ -7,14 +7,14 @@ import pytest
 import requests
 
 from platform_assets.core.errors import ConfigError, Dropped
-from platform_assets.defs.catalog import sources_of
-from platform_assets.ingestion.sources import table
-from platform_assets.warehouse.bigquery import jobs
-from platform_assets.warehouse.bigquery.jobs import Jobs
-from platform_assets.warehouse.bigquery.lock import Lock
-from platform_assets_tests.ingestion.test_table_changes import ids
+from platform_assets.ingestion.sources.source import table
+from platform_assets.services.sources import sources_of
+from platform_assets.warehouse.dialects.bigquery import jobs
+from platform_assets.warehouse.dialects.bigquery.jobs import Jobs
+from platform_assets.warehouse.dialects.bigquery.lock import Lock
+from platform_assets_tests.ingestion.load.test_table_changes import ids
 from platform_assets_tests.metrics.gmv.test_serving import sell_then_move_a_sale, served
-from platform_assets_tests.warehouse.stand_ins.bigquery import BigQuery
+from platform_assets_tests.warehouse.fakes.bigquery import BigQuery
 
 EXPIRE = "update file_load_lock set expires_at = '2000-01-01'"
 
@@ -109,7 +109,7 @@ def test_a_missing_key_file_or_driver_says_what_to_do(home, monkeypatch):
     home.write(".env", f"DATABASE_URL={BigQuery.url}\nGOOGLE_APPLICATION_CREDENTIALS=nowhere.json\n")
     with pytest.raises(ConfigError, match="credentials were not found"):
         home.log()
-    monkeypatch.delitem(sys.modules, "platform_assets.warehouse.bigquery.dataset")
+    monkeypatch.delitem(sys.modules, "platform_assets.warehouse.dialects.bigquery.dataset")
     monkeypatch.setitem(sys.modules, "google.cloud.bigquery", None)
     with pytest.raises(ConfigError, match=r"\.\[bigquery\]"):
         home.log()

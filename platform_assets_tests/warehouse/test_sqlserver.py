@@ -6,11 +6,11 @@ import mssql_python
 import pytest
 
 from platform_assets.core.errors import ConfigError, CouldNotRun, Dropped
-from platform_assets.ingestion import dlq
+from platform_assets.ingestion.dlq import dead_letters
+from platform_assets.warehouse.dialects.sqlserver.read_only import require_query
 from platform_assets.warehouse.session import QueryError
-from platform_assets.warehouse.sqlserver.read_only import require_query
-from platform_assets_tests.ingestion.test_table_changes import ids
-from platform_assets_tests.warehouse.stand_ins.sqlserver import PASSWORD, Cursor, SQLServer
+from platform_assets_tests.ingestion.load.test_table_changes import ids
+from platform_assets_tests.warehouse.fakes.sqlserver import PASSWORD, Cursor, SQLServer
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def test_a_pyodbc_url_connects_and_rows_go_in_batches(home, server):
         "connectretrycount": "0",
     }
     with home.stores() as stores, stores.warehouse.reading() as session:
-        assert [row.file_row_number for row in dlq.open_rows(session, limit=1)] == [5]
+        assert [row.file_row_number for row in dead_letters.open_rows(session, limit=1)] == [5]
 
 
 def test_an_unknown_option_and_a_missing_driver_say_what_to_do(home, server, monkeypatch):

@@ -3,8 +3,9 @@ import shutil
 import duckdb
 import pytest
 
-from platform_assets.migration import differences, report
-from platform_assets.migration.ledger import Ledger
+from platform_assets.migration.diff import differences
+from platform_assets.migration.reports import report
+from platform_assets.migration.run.run_store import Ledger
 from platform_assets.storage.locks import turn
 from platform_assets.web.display import pieces
 

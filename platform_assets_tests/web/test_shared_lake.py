@@ -2,7 +2,7 @@
 
 import shutil
 
-from platform_assets.migration.validation import why_not_live
+from platform_assets.migration.run.validation import why_not_live
 from platform_assets_tests.home import Home
 from platform_assets_tests.stores import S3
 

@@ -19,7 +19,7 @@ through_option = click.option(
 
 def _build(project: Project, name: str, through: datetime | None) -> publishing.Update:
     from platform_assets.defs.launch import open_launcher
-    from platform_assets.defs.metrics.opening import spec_of
+    from platform_assets.services.metrics.opening import spec_of
 
     calendar = spec_of(project, name).calendar
     last = through.date() if through else calendar.yesterday()
@@ -130,7 +130,7 @@ def monitor(context: click.Context, name: str, form: str) -> None:
 def serve(context: click.Context, name: str, repair: bool) -> None:
     """Publish gold and its history to the warehouse, and prove them against the lake."""
     from platform_assets.defs.launch import open_launcher
-    from platform_assets.defs.metrics.opening import spec_of
+    from platform_assets.services.metrics.opening import spec_of
 
     project = Project.open(context.obj)
     spec = spec_of(project, name)

@@ -32,8 +32,8 @@ Labelled = Sequence[tuple[Sequence[object], Sequence["Line"]]]  # Lines, with th
 @click.pass_obj
 def explain(folder: Path | None, name: str, period: str, since: datetime | None, form: str) -> None:
     """Print the entries behind a day's figures, and those that moved them. For a month, like 2026-01, what moved it."""
-    from platform_assets.defs.metrics.opening import open_metric
     from platform_assets.metrics.history import explain as explaining
+    from platform_assets.services.metrics.opening import open_metric
 
     is_month = period.count("-") == 1
     first = DAY(f"{period}-01" if is_month else period).date()
@@ -122,9 +122,9 @@ def _show_month(spec: "MetricSpec", month: str, changes: list["Restatement"], fo
 @click.pass_obj
 def review(folder: Path | None, name: str, form: str) -> None:
     """Print what would move on published days that await review, are closed or are never restated."""
-    from platform_assets.defs.metrics.opening import open_metric
     from platform_assets.metrics.gold import restating
     from platform_assets.metrics.gold.review import review as compare
+    from platform_assets.services.metrics.opening import open_metric
 
     with open_metric(Project.open(folder), name) as metric:
         spec, found = metric.spec, compare(metric)

@@ -26,10 +26,10 @@ class Update:
 
 
 def bring_up_to_date(launcher: "Launcher", name: str, through: date, approval: "Approval | None" = None) -> Update:
-    from platform_assets.defs.metrics.opening import not_counted, spec_of
     from platform_assets.metrics.figures import add_up, format_totals
     from platform_assets.metrics.gold import restating
     from platform_assets.metrics.gold.publish import Held
+    from platform_assets.services.metrics.opening import not_counted, spec_of
 
     spec = spec_of(launcher.project, name)
     _report_silver(spec, launcher.build_silver(name))
@@ -56,8 +56,8 @@ def bring_up_to_date(launcher: "Launcher", name: str, through: date, approval: "
 
 def restate_after_undo(launcher: "Launcher", source: str) -> list[Update]:
     """Takes an undone load out of each metric that rests on its source. It publishes no new day."""
-    from platform_assets.defs.metrics.opening import spec_of
     from platform_assets.services.metrics.catalog import custom_names
+    from platform_assets.services.metrics.opening import spec_of
 
     updates = []
     for name in ["gmv", *custom_names(launcher.project)]:

@@ -28,9 +28,9 @@ published_at_option = click.option("--published-at", metavar="TIME", callback=ti
 def _open_lake(folder: Path | None, name: str) -> Iterator["Lake"]:
     import duckdb
 
-    from platform_assets.defs.folders import lake_files
     from platform_assets.metrics.lake import Lake
     from platform_assets.metrics.naming import naming_of
+    from platform_assets.services.folders import lake_files
 
     project = Project.open(folder)
     with duckdb.connect() as connection:
@@ -43,7 +43,7 @@ def _layout(lake: "Lake", history: "History") -> "Layout":
     """Before anything is published, only the metric's definition knows its columns."""
     if history.latest:
         return history.versions[-1].layout
-    from platform_assets.defs.metrics.opening import spec_of
+    from platform_assets.services.metrics.opening import spec_of
 
     return spec_of(lake.project, lake.naming.metric).layout
 
@@ -112,9 +112,9 @@ def show_gmv(
         return
     if published_at:
         raise ConfigError("--as-of and --published-at are two questions. Ask one at a time.")
-    from platform_assets.defs.metrics.opening import open_metric
     from platform_assets.metrics.gmv import replay
     from platform_assets.metrics.gold import holds
+    from platform_assets.services.metrics.opening import open_metric
 
     start, end = _days(first, last)
     say(f"From the events that had arrived by {as_of} UTC. These are not published figures.")

@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from platform_assets.core import identity
-from platform_assets.core.deployment import Deployment
+from platform_assets.core.config.deployment import Deployment
 from platform_assets.core.errors import ConfigError, MissingExtra
 from platform_assets.core.secrets.fetching import TIMEOUT_SECONDS, fault_of, text_of
 

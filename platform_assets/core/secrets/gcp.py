@@ -1,7 +1,7 @@
 """GCP Secret Manager. A name is the secret's id, or its full resource name, with or without a version."""
 
 from platform_assets.core import identity
-from platform_assets.core.deployment import Deployment
+from platform_assets.core.config.deployment import Deployment
 from platform_assets.core.errors import ConfigError, MissingExtra
 from platform_assets.core.secrets.fetching import TIMEOUT_SECONDS, fault_of, text_of
 

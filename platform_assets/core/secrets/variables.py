@@ -6,11 +6,11 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import Protocol
 
-from platform_assets.core.deployment import Deployment, read_variables
+from platform_assets.core.config.deployment import Deployment, read_variables
+from platform_assets.core.config.settings import SecretsSettings
 from platform_assets.core.errors import ConfigError, CouldNotRun, MissingExtra, Unavailable
 from platform_assets.core.redaction import note_secret
 from platform_assets.core.secrets import aws, azure, gcp
-from platform_assets.core.settings import SecretsSettings
 
 # Long enough that one failing step waits for a dead manager only once.
 FAULT_SECONDS = 10

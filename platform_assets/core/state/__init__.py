@@ -30,10 +30,10 @@ def is_yet_to_move(project: Project) -> bool:
 
 def _joining() -> ModuleType:
     try:
-        from platform_assets.core.state import joining
+        from platform_assets.core.state import registration
     except ImportError:
         raise MissingExtra(VARIABLE, "postgres") from None
-    return joining
+    return registration
 
 
 def shared_state(project: Project) -> "SharedState | None":

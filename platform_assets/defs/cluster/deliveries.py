@@ -18,7 +18,7 @@ from redis import RedisError
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.core.state import shared_state
-from platform_assets.defs.cluster.broker import LEASE_SECONDS
+from platform_assets.services.broker import LEASE_SECONDS
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ import dagster as dg
 
 from platform_assets.core.errors import ConfigError, MissingExtra
 from platform_assets.core.project import Project
-from platform_assets.defs.cluster import broker
+from platform_assets.services import broker
 
 
 class _NothingPassed(dg.IOManager):

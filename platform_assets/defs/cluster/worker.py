@@ -8,9 +8,9 @@ from dagster_celery.tasks import create_task
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.core.project import Project
-from platform_assets.defs.cluster import broker
 from platform_assets.defs.cluster.deliveries import Step, renew_leases
 from platform_assets.defs.cluster.executor import celery_executor
+from platform_assets.services import broker
 
 __all__ = ["app"]
 

@@ -13,19 +13,19 @@ from pydantic import Field
 
 from platform_assets.core.project import Project
 from platform_assets.core.state import open_state
-from platform_assets.defs import notices
-from platform_assets.defs.folders import Paths, absolute, folders_of, lake_files
 from platform_assets.defs.ingest import specs
 from platform_assets.defs.ingest.events import events_of
 from platform_assets.defs.steps import Outcomes, ProjectResource, failure, plain_failures
-from platform_assets.ingestion import inbox
-from platform_assets.ingestion.freshness import is_expected
-from platform_assets.ingestion.load_log import Load
-from platform_assets.ingestion.sources import Source
+from platform_assets.ingestion.inbox import incoming
+from platform_assets.ingestion.inbox.freshness import is_expected
+from platform_assets.ingestion.load.load_log import Load
+from platform_assets.ingestion.sources.source import Source
+from platform_assets.services import alerts
+from platform_assets.services.folders import Paths, absolute, folders_of, lake_files
 from platform_assets.warehouse.connect import open_warehouse
 
 if TYPE_CHECKING:
-    from platform_assets.ingestion.commit import Stores
+    from platform_assets.ingestion.load.commit import Stores
 
 STEP = "load_files"
 
@@ -45,7 +45,7 @@ class UndoConfig(dg.Config):
 
 @contextmanager
 def _stores(project: Project, paths: Paths | None = None) -> Iterator["Stores"]:
-    from platform_assets.ingestion.commit import Stores
+    from platform_assets.ingestion.load.commit import Stores
 
     with open_warehouse(project) as warehouse:
         yield Stores(lake_files(project), project, warehouse, open_state(project), folders_of(project, paths))
@@ -75,23 +75,23 @@ def ingest_assets(sources: Sequence[Source], quiet_hours: float) -> dg.AssetsDef
         project: ProjectResource,
         outcomes: dg.ResourceParam[Outcomes],
     ) -> Iterator[Any]:
-        from platform_assets.ingestion.loader import Loader
+        from platform_assets.ingestion.load.loader import Loader
 
         names = {key.path[1] for key in context.selected_asset_keys}
         checked = {key.asset_key.path[1] for key in context.selected_asset_check_keys}
         paths = Paths(config.directory_path, config.archive_path, config.duplicate_files_path)
         with plain_failures(outcomes, context, project), _stores(opened := project.open(), paths) as stores:
             arrivals = stores.folders.arrivals([absolute(file, opened.root) for file in config.files])
-            batches, unmatched = inbox.assign(arrivals, list(sources))
+            batches, unmatched = incoming.assign(arrivals, list(sources))
             if (ready := config.ready) is not None:
                 batches = {name: [a for a in files if ready.get(a.name) == a.stamp] for name, files in batches.items()}
             for file in unmatched[:20]:
                 context.log.warning(file.message)
-            notices.expect_mail(opened, stores.state, context.run.run_id)
+            alerts.expect_mail(opened, stores.state, context.run.run_id)
             loader = Loader(stores, context.run.run_id, config.force)
             outcome = loader.load([source for source in sources if source.table_name in names], batches)
             outcomes.found.append(outcome)
-            notices.tell(opened, sources, context.run.run_id, notices.summary(outcome, unmatched))
+            alerts.tell(opened, sources, context.run.run_id, alerts.summary(outcome, unmatched))
             # A check that is run by itself, or that is about a file's absence, needs no load.
             expected = {source.table_name for source in sources if is_expected(source)}
             told = {load.source for load in outcome.loads} | (checked - names) | (checked & expected)
@@ -127,7 +127,7 @@ def undo_job(sources: Sequence[Source]) -> dg.JobDefinition:
         project: ProjectResource,
         outcomes: dg.ResourceParam[Outcomes],
     ) -> Iterator[Any]:
-        from platform_assets.ingestion import undo
+        from platform_assets.ingestion.load import undo
 
         with plain_failures(outcomes, context, project), _stores(project.open()) as stores:
             load = undo.undo(stores, sources, config.load_id)

@@ -6,10 +6,13 @@ import dagster as dg
 
 from platform_assets.defs.ingest import specs
 from platform_assets.defs.steps import table
-from platform_assets.ingestion import dlq, freshness, load_log, rejections
+from platform_assets.ingestion.dlq import dead_letters
+from platform_assets.ingestion.inbox import freshness
+from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes import mode_of
-from platform_assets.ingestion.load_log import Load
-from platform_assets.ingestion.sources import Source
+from platform_assets.ingestion.rejections import unresolved
+from platform_assets.ingestion.sources.source import Source
 from platform_assets.warehouse.session import Session
 
 SHOWN_LOADS = 50
@@ -29,7 +32,7 @@ def events_of(
             yield dg.AssetMaterialization(specs.table_key(name), metadata=counts)
 
     # A feed's rejected file holds gold until it is answered, so its check stays red that long.
-    rejected = rejections.unanswered(session, name) if is_feed else rejections.standing_rejections(loads)
+    rejected = unresolved.unanswered(session, name) if is_feed else unresolved.standing_rejections(loads)
     yield dg.AssetCheckEvaluation(
         asset_key=specs.bronze_key(name),
         check_name=specs.ACCEPTED,
@@ -40,7 +43,7 @@ def events_of(
     if freshness.is_expected(source):
         yield on_time(session, source)
 
-    waiting = dlq.summary(session, name)
+    waiting = dead_letters.summary(session, name)
     shown = {
         "most_common_causes": table(
             [{"rows": n, "column": column, "cause": cause} for column, cause, n in waiting.causes]

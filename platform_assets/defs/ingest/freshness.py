@@ -8,7 +8,7 @@ import dagster as dg
 from platform_assets.core.errors import Unavailable
 from platform_assets.defs.ingest.events import on_time
 from platform_assets.defs.steps import ProjectResource
-from platform_assets.ingestion.sources import Source
+from platform_assets.ingestion.sources.source import Source
 from platform_assets.warehouse.connect import open_warehouse
 
 

@@ -9,16 +9,16 @@ import dagster as dg
 from platform_assets.core.errors import CouldNotRun, Unavailable
 from platform_assets.core.project import Project
 from platform_assets.core.wording import counted
-from platform_assets.defs import notices
-from platform_assets.defs.folders import folders_of
 from platform_assets.defs.ingest import specs
 from platform_assets.defs.ingest.assets import STEP, IngestConfig
 from platform_assets.defs.runs import Attempts, is_running
 from platform_assets.defs.steps import ProjectResource
-from platform_assets.ingestion import inbox
-from platform_assets.ingestion.arrivals import Watch
-from platform_assets.ingestion.outcome import source_lock
-from platform_assets.ingestion.sources import Source
+from platform_assets.ingestion.inbox import incoming
+from platform_assets.ingestion.inbox.quiet_period import Watch
+from platform_assets.ingestion.load.outcome import source_lock
+from platform_assets.ingestion.sources.source import Source
+from platform_assets.services import alerts
+from platform_assets.services.folders import folders_of
 from platform_assets.storage.locks import is_shared_taken
 
 JOB = "ingest_files"
@@ -29,7 +29,7 @@ class _Cursor(Watch, Attempts):
     unreadable: bool = False
 
 
-def _arrivals(project: Project) -> list[inbox.Arrival]:
+def _arrivals(project: Project) -> list[incoming.Arrival]:
     """A store that stays silent would outlast the tick, and Dagster would then drop the cursor too."""
     thread = ThreadPoolExecutor(1)
     try:
@@ -46,10 +46,10 @@ def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
         """Starts one run for the files that have come to rest in the inbox, and tries again if they stay."""
         opened, watch, now = project.open(), _Cursor.model_validate_json(context.cursor or "{}"), time.time()
         try:
-            batches, unmatched = inbox.assign(_arrivals(opened), list(sources))
+            batches, unmatched = incoming.assign(_arrivals(opened), list(sources))
         except (CouldNotRun, OSError) as error:
             if not watch.unreadable:  # Once for each outage, since no run starts that could tell of it.
-                notices.tell_fault(opened, "The inbox cannot be read", error)
+                alerts.tell_fault(opened, "The inbox cannot be read", error)
             watch.unreadable = True
             return dg.SensorResult(skip_reason=f"The inbox cannot be read. {error}", cursor=watch.model_dump_json())
         watch.unreadable = False

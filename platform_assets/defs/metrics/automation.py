@@ -11,13 +11,13 @@ from platform_assets.core.errors import ConfigError, Unavailable
 from platform_assets.defs.ingest.sensor import JOB as INGEST_JOB
 from platform_assets.defs.metrics import gold
 from platform_assets.defs.metrics.names import Names
-from platform_assets.defs.metrics.opening import open_metric, spec_of
 from platform_assets.defs.runs import Attempts, is_running
 from platform_assets.defs.steps import ProjectResource
 from platform_assets.metrics.gold import holds
 from platform_assets.metrics.history.files import stored_versions
 from platform_assets.metrics.loads import LoadLog
 from platform_assets.metrics.metric import Metric, MetricSpec
+from platform_assets.services.metrics.opening import open_metric, spec_of
 from platform_assets.services.metrics.sources import may_have_loads, read_load_log
 from platform_assets.storage.locks import is_shared_taken
 

@@ -16,7 +16,7 @@ from platform_assets.defs.metrics.rebuild import rebuild_job
 from platform_assets.defs.metrics.serving import serving_asset, serving_sensor
 from platform_assets.defs.metrics.silver import silver_asset
 from platform_assets.defs.steps import asset_job, failure
-from platform_assets.ingestion.sources import Source
+from platform_assets.ingestion.sources.source import Source
 from platform_assets.metrics.metric import MetricSpec
 from platform_assets.services.metrics import catalog
 

@@ -10,7 +10,6 @@ from pydantic import Field
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.defs.metrics.names import Names
-from platform_assets.defs.metrics.opening import not_counted, open_metric
 from platform_assets.defs.metrics.partitions import charts, describe_day, describe_gaps
 from platform_assets.defs.metrics.silver import check_result, column_schema
 from platform_assets.defs.steps import Outcomes, ProjectResource, failure, plain_failures, table
@@ -19,6 +18,7 @@ from platform_assets.metrics.gold import due
 from platform_assets.metrics.gold.publish import Held, Publication, publish
 from platform_assets.metrics.gold.restating import Approval
 from platform_assets.metrics.metric import Metric, MetricSpec
+from platform_assets.services.metrics.opening import not_counted, open_metric
 
 NOT_HELD, ALL_COUNTED, UP_TO_DATE = "not_held", "all_events_counted", "restated_as_due"
 _CHECKS = {

@@ -7,11 +7,11 @@ import dagster as dg
 from platform_assets.defs.ingest.specs import bronze_key
 from platform_assets.defs.metrics.automation import nothing_loaded
 from platform_assets.defs.metrics.names import Names
-from platform_assets.defs.metrics.opening import open_metric, watch
 from platform_assets.defs.steps import Outcomes, ProjectResource, plain_failures
-from platform_assets.ingestion import load_log
+from platform_assets.ingestion.load import load_log
 from platform_assets.metrics.metric import MetricSpec
 from platform_assets.metrics.monitors.run import monitors_of
+from platform_assets.services.metrics.opening import open_metric, watch
 from platform_assets.services.metrics.sources import may_have_loads
 
 

@@ -3,9 +3,9 @@
 import dagster as dg
 
 from platform_assets.defs.metrics.names import Names
-from platform_assets.defs.metrics.opening import open_metric
 from platform_assets.defs.steps import Outcomes, ProjectResource, plain_failures
 from platform_assets.metrics.gold.rebuild import rebuild
+from platform_assets.services.metrics.opening import open_metric
 
 
 def rebuild_job(names: Names) -> dg.JobDefinition:

@@ -8,14 +8,14 @@ import dagster as dg
 from pydantic import Field
 
 from platform_assets.core.errors import ConfigError
-from platform_assets.defs import notices
 from platform_assets.defs.metrics.names import Names
-from platform_assets.defs.metrics.opening import open_metric
 from platform_assets.defs.runs import Attempts, is_running
 from platform_assets.defs.steps import Outcomes, ProjectResource, failure, plain_failures, table
 from platform_assets.metrics.history.files import latest_version
 from platform_assets.metrics.metric import MetricSpec
+from platform_assets.services import alerts
 from platform_assets.services.metrics.catalog import served_tables
+from platform_assets.services.metrics.opening import open_metric
 from platform_assets.services.metrics.serve import serve
 
 PROOF = "matches_the_lake"
@@ -48,7 +48,7 @@ def serving_asset(spec: MetricSpec) -> dg.AssetsDefinition:
                 names.of(PROOF): str(served) if served.differences else None,
                 names.of("glue_catalog"): served.unregistered,
             }
-            notices.tell_of_incidents(metric.lake.project, spec.naming.title, states, context.run.run_id)
+            alerts.tell_of_incidents(metric.lake.project, spec.naming.title, states, context.run.run_id)
         outcomes.found.append(served)
         metadata: dict[str, Any] = {"history_version": served.version, "days_replaced": served.days}
         if served.silver_version:

@@ -7,11 +7,11 @@ import dagster as dg
 
 from platform_assets.defs.ingest.specs import bronze_key
 from platform_assets.defs.metrics.names import Names
-from platform_assets.defs.metrics.opening import open_metric
 from platform_assets.defs.steps import Outcomes, ProjectResource, plain_failures, table
 from platform_assets.metrics.checks import CheckResult
 from platform_assets.metrics.metric import MetricSpec, SilverBuild
 from platform_assets.metrics.naming import GMV
+from platform_assets.services.metrics.opening import open_metric
 
 
 def check_result(result: CheckResult) -> dg.AssetCheckResult:

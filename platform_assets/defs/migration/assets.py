@@ -5,12 +5,13 @@ from typing import Any
 
 import dagster as dg
 
-from platform_assets.defs.migration import events, slack
+from platform_assets.defs.migration import events
+from platform_assets.defs.migration.distributed import tables_in_steps
 from platform_assets.defs.migration.launching import ValidateConfig, attempt_of, validation_in
-from platform_assets.defs.migration.ledger import open_ledger
 from platform_assets.defs.migration.specs import CLEARED, Migration
-from platform_assets.defs.migration.spread import tables_in_steps
 from platform_assets.defs.steps import Outcomes, ProjectResource, failure, plain_failures
+from platform_assets.services.migration import slack
+from platform_assets.services.migration.run_store import open_ledger
 
 
 def definitions_of(migration: Migration, spread: bool = False) -> dg.Definitions:
@@ -60,7 +61,7 @@ def _go_live(migration: Migration) -> dg.AssetsDefinition:
         context: dg.AssetExecutionContext, project: ProjectResource, outcomes: dg.ResourceParam[Outcomes]
     ) -> Iterator[Any]:
         """Materializes only while the latest validation clears the switch to the target."""
-        from platform_assets.migration.validation import why_not_live
+        from platform_assets.migration.run.validation import why_not_live
 
         with plain_failures(outcomes, context, project):
             run, reason = why_not_live(opened := project.open(), open_ledger(opened), migration.path)

@@ -9,14 +9,14 @@ from pydantic import Field
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
-from platform_assets.defs.migration.ledger import open_ledger
 from platform_assets.defs.migration.specs import Migration
-from platform_assets.migration.attempts import Attempt
-from platform_assets.migration.runs import Request
+from platform_assets.migration.run.attempts import Attempt
+from platform_assets.migration.run.record import Request
+from platform_assets.services.migration.run_store import open_ledger
 from platform_assets.starter import example_migration
 
 if TYPE_CHECKING:
-    from platform_assets.migration.validation import Validation
+    from platform_assets.migration.run.validation import Validation
 
 _OF_A_DECISION = {"run_id", "resume", "approve", "approved_by", "approval_reason"}
 _FIXED_AT_THE_START = {"tables", "exclude", "agents", "instruction", "no_checkpoint"}
@@ -45,7 +45,7 @@ class ValidateConfig(dg.Config):
 
 
 def validation_in(context: dg.OpExecutionContext, migration: Migration, project: Project) -> "Validation":
-    from platform_assets.migration.validation import Validation
+    from platform_assets.migration.run.validation import Validation
 
     example_migration.prepare(project, migration.path)
     return Validation(project, open_ledger(project), context.run.run_id)

@@ -6,8 +6,8 @@ from pydantic import Field, field_validator
 
 from platform_assets.ingestion.cdc.placeholder import DEFAULT_PLACEHOLDER, Placeholder
 from platform_assets.ingestion.cdc.values import LogicalType
-from platform_assets.ingestion.changes import ChangeFormat, field_for
-from platform_assets.ingestion.fields import ModelField
+from platform_assets.ingestion.sources.changes import ChangeFormat, field_for
+from platform_assets.ingestion.sources.fields import ModelField
 
 
 class Debezium(ChangeFormat):

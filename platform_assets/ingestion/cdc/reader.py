@@ -15,14 +15,14 @@ from platform_assets.ingestion.cdc.envelopes import Envelope, EnvelopeParser, pa
 from platform_assets.ingestion.cdc.markers import marked_records
 from platform_assets.ingestion.cdc.rows import Row, RowDecoder
 from platform_assets.ingestion.cdc.schemaless import PLAIN_NUMBER
-from platform_assets.ingestion.hidden_columns import DELETED, POSITION, UNCHANGED
-from platform_assets.ingestion.problems import FileFault
 from platform_assets.ingestion.readers.batch import Batch, Layout
-from platform_assets.ingestion.readers.header import missing_columns, refuse_misspelling
-from platform_assets.ingestion.readers.json_cells import CELLS_PER_BATCH, cell_text, record_cells
-from platform_assets.ingestion.readers.json_file import JSONFile
+from platform_assets.ingestion.readers.json.cells import CELLS_PER_BATCH, cell_text, record_cells
+from platform_assets.ingestion.readers.json.file import JSONFile
+from platform_assets.ingestion.readers.layout.header import missing_columns, refuse_misspelling
 from platform_assets.ingestion.readers.text import BLOCK
-from platform_assets.ingestion.sources import JSONSource, model_fields
+from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.sources.hidden_columns import DELETED, POSITION, UNCHANGED
+from platform_assets.ingestion.sources.source import JSONSource, model_fields
 
 _BAD_FORMER_KEY = "this update changes the grain from a value that the model does not accept. Correct either one."
 

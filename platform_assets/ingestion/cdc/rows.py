@@ -13,10 +13,10 @@ from platform_assets.ingestion.cdc.placeholder import Placeholder
 from platform_assets.ingestion.cdc.positions import Step, position_text
 from platform_assets.ingestion.cdc.schemaless import SchemalessTypes
 from platform_assets.ingestion.cdc.values import LogicalType, decode
-from platform_assets.ingestion.fields import ModelField
-from platform_assets.ingestion.problems import Problem
-from platform_assets.ingestion.readers.header import Matcher
-from platform_assets.ingestion.readers.json_cells import cell_text, nested_value, two_keys
+from platform_assets.ingestion.readers.json.cells import cell_text, nested_value, two_keys
+from platform_assets.ingestion.readers.layout.header import Matcher
+from platform_assets.ingestion.rejections.problems import Problem
+from platform_assets.ingestion.sources.fields import ModelField
 
 _NO_KEY = (
     "this delete does not say which row it removes. Fill the grain in, and give the table a REPLICA IDENTITY "

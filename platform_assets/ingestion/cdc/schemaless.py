@@ -5,8 +5,8 @@ from typing import Any
 
 from platform_assets.core.wording import quoted
 from platform_assets.ingestion.cdc.values import TIMES, TIMESTAMPS, LogicalType, is_variable_scale_decimal
-from platform_assets.ingestion.fields import ModelField
-from platform_assets.ingestion.problems import FileFault
+from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.sources.fields import ModelField
 
 NUMBER_KINDS = ("decimal", "integer", "float")
 PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")

@@ -9,10 +9,10 @@ from pathlib import Path
 import polars as pl
 
 from platform_assets.core.models import TableModel
-from platform_assets.ingestion.hidden_columns import LINE
 from platform_assets.ingestion.inference.proposal import Found
 from platform_assets.ingestion.inference.types import Guess, guess_type
 from platform_assets.ingestion.readers.batch import Batch
+from platform_assets.ingestion.sources.hidden_columns import LINE
 from platform_assets.storage.parquet import scan
 
 _TAKEN = {"str", "int", "float", "bool", "list", "dict", "dt"}  # The class's annotations need these names.

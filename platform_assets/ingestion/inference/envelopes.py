@@ -15,14 +15,14 @@ from platform_assets.ingestion.cdc import values
 from platform_assets.ingestion.cdc.envelopes import Envelope
 from platform_assets.ingestion.cdc.placeholder import DEFAULT_PLACEHOLDER, Placeholder
 from platform_assets.ingestion.cdc.schemaless import BASE64
-from platform_assets.ingestion.fields import MAX_DIGITS
 from platform_assets.ingestion.inference import grain as grains
 from platform_assets.ingestion.inference.columns import describe, holds, spool
 from platform_assets.ingestion.inference.flat_events import events_mode
 from platform_assets.ingestion.inference.proposal import Found, ProposedMode
 from platform_assets.ingestion.inference.types import Guess
 from platform_assets.ingestion.readers.batch import Batch
-from platform_assets.ingestion.readers.json_cells import CELLS_PER_BATCH, cell_text
+from platform_assets.ingestion.readers.json.cells import CELLS_PER_BATCH, cell_text
+from platform_assets.ingestion.sources.fields import MAX_DIGITS
 
 _OP = "_op"
 _BY_LOGICAL_TYPE = {

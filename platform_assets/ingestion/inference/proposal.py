@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from platform_assets.ingestion.inference.types import Guess
-from platform_assets.ingestion.sources import Source
+from platform_assets.ingestion.sources.source import Source
 
 _KEY_TYPES = ("str", "int", "EmailStr", "dt.date", "dt.datetime", "AwareDatetime")
 

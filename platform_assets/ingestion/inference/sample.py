@@ -19,12 +19,12 @@ from platform_assets.ingestion.inference.flat_events import FlatEvents
 from platform_assets.ingestion.inference.grain import mode_for_rows
 from platform_assets.ingestion.inference.proposal import Sample
 from platform_assets.ingestion.inference.tools import wrapper_of
-from platform_assets.ingestion.problems import TOTALS, FileFault
 from platform_assets.ingestion.readers import classes_by_suffix, reader_for
 from platform_assets.ingestion.readers.batch import Batch
+from platform_assets.ingestion.readers.layout.totals import without_totals
 from platform_assets.ingestion.readers.opening import opened, suffix_of
-from platform_assets.ingestion.readers.totals import without_totals
-from platform_assets.ingestion.sources import JSONSource, SheetSource, Source
+from platform_assets.ingestion.rejections.problems import TOTALS, FileFault
+from platform_assets.ingestion.sources.source import JSONSource, SheetSource, Source
 
 
 def read_sample(path: Path, options: dict[str, Any], table: str, scratch: Path) -> Sample:

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from platform_assets.ingestion.discovery import discover
-from platform_assets.ingestion.inbox import Readable
+from platform_assets.ingestion.inbox.incoming import Readable
 from platform_assets.ingestion.inference.columns import snake_case
 from platform_assets.ingestion.inference.proposal import Found, ProposedMode, Sample
 from platform_assets.ingestion.inference.sample import read_sample
-from platform_assets.ingestion.problems import FileFault
 from platform_assets.ingestion.readers.opening import suffix_of
-from platform_assets.ingestion.sources import Source
-from platform_assets.ingestion.staging import stage
+from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.sources.discovery import discover
+from platform_assets.ingestion.sources.source import Source
+from platform_assets.ingestion.staging.stage import stage
 
 _IMPORTS = {"typing": ("Annotated", "Any"), "pydantic": ("AwareDatetime", "EmailStr", "Field")}
 _DATED = r"(?:[-_ .]+(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|q[1-4])(?:uary|ruary|ch|il|e|y|ust|tember|ober|ember)?\b)"

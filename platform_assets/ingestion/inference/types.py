@@ -10,9 +10,9 @@ from typing import Any
 import polars as pl
 
 from platform_assets.core.wording import quoted
-from platform_assets.ingestion.spelling.convention import Unsettled
-from platform_assets.ingestion.spelling.speller import Speller
-from platform_assets.ingestion.validation import sure
+from platform_assets.ingestion.parsing.convention import Unsettled
+from platform_assets.ingestion.parsing.parser import Speller
+from platform_assets.ingestion.validation import fast_path
 from platform_assets.warehouse.schema import Column, Kind
 
 MAX_PLACES = 12
@@ -48,7 +48,7 @@ def guess_type(name: str, values: pl.DataFrame, likely_point: bool) -> Guess:
         return Guess("str")  # A number would lose the zeros of 0042.
     if text.str.contains(r"^-?[0-9]{1,18}$").all():
         return Guess("Money" if _MONEY.search(name) and text.str.len_chars().max() <= 16 else "int")  # type: ignore[operator]
-    if values.select(sure.sure_email(sure.TEXT).is_not_null().all()).item():
+    if values.select(fast_path.sure_email(fast_path.TEXT).is_not_null().all()).item():
         return Guess("EmailStr")
     kinds: list[tuple[Kind, Callable[[str, list[Any]], Guess]]] = [
         ("decimal", _number),

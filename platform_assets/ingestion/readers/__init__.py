@@ -1,12 +1,13 @@
 """One reader per format. Each turns a file into batches of text cells, and judges no value."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import iter_modules
 from typing import TYPE_CHECKING
 
 from platform_assets.ingestion.cdc.debezium import Debezium
-from platform_assets.ingestion.sources import JSONSource, Source
+from platform_assets.ingestion.sources.source import JSONSource, Source
 
 if TYPE_CHECKING:
     from platform_assets.ingestion.readers.batch import Reader
@@ -18,7 +19,7 @@ def reader_for(source: Source, path: Path) -> "Reader":
         from platform_assets.ingestion.cdc.reader import DebeziumReader
 
         return DebeziumReader(source, source.changes, path)
-    reader: Reader = import_module(f"{__name__}.{source.format}").FileReader(source, path)
+    reader: Reader = import_module(f"{__name__}.{source.format}.reader").FileReader(source, path)
     return reader
 
 
@@ -27,7 +28,8 @@ def classes_by_suffix() -> dict[str, type[Source]]:
     return {
         suffix: kind
         for module in iter_modules(__path__)
-        for kind in vars(import_module(f"{__name__}.{module.name}")).values()
+        if module.ispkg and find_spec(f"{__name__}.{module.name}.reader")
+        for kind in vars(import_module(f"{__name__}.{module.name}.reader")).values()
         if isinstance(kind, type) and issubclass(kind, Source)
         for suffix in kind.suffixes
     }

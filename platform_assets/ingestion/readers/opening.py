@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from platform_assets.ingestion.problems import FileFault
 from platform_assets.ingestion.readers.sizes import refuse_swelling, too_large
+from platform_assets.ingestion.rejections.problems import FileFault
 
 _GZIP_ERRORS = (gzip.BadGzipFile, EOFError, zlib.error)
 

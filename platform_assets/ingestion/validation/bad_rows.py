@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
-from platform_assets.ingestion.fields import ModelField
-from platform_assets.ingestion.problems import Problem
-from platform_assets.ingestion.sources import Source
-from platform_assets.ingestion.spelling.convention import Unsettled
-from platform_assets.ingestion.spelling.speller import Speller
-from platform_assets.ingestion.validation.judge import REFUSED, Judge
+from platform_assets.ingestion.parsing.convention import Unsettled
+from platform_assets.ingestion.parsing.parser import Speller
+from platform_assets.ingestion.rejections.problems import Problem
+from platform_assets.ingestion.sources.fields import ModelField
+from platform_assets.ingestion.sources.source import Source
+from platform_assets.ingestion.validation.pydantic_path import REFUSED, Judge
 from platform_assets.ingestion.validation.storable import storable
 
 _READS_ONE_WAY = re.compile(r"-?[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}.*")

@@ -5,9 +5,13 @@ from dataclasses import replace
 import polars as pl
 
 from platform_assets.core.wording import quoted
-from platform_assets.ingestion import exports
-from platform_assets.ingestion.changes import field_for
-from platform_assets.ingestion.hidden_columns import (
+from platform_assets.ingestion.dlq import exports
+from platform_assets.ingestion.load.modes import row_rules_of
+from platform_assets.ingestion.readers.batch import Batch, Reader
+from platform_assets.ingestion.readers.layout.header import missing_columns
+from platform_assets.ingestion.rejections.problems import Problem
+from platform_assets.ingestion.sources.changes import field_for
+from platform_assets.ingestion.sources.hidden_columns import (
     DELETED,
     HIDDEN,
     LINE,
@@ -16,11 +20,7 @@ from platform_assets.ingestion.hidden_columns import (
     POSITION,
     UNCHANGED,
 )
-from platform_assets.ingestion.load.modes import row_rules_of
-from platform_assets.ingestion.problems import Problem
-from platform_assets.ingestion.readers.batch import Batch, Reader
-from platform_assets.ingestion.readers.header import missing_columns
-from platform_assets.ingestion.sources import (
+from platform_assets.ingestion.sources.source import (
     Feed,
     Source,
     delete_marker,

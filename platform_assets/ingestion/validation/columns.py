@@ -6,10 +6,10 @@ from typing import Any
 import polars as pl
 from pydantic import EmailStr
 
-from platform_assets.ingestion.fields import ModelField
-from platform_assets.ingestion.spelling.speller import Speller
-from platform_assets.ingestion.validation import sure
-from platform_assets.ingestion.validation.judge import REFUSED, Judge
+from platform_assets.ingestion.parsing.parser import Speller
+from platform_assets.ingestion.sources.fields import ModelField
+from platform_assets.ingestion.validation import fast_path
+from platform_assets.ingestion.validation.pydantic_path import REFUSED, Judge
 from platform_assets.ingestion.validation.schema import layers
 from platform_assets.ingestion.validation.storable import dtype_of
 
@@ -58,19 +58,19 @@ class ColumnValidator:
         expression = None
         if self._plain and (kind, column.kind) == ("str", "text"):
             text = self.prepared(text)
-            expression = sure.sure_text(self._type, self._judge.schema.config)
+            expression = fast_path.sure_text(self._type, self._judge.schema.config)
         elif self._plain and not self._after and (kind, column.kind) in _NUMBERS:
             text = self.prepared(text)
             marked = text.filter(text.str.contains(r"^-?[0-9]+[.,][0-9]+$"))
-            expression = sure.sure_number(self._type, column, speller.mark_of(marked[0]) if len(marked) else None)
+            expression = fast_path.sure_number(self._type, column, speller.mark_of(marked[0]) if len(marked) else None)
         elif self._plain and not self._after and kind in ("date", "datetime") and not speller.date_format:
             text = self.prepared(text)
-            expression = sure.sure_day(self._type) if kind == "date" else sure.sure_moment(self._type, column)
+            expression = fast_path.sure_day(self._type) if kind == "date" else fast_path.sure_moment(self._type, column)
         if expression is None:
             return pl.Series(dtype=dtype_of(column)).extend_constant(None, len(text))
         values = text.to_frame("text").select(expression).to_series()
         if self._email:
-            values = values.to_frame("text").select(sure.sure_email(sure.TEXT)).to_series()
+            values = values.to_frame("text").select(fast_path.sure_email(fast_path.TEXT)).to_series()
         values = _through(self._after, values)
         if column.length is not None and (self._after or self._email):
             values = values.set(values.str.len_chars().gt(column.length).fill_null(False), None)

@@ -6,9 +6,9 @@ from datetime import datetime
 
 import polars as pl
 
-from platform_assets.ingestion.changes import DeleteMarker
-from platform_assets.ingestion.spelling.convention import Unsettled
-from platform_assets.ingestion.spelling.speller import Speller
+from platform_assets.ingestion.parsing.convention import Unsettled
+from platform_assets.ingestion.parsing.parser import Speller
+from platform_assets.ingestion.sources.changes import DeleteMarker
 from platform_assets.warehouse.schema import Column
 
 _TRUTH = Speller(Column("marker", "boolean"))

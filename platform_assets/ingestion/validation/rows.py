@@ -6,17 +6,17 @@ from functools import partial
 
 import polars as pl
 
-from platform_assets.ingestion.fields import ModelField
-from platform_assets.ingestion.hidden_columns import LINE
-from platform_assets.ingestion.problems import REPEATED_HEADER, TOTALS, Problem
+from platform_assets.ingestion.parsing.convention import Unsettled
+from platform_assets.ingestion.parsing.parser import Speller
 from platform_assets.ingestion.readers.batch import Batch, Reader
-from platform_assets.ingestion.sources import Source, model_fields, row_identity
-from platform_assets.ingestion.spelling.convention import Unsettled
-from platform_assets.ingestion.spelling.speller import Speller
+from platform_assets.ingestion.rejections.problems import REPEATED_HEADER, TOTALS, Problem
+from platform_assets.ingestion.sources.fields import ModelField
+from platform_assets.ingestion.sources.hidden_columns import LINE
+from platform_assets.ingestion.sources.source import Source, model_fields, row_identity
 from platform_assets.ingestion.validation.bad_rows import BadRow, salvage
 from platform_assets.ingestion.validation.columns import ColumnValidator
 from platform_assets.ingestion.validation.exemptions import NO_EXEMPTIONS, Exemptions
-from platform_assets.ingestion.validation.judge import REFUSED, Judge
+from platform_assets.ingestion.validation.pydantic_path import REFUSED, Judge
 from platform_assets.ingestion.validation.storable import dtype_of
 
 

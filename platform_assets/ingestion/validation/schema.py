@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import SchemaValidator, core_schema
 
-from platform_assets.ingestion.fields import ModelField
+from platform_assets.ingestion.sources.fields import ModelField
 
 Schema = dict[str, Any]
 

@@ -11,10 +11,10 @@ import yaml
 from pydantic import AliasChoices, BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from platform_assets.core import limits
-from platform_assets.core.config_file import read_config
+from platform_assets.core.config.config_file import read_config
+from platform_assets.core.config.settings import MonitorSettings, PublishingSettings
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
-from platform_assets.core.settings import MonitorSettings, PublishingSettings
 from platform_assets.core.wording import faults
 from platform_assets.metrics.history.provenance import FACTS
 

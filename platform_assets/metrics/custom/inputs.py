@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 import duckdb
 
+from platform_assets.core.config.settings import GmvSettings
 from platform_assets.core.queries import identifier
-from platform_assets.core.settings import GmvSettings
 from platform_assets.metrics.custom.rules import EntryRules
 from platform_assets.metrics.gmv import rules as gmv_rules
 from platform_assets.metrics.gmv.feeds import FEEDS

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, create_model
 
+from platform_assets.core.config.settings import FeedName, GmvSettings
 from platform_assets.core.models import Money, TableModel
-from platform_assets.core.settings import FeedName, GmvSettings
 
 FEEDS: tuple[FeedName, ...] = get_args(FeedName)
 ID_OF = {"purchase": "purchase_id", "product_item": "prod_item_id", "purchase_extra_info": "purchase_id"}

@@ -7,8 +7,8 @@ from functools import cache
 
 import duckdb
 
+from platform_assets.core.config.settings import GmvSettings
 from platform_assets.core.queries import query
-from platform_assets.core.settings import GmvSettings
 from platform_assets.metrics.days import Calendar
 from platform_assets.metrics.figures import GMV_LAYOUT
 from platform_assets.metrics.gmv import bronze, build, checks, monitors, rules

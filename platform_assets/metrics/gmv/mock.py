@@ -9,8 +9,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import TypeVar
 
+from platform_assets.core.config.settings import GmvSettings
 from platform_assets.core.errors import ConfigError
-from platform_assets.core.settings import GmvSettings
 from platform_assets.metrics.gmv.feeds import event_models
 from platform_assets.storage.atomic import replacing
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
+from platform_assets.core.config.settings import MonitorSettings
 from platform_assets.core.queries import query
-from platform_assets.core.settings import MonitorSettings
 from platform_assets.core.wording import counted
 from platform_assets.metrics.gmv import bronze
 from platform_assets.metrics.gmv.feeds import FEEDS

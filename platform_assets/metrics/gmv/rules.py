@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
 
+from platform_assets.core.config.settings import GmvSettings
 from platform_assets.core.queries import literal, query
-from platform_assets.core.settings import GmvSettings
 from platform_assets.metrics.history.provenance import Rules, Version
 from platform_assets.metrics.lake import Lake
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta
 from statistics import median, pstdev
 
-from platform_assets.core.settings import MonitorSettings
+from platform_assets.core.config.settings import MonitorSettings
 from platform_assets.metrics.loads import SourceLoad
 from platform_assets.metrics.monitors.observation import Verdict
 

@@ -5,7 +5,7 @@ from datetime import date
 from decimal import Decimal
 from statistics import mean, pstdev
 
-from platform_assets.core.settings import MonitorSettings
+from platform_assets.core.config.settings import MonitorSettings
 from platform_assets.metrics.figures import UNKNOWN, Figures, exact_sum, format_amount, magnitude
 from platform_assets.metrics.metric import MetricSpec
 from platform_assets.metrics.monitors.observation import Verdict

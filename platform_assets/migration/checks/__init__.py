@@ -9,7 +9,7 @@ from platform_assets.core.errors import ConfigError
 from platform_assets.migration import entry_points
 from platform_assets.migration.checks import column_profile, freshness, semantic, table_profile
 from platform_assets.migration.checks.rule import Rule
-from platform_assets.migration.config import FAMILIES, TableConfig
+from platform_assets.migration.config.migration_config import FAMILIES, TableConfig
 
 _MODULES = [import_module(f"{__name__}.{each.name}") for each in iter_modules(__path__)]
 _FOR_EVERY_TABLE = [

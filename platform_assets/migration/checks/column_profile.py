@@ -3,14 +3,14 @@
 from typing import TYPE_CHECKING
 
 from platform_assets.core.wording import listed
+from platform_assets.migration.checks.findings import Finding
 from platform_assets.migration.checks.rule import Said, percent, rule, shown
 from platform_assets.migration.checks.table_profile import null_shifts
-from platform_assets.migration.findings import Finding
-from platform_assets.migration.shapes import MOMENTS, NUMBERS, TEXTS, Kind
+from platform_assets.migration.connectors.metadata import MOMENTS, NUMBERS, TEXTS, Kind
 
 if TYPE_CHECKING:
-    from platform_assets.migration.comparison import Comparison
-    from platform_assets.migration.pairing import Pair
+    from platform_assets.migration.diff.comparison import Comparison
+    from platform_assets.migration.snapshot.pairing import Pair
 
 FAMILY = "column_profiling"
 MAX_CATEGORIES = 200

@@ -3,12 +3,12 @@
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
+from platform_assets.migration.checks.findings import Finding
 from platform_assets.migration.checks.rule import Said, rule
-from platform_assets.migration.findings import Finding
 
 if TYPE_CHECKING:
-    from platform_assets.migration.comparison import Comparison
-    from platform_assets.migration.pairing import Pair
+    from platform_assets.migration.diff.comparison import Comparison
+    from platform_assets.migration.snapshot.pairing import Pair
 
 
 def latest(table: "Comparison", column: "Pair") -> tuple[datetime | None, datetime | None]:

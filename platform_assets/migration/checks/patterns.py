@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from platform_assets.core.wording import counted
+from platform_assets.migration.checks.findings import SAMPLES, Finding, Sample
 from platform_assets.migration.checks.rule import Said, rule
-from platform_assets.migration.findings import SAMPLES, Finding, Sample
 
 if TYPE_CHECKING:
-    from platform_assets.migration.comparison import Comparison
-    from platform_assets.migration.pairing import Pair
+    from platform_assets.migration.diff.comparison import Comparison
+    from platform_assets.migration.snapshot.pairing import Pair
 
 FAMILY = "pattern_analysis"
 # The share of the source's values that must have a format for it to be the column's.

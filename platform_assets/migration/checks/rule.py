@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import TYPE_CHECKING, Literal
 
-from platform_assets.migration.findings import Finding
+from platform_assets.migration.checks.findings import Finding
 
 if TYPE_CHECKING:
-    from platform_assets.migration.comparison import Comparison
+    from platform_assets.migration.diff.comparison import Comparison
 
 # Text among the findings is a note, which fails nothing.
 Said = Iterable[Finding | str]

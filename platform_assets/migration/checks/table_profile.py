@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.wording import counted
+from platform_assets.migration.checks.findings import Finding
 from platform_assets.migration.checks.rule import Said, percent, rule, shown
-from platform_assets.migration.findings import Finding
 
 if TYPE_CHECKING:
-    from platform_assets.migration.comparison import Comparison
+    from platform_assets.migration.diff.comparison import Comparison
 
 FAMILY = "table_profiling"
 

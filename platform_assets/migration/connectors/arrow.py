@@ -3,8 +3,8 @@
 import polars as pl
 import pyarrow as pa
 
-from platform_assets.migration import spelling
-from platform_assets.migration.shapes import Kind
+from platform_assets.migration.connectors import normalization
+from platform_assets.migration.connectors.metadata import Kind
 
 
 def kind_of(type_: pa.DataType) -> Kind:
@@ -34,7 +34,7 @@ def text_of(values: pa.Array) -> pl.Series:
         values = values.storage
     if pa.types.is_nested(values.type) or pa.types.is_interval(values.type) or pa.types.is_duration(values.type):
         each = values.to_pylist(maps_as_pydicts="strict")
-        return pl.Series([None if value is None else spelling.plain(value) for value in each], dtype=pl.String)
+        return pl.Series([None if value is None else normalization.plain(value) for value in each], dtype=pl.String)
     if kind_of(values.type) == "binary":
         return "\\x" + pl.Series(values.cast(pa.large_binary())).bin.encode("hex")
     if pa.types.is_timestamp(values.type):

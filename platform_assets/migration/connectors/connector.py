@@ -10,11 +10,11 @@ import polars as pl
 
 from platform_assets.core.errors import ConfigError, CouldNotRun, MissingExtra
 from platform_assets.core.queries import identifier
-from platform_assets.migration.calculator import Calculator
-from platform_assets.migration.canonical import Reading, spell
-from platform_assets.migration.endpoint import Endpoint
-from platform_assets.migration.expressions import Expression
-from platform_assets.migration.shapes import Column, Table
+from platform_assets.migration.config.endpoint import Endpoint
+from platform_assets.migration.config.expressions import Expression
+from platform_assets.migration.connectors.metadata import Column, Table
+from platform_assets.migration.snapshot.canonical import Reading, spell
+from platform_assets.migration.snapshot.transformations.calculator import Calculator
 
 CONNECT_SECONDS = 15
 # A batch ends at whichever comes first, where the driver lets us tell.

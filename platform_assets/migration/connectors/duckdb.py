@@ -7,13 +7,13 @@ from typing import Any
 import polars as pl
 
 from platform_assets.core.queries import literal
-from platform_assets.migration.calculator import sealed
-from platform_assets.migration.canonical import Reading
+from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors import arrow
 from platform_assets.migration.connectors.connector import BATCH_ROWS, existing
+from platform_assets.migration.connectors.metadata import Column, Kind, Table
 from platform_assets.migration.connectors.sql import SQLConnector
-from platform_assets.migration.endpoint import Endpoint
-from platform_assets.migration.shapes import Column, Kind, Table
+from platform_assets.migration.snapshot.canonical import Reading
+from platform_assets.migration.snapshot.transformations.calculator import sealed
 
 _NESTED = re.compile(r"(STRUCT|MAP|UNION)\(.*|.*\]", re.S)
 _KINDS: dict[str, Kind] = {

@@ -8,11 +8,11 @@ from typing import Any
 import polars as pl
 
 from platform_assets.core.errors import ConfigError
-from platform_assets.migration import spelling
-from platform_assets.migration.canonical import Reading
+from platform_assets.migration.config.endpoint import Endpoint
+from platform_assets.migration.connectors import normalization
 from platform_assets.migration.connectors.connector import CONNECT_SECONDS, Connector, texts
-from platform_assets.migration.endpoint import Endpoint
-from platform_assets.migration.shapes import Column, Documents, Kind, Table
+from platform_assets.migration.connectors.metadata import Column, Documents, Kind, Table
+from platform_assets.migration.snapshot.canonical import Reading
 
 # Past this many, nested fields are compared as part of their parent alone. An object used as a map has endless ones.
 MAX_NESTED_FIELDS = 2000
@@ -132,7 +132,7 @@ def _text(document: Any, reading: Reading) -> str | None:
     if document is _ABSENT or (document is None and reading.form != "tagged"):
         return None
     value = _plain(document, tagged=reading.form == "tagged")
-    return spelling.structure(value) if reading.form in ("json", "tagged") else spelling.plain(value)
+    return normalization.structure(value) if reading.form in ("json", "tagged") else normalization.plain(value)
 
 
 def _plain(value: Any, tagged: bool, nested: bool = False) -> Any:

@@ -9,11 +9,11 @@ import polars as pl
 import sqlalchemy as sa
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
-from platform_assets.migration.canonical import Reading
+from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors.connector import CONNECT_SECONDS
+from platform_assets.migration.connectors.metadata import NUMBERS, Column, Kind, Table
 from platform_assets.migration.connectors.sql import HashingConnector, csv_batches, grouped_keys
-from platform_assets.migration.endpoint import Endpoint
-from platform_assets.migration.shapes import NUMBERS, Column, Kind, Table
+from platform_assets.migration.snapshot.canonical import Reading
 
 _BYTES = ("binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob", "vector")
 _SHAPES = ("geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon")

@@ -7,11 +7,11 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
-from platform_assets.migration.canonical import Reading
+from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors import arrow
 from platform_assets.migration.connectors.connector import BATCH_ROWS, Connector, existing
-from platform_assets.migration.endpoint import Endpoint
-from platform_assets.migration.shapes import Column, Table
+from platform_assets.migration.connectors.metadata import Column, Table
+from platform_assets.migration.snapshot.canonical import Reading
 
 
 class Parquet(Connector):

@@ -6,11 +6,11 @@ from contextlib import suppress
 
 import polars as pl
 
-from platform_assets.migration.canonical import Reading
+from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors.connector import CONNECT_SECONDS
+from platform_assets.migration.connectors.metadata import Column, Kind, Table
 from platform_assets.migration.connectors.sql import HashingConnector, csv_batches, grouped_keys
-from platform_assets.migration.endpoint import Endpoint
-from platform_assets.migration.shapes import Column, Kind, Table
+from platform_assets.migration.snapshot.canonical import Reading
 
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("int2", "int4", "int8", "oid"), "integer"),

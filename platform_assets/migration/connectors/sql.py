@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.csv
 
 from platform_assets.core.queries import identifier
-from platform_assets.migration.canonical import Reading
+from platform_assets.migration.config.expressions import Expression
 from platform_assets.migration.connectors.connector import BATCH_BYTES, Connector
-from platform_assets.migration.expressions import Expression
-from platform_assets.migration.shapes import Column, Table
+from platform_assets.migration.connectors.metadata import Column, Table
+from platform_assets.migration.snapshot.canonical import Reading
 
 
 class SQLConnector(Connector):

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from platform_assets.migration import spelling
-from platform_assets.migration.canonical import Reading
+from platform_assets.migration.config.endpoint import Endpoint
+from platform_assets.migration.connectors import normalization
 from platform_assets.migration.connectors.connector import BATCH_ROWS, existing
+from platform_assets.migration.connectors.metadata import Column, Kind, Table
 from platform_assets.migration.connectors.sql import SQLConnector, grouped_keys
-from platform_assets.migration.endpoint import Endpoint
-from platform_assets.migration.shapes import Column, Kind, Table
+from platform_assets.migration.snapshot.canonical import Reading
 
 _DECLARED: dict[str, Kind] = {
     "bool": "boolean",
@@ -96,5 +96,5 @@ def _texts(values: Sequence[object], reading: Reading) -> pl.Series:
     kind = reading.column.kind
     if kind in ("text", "integer"):
         return pl.Series(values, dtype=pl.String if kind == "text" else pl.Int64).cast(pl.String)
-    spell = spelling.structure if kind == "mixed" and reading.form in ("json", "tagged") else spelling.plain
+    spell = normalization.structure if kind == "mixed" and reading.form in ("json", "tagged") else normalization.plain
     return pl.Series([None if value is None else spell(value) for value in values], dtype=pl.String)

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 import sqlalchemy as sa
 
-from platform_assets.migration.canonical import Reading
+from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors.connector import BATCH_ROWS, CONNECT_SECONDS, texts
+from platform_assets.migration.connectors.metadata import Column, Kind, Table
 from platform_assets.migration.connectors.sql import SQLConnector, grouped_keys
-from platform_assets.migration.endpoint import Endpoint
-from platform_assets.migration.shapes import Column, Kind, Table
-from platform_assets.warehouse.sqlserver.driver import connection_string
-from platform_assets.warehouse.sqlserver.read_only import require_query
+from platform_assets.migration.snapshot.canonical import Reading
+from platform_assets.warehouse.dialects.sqlserver.driver import connection_string
+from platform_assets.warehouse.dialects.sqlserver.read_only import require_query
 
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("tinyint", "smallint", "int", "bigint"), "integer"),

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, Field, SecretStr, ValidationError
 
 from platform_assets.core.errors import CouldNotRun
-from platform_assets.migration.parts import Name, Part
+from platform_assets.migration.config.parts import Name, Part
 
 MAX_REPLY_BYTES = 2**20
 _PROVIDERS = {

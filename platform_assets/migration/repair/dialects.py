@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from platform_assets.core.queries import identifier, literal
-from platform_assets.migration.shapes import NUMBERS, Column, Kind
+from platform_assets.migration.connectors.metadata import NUMBERS, Column, Kind
 
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _KINDS: tuple[Kind, ...] = ("text", "integer", "float", "boolean", "timestamp", "uuid", "binary", "json")

@@ -8,17 +8,17 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from platform_assets.core.wording import counted
-from platform_assets.migration.causes import Cause
-from platform_assets.migration.differences import as_list
-from platform_assets.migration.pairing import Pair
+from platform_assets.migration.connectors.metadata import MOMENTS, TEXTS, Column
+from platform_assets.migration.diff.causes import Cause
+from platform_assets.migration.diff.differences import as_list
 from platform_assets.migration.repair.dialects import Dialect
 from platform_assets.migration.repair.script import Repair
-from platform_assets.migration.shapes import MOMENTS, TEXTS, Column
-from platform_assets.migration.snapshot import MAX_REPAIRED, Lacking
-from platform_assets.migration.transformations.derived import Derived
+from platform_assets.migration.snapshot.pairing import Pair
+from platform_assets.migration.snapshot.table_snapshot import MAX_REPAIRED, Lacking
+from platform_assets.migration.snapshot.transformations.derived import Derived
 
 if TYPE_CHECKING:
-    from platform_assets.migration.comparison import Comparison
+    from platform_assets.migration.diff.comparison import Comparison
 
 _NARROWED = ("truncated", "rounded", "time cut", "floated")
 

@@ -8,7 +8,7 @@ import duckdb
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
-from platform_assets.ingestion.sources import Source
+from platform_assets.ingestion.sources.source import Source
 from platform_assets.metrics.custom.definition import MetricFile
 from platform_assets.metrics.custom.inputs import PURCHASES
 from platform_assets.metrics.custom.metric import CustomMetric

@@ -6,8 +6,10 @@ from typing import Any
 
 from platform_assets.core.project import Project
 from platform_assets.core.state import has_state, open_state
-from platform_assets.ingestion import dlq, load_log, rejections
-from platform_assets.ingestion.sources import Source
+from platform_assets.ingestion.dlq import dead_letters as dlq
+from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.rejections import unresolved
+from platform_assets.ingestion.sources.source import Source
 from platform_assets.metrics.loads import LoadLog, SourceLoad
 from platform_assets.metrics.monitors.observation import DeadLetters
 from platform_assets.storage.lake_files import LakeFiles
@@ -19,7 +21,7 @@ MOST_DLQ_ROWS = 100_000
 def read_load_log(project: Project, sources: Collection[str], wait_seconds: float | None = None) -> LoadLog:
     in_flight: list[str] = []
     if has_state(project):  # Read before the log: a load that ends in between is then in one or the other.
-        from platform_assets.ingestion.outcome import bronze_under_way
+        from platform_assets.ingestion.load.outcome import bronze_under_way
 
         in_flight = bronze_under_way(open_state(project))
     with open_warehouse(project, wait_seconds) as warehouse, warehouse.reading() as session:
@@ -40,8 +42,8 @@ def read_load_log(project: Project, sources: Collection[str], wait_seconds: floa
             if load.status == status
         )
 
-    standing = rejections.standing_rejections(log)
-    ways_out = {load.load_id: rejections.way_out(load.load_id, rejections.name_repeats(load, log)) for load in standing}
+    standing = unresolved.standing_rejections(log)
+    ways_out = {load.load_id: unresolved.way_out(load.load_id, unresolved.name_repeats(load, log)) for load in standing}
     rejected = tuple(replace(load, way_out=ways_out[load.load_id]) for load in with_status(standing, "rejected"))
     return LoadLog(with_status(log, "loaded"), with_status(log, "undone"), rejected, tuple(in_flight))
 
@@ -78,12 +80,12 @@ class DeclaredSources:
         return [source.table_name for source in self.sources]
 
     def rules(self, source: str) -> dict[str, Any]:
-        from platform_assets.ingestion.load.current_rows import row_rules
+        from platform_assets.ingestion.load.replay.current_rows import row_rules
 
         return row_rules(next(each for each in self.sources if each.table_name == source))
 
     def no_rows(self, source: str) -> str:
-        from platform_assets.ingestion.load.current_rows import no_rows
+        from platform_assets.ingestion.load.replay.current_rows import no_rows
 
         return no_rows(self.rules(source))
 
@@ -99,12 +101,12 @@ class LakeTables:
         return read_load_log(self.project, sources)
 
     def rows(self, source: str, rules: Mapping[str, Any], loads: Collection[int]) -> str:
-        from platform_assets.ingestion.load.current_rows import current_rows
+        from platform_assets.ingestion.load.replay.current_rows import current_rows
 
         return str(self._select(current_rows, source, rules, loads))
 
     def incomplete_rows(self, source: str, rules: Mapping[str, Any], loads: Collection[int]) -> str | None:
-        from platform_assets.ingestion.load.current_rows import held_back_rows
+        from platform_assets.ingestion.load.replay.current_rows import held_back_rows
 
         return self._select(held_back_rows, source, rules, loads)
 

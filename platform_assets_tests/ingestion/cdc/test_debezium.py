@@ -4,8 +4,8 @@ import json
 import pytest
 
 from platform_assets.core.errors import ConfigError
-from platform_assets.defs.catalog import sources_of
-from platform_assets.ingestion.exports import write_export
+from platform_assets.ingestion.dlq.exports import write_export
+from platform_assets.services.sources import sources_of
 from platform_assets_tests.ingestion.cdc.events import (
     DECIMAL,
     PLACEHOLDER,

@@ -4,8 +4,8 @@ import pytest
 
 from platform_assets_tests.home import FEED_HEADERS, purchase
 from platform_assets_tests.ingestion.cdc.events import PLACEHOLDER, event, lines, with_schema
-from platform_assets_tests.ingestion.test_excel import workbook
-from platform_assets_tests.ingestion.test_parquet import parquet
+from platform_assets_tests.ingestion.readers.test_excel import workbook
+from platform_assets_tests.ingestion.readers.test_parquet import parquet
 
 MARKERS = [
     ("Op", "U", "D"),

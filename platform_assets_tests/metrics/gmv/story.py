@@ -3,7 +3,7 @@
 import random
 from datetime import date
 
-from platform_assets.defs.lake_views import open_lake_views
+from platform_assets.services.lake_views import open_lake_views
 from platform_assets_tests.home import extra, item, purchase
 
 DAYS = {"first": date(2026, 1, 1), "last": date(2026, 1, 28)}

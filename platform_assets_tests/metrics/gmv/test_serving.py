@@ -15,7 +15,7 @@ from platform_assets.metrics.gmv.metric import gmv_spec
 from platform_assets.metrics.gold.rebuild import rebuild
 from platform_assets.metrics.monitors.run import monitors_of
 from platform_assets.services.metrics.serve import serve
-from platform_assets.warehouse import redshift
+from platform_assets.warehouse.dialects import redshift
 from platform_assets_tests.daemon import Daemon
 from platform_assets_tests.home import HEADER, extra, item, purchase
 

@@ -6,8 +6,8 @@ import shutil
 import pytest
 from pyspark.sql import SparkSession
 
-from platform_assets.defs.lake_views import open_lake_views
 from platform_assets.metrics.gmv.feeds import FEEDS
+from platform_assets.services.lake_views import open_lake_views
 from platform_assets_tests.home import Home, extra, item, purchase
 from platform_assets_tests.metrics.custom import shop
 from platform_assets_tests.metrics.gmv.story import deliver, state

@@ -8,15 +8,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from platform_assets.core.wording import counted, listed
-from platform_assets.ingestion import dlq, load_log
-from platform_assets.ingestion.hidden_columns import LOAD_ID, ORIGIN_LINE, ORIGIN_LOAD
-from platform_assets.ingestion.load.bronze import Bronze, names
+from platform_assets.ingestion.dlq import dead_letters
+from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.load.load_log import Load, not_superseded
 from platform_assets.ingestion.load.modes.protocol import Incoming, WriteMode
-from platform_assets.ingestion.load.plan import Plan
-from platform_assets.ingestion.load.replay import Replay, is_all_in_bronze, not_in_bronze
-from platform_assets.ingestion.load.rules import APPEND
-from platform_assets.ingestion.load_log import Load, not_superseded
-from platform_assets.ingestion.sources import Source
+from platform_assets.ingestion.load.replay.bronze import Bronze, names
+from platform_assets.ingestion.load.replay.planner import Replay, is_all_in_bronze, not_in_bronze
+from platform_assets.ingestion.load.replay.row_rules import APPEND
+from platform_assets.ingestion.load.table.plan import Plan
+from platform_assets.ingestion.sources.hidden_columns import LOAD_ID, ORIGIN_LINE, ORIGIN_LOAD
+from platform_assets.ingestion.sources.source import Source
 from platform_assets.warehouse.session import Session
 
 # Every warehouse joins quickly and exactly on a few such columns.
@@ -92,7 +93,9 @@ class Append(WriteMode):
     def _plan_corrections(self, incoming: Incoming) -> Plan:
         answers, file = incoming.staged.answers or [], incoming.load.source_filename
         accepted = {load.load_id for load in incoming.log if load.status in ("loaded", "undone")}
-        known = dlq.lines_of_loads(incoming.session, incoming.load.source, {load for load, _ in answers} & accepted)
+        known = dead_letters.lines_of_loads(
+            incoming.session, incoming.load.source, {load for load, _ in answers} & accepted
+        )
         if strays := incoming.staged.rows_read - len(known.intersection(answers)):
             return Plan(
                 rejection=f"{file} has {counted(strays, 'row')} whose _dlq_id is missing, repeated or not that of a bad "

@@ -12,15 +12,15 @@ from platform_assets.core.wording import as_code, counted, quoted
 from platform_assets.ingestion.cdc.debezium import Debezium
 from platform_assets.ingestion.cdc.origins import Origin, conflict
 from platform_assets.ingestion.evidence import Evidence
-from platform_assets.ingestion.hidden_columns import DELETED, POSITION, UNCHANGED
-from platform_assets.ingestion.load.bronze import Bronze, names
-from platform_assets.ingestion.load.event_rows import COMPLETE, highest_events
+from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes.protocol import Incoming, WriteMode
-from platform_assets.ingestion.load.plan import Plan
-from platform_assets.ingestion.load.replay import Replay
-from platform_assets.ingestion.load.rules import CHANGES
-from platform_assets.ingestion.load_log import Load
-from platform_assets.ingestion.sources import Source
+from platform_assets.ingestion.load.replay.bronze import Bronze, names
+from platform_assets.ingestion.load.replay.event_rows import COMPLETE, highest_events
+from platform_assets.ingestion.load.replay.planner import Replay
+from platform_assets.ingestion.load.replay.row_rules import CHANGES
+from platform_assets.ingestion.load.table.plan import Plan
+from platform_assets.ingestion.sources.hidden_columns import DELETED, POSITION, UNCHANGED
+from platform_assets.ingestion.sources.source import Source
 
 
 class ApplyChanges(WriteMode):

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from platform_assets.ingestion.load.bronze import Bronze
+from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes.protocol import Incoming, WriteMode
-from platform_assets.ingestion.load.plan import Plan
-from platform_assets.ingestion.load.replay import Replay
-from platform_assets.ingestion.load.rules import FEED
-from platform_assets.ingestion.load_log import Load
-from platform_assets.ingestion.sources import Source
+from platform_assets.ingestion.load.replay.bronze import Bronze
+from platform_assets.ingestion.load.replay.planner import Replay
+from platform_assets.ingestion.load.replay.row_rules import FEED
+from platform_assets.ingestion.load.table.plan import Plan
+from platform_assets.ingestion.sources.source import Source
 
 
 class BronzeOnly(WriteMode):

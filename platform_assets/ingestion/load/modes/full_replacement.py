@@ -1,12 +1,12 @@
 """Full replacement: a merge that also deletes the rows which the file lacks, unless a bad row could be any of them."""
 
 from platform_assets.core.wording import counted
-from platform_assets.ingestion import load_log
+from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes.merge import Merge
 from platform_assets.ingestion.load.modes.protocol import Incoming
-from platform_assets.ingestion.load.plan import Deletion, Plan
-from platform_assets.ingestion.load_log import Load
-from platform_assets.ingestion.sources import Source, table
+from platform_assets.ingestion.load.table.plan import Deletion, Plan
+from platform_assets.ingestion.sources.source import Source, table
 from platform_assets.warehouse.session import Session
 
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from functools import partial
 
 from platform_assets.core.wording import as_code
-from platform_assets.ingestion.hidden_columns import LOAD_ID
-from platform_assets.ingestion.load import keyed_rows
-from platform_assets.ingestion.load.bronze import Bronze, equal, names
+from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes.protocol import Incoming, WriteMode
-from platform_assets.ingestion.load.plan import Plan
-from platform_assets.ingestion.load.replay import Replay
-from platform_assets.ingestion.load.rules import MERGE
-from platform_assets.ingestion.load_log import Load
-from platform_assets.ingestion.sources import Source
+from platform_assets.ingestion.load.replay import keyed_rows
+from platform_assets.ingestion.load.replay.bronze import Bronze, equal, names
+from platform_assets.ingestion.load.replay.planner import Replay
+from platform_assets.ingestion.load.replay.row_rules import MERGE
+from platform_assets.ingestion.load.table.plan import Plan
+from platform_assets.ingestion.sources.hidden_columns import LOAD_ID
+from platform_assets.ingestion.sources.source import Source
 
 
 class Merge(WriteMode):

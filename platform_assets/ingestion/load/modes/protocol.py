@@ -6,16 +6,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
-from platform_assets.ingestion import load_log
-from platform_assets.ingestion.load.bronze import Bronze
-from platform_assets.ingestion.load.plan import Plan
-from platform_assets.ingestion.load.replay import Replay, table_rows
-from platform_assets.ingestion.load_log import Load
-from platform_assets.ingestion.sources import Source
+from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.load.load_log import Load
+from platform_assets.ingestion.load.replay.bronze import Bronze
+from platform_assets.ingestion.load.replay.planner import Replay, table_rows
+from platform_assets.ingestion.load.table.plan import Plan
+from platform_assets.ingestion.sources.source import Source
 from platform_assets.warehouse.session import Session
 
 if TYPE_CHECKING:
-    from platform_assets.ingestion.staging import Staged
+    from platform_assets.ingestion.staging.stage import Staged
 
 
 @dataclass

@@ -7,14 +7,14 @@ came from, so it joins that file's other rows, and replaces only those of earlie
 from collections.abc import Sequence
 
 from platform_assets.core.wording import as_code
-from platform_assets.ingestion.hidden_columns import LOAD_ID, ORIGIN_LOAD
-from platform_assets.ingestion.load.bronze import Bronze, equal, names
 from platform_assets.ingestion.load.modes.append import Append
 from platform_assets.ingestion.load.modes.protocol import Incoming
-from platform_assets.ingestion.load.plan import Deletion, Plan
-from platform_assets.ingestion.load.replay import Replay
-from platform_assets.ingestion.load.rules import REPLACE_BY
-from platform_assets.ingestion.sources import Source
+from platform_assets.ingestion.load.replay.bronze import Bronze, equal, names
+from platform_assets.ingestion.load.replay.planner import Replay
+from platform_assets.ingestion.load.replay.row_rules import REPLACE_BY
+from platform_assets.ingestion.load.table.plan import Deletion, Plan
+from platform_assets.ingestion.sources.hidden_columns import LOAD_ID, ORIGIN_LOAD
+from platform_assets.ingestion.sources.source import Source
 
 
 class ReplaceBy(Append):

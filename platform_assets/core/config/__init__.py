@@ -1,0 +1,1 @@
+"""Where settings come from: `platform.yaml`, other YAML files, and environment variables."""

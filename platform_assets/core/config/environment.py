@@ -1,0 +1,45 @@
+"""The one place that reads the process's environment."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from dotenv import dotenv_values
+
+from platform_assets.core.config.deployment import NAMES
+from platform_assets.core.errors import ConfigError
+from platform_assets.core.redaction import note_secrets_among
+
+PROJECT = "PLATFORM_ASSETS_PROJECT"
+DAGSTER_HOME = "DAGSTER_HOME"
+
+
+def variables(root: Path | None = None, env: str | None = None) -> Mapping[str, str]:
+    """The environment, over `.env.<env>`, over `.env`, both in `root`. With ENV_STATE=prod, PROD_NAME stands in for NAME."""
+    if root is None:
+        return os.environ
+    files = [root / ".env", *[root / f".env.{env}"] * bool(env)]
+    if env and not files[-1].is_file():
+        raise ConfigError(f"There is no file {files[-1]}. Check the name after --env.")
+    layers: list[Mapping[str, str | None]] = [dotenv_values(f, encoding="utf-8-sig", interpolate=False) for f in files]
+    layers.append(os.environ)
+    state = next(filter(None, (layer.get("ENV_STATE") for layer in reversed(layers))), None)
+    prefix = f"{(state or '').upper()}_"
+    found: dict[str, str | None] = {}
+    for layer in layers:
+        found |= {name: value for name, value in layer.items() if value or (value == "" and name not in found)}
+        if state:
+            found |= {name.removeprefix(prefix): v for name, v in layer.items() if v and name.startswith(prefix)}
+    note_secrets_among(given := {name: value or "" for name, value in found.items()})
+    return given
+
+
+def folder(name: str) -> Path | None:
+    value = os.environ.get(name)
+    return Path(value).expanduser() if value else None
+
+
+def isolate() -> None:
+    """Makes this process forget its deployment, and so use only what is embedded."""
+    for name in ("ENV_STATE", *NAMES):
+        os.environ.pop(name, None)

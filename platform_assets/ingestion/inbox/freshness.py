@@ -1,0 +1,36 @@
+"""Whether a source's file has come when the source says it should."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from cronsim import CronSim
+
+from platform_assets.ingestion.load.load_log import Load
+from platform_assets.ingestion.load.modes import mode_of
+from platform_assets.ingestion.sources.source import Source, exported_from
+
+
+def is_expected(source: Source) -> bool:
+    return bool(source.expected_by or source.expected_within)
+
+
+def overdue(source: Source, log: Sequence[Load], now: datetime) -> str | None:
+    """What is missing, if anything is. `log` is the source's own, and times are UTC."""
+    # A full replacement that has not changed is a duplicate, and has still come.
+    counts = ("loaded", "duplicate") if mode_of(source).is_whole_table else ("loaded",)
+    came = [load.started_at for load in log if load.status in counts and not exported_from(load.source_filename)]
+    last = max(filter(None, came), default=None)
+    if source.expected_by:
+        deadlines = (
+            each.replace(tzinfo=None) for each in CronSim(source.expected_by, now.replace(tzinfo=UTC), reverse=True)
+        )
+        deadline, previous = next(deadlines), next(deadlines)
+        since = deadline - source.expected_within if source.expected_within else previous
+        wanted = f"by {deadline:%Y-%m-%d %H:%M} UTC"
+    else:
+        assert source.expected_within
+        since, wanted = now - source.expected_within, f"every {source.expected_within}"
+    if last and last > since:
+        return None
+    seen = f"The last one loaded at {last:%Y-%m-%d %H:%M} UTC" if last else "None has ever loaded"
+    return f"A file {source.file_pattern} was expected {wanted}. {seen}."

@@ -1,0 +1,140 @@
+"""Runs a write mode's SQL over bronze, to plan the change from one set of active loads to another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from platform_assets.core.errors import ConfigError, CouldNotRun
+from platform_assets.core.queries import literal, read_parquet
+from platform_assets.ingestion.load.load_log import Load
+from platform_assets.ingestion.load.replay.bronze import LINEAGE_LOAD, Bronze, equal, names
+from platform_assets.ingestion.load.replay.row_rules import RowRules
+from platform_assets.ingestion.load.table.plan import Deletion, Plan
+from platform_assets.ingestion.sources.hidden_columns import LINE, LINEAGE, LOAD_ID
+from platform_assets.storage.lake_files import LakeFiles
+from platform_assets.warehouse.dialects.duckdb_file import MEMORY_LIMIT
+from platform_assets.warehouse.schema import Table
+from platform_assets.warehouse.session import Session
+
+if TYPE_CHECKING:
+    from platform_assets.ingestion.load.modes.protocol import WriteMode
+
+_FILES = count()
+
+
+def table_rows(bronze: Bronze, rows: str, extra: Sequence[str] = ()) -> str:
+    """A mode's rows as the table has them, followed by each one's load and line."""
+    selected = names([*bronze.rules.names, *extra], "r.")
+    origin = f"r.{LOAD_ID}, r.{LINE}"
+    if not bronze.rules.lineage:
+        return f"select {selected}, {origin} from ({rows}) r"
+    loads = [
+        f"({load.load_id}, {literal(load.source_filename)}, {literal(load.started_at or load.finished_at)})"
+        for load in bronze.loads
+    ]
+    file, load_id, time = (column.name for column in LINEAGE)
+    return f"""
+        select {selected}, cast(l._file as varchar) as {file}, r.{LINEAGE_LOAD} as {load_id},
+            cast(l._time as timestamp) as {time}, {origin}
+        from ({rows}) r
+        join (values {", ".join(loads) or "(0, null, null)"}) l (_id, _file, _time) on l._id = r.{LINEAGE_LOAD}"""
+
+
+def is_all_in_bronze(rules: RowRules, log: Sequence[Load]) -> bool:
+    """False if the table has had rows from before its first load, or under another grain. `log` is the source's own."""
+    applied = [load for load in log if load.status in ("loaded", "undone")]
+    has_one_grain = all(rules.has_grain_of(load) for load in applied if load.status == "loaded")
+    return has_one_grain and not any(load.rows_before for load in applied[:1])
+
+
+def not_in_bronze(table: str, outcome: str) -> ConfigError:
+    return ConfigError(
+        f"Table {table} has had rows that bronze cannot give back: from before its first load, or under "
+        f"another grain. {outcome}"
+    )
+
+
+@dataclass
+class Replay:
+    """Its plans name files in `scratch`, and can be carried out after it is closed."""
+
+    mode: "WriteMode"
+    rules: RowRules
+    table_name: str
+    session: Session
+    lake: LakeFiles
+    scratch: Path
+    _connection: duckdb.DuckDBPyConnection | None = field(default=None, init=False)
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+
+    def bronze(self, loads: Sequence[Load], keys: Path | None = None) -> Bronze:
+        # A load that is being committed names its staged file, by an absolute path.
+        self.lake.need(str(load.bronze_path) for load in loads if not Path(str(load.bronze_path)).is_absolute())
+        return Bronze(self.rules, loads, self.lake.root, self.session, read_parquet([keys]) if keys else None)
+
+    def current(self, loads: Sequence[Load], keys: Path | None = None) -> str:
+        bronze = self.bronze(loads, keys)
+        return table_rows(bronze, self.mode.select(bronze))
+
+    def query(self, sql: str) -> list[tuple[Any, ...]]:
+        if self._connection is None:
+            spill = str(self.scratch / "spill")
+            self._connection = duckdb.connect(config={"memory_limit": MEMORY_LIMIT, "temp_directory": spill})
+            self._connection.execute("set TimeZone = 'UTC'; set preserve_insertion_order = false")
+        try:
+            return self._connection.execute(sql).fetchall()
+        except duckdb.Error as error:
+            raise CouldNotRun(f"The bronze files of {self.table_name} could not be read: {error}") from error
+
+    def count(self, select: str) -> int:
+        return int(self.query(f"select count(*) from ({select})")[0][0])
+
+    def write(self, select: str) -> Path:
+        path = self.scratch / f"replay-{next(_FILES)}.parquet"
+        self.query(f"copy ({select}) to {literal(path)} (format parquet, row_group_size 50000)")
+        return path
+
+    def key_table(self, key: Sequence[str]) -> Table:
+        return Table(self.table_name, self.rules.columns, tuple(key)).keys
+
+    def keys_of(self, loads: Sequence[Load]) -> Path:
+        return self.write(f"select distinct {names(self.rules.grain)} from ({self.bronze(loads).rows()})")
+
+    def plan_keys(self, loads: Sequence[Load], keys: Path, everything: bool = False) -> Plan:
+        """Gives these keys the rows that the loads leave, or none. With `everything`, other keys get theirs too."""
+        rows = self.write(self.current(loads, None if everything else keys))
+        same_key = equal(self.rules.grain, "k", "r")
+        gone = self.write(f"select k.* from {read_parquet([keys])} k anti join {read_parquet([rows])} r on {same_key}")
+        return Plan(rows, Deletion(self.key_table(self.rules.grain), gone), sets_lineage=True)
+
+    def plan_difference(self, before: Sequence[Load], after: Sequence[Load], scope: Sequence[str]) -> Plan:
+        """For a table with no key, in which one of several equal rows cannot be deleted by itself.
+
+        All rows that share their `scope` columns with one that goes are deleted, and those that stay are inserted again.
+        """
+        old, new = self.current(before), self.current(after)
+        same_row = equal([LOAD_ID, LINE], "o", "n")
+        added = f"select n.* from ({new}) n anti join ({old}) o on {same_row}"
+        removed = (
+            f"select distinct {names(scope, 'o.') or '1 as _all'} from ({old}) o anti join ({new}) n on {same_row}"
+        )
+        values = self.write(removed)
+        if not self.count(f"from {read_parquet([values])}"):
+            return Plan(self.write(added))
+        in_scope = f"semi join {read_parquet([values])} v on {equal(scope, 'n', 'v') or 'true'}"
+        kept = f"select n.* from ({new}) n {in_scope} semi join ({old}) o on {same_row}"
+        plan = Plan(self.write(f"{kept} union all {added}"), Deletion(self.key_table(scope), values))
+        return replace(plan, rewritten=self.count(kept))
+
+    def plan_rebuild(self, loads: Sequence[Load]) -> Plan:
+        if self.rules.grain:
+            return self.plan_keys(loads, self.keys_of(loads), everything=True)
+        rows = self.write(self.current(loads))
+        return Plan(rows, Deletion(self.key_table(()), rows))

@@ -1,0 +1,119 @@
+"""Keeps a table in step with its model. Changes that keep every value are made; others are refused."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from platform_assets.core.errors import ConfigError
+from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.load.load_log import Load
+from platform_assets.ingestion.load.replay.row_rules import MERGE, RowRules
+from platform_assets.ingestion.sources.hidden_columns import LINEAGE_NAMES
+from platform_assets.warehouse.schema import Column, Table
+from platform_assets.warehouse.session import Session
+
+_INTEGER_DIGITS = 19
+
+
+@dataclass(frozen=True)
+class Change:
+    before: Column | None
+    after: Column
+
+    @property
+    def is_lineage(self) -> bool:
+        return self.after.name in LINEAGE_NAMES
+
+    def message(self, session: Session, trial: bool) -> str:
+        what = "added" if self.before is None else "widened"
+        return f"Column {self.after.name} {'would be' if trial else 'was'} {what}, as {session.type_of(self.after)}."
+
+
+def changes(session: Session, table: Table, rules: RowRules, latest: Load | None) -> list[Change] | None:
+    """What the table needs to take the model's rows, or None if it is to be made anew. `latest` is its active load."""
+    columns = session.columns(table.name)
+    if latest:
+        _check_rules(table, rules, latest, has_table=bool(columns))
+    if not columns:
+        return None
+    try:
+        return _changes(session, table, {column.name.lower(): column for column in columns})
+    except ConfigError:
+        # Once all of its loads are undone it has nothing to lose. A table that someone else made is never dropped.
+        ours = latest is None and load_log.loads(session, source=table.name, status="undone")
+        if ours and not session.count(session.quote(table.name)):
+            return None
+        raise
+
+
+def alias_advice(new: str, old: str) -> str:
+    return f'give the field its old name as an alias: Field(validation_alias=AliasChoices("{new}", "{old}"))'
+
+
+def _refusal(table: Table, what: str, way: str) -> ConfigError:
+    return ConfigError(
+        f"Table {table.name} was left as it is, because {what}. {way}, or give the source a new table_name "
+        "and load its files again from the archive."
+    )
+
+
+def _check_rules(table: Table, rules: RowRules, latest: Load, has_table: bool) -> None:
+    if not rules.can_read(latest):
+        what = f"its rows were written as {rules.as_of(latest).describe()} and the source is now {rules.describe()}"
+        raise _refusal(table, what, "Put its options back, undo all of its loads")
+    # A merge into a new table reads no earlier load.
+    if not rules.has_grain_of(latest) and (has_table or rules.mode != MERGE):
+        what = f"its rows were merged by {latest.grain} and the grain is now {', '.join(table.key)}"
+        raise _refusal(table, what, "Put the grain back")
+
+
+def _changes(session: Session, table: Table, existing: dict[str, Column]) -> list[Change]:
+    refuse = partial(_refusal, table)
+    wanted = {column.name.lower(): column for column in session.fitted(table).columns}
+    if lineage := [name for name in LINEAGE_NAMES if name in existing and name not in wanted]:
+        raise refuse(
+            "it has lineage columns, which would go stale",
+            f"Set lineage_columns=True, drop {', '.join(lineage)} with the database's own client",
+        )
+    for name in existing.keys() - wanted.keys():
+        raise refuse(
+            f"the model no longer has the field {name}, whose values would be lost",
+            f"Put the field back (`= None` makes it optional), change the table with the database's own client "
+            f"(alter table {table.name} rename column {name} to NEW, or drop column {name}). "
+            f"After a rename, {alias_advice('NEW', name)}",
+        )
+    needed = []
+    for name, column in wanted.items():
+        if (old := existing.get(name)) is None:
+            # The rows already there have no value for it.
+            needed.append(Change(None, replace(column, nullable=True)))
+        elif not holds_all(column, old):
+            was, now = session.type_of(old), session.type_of(column)
+            raise refuse(f"column {name} is {was}, and not every such value fits {now}", "Put the field's type back")
+        elif (
+            session.type_of(column := _no_shorter(column, old)) != session.type_of(old)
+            or column.nullable > old.nullable
+        ):
+            needed.append(Change(old, replace(column, nullable=column.nullable or old.nullable)))
+    if not session.has_key(table):
+        if not table.key:
+            raise refuse("it has a unique key, which appended rows may repeat, or no transactions", "Change that")
+        raise refuse(f"it has no unique key on {', '.join(table.key)}, or no transactions", "Give it both")
+    return needed
+
+
+def _no_shorter(new: Column, old: Column) -> Column:
+    """A lower max_length binds new rows only. The column keeps its length, for those already there."""
+    shorter = old.kind == "text" and new.length and (old.length is None or old.length > new.length)
+    return replace(new, length=old.length) if shorter else new
+
+
+def holds_all(new: Column, old: Column) -> bool:
+    """Whether the new column can take every value of the old one unchanged."""
+    match old.kind, new.kind:
+        case "decimal", "decimal":
+            return new.scale >= old.scale and new.precision - new.scale >= old.precision - old.scale
+        case "integer", "decimal":
+            return new.precision - new.scale >= _INTEGER_DIGITS
+        case ("integer", "text") | ("date", "timestamp") | ("timestamp", "instant") | ("instant", "timestamp"):
+            return new.length is None or new.length > _INTEGER_DIGITS
+    return old.kind == new.kind

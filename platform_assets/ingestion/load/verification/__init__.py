@@ -1,0 +1,1 @@
+"""Proves that bronze, the DLQ and the table agree with the load log."""

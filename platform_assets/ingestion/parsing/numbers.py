@@ -1,0 +1,74 @@
+"""Numbers as people write them: either decimal mark, thousands marks, an accountant's minus."""
+
+import re
+from decimal import Decimal
+
+from platform_assets.ingestion.parsing.convention import Convention
+
+ADVICE = 'Set decimal on the source: decimal="." or decimal=",".'
+MAX_LENGTH = 400
+
+_PLAIN = str.maketrans("０１２３４５６７８９．，－−\u00a0\u202f\u2009’", "0123456789.,--   '")
+_SIGNED = re.compile(r"\((.+)\)|-(.+)|(.+)-|\+?(.+)")
+
+
+def _grammar(mark: str, group: str) -> re.Pattern[str]:
+    threes = "|".join(rf"[1-9]\d{{0,2}}(?:[{each}]\d{{3}})+" for each in (group, " ", "'"))
+    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if group == "," else ""
+    return re.compile(rf"(?=[{mark}]?\d)(\d*|{threes}{lakhs})(?:[{mark}](\d+))?(?:[eE]([+-]?\d{{1,3}}))?", re.ASCII)
+
+
+_GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+
+
+def _readings(text: str) -> dict[str, Decimal]:
+    """The number that the text spells under each decimal mark that fits it."""
+    signed = _SIGNED.fullmatch(text.translate(_PLAIN).strip()) if len(text) <= MAX_LENGTH else None
+    if not signed or not signed.lastindex:
+        return {}
+    sign, digits = "" if signed.lastindex == 4 else "-", signed[signed.lastindex]
+    readings = {}
+    for mark, grammar in _GRAMMARS.items():
+        if parts := grammar.fullmatch(digits):
+            whole = parts[1] if parts[1].isdigit() else re.sub(r"\D", "", parts[1])
+            readings[mark] = Decimal(f"{sign}{whole}.{parts[2] or ''}E{parts[3] or 0}")
+    return readings
+
+
+def mark_shown_by(text: str, whole: bool) -> str | None:
+    """In a column of whole numbers, 1,50 is a mistake and proves nothing."""
+    readings = _readings(text)
+    mark = next(iter(readings)) if len(readings) == 1 else None
+    return None if mark and whole and readings[mark] != readings[mark].to_integral_value() else mark
+
+
+def mark_of(text: str, convention: Convention) -> str | None:
+    """The decimal mark to read this text by. None if it is no number, or reads the same either way."""
+    return _mark(text, _readings(text), convention)
+
+
+def _mark(text: str, readings: dict[str, Decimal], convention: Convention) -> str | None:
+    if len(readings) == 1:
+        mark = next(iter(readings))
+        return convention.proven(mark, text) if convention.shown_by(text) else mark
+    if readings and readings["."] != readings[","]:
+        small, large = sorted(readings.values(), key=abs)
+        doubt = f"{text.strip()} could be {large:f} or {small.normalize():f}"
+        return convention.needed(doubt, guessable="." in text)
+    return None
+
+
+def parse_number(text: str, convention: Convention) -> Decimal:
+    if not (readings := _readings(text)):
+        raise ValueError("this is not a number. Write digits only, such as 1234.56, with no unit or currency")
+    mark = _mark(text, readings, convention) or "."
+    if mark not in readings:
+        raise ValueError(f'this is not a number with the decimal mark "{mark}", which the source declares')
+    return readings[mark]
+
+
+def refuse_shortened(number: Decimal) -> Decimal:
+    """A spreadsheet saves 123456789012345 as 1.23457E+14, and the other digits are gone."""
+    if number and number.adjusted() >= 11 and int(number.as_tuple().exponent) > 0:
+        raise ValueError("a spreadsheet has shortened this number. Format the column as text and export it again")
+    return number

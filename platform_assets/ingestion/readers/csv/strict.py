@@ -1,0 +1,128 @@
+"""Parses a block of CSV row by row, so that each damaged row is known by its line."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+import polars as pl
+
+from platform_assets.core import limits
+from platform_assets.core.wording import counted
+from platform_assets.ingestion.readers.batch import Batch
+from platform_assets.ingestion.readers.layout.grid import SURPLUS, batch_of, grid_of, text_damage
+from platform_assets.ingestion.readers.layout.header import Header
+from platform_assets.ingestion.readers.sizes import too_wide
+from platform_assets.ingestion.readers.text import Text, ends_line
+from platform_assets.ingestion.rejections.problems import FileFault, Problem
+
+CELLS_PER_BATCH = 1_000_000
+
+_Row = tuple[int, list[str], list[str], Problem | None]  # Its line, cells, lines of text and damage.
+
+# A value over this many lines, each with just the header's separators, is rows that two stray quotes have swallowed.
+_SURELY_ROWS = 4
+_STRAY_QUOTE = Problem(
+    None,
+    None,
+    "stray_quote",
+    'text follows a closing quote. Put the whole value in quotes, with "" for each quote in it',
+)
+
+
+def _open_quote(line: int) -> FileFault:
+    return FileFault(
+        "a quote opens here and is not closed in its row, so the rows after it cannot be told apart. "
+        'Close it, write a quote inside a value as "", or send the file again if it was cut off.',
+        line,
+    )
+
+
+@dataclass
+class StrictParser:
+    text: Text
+    header: Header
+    delimiter: str
+    spaced: bool
+    _present: int = 0
+    _missing: int = 0
+
+    def batches(self, block: str, first: int) -> Iterator[Batch]:
+        rows = self._rows(block, first)
+        for row in rows:
+            yield self._batch(chain([row], islice(rows, CELLS_PER_BATCH // len(self.header.names))))
+
+    def _batch(self, some: Iterable[_Row]) -> Batch:
+        width = len(self.header.names)
+        rows, lines, surplus, damage, suspect = [], [], [], {}, {}
+        for line, cells, spans, problem in some:
+            self._present += len(cells)
+            if len(cells) < width:
+                self._count_missing(width - len(cells), line)
+            if len(spans) > 1:
+                alike = sum(each.count(self.delimiter) == width - 1 for each in spans)
+                starts = {re.sub("[0-9]+", "0", each.partition(self.delimiter)[0]) for each in spans}
+                numbered = len(starts) == 1 and "0" in starts.pop()  # Each line starts with an id like the row's own.
+                if alike == len(spans) and width > 2 and (numbered or alike >= _SURELY_ROWS):
+                    raise _open_quote(line)
+                if alike > max(1, len(spans) / 2):
+                    suspect[line] = _open_quote(line)
+            if not problem and len(cells) != width:
+                problem = self._wrong_width(len(cells), line, spans[-1])
+            if problem:
+                damage[line] = problem
+            rows.append(cells if len(cells) == width else [*cells[:width], *[None] * (width - len(cells))])
+            surplus.append(self.delimiter.join(cells[width:]) if len(cells) > width else None)
+            lines.append(line)
+        grid = grid_of(rows, range(width), lines).with_columns(pl.Series(SURPLUS, surplus, pl.String))
+        return replace(batch_of(grid, self.header, text_damage(grid, self.header) | damage), suspect=suspect)
+
+    def _count_missing(self, cells: int, line: int) -> None:
+        """Each short row is filled out, so under a wide header a small file could take hours."""
+        self._missing += cells
+        if self._missing > max(limits.MISSING_CELLS, self._present * limits.MISSING_PER_PRESENT):
+            raise FileFault(
+                f"the rows up to here lack over {limits.MISSING_CELLS:,} cells, which is the limit. The header has "
+                f"{len(self.header.names):,} columns: remove those that the rows do not have.",
+                line,
+            )
+
+    def _rows(self, block: str, first: int) -> Iterator[_Row]:
+        """The rows that are not empty. A quoted value may run on past the block."""
+        own = io.StringIO(block, newline="").readlines()
+        spans: list[str] = []
+        self.text.lines_read += len(own)
+
+        def feed() -> Iterator[str]:
+            size = 0
+            for line in chain(own, self.text):
+                size = size + len(line) if spans else len(line)
+                if spans and size > limits.ROW_SIZE:
+                    raise too_wide(first + start)
+                spans.append(line)
+                yield line
+
+        rows = csv.reader(feed(), delimiter=self.delimiter, skipinitialspace=self.spaced, strict=True)
+        while (start := rows.line_num) < len(own):
+            spans.clear()
+            try:
+                cells, problem = next(rows), None
+            except csv.Error as error:
+                if len(spans) > 1 or "expected after" not in str(error):
+                    raise _open_quote(first + start) from None
+                cells, problem = spans[0].rstrip("\r\n").split(self.delimiter), _STRAY_QUOTE
+            if problem or any(map(str.strip, cells)):
+                yield first + start, cells, spans, problem
+
+    def _wrong_width(self, cells: int, line: int, last_line: str) -> Problem | None:
+        width = len(self.header.names)
+        if self.header.named <= cells < width:
+            return None  # Only the header ends in a separator.
+        found = f"the row has {counted(cells, 'value')} and the header has {width}"
+        if cells > width:
+            return Problem(None, None, "row_too_wide", f"{found}. Put quotes around a value that holds the separator")
+        if not ends_line(last_line):
+            raise FileFault(f"the file is cut off: it ends inside a row ({found}). Send the whole file again.", line)
+        return Problem(None, None, "row_too_short", f"{found}. Give every column a value or an empty cell")

@@ -1,0 +1,127 @@
+"""Streams the records of a JSON array, or of JSON Lines. No number passes through a float."""
+
+import json
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any, BinaryIO
+
+import ijson
+
+from platform_assets.core import limits
+from platform_assets.core.wording import listed, quoted
+from platform_assets.ingestion.parsing.nested import is_too_deep, refuse_half_characters
+from platform_assets.ingestion.readers.json.screen import Screened
+from platform_assets.ingestion.readers.sizes import Metered, too_deep
+from platform_assets.ingestion.readers.text import Text, ends_line
+from platform_assets.ingestion.rejections.problems import FileFault, Problem
+
+Record = tuple[int, Any, Problem | None, int]  # Its position, its value, its damage, and about how large it is.
+
+
+class NoSuchArray(FileFault):
+    def __init__(self, wanted: str, arrays: list[str]) -> None:
+        found = f"Set array_path on the source to one of {listed([quoted(each) for each in arrays])}."
+        super().__init__(
+            f"there is no array at {quoted(wanted)}. {found if arrays else 'Put the records in an array.'}"
+        )
+        self.arrays = arrays
+
+
+def _twice(key: str) -> Problem:
+    return Problem(key, None, "repeated_key", "this key is in the record twice. Keep one of them")
+
+
+def array_records(stream: BinaryIO, array_path: str) -> Iterator[Record]:
+    # Not ijson.items, which gives nothing for a wrong path, keeps the last of two equal keys and has no limits.
+    if stream.read(3) != b"\xef\xbb\xbf":
+        stream.seek(0)
+    events, position = ijson.basic_parse(Screened(metered := Metered(stream))), 0
+    path: list[str] = []
+    arrays: dict[str, None] = {}
+    inside = found = False
+    try:
+        for event, value in events:
+            if inside and event != "end_array":
+                position += 1
+                yield position, *_built(event, value, events, position), metered.row_ended()
+                continue
+            metered.row_ended()
+            if event == "map_key":
+                path[-1] = value[: limits.NAME_LENGTH]
+            elif event in ("start_map", "start_array"):
+                path.append("item")
+                if len(path) > limits.NESTING:
+                    raise too_deep(None)
+                if event == "start_array" and len(arrays) < 20:
+                    arrays[".".join(path)] = None
+            elif event in ("end_map", "end_array"):
+                path.pop()
+            inside = event == "start_array" and ".".join(path) == array_path
+            found |= inside
+    except (ijson.JSONError, UnicodeError, ValueError, ArithmeticError) as error:
+        cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
+        raise FileFault(
+            f"after {position:,} records the JSON is cut off, malformed or not in the UTF-8 encoding "
+            f"({''.join(cause.splitlines()[:1]).rstrip('.')}). Export it again."
+        ) from None
+    if not found:
+        raise NoSuchArray(array_path, list(arrays))
+
+
+def _built(event: str, value: Any, events: Iterator[tuple[str, Any]], position: int) -> tuple[Any, Problem | None]:
+    open_: list[Any] = [[]]
+    key, problem = "", None
+    for _ in range(limits.RECORD_VALUES):
+        if event == "map_key":
+            key = value
+        elif event in ("end_map", "end_array"):
+            open_.pop()
+        else:
+            holder = open_[-1]
+            if event in ("start_map", "start_array"):
+                open_.append(value := {} if event == "start_map" else [])
+                if len(open_) > limits.NESTING:
+                    raise too_deep(position)
+            if type(holder) is list:
+                holder.append(value)
+            else:
+                problem = _twice(key) if key in holder else problem
+                holder[key] = value
+        if len(open_) == 1:
+            return open_[0][0], problem
+        event, value = next(events)
+    raise FileFault(f"the record has more than {limits.RECORD_VALUES:,} keys and values. Check array_path.", position)
+
+
+def line_records(stream: BinaryIO) -> Iterator[Record]:
+    repeated: list[str] = []
+
+    def pairs(found: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(whole := dict(found)) < len(found):
+            seen: set[str] = set()
+            repeated.extend(key for key, _ in found if key in seen or seen.add(key))  # type: ignore[func-returns-value]
+        return whole
+
+    decoder = json.JSONDecoder(parse_float=Decimal, parse_constant=Decimal, object_pairs_hook=pairs)
+    text = Text(stream, "utf-8", advice="Save the file with the UTF-8 encoding.")
+    for line in text:
+        if not line.strip():
+            continue
+        repeated.clear()
+        try:
+            record = decoder.decode(line)
+            refuse_half_characters(line, record)
+        except RecursionError:
+            raise too_deep(text.lines_read) from None
+        except (ValueError, ArithmeticError) as error:
+            if not ends_line(line):
+                raise FileFault(
+                    "the file is cut off inside a record. Send the whole file again.", text.lines_read
+                ) from None
+            cause = getattr(error, "msg", "a value cannot be read")
+            damage = Problem(None, None, "not_json", f"this line is not JSON ({cause}). Correct it")
+            yield text.lines_read, line.strip(), damage, len(line)
+            continue
+        if is_too_deep(line, record):
+            raise too_deep(text.lines_read)
+        yield text.lines_read, record, _twice(repeated[0]) if repeated else None, len(line)

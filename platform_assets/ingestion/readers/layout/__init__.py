@@ -1,0 +1,1 @@
+"""Finds the table in a file that a person has laid out: its header, its rows and its totals."""

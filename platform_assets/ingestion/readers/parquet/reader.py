@@ -1,0 +1,115 @@
+"""Parquet. Its values become text like any other's, so that one set of rules judges them."""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+from pathlib import Path
+from typing import BinaryIO
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from platform_assets.core import limits
+from platform_assets.ingestion.cdc.markers import marked_rows
+from platform_assets.ingestion.readers.batch import Batch, Layout
+from platform_assets.ingestion.readers.layout.header import Header, Matcher
+from platform_assets.ingestion.readers.opening import seekable
+from platform_assets.ingestion.readers.parquet.sizes import rows_per_batch
+from platform_assets.ingestion.readers.sizes import too_deep, too_many_columns
+from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.sources.source import ParquetSource, fields
+from platform_assets.ingestion.validation.storable import json_text
+
+
+class FileReader:
+    unit = "record"
+    likely_point = True
+
+    def __init__(self, source: ParquetSource, path: Path) -> None:
+        self._source, self._path = source, path
+        self.notes: list[str] = []
+
+    def batches(self) -> Generator[Batch]:
+        matcher = Matcher(fields(self._source))
+        with self._file() as (file, stream):
+            header = matcher.header([name for name, _ in _flat(file.schema_arrow.empty_table(), matcher.field)], None)
+            self.notes, done = header.notes, 0
+            for stored in file.iter_batches(rows_per_batch(stream, file.metadata), use_threads=False):
+                columns = [values for _, values in _flat(pa.table(stored), matcher.field)]
+                yield _batch(columns, header, pl.int_range(done + 1, (done := done + len(stored)) + 1, eager=True))
+
+    def layout(self) -> Layout:
+        with self._file() as (file, _):
+            columns = list(_flat(file.schema_arrow.empty_table(), lambda name: None))
+        return Layout(
+            [name for name, _ in columns], {name for name, values in columns if pa.types.is_nested(values.type)}
+        )
+
+    @contextmanager
+    def _file(self) -> Iterator[tuple[pq.ParquetFile, BinaryIO]]:
+        with seekable(self._path, limits.PARQUET_SIZE) as stream:
+            try:
+                file = pq.ParquetFile(stream, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True)
+                if file.metadata.num_columns > limits.COLUMNS:
+                    raise too_many_columns()
+                yield file, stream
+            except (pa.ArrowException, OSError, UnicodeError) as error:
+                if isinstance(error, MemoryError) or getattr(error, "errno", None):
+                    raise
+                if "too deeply nested" in str(error):  # Arrow has the same limit.
+                    raise too_deep() from None
+                cause = str(error).strip().rstrip(".")
+                raise FileFault(
+                    f"this cannot be read as Parquet ({cause}). It may be cut off: send it again."
+                ) from None
+
+
+def _flat(table: pa.Table, is_field: Callable[[str], str | None]) -> Iterator[tuple[str, pa.ChunkedArray]]:
+    """A struct's members become columns named `parent.child`, unless a field takes the struct whole."""
+    for name, values in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_struct(values.type) and not is_field(name):
+            yield from _flat(pa.table({name: values}).flatten(), is_field)
+        else:
+            yield name, values
+
+
+def _text(values: pa.ChunkedArray) -> tuple[pl.Series, bool]:
+    """The values as text, and whether they are stored as something other than text."""
+    kind = values.type
+    if pa.types.is_dictionary(kind):
+        return _text(values.cast(kind.value_type))
+    if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
+        plain = values.to_pylist(maps_as_pydicts="strict")
+        whole = json_text if pa.types.is_nested(kind) else str
+        return pl.Series([None if each is None else whole(each) for each in plain], dtype=pl.String), True
+    if pa.types.is_floating(kind):
+        text = pl.Series(values.cast(pa.large_string()))
+        # Written out, for a phone number that pandas made a float. Past 2^53 the digits are not all real.
+        spelled = text.filter(text.str.contains("e+", literal=True)).unique()
+        plain = {each: f"{Decimal(each):f}" for each in spelled if abs(Decimal(each)) <= 2**53}
+        return text.replace(plain), True
+    if pa.types.is_duration(kind):
+        return pl.Series(values).dt.to_string("iso"), True
+    return pl.Series(values.cast(pa.large_string()), dtype=pl.String), "string" not in str(
+        kind
+    ) and "binary" not in str(kind)
+
+
+def _batch(columns: list[pa.ChunkedArray], header: Header, lines: pl.Series) -> Batch:
+    texts = {field: _text(columns[position]) for field, position in header.positions.items()}
+    fields_at = {position: field for field, position in header.positions.items()}
+
+    def record(at: int) -> dict[str, str | None]:
+        def shown(position: int) -> str | None:
+            if position in fields_at:
+                text: str | None = texts[fields_at[position]][0][at]
+                return text
+            return str(columns[position][at]) if columns[position][at].is_valid else None
+
+        return {name: shown(position) for position, name in enumerate(header.names)}
+
+    cells = pl.DataFrame({field: text for field, (text, _) in texts.items()})
+    typed = pl.DataFrame({field: pl.repeat(exact, len(lines), eager=True) for field, (_, exact) in texts.items()})
+    marked = marked_rows({name: _text(columns[at])[0] for name, at in header.markers.items()}, lines)
+    return Batch(cells, lines, header.spelled, record, typed=typed, marked=marked)

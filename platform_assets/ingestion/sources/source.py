@@ -1,0 +1,238 @@
+"""The source classes that users declare, and which source a file belongs to."""
+
+import codecs
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime, timedelta
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Annotated, ClassVar, Literal, Self
+
+from cronsim import CronSim, CronSimError
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from platform_assets.core.config.deployment import ADDRESS
+from platform_assets.ingestion.cdc.debezium import Debezium
+from platform_assets.ingestion.sources.changes import Deleted, DeleteMarker, control_field, field_for
+from platform_assets.ingestion.sources.fields import ModelField, fields_of
+from platform_assets.ingestion.sources.hidden_columns import HIDDEN, LINEAGE, LINEAGE_NAMES
+from platform_assets.ingestion.sources.write_options import WriteOptions
+from platform_assets.warehouse.schema import Table
+
+SERIAL_FORMATS = ("excel", "excel1904")
+EXPORT_PREFIX = "dlq-"
+
+
+class Source(WriteOptions):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    file_pattern: str = Field(min_length=1)
+    source_model: type[BaseModel]
+    table_name: str
+    validation_error_threshold: float = Field(default=0, ge=0, le=1)
+    audit_query: str | None = None
+    notification_emails: list[Annotated[str, Field(pattern=f"^{ADDRESS}$")]] | None = None
+    date_format: str | None = None
+    decimal: Literal[".", ","] | None = None
+    expected_by: str | None = None
+    expected_within: timedelta | None = Field(default=None, gt=timedelta(0))
+
+    format: ClassVar[str]  # The module in `readers` that reads it.
+    suffixes: ClassVar[tuple[str, ...]] = ()  # By which `source infer` knows a file of it.
+
+    @field_validator("expected_by")
+    @classmethod
+    def _is_cron(cls, schedule: str | None) -> str | None:
+        try:
+            if schedule is not None:
+                next(CronSim(schedule, datetime(2026, 1, 1)))
+        except (CronSimError, StopIteration):
+            raise ValueError('give a cron schedule in UTC, such as "0 9 * * 1-5" for 09:00 on weekdays') from None
+        return schedule
+
+    @field_validator("file_pattern")
+    @classmethod
+    def _names_a_file(cls, pattern: str) -> str:
+        if "/" in pattern:
+            raise ValueError("this is matched against a file's name, so leave the folder out")
+        return pattern
+
+    @field_validator("table_name")
+    @classmethod
+    def _suits_every_place(cls, name: str) -> str:
+        # The name is also a folder, a Dagster asset key and a table in any warehouse.
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,62}", name):
+            raise ValueError("use up to 63 letters, digits and underscores, starting with a letter")
+        if name.lower().startswith("file_load_"):
+            raise ValueError("names that start with file_load_ are the loader's own; choose another")
+        return name
+
+    @field_validator("date_format")
+    @classmethod
+    def _spells_a_whole_date(cls, spelling: str | None) -> str | None:
+        if spelling is None or spelling in SERIAL_FORMATS:
+            return spelling
+        sample = datetime(2026, 3, 4)
+        try:
+            whole = (
+                "%Z" not in spelling and datetime.strptime(_shown(sample, spelling), spelling).date() == sample.date()
+            )
+        except (ValueError, re.error):
+            whole = False
+        if not whole:
+            raise ValueError('give a strptime format with a day, a month and a year, such as "%d/%m/%Y", or "excel"')
+        return spelling
+
+    @model_validator(mode="after")
+    def _options_suit_the_model(self) -> Self:
+        self._check_against(self._fields)
+        if isinstance(self.changes, Debezium):
+            if self.format != "json":
+                raise ValueError("changes: Debezium() reads JSON envelopes, so use a JSONSource, or else Changes(...)")
+            self.changes.declared_types(self._fields)
+        return self
+
+    @cached_property
+    def _fields(self) -> tuple[ModelField, ...]:
+        return fields_of(self.source_model, [*self.grain, *self.replace_by])
+
+
+def _shown(moment: datetime, spelling: str) -> str:
+    return moment.strftime(spelling.replace("%z", "+0000"))
+
+
+class SheetSource(Source):
+    """The formats that people lay out by hand."""
+
+    skip_rows: int = Field(default=0, ge=0)
+    totals_row: str | None = Field(default=None, min_length=1)
+
+
+class CSVSource(SheetSource):
+    format = "csv"
+    suffixes = (".csv", ".tsv", ".tab", ".txt", ".psv", ".dat")
+
+    delimiter: str | None = Field(default=None, pattern=r'^[^"\r\n]$')
+    encoding: str = "utf-8"
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, encoding: str) -> str:
+        try:
+            "".encode(encoding)
+        except LookupError:
+            raise ValueError('no such encoding; try "utf-8", "cp1252" or "utf-16"') from None
+        return codecs.lookup(encoding).name
+
+
+class ExcelSource(SheetSource):
+    format = "excel"
+    suffixes = (".xlsx", ".xlsm", ".xls")
+
+    sheet_name: str | None = None
+
+
+class JSONSource(Source):
+    format = "json"
+    suffixes = (".json", ".jsonl", ".ndjson")
+
+    array_path: str = "item"
+
+    @field_validator("array_path")
+    @classmethod
+    def _ends_in_item(cls, path: str) -> str:
+        return path if path.rpartition(".")[2] == "item" else f"{path}.item".lstrip(".")
+
+
+class ParquetSource(Source):
+    format = "parquet"
+    suffixes = (".parquet", ".pq")
+
+
+class Feed(Source):
+    """GMV's events. They go to bronze and no table, and may repeat: `grain` only resolves DLQ rows."""
+
+    deleted: Deleted | None = None
+    columns: dict[str, Annotated[str, Field(min_length=1)]] = Field(default_factory=dict)  # The file's name, by ours.
+    sequence_field: str | None = None  # A delete may leave it empty, but not hold a bad value in it.
+
+    @cached_property
+    def _fields(self) -> tuple[ModelField, ...]:
+        declared = fields_of(self.source_model, self.grain)
+        names = [field.name for field in declared]
+        if unknown := [name for name in self.columns if name not in names]:
+            raise ValueError(f"columns: the feed has no column {unknown[0]}; its columns are {', '.join(names)}")
+        if len(set(self.columns.values())) < len(self.columns):
+            raise ValueError("columns: give each of the file's columns once")
+        return tuple(
+            replace(field, headers=(self.columns[field.name], field.name)) if field.name in self.columns else field
+            for field in declared
+        )
+
+
+def model_fields(source: Source) -> tuple[ModelField, ...]:
+    return source._fields
+
+
+def fields(source: Source) -> tuple[ModelField, ...]:
+    """What a reader looks for in a file: the model's fields, then the columns that describe an event."""
+    controls = list(source.changes.decoded_columns()) if source.changes else []
+    marker = delete_marker(source)
+    if marker is None:
+        return (*source._fields, *map(control_field, controls))
+    if not field_for(marker.column, source._fields):
+        controls.insert(0, marker.column)
+    # A file of nothing but deletes may lack the other columns.
+    needed = row_identity(source).key
+    relaxed = (field if field.name in needed else replace(field, required=False) for field in source._fields)
+    return (*relaxed, *map(control_field, controls))
+
+
+def delete_marker(source: Source) -> DeleteMarker | None:
+    if isinstance(source, Feed):
+        return DeleteMarker.declared(source.deleted)
+    return source.changes.delete_marker() if source.changes else None
+
+
+def order_columns(source: Source) -> tuple[str, ...]:
+    return source.changes.order_columns(source._fields) if source.changes else ()
+
+
+def row_identity(source: Source) -> Table:
+    """The columns by which a later row resolves a bad one: the grain and an event's order, or `replace_by`."""
+    columns = HIDDEN | {field.name: field.column for field in source._fields}
+    names = tuple(dict.fromkeys([*source.grain, *order_columns(source), *source.replace_by]))
+    return Table(source.table_name, tuple(columns[name] for name in names), names)
+
+
+def model_table(source: Source) -> Table:
+    return Table(source.table_name, tuple(field.column for field in source._fields), tuple(source.grain))
+
+
+def table(source: Source) -> Table:
+    """The source's table in the warehouse."""
+    plain = model_table(source)
+    if not source.lineage_columns:
+        return plain
+    return replace(plain, columns=(*plain.columns, *LINEAGE), uncompared=LINEAGE_NAMES)
+
+
+def exported_from(name: str) -> str | None:
+    """The source that a file of this name is a DLQ export of, in lower case."""
+    found = re.match(rf"{EXPORT_PREFIX}(\w+)-[0-9]{{8}}-[0-9]{{6}}.*\.(csv|xlsx?)(\.gz)?$", name.lower())
+    return found[1] if found else None
+
+
+def best_matches(name: str, sources: Iterable[Source]) -> list[Source]:
+    """A user's source beats a feed, then the pattern with more fixed text wins. More than one is a tie."""
+
+    def rank(source: Source) -> tuple[bool, int]:
+        return not isinstance(source, Feed), len(re.sub(r"\[[^]]+]|[*?]", "", source.file_pattern))
+
+    if exported := exported_from(name):
+        return [source for source in sources if source.table_name.lower() == exported]
+    names = {name.lower(), name.lower().removesuffix(".gz")}
+    matches = [source for source in sources if any(fnmatchcase(each, source.file_pattern.lower()) for each in names)]
+    best = max(map(rank, matches), default=None)
+    return [source for source in matches if rank(source) == best]

@@ -1,0 +1,1 @@
+"""What a migration's YAML file may hold, and how to write one from two connections."""

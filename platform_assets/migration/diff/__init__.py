@@ -1,0 +1,1 @@
+"""What differs between the two sides of a snapshot, and why."""

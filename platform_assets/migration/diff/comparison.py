@@ -1,0 +1,169 @@
+"""The facts that a check has about one table: its snapshot, offered to SQL, and what has been worked out from it.
+
+Views: `source` and `target`, with a column for each pair's `slot`; `source_suspects` and `target_suspects`, the rows
+that may differ, once `buckets` is read; and `differences`, once `counts` is.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from platform_assets.core.errors import CouldNotRun
+from platform_assets.core.queries import read_parquet
+from platform_assets.migration.checks.findings import SAMPLES, Sample, Severity
+from platform_assets.migration.config.migration_config import Config, TableConfig, Thresholds
+from platform_assets.migration.connectors.metadata import closest
+from platform_assets.migration.diff import differences
+from platform_assets.migration.snapshot.pairing import Pair, Pairing
+from platform_assets.migration.snapshot.table_snapshot import SIDES, Snapshot
+from platform_assets.migration.snapshot.transformations.calculator import sealed
+
+SHOWN_CHARACTERS = 200
+# DuckDB needs about this much for each of its threads.
+_MB_PER_THREAD = 80
+
+
+@dataclass
+class Comparison:
+    config: Config
+    table: TableConfig
+    snapshot: Snapshot
+    memory_mb: int
+    earlier_rows: Sequence[int] = ()  # The table's size in earlier runs in which both sides agreed on it.
+    tolerated: dict[str, int] = field(default_factory=dict)  # By column, once `counts` is read.
+    _database: duckdb.DuckDBPyConnection | None = field(default=None, repr=False)
+    _distinct: dict[str, tuple[int, int]] = field(default_factory=dict)
+
+    @property
+    def limits(self) -> Thresholds:
+        return self.config.limits
+
+    @property
+    def of_a_lost_row(self) -> Severity:
+        """While the source is live, a row may still be on its way."""
+        return "HIGH" if self.config.validation_mode == "cutover" else "MEDIUM"
+
+    @property
+    def rows_tolerated(self) -> Decimal:
+        merge = self.config.merge_into(self.table)
+        return merge.tolerance_pct if merge else Decimal(0)
+
+    def is_within(self, percent: Decimal, *kinds: str, column: str | None = None) -> bool:
+        """Whether these differences together are no more than that share of the source's rows."""
+        found = sum(self.counts.get((kind, column), (0,))[0] for kind in kinds)
+        return found * 100 <= percent * self.snapshot.rows["source"]
+
+    def column(self, name: str) -> str:
+        """How the views name one of the target's columns."""
+        if not (found := closest(name, [pair.name for pair in self.pairing.pairs])):
+            raise CouldNotRun(f"{name} is not a compared column")
+        return next(pair.slot for pair in self.pairing.pairs if pair.name == found)
+
+    @property
+    def pairing(self) -> Pairing:
+        assert self.snapshot.pairing
+        return self.snapshot.pairing
+
+    @property
+    def database(self) -> duckdb.DuckDBPyConnection:
+        assert self._database
+        return self._database
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        """One table at a time holds DuckDB's memory. What was worked out stays in a file until its next turn."""
+        folder, threads = self.snapshot.folder, max(1, min(os.cpu_count() or 1, self.memory_mb // _MB_PER_THREAD))
+        settings = {
+            "memory_limit": f"{self.memory_mb}MB",
+            "threads": threads,
+            "preserve_insertion_order": False,
+            "allocator_flush_threshold": "8MB",
+            "allocator_bulk_deallocation_flush_threshold": "16MB",
+        }
+        with sealed(folder / "work.duckdb", **settings) as self._database:
+            for side in SIDES if self.snapshot.rows else ():
+                self.ask(f"create view if not exists {side} as from {read_parquet([self.snapshot.file(side)])}")
+            yield
+
+    def ask(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        return self.database.execute(sql, parameters).fetchall()
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        return self.ask(sql, *parameters)[0][0]
+
+    def samples(self, sql: str, *parameters: object) -> list[Sample]:
+        rows = self.database.execute(f"{sql} limit {SAMPLES}", parameters)
+        names = [column[0] for column in rows.description]
+        return [dict(zip(names, map(shortened, row), strict=True)) for row in rows.fetchall()]
+
+    def key_of(self, prefix: str = "") -> str:
+        """A row's key as it is printed."""
+        return differences.printed(differences.as_list(self.pairing.identity, prefix))
+
+    def parts_of(self) -> str:
+        """A row's key as `key_parts` holds it."""
+        return f"to_json({differences.as_list(self.pairing.identity)})::varchar"
+
+    def scan(self, path: Path) -> str:
+        return read_parquet([path])
+
+    def sample(self, **values: str | None) -> Sample:
+        return {name: shortened(value) for name, value in values.items()}
+
+    def distinct(self, pair: Pair) -> tuple[int, int]:
+        if pair.slot not in self._distinct:
+            was, now = (self.value(f"select count(distinct {pair.slot}) from {side}") for side in SIDES)
+            self._distinct[pair.slot] = was, now
+        return self._distinct[pair.slot]
+
+    @cached_property
+    def buckets(self) -> tuple[int, int]:
+        """How many of them differ, and how many there are."""
+        return differences.narrow_down(self.database, self.pairing, self.limits.hash_algorithm, self.snapshot.folder)
+
+    @cached_property
+    def unequal(self) -> list[Pair]:
+        """The columns that do not hold the same values on both sides, in any order. No statistic of the others can differ."""
+        if not self.buckets[0]:
+            return []
+        sums = ", ".join(f"sum(hash({pair.slot}))" for pair in self.pairing.pairs)
+        source, target = (self.ask(f"select {sums} from {side}_suspects")[0] for side in SIDES)
+        return [
+            pair
+            for pair, was, now in zip(self.pairing.pairs, source, target, strict=True)
+            if was != now and not pair.leeway
+        ]
+
+    @cached_property
+    def nulls(self) -> list[tuple[Pair, int, int]]:
+        """Each unequal column, with its NULLs in the source and in the target."""
+        counts = ", ".join(f"count(*) - count({pair.slot})" for pair in self.unequal)
+        found = [self.ask(f"select {counts} from {side}")[0] for side in SIDES if counts]
+        return list(zip(self.unequal, *found, strict=True)) if counts else []
+
+    @cached_property
+    def counts(self) -> dict[tuple[str, str | None], tuple[int, str]]:
+        """By kind and column: how many differences there are, and a digest of them all."""
+        _ = self.buckets
+        differences.find(
+            self.database, self.pairing, self.limits.chunk_size, path := self.snapshot.folder / "found.parquet"
+        )
+        self.ask(f"create view differences as from {read_parquet([path])} where kind <> 'tolerated'")
+        self.tolerated = dict(
+            self.ask(f"""select "column", count(*) from {read_parquet([path])} where kind = 'tolerated' group by 1""")
+        )
+        digest = 'sum(md5_number_lower(to_json([key_parts, source_value, target_value, "row"])::varchar))::varchar'
+        found = self.ask(f'select kind, "column", count(*), {digest} from differences group by all order by all')
+        return {(kind, column): (count, digest) for kind, column, count, digest in found}
+
+
+def shortened(value: Any) -> Any:
+    is_long = isinstance(value, str) and len(value) > SHOWN_CHARACTERS
+    return f"{value[:SHOWN_CHARACTERS]}... ({len(value):,} characters)" if is_long else value

@@ -1,0 +1,150 @@
+"""Every row and cell in which two snapshots differ: finding them, and the file that they are stored in."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, groupby
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from platform_assets.core.queries import literal, read_parquet
+from platform_assets.storage.atomic import replacing
+from platform_assets.storage.parquet import require_format, stamped
+
+if TYPE_CHECKING:
+    from platform_assets.migration.snapshot.pairing import Pair, Pairing
+
+FORMAT = 1
+SHOWN = ("kind", "key", "column", "source_value", "target_value")
+# `key_parts` is the key as a JSON list, since a part may hold a `|`. `row` is a missing row's values, likewise.
+_SCHEMA = stamped(pa.schema([(name, pa.string()) for name in (*SHOWN, "key_parts", "row")]), FORMAT)
+
+_BUCKETS = 2**16
+# Past this many, differences stay in the order in which they were found.
+_SORTED_UP_TO = 200_000
+
+
+def joined(pairs: Sequence["Pair"], prefix: str = "") -> str:
+    """One text for these values, which no others have: each comes after its length, and NULL has none."""
+    return "concat(" + ", ',', ".join(f"strlen({prefix}{pair.slot}), ':', {prefix}{pair.slot}" for pair in pairs) + ")"
+
+
+def as_list(pairs: Sequence["Pair"], prefix: str = "") -> str:
+    return f"[{', '.join(prefix + pair.slot for pair in pairs)}]"
+
+
+def printed(parts: str) -> str:
+    return f"array_to_string([coalesce(part, 'NULL') for part in {parts}], '|')"
+
+
+def narrow_down(
+    database: duckdb.DuckDBPyConnection, pairing: "Pairing", algorithm: str, folder: Path
+) -> tuple[int, int]:
+    """Makes views of just the rows in buckets whose hashes differ. Returns how many buckets do, and how many there are."""
+    bucket, line = f"(hash({joined(pairing.identity)}) % {_BUCKETS})::int", joined(pairing.pairs)
+    digest = f"md5_number_lower({line})" if algorithm == "md5" else f"('0x' || left(sha256({line}), 16))::ubigint"
+    sums = f"select {bucket} as bucket, count(*) as n, sum({digest}) as total from {{}} group by 1"
+    database.execute(
+        f"""create table buckets as
+        select bucket, coalesce(s.n, 0) + coalesce(t.n, 0) as n, (s.n, s.total) is distinct from (t.n, t.total) as differs
+        from ({sums.format("source")}) s full join ({sums.format("target")}) t using (bucket)"""
+    )
+    ((differing, total),) = database.execute("select count(*) filter (differs), count(*) from buckets").fetchall()
+    for side in ("source", "target"):
+        rows = f"select *, {bucket} as bucket from {side} where "
+        rows += f"{bucket} in (select bucket from buckets where differs)" if differing else "false"
+        if differing:  # In order of bucket, so that each chunk reads only its own part of the file.
+            path = folder / f"{side}-suspects.parquet"
+            database.execute(
+                f"copy ({rows} order by bucket) to {literal(path)} (row_group_size 20000, compression lz4)"
+            )
+            rows = f"from {read_parquet([path])}"
+        database.execute(f"create view {side}_suspects as {rows}")
+    return differing, total
+
+
+def find(database: duckdb.DuckDBPyConnection, pairing: "Pairing", chunk_size: int, path: Path) -> None:
+    """Compares the suspect rows value by value, about `chunk_size` of them at a time."""
+    buckets = database.execute("select bucket, n from buckets where differs order by 1").fetchall()
+    reached = zip(buckets, accumulate(rows for _, rows in buckets), strict=True)
+    with pq.ParquetWriter(path, _SCHEMA) as writer:
+        for _, chunk in groupby(reached, key=lambda each: each[1] // chunk_size):
+            numbers = [bucket for (bucket, _), _ in chunk]
+            for batch in _batches(
+                database.sql(_query(database, pairing, f"bucket between {numbers[0]} and {numbers[-1]}"))
+            ):
+                writer.write_batch(batch)
+
+
+def _batches(result: duckdb.DuckDBPyRelation) -> Iterator[pa.RecordBatch]:
+    return (batch.cast(_SCHEMA) for batch in result.to_arrow_reader(20_000))
+
+
+def _query(database: duckdb.DuckDBPyConnection, pairing: "Pairing", chunk: str) -> str:
+    """`chunk` is a test on `bucket`."""
+    pairs, identity = pairing.pairs, pairing.identity
+    rows = f"select {as_list(pairs)} as cells, {as_list(identity)} as parts, {joined(identity)} as k{{}} from {{}}_suspects where {chunk}"
+    repeats = f"select count(*) - count(distinct {joined(identity)}) from {{}}_suspects where {chunk}"
+    if any(database.execute(repeats.format(side)).fetchall()[0][0] for side in ("source", "target")):
+        # Equal rows cancel out, copy for copy. What is left is paired by its key, in turn.
+        line = f", {joined(pairs)} as line"
+        left = """
+            select cells, parts, k, row_number() over (partition by k order by line) as turn
+            from (select *, row_number() over (partition by line) as copy from {0}) {0}
+            anti join (select line, row_number() over (partition by line) as copy from {1}) {1} using (line, copy)"""
+    else:
+        line, left = "", "select *, 1 as turn from {0}"
+    gap = "abs(try_cast(now as double) - try_cast(was as double)) * 100 <= abs(try_cast(was as double))"
+    near = [f"(name = {literal(pair.name)} and {gap} * {pair.leeway:f})" for pair in pairs if pair.leeway]
+    is_new = "in_source = 0 and t.turn = 1" if pairing.key else "true"
+    kept = "materialized" if line else "not materialized"
+    return f"""
+        with s as {kept} ({rows.format(line, "source")}), t as {kept} ({rows.format(line, "target")}),
+        s_left as {kept} ({left.format("s", "t")}), t_left as {kept} ({left.format("t", "s")}),
+        counts as (
+            select k, count(*) filter (is_source) as in_source, count(*) filter (not is_source) as in_target
+            from (select k, true as is_source from s union all select k, false from t) group by k
+        ),
+        surplus as (
+            select k, parts, in_source, in_target, {is_new} as is_new
+            from t_left t anti join s_left using (k, turn) join counts using (k)
+        ),
+        found (kind, parts, name, source_value, target_value, cells) as (
+            select 'missing', parts, null, null, null, to_json(cells)::varchar from s_left anti join t_left using (k, turn)
+            union all
+            select 'extra', parts, null, null, null, null from surplus where is_new
+            union all
+            select distinct 'duplicate', parts, null, in_source || if(in_source = 1, ' row', ' rows'), in_target || ' rows', null
+            from surplus where not is_new
+            union all
+            select if({" or ".join(near) or "false"}, 'tolerated', 'changed'), parts, name, was, now, null
+            from (
+                select s.parts, unnest([{", ".join(literal(pair.name) for pair in pairs)}]) as name,
+                    unnest(s.cells) as was, unnest(t.cells) as now
+                from s_left s join t_left t using (k, turn)
+            ) where was is distinct from now
+        )
+        select kind, {printed("parts")} as key, name as "column", source_value, target_value,
+            to_json(parts)::varchar as key_parts, cells as "row"
+        from found"""
+
+
+ORDER = 'try_cast(key as hugeint), key, "column", kind'
+
+
+def store(database: duckdb.DuckDBPyConnection, path: Path) -> None:
+    """Keeps the view `differences`."""
+    ((count,),) = database.execute("select count(*) from differences").fetchall()
+    rows = database.sql(f"from differences {f'order by {ORDER}' * (count <= _SORTED_UP_TO)}")
+    with replacing(path) as draft, pq.ParquetWriter(draft, _SCHEMA, compression="zstd") as writer:
+        for batch in _batches(rows):
+            writer.write_batch(batch)
+
+
+def read(path: Path, columns: Sequence[str] = SHOWN) -> Iterator[tuple[str | None, ...]]:
+    require_format(path, FORMAT)
+    with pq.ParquetFile(path, pre_buffer=False) as file:
+        for batch in file.iter_batches(20_000, columns=list(columns)):
+            yield from zip(*(batch[name].to_pylist() for name in columns), strict=True)

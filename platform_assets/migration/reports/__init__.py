@@ -1,0 +1,1 @@
+"""A run as JSON, as a PDF and as a Slack message."""

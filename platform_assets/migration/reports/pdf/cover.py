@@ -1,0 +1,141 @@
+"""The first page: all that someone needs who reads no other. Every text is capped, so that it stays one page."""
+
+from reportlab.platypus import Flowable, Table
+
+from platform_assets.core.wording import counted
+from platform_assets.migration.reports.pdf import facts
+from platform_assets.migration.reports.pdf.blocks import Blocks, grid, labelled
+from platform_assets.migration.reports.pdf.evidence import in_brief
+from platform_assets.migration.reports.pdf.facts import Document
+from platform_assets.migration.reports.pdf.style import (
+    AMBER,
+    BLUE,
+    CELL,
+    GREY,
+    INK,
+    PAPER,
+    QUIET,
+    RED,
+    STRONG,
+    TONES,
+    WHITE,
+    WIDTH,
+    Style,
+)
+from platform_assets.migration.reports.pdf.text import Text
+
+_MAIN = 3
+_OF_ROWS = (*facts.KINDS, "row_count")
+_HEADING = Style(12, bold=True, before=11, after=3)
+_HEADLINES = {
+    "PROCEED": "Ready to go live",
+    "PROCEED_WITH_CAUTION": "Ready to go live, with caution",
+    "BLOCK": "Do not go live yet",
+}
+_MODES = {"cutover": "a cutover", "live_sync": "a live sync"}
+
+
+def page(document: Document) -> Blocks:
+    yield Text("Migration report", Style(18, bold=True))
+    yield Text(f"{facts.moment(document['timestamp'])}  ·  {document['config']}", Style(9, GREY, after=8), lines=1)
+    yield _verdict(document)
+    yield _counts(document)
+    yield Text("What was compared", _HEADING)
+    tables = counted(len(document["execution_plan"]["tables"]), "table")
+    compared = {
+        "Source": document["source"],
+        "Target": document["target"],
+        "Scope": f"{tables}, checked as {_MODES[document['validation_mode']]}.",
+        "Rows": document["business_impact"],
+    }
+    yield labelled(compared, lines=2)
+    yield from _causes(document)
+    yield Text("What to do", _HEADING)
+    for number, step in enumerate(_steps(document), 1):
+        yield Text(f"{number}.  {step}", Style(9, after=2), lines=2)
+    yield Text("Sign-off", _HEADING)
+    yield Text(facts.sign_off(document), Style(9), lines=3)
+
+
+def _verdict(document: Document) -> Flowable:
+    recommendation = document["go_live_recommendation"]
+    said = [
+        Text(_HEADLINES[recommendation], Style(20, WHITE, bold=True)),
+        Text(document["verdict"], Style(11, WHITE), 3),
+    ]
+    padding = [(f"{side}PADDING", (0, 0), (0, 0), 11) for side in ("LEFT", "RIGHT", "TOP", "BOTTOM")]
+    return Table(
+        [[said]], [WIDTH], style=[("BACKGROUND", (0, 0), (0, 0), TONES[recommendation]), *padding], spaceAfter=6
+    )
+
+
+def _counts(document: Document) -> Flowable:
+    # A run that compared no rows must not read as one that found no difference.
+    compared = any(table["differences"] is not None for table in document["tables"].values())
+    counts = [
+        (document["differences"] if compared else None, "Differences" if compared else "Rows not compared", RED),
+        (document["findings"]["HIGH"], "Open HIGH findings", RED),
+        (document["findings"]["MEDIUM"], "Open MEDIUM findings", AMBER),
+        (document["findings"]["LOW"], "Open LOW findings", BLUE),
+        (document["errors"], "Checks that could not run", RED),
+    ]
+    tiles = [
+        [
+            Text("–" if number is None else f"{number:,}", Style(14, colour if number else INK, bold=True)),
+            Text(label, Style(7.2, GREY)),
+        ]
+        for number, label, colour in counts
+    ]
+    return Table(
+        [tiles],
+        [WIDTH / len(tiles)] * len(tiles),
+        style=[
+            ("BACKGROUND", (0, 0), (-1, 0), PAPER),
+            ("INNERGRID", (0, 0), (-1, 0), 4, WHITE),
+            ("BOTTOMPADDING", (0, 0), (-1, 0), 6),
+        ],
+    )
+
+
+def _causes(document: Document) -> Blocks:
+    if causes := facts.causes(document):
+        yield Text("Main causes", _HEADING)
+        rows = [
+            ([Text(each["description"], STRONG, 2), Text(facts.places(each, 3), CELL, 1)], each["count"])
+            for each in causes[:_MAIN]
+        ]
+        yield grid([("Cause, and where", 6), ("Differences", 1)], rows)
+        total, noun = len(causes), "cause"
+    elif found := facts.findings(document):
+        yield Text("Main findings", _HEADING)
+        yield in_brief(found[:_MAIN])
+        total, noun = len(found), "finding"
+    else:
+        return
+    if total > _MAIN:
+        yield Text(f"And {counted(total - _MAIN, f'more {noun}')}: see the next pages.", QUIET)
+
+
+def _steps(document: Document) -> list[str]:
+    standing = [each for each in facts.findings(document) if not each["accepted_by"]]
+    causes = facts.causes(document)
+    # Causes explain only differences in rows, and something else, such as a lost column, may block as well.
+    others = [each for each in standing if each["severity"] == "HIGH" and each["rule"] not in _OF_ROWS][:1]
+    advice = [f"{facts.places(each, 1)}: {each['advice']}" for each in causes[:_MAIN]] + [
+        f"{facts.place(each)}: {each['message']} {each['advice']}" for each in (others if causes else standing[:_MAIN])
+    ]
+    steps = list(dict.fromkeys(advice)) if standing else []
+    if document["errors"]:
+        steps.insert(0, f"Fix {counted(document['errors'], 'check')} that could not run. The reasons are under Checks.")
+    if standing and (script := document.get("repair_script")):
+        steps.append(f"Have an engineer review the repair script, {script}. It has not been run.")
+    if document["awaits_decision"]:
+        return [*steps, "Run the validation again once that is done, or sign off to accept the findings as they are."]
+    if document["go_live_blocked"]:
+        return [*steps, "Run the whole validation again before going live."]
+    if high := sum(each["severity"] == "HIGH" for each in facts.findings(document)):
+        return [
+            *steps,
+            f"Go ahead only if you accept what was signed off: {counted(high, 'HIGH finding')}, not put right.",
+        ]
+    return [*steps, "Go ahead. Nothing in this run stands in the way of going live."]

@@ -1,0 +1,118 @@
+"""What is wrong and why: causes, findings with their samples, and repairs."""
+
+from os.path import commonprefix
+
+from reportlab.platypus import Flowable, KeepTogether
+
+from platform_assets.migration.checks.findings import Sample
+from platform_assets.migration.reports.pdf import facts
+from platform_assets.migration.reports.pdf.blocks import Blocks, badge, grid, heading, the_rest
+from platform_assets.migration.reports.pdf.facts import Document, Part
+from platform_assets.migration.reports.pdf.style import BODY, CELL, GREEN, QUIET, STRONG, SUBHEADING, TONES, Style
+from platform_assets.migration.reports.pdf.text import Text, value
+
+_CAUSES, _IN_FULL, _IN_BRIEF, _SAMPLES, _FIELDS, _QUERIES, _NOTES = 20, 25, 75, 5, 6, 20, 10
+_LEAD_IN = 30
+_HOW_TO_READ = (
+    "In samples, a value is in quotes and NULL is not. What is violet is not in the data as printed: a bracket marks a space "
+    r"that is easy to miss, \n is a line break, \\ is one backslash, \u{…} is the Unicode number of a character that is "
+    "invisible or that no font has, and […] is text left to the JSON report."
+)
+
+
+def sections(document: Document) -> Blocks:
+    yield from _causes(document)
+    yield from _model(document.get("llm") or {})
+    yield from _findings(facts.findings(document))
+    yield from _repairs(document.get("repair_script"), document.get("schema_remediation_queries") or [])
+
+
+def _causes(document: Document) -> Blocks:
+    if causes := facts.causes(document):
+        yield from heading("Causes")
+        rows = [
+            ([Text(each["description"], STRONG), Text(facts.places(each, 8), CELL)], each["count"], each["advice"])
+            for each in causes[:_CAUSES]
+        ]
+        yield grid([("Cause, and where", 4), ("Differences", 1.1), ("What to do", 3)], rows)
+        yield from the_rest(len(causes), _CAUSES, "causes")
+
+
+def _model(llm: Part) -> Blocks:
+    cause, notes = llm.get("root_cause"), llm.get("notes") or []
+    if cause or notes:
+        yield from heading("Language model")
+    if cause:
+        yield Text(
+            "A language model wrote this account of the root cause. It may be wrong.", Style(9.5, bold=True, after=4)
+        )
+        yield from _paragraphs(cause, BODY)
+    if notes:
+        yield from heading("Notes on its use, which may quote it", SUBHEADING, 60)
+        yield from (Text(note) for note in notes[:_NOTES])
+        yield from the_rest(len(notes), _NOTES, "notes")
+
+
+def _paragraphs(text: str, style: Style, most: int = 15) -> Blocks:
+    paragraphs = [each for each in text.split("\n") if each.strip()]
+    yield from (Text(each, style, lines=20) for each in paragraphs[:most])
+    yield from the_rest(len(paragraphs), most, "lines")
+
+
+def _findings(found: list[Part]) -> Blocks:
+    yield from heading("Findings", room=260)
+    if not found:
+        yield Text("The checks that ran found nothing.")
+    if any(each["samples"] for each in found[:_IN_FULL]):
+        yield Text(_HOW_TO_READ, QUIET)
+    for finding in found[:_IN_FULL]:
+        yield KeepTogether(list(_finding(finding)))
+    if brief := found[_IN_FULL : _IN_FULL + _IN_BRIEF]:
+        yield from heading("More findings, without samples", SUBHEADING)
+        yield in_brief(brief)
+    yield from the_rest(len(found), _IN_FULL + _IN_BRIEF, "findings")
+
+
+def in_brief(found: list[Part]) -> Flowable:
+    rows = [
+        (badge(each["severity"]), facts.place(each), "Accepted. " * bool(each["accepted_by"]) + each["message"])
+        for each in found
+    ]
+    return grid([("Severity", 1), ("Where", 2.5), ("What was found", 5)], rows, lines=3)
+
+
+def _finding(finding: Part) -> Blocks:
+    title = Style(10, TONES[finding["severity"]], bold=True, before=12)
+    yield Text(f"{finding['severity']}  ·  {facts.place(finding)}", title, lines=2)
+    samples = finding["samples"]
+    shown = f"  ·  {_SAMPLES} of the {len(samples)} samples in the JSON report" * (len(samples) > _SAMPLES)
+    yield Text(f"{facts.titled(finding['family'])}, rule {finding['rule']}{shown}", QUIET, lines=2)
+    yield Text(finding["message"])
+    if finding["accepted_by"]:
+        yield Text(f"Accepted by {finding['accepted_by']}.", Style(9.5, GREEN, bold=True, after=4), lines=2)
+    yield Text(f"What to do: {finding['advice']}")
+    if fields := list(dict.fromkeys(field for sample in samples for field in sample)):
+        columns = [(facts.titled(field), 1 if field == "key" else 2) for field in fields[:_FIELDS]]
+        yield grid(columns, [_sample(sample, fields[:_FIELDS]) for sample in samples[:_SAMPLES]])
+        yield from the_rest(len(fields), _FIELDS, "fields")
+
+
+def _sample(sample: Sample, fields: list[str]) -> list[Flowable]:
+    """Two long values start shortly before they differ, or else both could be cut to the same text."""
+    source, target = pair = sample.get("source_value"), sample.get("target_value")
+    alike = len(commonprefix([source, target])) if isinstance(source, str) and isinstance(target, str) else 0  # noqa: RUF071
+    start = alike - _LEAD_IN // 2 if alike > _LEAD_IN and max(len(str(each)) for each in pair) > 2 * _LEAD_IN else 0
+    return [value(sample.get(field, ""), start if field in ("source_value", "target_value") else 0) for field in fields]
+
+
+def _repairs(script: str | None, queries: list[str]) -> Blocks:
+    if script or queries:
+        yield from heading("Repairs")
+        yield Text("None of this has been run. An engineer should review it first.")
+    if script:
+        yield Text(f"The repair script is {script}.")
+    if queries:
+        yield from heading("Changes to the target's schema", SUBHEADING, 70)
+        yield Text("To run them, copy them from the JSON report: here they may be wrapped, escaped or cut.", QUIET)
+        yield grid([("", 1)], [[query] for query in queries[:_QUERIES]])
+        yield from the_rest(len(queries), _QUERIES, "statements")

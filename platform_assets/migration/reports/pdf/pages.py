@@ -1,0 +1,44 @@
+"""Puts the sections in order on numbered pages."""
+
+import threading
+from pathlib import Path
+
+from reportlab.lib.pagesizes import A4
+from reportlab.pdfgen.canvas import Canvas
+from reportlab.platypus import BaseDocTemplate, Frame, PageBreak, PageTemplate
+
+from platform_assets.migration.reports.pdf import charts, cover, evidence, record
+from platform_assets.migration.reports.pdf.facts import Document
+from platform_assets.migration.reports.pdf.style import MARGIN, QUIET, WIDTH
+from platform_assets.migration.reports.pdf.text import Text
+
+# ReportLab's fonts belong to the process and change as they are used, and a server writes reports from many threads.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+def write(document: Document, path: Path) -> None:
+    """`document` is what `report.document` gives."""
+
+    def footer(canvas: Canvas, _: BaseDocTemplate) -> None:
+        Text(f"Migration report {document['run_id']}", QUIET, lines=2).put(canvas, MARGIN, 38, WIDTH - 60)
+        Text(f"Page {canvas.getPageNumber()}", QUIET, right=True).put(canvas, MARGIN, 38, WIDTH)
+
+    frame = Frame(MARGIN, MARGIN, WIDTH, A4[1] - 2 * MARGIN, 0, 0, 0, 0)
+    with _ONE_AT_A_TIME:
+        BaseDocTemplate(
+            str(path),
+            pagesize=A4,
+            pageTemplates=[PageTemplate(frames=[frame], onPage=footer)],
+            title=f"Migration report {document['run_id']}",
+            author="Platform Assets",
+            subject=document["go_live_recommendation"],
+            lang="en",
+        ).build(
+            [
+                *cover.page(document),
+                PageBreak(),
+                *evidence.sections(document),
+                *charts.section(document),
+                *record.sections(document),
+            ]
+        )

@@ -1,0 +1,173 @@
+"""`<run_id>.json`: a run as programs and people read it."""
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from platform_assets.core.wording import counted, listed
+from platform_assets.migration.checks.findings import Finding
+from platform_assets.migration.config.migration_config import FAMILIES, STAGES
+from platform_assets.migration.repair.script import Repair
+from platform_assets.migration.run.record import Run
+
+SCHEMA_VERSION = "1"
+# What these find is explained by the causes.
+_OF_DIFFERENCES = ("row_count", "missing_rows", "extra_rows", "duplicate_rows", "cell_values", "edit_distance")
+
+
+def verdict(run: Run) -> str:
+    if run.not_cleared:
+        return f"Go-live is not cleared: {run.not_cleared}."
+    accepted = sum(bool(run.accepted_by(each)) for each in run.findings)
+    cautions = [
+        *[counted(len(run.findings) - accepted, "warning")] * (len(run.findings) > accepted),
+        *[f"{counted(accepted, 'finding')} accepted by a sign-off"] * bool(accepted),
+        *[f"{listed(run.plan.switched_off)} switched off in the config"] * bool(run.plan.switched_off),
+    ]
+    return f"Go-live is cleared{', with ' * bool(cautions)}{' and '.join(cautions)}."
+
+
+def summary(run: Run) -> dict[str, Any]:
+    severities = Counter(each.severity for each in run.standing())
+    return {
+        "run_id": run.run_id,
+        "timestamp": run.started_at.isoformat(timespec="seconds"),
+        "config": Path(run.request.config).name,
+        "state": run.state,
+        "overall_status": run.status,
+        "go_live_blocked": bool(run.not_cleared),
+        "go_live_recommendation": run.recommendation,
+        "verdict": verdict(run),
+        "exit_code": run.exit_code,
+        "awaits_decision": run.awaits_decision,
+        "findings": {severity: severities[severity] for severity in ("HIGH", "MEDIUM", "LOW")},
+        "errors": len(run.errors),
+        "differences": sum(table.differences or 0 for table in run.tables.values()),
+        "duration_ms": run.duration_ms,
+    }
+
+
+def causes_of(run: Run) -> list[dict[str, Any]]:
+    """Each cause once, with all the places where it struck: lost rows first, and then the largest."""
+    found: dict[str, dict[str, Any]] = {}
+    for name, table in run.tables.items():
+        for each in table.causes:
+            known = {
+                "cause": each.kind,
+                "description": each.description,
+                "count": 0,
+                "advice": each.advice,
+                "places": [],
+            }
+            (cause := found.setdefault(each.description, known))["count"] += each.count
+            cause["places"].append({"table": name, "column": each.column, "count": each.count})
+    return sorted(found.values(), key=lambda cause: (cause["cause"] not in ("key range", "missing"), -cause["count"]))
+
+
+def root_cause(run: Run, between: str = " ") -> str:
+    def told(cause: dict[str, Any]) -> str:
+        places = listed([".".join(filter(None, [each["table"], each["column"]])) for each in cause["places"]], 5)
+        return f"{cause['description']}: {counted(cause['count'], 'cell' if cause['places'][0]['column'] else 'row')} in {places}."
+
+    causes = causes_of(run)
+    others = [
+        str(each)
+        for each in run.standing("HIGH" if causes else "LOW")
+        if each.rule not in _OF_DIFFERENCES or not causes
+    ]
+    said = (
+        [f"The differences have {counted(len(causes), 'cause')}."] * bool(causes)
+        + list(map(told, causes[:10]))
+        + others[:5]
+    )
+    return between.join(said) or "Nothing stands that needs a cause."
+
+
+def document(run: Run, repairs: Mapping[str, Repair] | None = None) -> dict[str, Any]:
+    model, causes = run.explanation, causes_of(run)
+    actions = [f"{each['description']}. {each['advice']}" for each in causes]
+    actions += [f"{each} {each.advice}" for each in run.standing() if each.rule not in _OF_DIFFERENCES or not causes]
+    decisions = [each.model_dump(mode="json") for each in run.decisions]
+    return {
+        "schema_version": SCHEMA_VERSION,
+        **summary(run),
+        "migration_run_id": run.migration_run_id,
+        "dagster_run_id": run.dagster_run_id,
+        "source": run.source,
+        "target": run.target,
+        "validation_mode": run.mode,
+        "config_fingerprint": run.config_fingerprint,
+        "findings_digest": run.digest,
+        "execution_plan": {
+            "stages": [[family for family in stage if family in run.plan.families] for stage in STAGES],
+            "instruction": run.request.instruction or None,
+            "agents": run.plan.families,
+            **run.plan.model_dump(exclude={"families"}),
+            "gates": [gate.model_dump() for gate in run.gates],
+        },
+        "tables": {
+            name: run.tables[name].model_dump(exclude={"file", "repair", "causes"})
+            for name in run.plan.tables
+            if name in run.tables
+        },
+        "agents": {family: _agent(run, family) for family in FAMILIES},
+        "root_cause_analysis": root_cause(run),
+        "causes": causes,
+        "recommended_actions": actions,
+        "schema_remediation_queries": [f"{each};" for repair in (repairs or {}).values() for each in repair.structure],
+        "repair_script": f"{run.run_id}.repair.sql" if any(table.repair for table in run.tables.values()) else None,
+        "llm": {
+            "notes": run.llm_notes,
+            "root_cause": model and model.root_cause_analysis,
+            **(model.model_dump(exclude={"root_cause_analysis"}) if model else {}),
+        },
+        "business_impact": impact(run),
+        "risk_assessment": verdict(run),
+        "human_review_decision": decisions[-1] if decisions else None,
+        "human_review_history": decisions,
+    }
+
+
+def _agent(run: Run, family: str) -> dict[str, Any]:
+    results = [result for result in run.results if result.family == family]
+    findings = [finding for result in results for finding in result.findings]
+    errors = [result.model_dump(include={"table", "rule", "error"}) for result in results if result.error]
+    fails = any(each.severity == "HIGH" and not run.accepted_by(each) for each in findings)
+    statuses = {"ERROR": errors, "FAIL": fails, "WARN": findings, "PASS": results, "SKIPPED": True}
+    return {
+        "status": next(status for status, holds in statuses.items() if holds),
+        "rules_checked": len(results),
+        "rules_failed": sum(not result.passed for result in results),
+        "failures": [_failure(run, finding) for finding in findings],
+        "errors": errors,
+        "notes": [{"table": each.table, "rule": each.rule, "note": note} for each in results for note in each.notes],
+    }
+
+
+def _failure(run: Run, finding: Finding) -> dict[str, Any]:
+    approval = run.accepted_by(finding)
+    added = {"fingerprint": finding.fingerprint, "accepted_by": approval and approval.approved_by}
+    return finding.model_dump(exclude={"digest"}) | added
+
+
+def impact(run: Run) -> str:
+    def total(rule: str) -> int:
+        return sum(each.count or 0 for each in run.findings if each.rule == rule)
+
+    reconciled = [table for table in run.tables.values() if table.differences is not None]
+    harm = [
+        f"{counted(total(rule), noun)} {what}"
+        for rule, noun, what in (
+            ("missing_rows", "row", "missing"),
+            ("extra_rows", "row", "extra"),
+            ("duplicate_rows", "key", "duplicated"),
+            ("cell_values", "cell", "changed"),
+        )
+        if total(rule)
+    ]
+    rows = counted(sum(table.source_rows or 0 for table in reconciled), "row")
+    said = [f"Of {rows} in {counted(len(reconciled), 'table')}: {', '.join(harm) or 'no difference'}."] * bool(
+        reconciled
+    )
+    return " ".join([*said, *[f"The rows of {listed(run.unreconciled)} were not compared."] * bool(run.unreconciled)])

@@ -1,0 +1,157 @@
+"""An attempt in steps that share no disk: one hands it out, several check tables, and the last applies the gates.
+
+A step notes what each stage found in its tables. The last one goes through the stages as a single process would,
+reading those notes in place of the tables, so what lies past a blocked gate is never looked at.
+"""
+
+import hashlib
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from platform_assets.core.errors import CouldNotRun
+from platform_assets.migration.checks.findings import Result
+from platform_assets.migration.config.migration_config import STAGES
+from platform_assets.migration.run import gates
+from platform_assets.migration.run.attempts import Attempt
+from platform_assets.migration.run.record import Run, TableRecord
+from platform_assets.migration.run.run_store import RECORD, fetch, id_at
+from platform_assets.migration.run.stages import due, unread
+from platform_assets.migration.run.validation import Validation
+
+_STEPS, _ATTEMPT, _TOLD = "migration_steps", "attempt.json", "told"
+_ABANDONED_AFTER = timedelta(days=7)  # Until then, a run that failed can be repeated from its failure.
+_LATEST_RUNS = 50
+
+
+class _Handout(BaseModel):
+    attempt: Attempt
+    token: str  # Tells its notes from those of an attempt that it replaced.
+    record: str  # A digest of the run's record at the time.
+    at: datetime
+
+
+class _Found(BaseModel):
+    results: list[Result]
+    record: TableRecord | None
+
+
+class _Notes(BaseModel):
+    token: str
+    stages: dict[str, list[_Found]]  # By table, from stage 0 on.
+
+
+@dataclass(frozen=True)
+class Spread:
+    validation: Validation
+    config: Path
+    key: str  # The same in every step.
+
+    @property
+    def _folder(self) -> str:
+        return f"{_STEPS}/{self.key}"
+
+    def new_id(self, launched: datetime) -> str:
+        """The same each time, so that a first step that starts again opens no second run."""
+        own = hashlib.sha256(f"{self.validation.dagster_run_id} {self.key}".encode()).hexdigest()
+        return f"{id_at(launched)}-{own[:8]}"
+
+    def hand_out(self, attempt: Attempt) -> None:
+        now = datetime.now(UTC)
+        self._write(
+            _ATTEMPT, _Handout(attempt=attempt, token=uuid.uuid4().hex, record=self._digest(attempt.run), at=now)
+        )
+        for key in {name.split("/")[1] for name in self.validation.ledger.files.names(_STEPS)} - {self.key}:
+            with suppress(CouldNotRun, FileNotFoundError):  # It has just ended, and clears up after itself.
+                if now - (other := replace(self, key=key))._handout().at > _ABANDONED_AFTER:
+                    other.clear()
+
+    def check(self, step: str, is_mine: Callable[[str], bool], scratch: Path) -> list[str]:
+        """Returns the tables that it checked."""
+        attempt = (handout := self._handout()).attempt
+        run = attempt.run
+        if run.state == "rejected" or not (mine := list(filter(is_mine, run.plan.tables))):
+            return []
+        checker = self.validation.checker(config := self.validation.config_for(run), attempt, scratch)
+        stages: dict[str, list[_Found]] = {name: [] for name in mine}
+        for stage in range(len(STAGES) + 1):
+            known = len(run.results)
+            checker.check({name: families for name, families in attempt.wanted(stage).items() if name in stages})
+            for name in mine:
+                results, record = [each for each in run.results[known:] if each.table == name], run.tables.get(name)
+                stages[name].append(_Found(results=results, record=record and record.model_copy(deep=True)))
+            if not config.llm and gates.blocks_without_a_model(run, stage, mine):
+                break
+        self.validation.ledger.keep(run.run_id, checker.kept)
+        self._write(f"{step}.notes.json", _Notes(token=handout.token, stages=stages))
+        return mine
+
+    def gather(self, tell: Callable[[Run], None]) -> Run:
+        """`tell` gets the finished run, unless an earlier start of this step has told of it."""
+        files = self.validation.ledger.files
+        if f"{self._folder}/{_ATTEMPT}" not in (names := files.names(self._folder)):
+            latest = islice(self.validation.ledger.stamps(), _LATEST_RUNS)
+            for run in filter(None, (self.validation.own_run(run_id, self.config) for run_id in latest)):
+                if run.state != "running":  # An earlier start came as far as clearing up.
+                    return run
+        run = self._through_gates()
+        if (told := f"{self._folder}/{self.validation.dagster_run_id}.{_TOLD}") not in names:
+            tell(run)
+            with files.writing(told) as draft:
+                draft.touch()
+        return run
+
+    def _through_gates(self) -> Run:
+        attempt = (handout := self._handout()).attempt
+        run, validation = attempt.run, self.validation
+        with validation.turn(run.run_id):
+            if self._digest(run) != handout.record:
+                if stored := validation.own_run(run.run_id, self.config):
+                    return validation.record(stored)
+                raise CouldNotRun(f"{run.run_id} was decided or started again meanwhile, so this attempt is dropped.")
+            if run.state == "rejected":
+                return validation.record(run)
+            config, stages = self.validation.config_for(run), self._notes(handout.token)
+
+            def replay(stage: int) -> None:
+                for name, rules in due(config, run, attempt.wanted(stage)).items():
+                    if stage >= len(stages.get(name, ())):
+                        run.results += unread(name, rules, f"the step that checks {name} did not report")
+                        continue
+                    run.results += (found := stages[name][stage]).results
+                    if found.record:
+                        run.tables[name] = found.record
+
+            return validation.record(validation.through_gates(config, attempt, replay))
+
+    def clear(self) -> None:
+        """The attempt goes first: without it, what is left is never read."""
+        files = self.validation.ledger.files
+        for name in sorted(files.names(self._folder), key=lambda name: not name.endswith(_ATTEMPT)):
+            files.remove(name)
+
+    def _digest(self, run: Run) -> str:
+        return hashlib.sha256(self.validation.ledger.file(run.run_id, RECORD).read_bytes()).hexdigest()
+
+    def _write(self, name: str, model: BaseModel) -> None:
+        with self.validation.ledger.files.writing(f"{self._folder}/{name}") as draft:
+            draft.write_text(model.model_dump_json(), encoding="utf-8")
+
+    def _handout(self) -> _Handout:
+        if not (path := fetch(files := self.validation.ledger.files, f"{self._folder}/{_ATTEMPT}")).exists():
+            raise CouldNotRun(
+                f"{files.location} has no validation under way for this run. "
+                "Launch the job from its first step, with the same LAKE_PATH on every worker."
+            )
+        return _Handout.model_validate_json(path.read_bytes())
+
+    def _notes(self, token: str) -> dict[str, list[_Found]]:
+        (files := self.validation.ledger.files).refresh(f"{self._folder}/")
+        notes = [_Notes.model_validate_json(p.read_bytes()) for p in (files.root / self._folder).glob("*.notes.json")]
+        return {name: found for each in notes if each.token == token for name, found in each.stages.items()}

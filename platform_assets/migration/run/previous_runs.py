@@ -1,0 +1,54 @@
+"""What earlier runs of a config leave for later ones. If it is lost, go-live waits for a new run and baselines start again."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from platform_assets.core.state import StateStore
+from platform_assets.migration.config.migration_config import Config
+from platform_assets.migration.run.record import Run
+
+KEPT_SIZES = 5
+_LATEST, _SIZES = "latest migration run", "migration table sizes"
+_UNREPORTED = "migration decisions not yet reported"
+
+
+@dataclass(frozen=True)
+class History:
+    state: StateStore
+    config: str  # Its name.
+    project: Path  # A stored fact may name the config by its whole path.
+
+    def latest(self) -> str | None:
+        known = self.state.read(_LATEST)
+        run_id: str | None = (known.get(self.config) or known.get(str(self.project / self.config), {})).get("run_id")
+        return run_id
+
+    def begin(self, run_id: str) -> None:
+        """From here on no earlier run clears go-live, even if this one never ends."""
+        self.state.write(_LATEST, self.config, {"run_id": run_id})
+
+    def note_unreported(self, run: Run, is_so: bool) -> None:
+        if run.decisions:
+            self.state.write(_UNREPORTED, run.run_id, {"decisions": len(run.decisions)} if is_so else None)
+
+    def is_unreported(self, run: Run) -> bool:
+        """Whether its last decision is recorded, and its reports may still show what came before."""
+        return self.state.read(_UNREPORTED).get(run.run_id) == {"decisions": len(run.decisions)}
+
+    def _sizes(self, config: Config) -> tuple[str, dict[str, dict[str, int]]]:
+        key, known = " ".join([self.config, *config.places]), self.state.read(_SIZES)
+        by_path = f"{self.project / self.config} {config.source.label} {config.target.label}"
+        return key, known.get(key) or known.get(by_path, {})
+
+    def earlier_rows(self, config: Config, run: Run) -> dict[str, list[int]]:
+        started, known = run.started_at.isoformat(), self._sizes(config)[1]
+        return {table: [n for at, n in sizes.items() if at != started] for table, sizes in known.items()}
+
+    def remember_sizes(self, config: Config, run: Run) -> None:
+        """A size counts only if both sides agreed on it, so that a half-loaded target is no baseline."""
+        key, known = self._sizes(config)
+        for name, table in run.tables.items():
+            if table.target_rows and table.target_rows == table.source_rows:
+                sizes = known.get(name, {}) | {run.started_at.isoformat(): table.target_rows}
+                known[name] = dict(sorted(sizes.items())[-KEPT_SIZES:])
+        self.state.write(_SIZES, key, known)

@@ -1,0 +1,172 @@
+"""The record of one validation: what was asked, what was found, who decided what, and the verdict that follows."""
+
+import hashlib
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from platform_assets.migration.checks.findings import RANK, Finding, Result, Severity
+from platform_assets.migration.diff.causes import Cause
+
+FORMAT = 1
+PASSED, FAILED, BLOCKED, PAUSED, COULD_NOT_RUN = range(5)
+
+
+class Request(BaseModel):
+    """The flags of a run. A resumed run keeps them, but for the ones that it is given again."""
+
+    model_config = ConfigDict(frozen=True)
+
+    config: str
+    env: str | None = None
+    target_schema: str | None = None
+    tables: list[str] = []
+    exclude: list[str] = []
+    not_discovered: list[str] = []  # Tables that --auto was told to leave out of the config.
+    agents: list[str] = []
+    instruction: str = ""
+    force: bool = False
+    ci: bool = False
+    fail_on: Severity = "HIGH"
+    report_dir: str | None = None
+    skip_reports: bool = False
+    no_checkpoint: bool = False
+
+
+class Plan(BaseModel):
+    tables: list[str]
+    families: list[str]
+    left_out: list[str] = []  # What the config asks for and this run does not check.
+    switched_off: list[str] = []  # Families that the config itself leaves out.
+
+
+class Gate(BaseModel):
+    stage: int
+    decision: Literal["proceed", "warn", "blocked", "forced"]
+    reason: str
+
+
+class Decision(BaseModel):
+    decision: Literal["approved", "rejected"]
+    approved_by: str
+    reason: str
+    timestamp: datetime
+    config_fingerprint: str = ""
+    findings: dict[str, Severity] = {}  # Those that were shown, by fingerprint.
+    lapsed: str | None = None  # Why it no longer counts.
+
+
+class TableRecord(BaseModel):
+    source_rows: int | None = None
+    target_rows: int | None = None
+    differences: int | None = None  # None if its rows were not reconciled.
+    file: str | None = None
+    causes: list[Cause] = []
+    repair: str | None = None  # A file, like `file`.
+
+
+class Explanation(BaseModel):
+    """A model's words. They change no verdict."""
+
+    root_cause_analysis: str = Field(min_length=1, max_length=8000)
+    recommended_actions: list[Annotated[str, Field(max_length=2000)]] = Field(max_length=20)
+    business_impact: str = Field(max_length=4000)
+    risk_assessment: str = Field(max_length=4000)
+
+
+class Run(BaseModel):
+    format: int = FORMAT
+    run_id: str
+    request: Request
+    config_fingerprint: str
+    migration_run_id: str | None = None
+    source: str
+    target: str
+    mode: Literal["cutover", "live_sync"]
+    plan: Plan
+    started_at: datetime
+    duration_ms: int = 0
+    dagster_run_id: str | None = None
+    state: Literal["running", "paused", "finished", "rejected"] = "running"
+    tables: dict[str, TableRecord] = {}
+    results: list[Result] = []
+    gates: list[Gate] = []
+    decisions: list[Decision] = []
+    dialect: str | None = None  # The target's, if it takes SQL.
+    explanation: Explanation | None = None
+    llm_notes: list[str] = []
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The worst first."""
+        return sorted((each for result in self.results for each in result.findings), key=lambda f: -RANK[f.severity])
+
+    @property
+    def errors(self) -> list[Result]:
+        return [result for result in self.results if result.error]
+
+    @property
+    def unreconciled(self) -> list[str]:
+        return [name for name in self.plan.tables if name not in self.tables or self.tables[name].differences is None]
+
+    def accepted_by(self, finding: Finding) -> Decision | None:
+        approvals = [each for each in self.decisions if each.decision == "approved" and not each.lapsed]
+        return next((each for each in approvals if finding.fingerprint in each.findings), None)
+
+    def standing(self, at_least: Severity = "LOW") -> list[Finding]:
+        return [each for each in self.findings if RANK[each.severity] >= RANK[at_least] and not self.accepted_by(each)]
+
+    @property
+    def digest(self) -> str:
+        """Stands for all that a decision on this run would cover."""
+        covered = [self.config_fingerprint, *sorted(finding.fingerprint for finding in self.standing())]
+        return hashlib.sha256(" ".join(covered).encode()).hexdigest()[:16]
+
+    @property
+    def exit_code(self) -> int:
+        high = self.standing("HIGH")
+        if self.state == "paused":
+            return BLOCKED if self.request.ci or self.request.no_checkpoint else PAUSED
+        if self.state == "rejected" or any(self.mode == "cutover" or each.rule in _OF_DUPLICATES for each in high):
+            return BLOCKED
+        if self.errors or self.state == "running":
+            return COULD_NOT_RUN
+        return FAILED if self.standing(self.request.fail_on) else PASSED
+
+    @property
+    def status(self) -> Literal["PASS", "WARN", "FAIL"]:
+        if self.state != "finished" or self.errors or self.standing("HIGH"):
+            return "FAIL"
+        return "WARN" if self.findings else "PASS"
+
+    @property
+    def not_cleared(self) -> str | None:
+        """Why this run does not clear go-live. None if it does."""
+        high = len(self.standing("HIGH"))
+        stands = f"{high:,} HIGH {'finding stands' if high == 1 else 'findings stand'}"
+        reasons = {
+            "it has not finished": self.state == "running",
+            f"{self.decisions[-1].approved_by if self.decisions else ''} rejected it": self.state == "rejected",
+            f"it stopped at the gate after stage {len(self.gates)}, where {stands}": self.state == "paused",
+            stands: high,
+            f"{len(self.errors):,} of its checks could not run": self.errors,
+            f"it has findings at or above {self.request.fail_on}": self.standing(self.request.fail_on),
+            f"it left out {', '.join(self.plan.left_out[:10])}": self.plan.left_out,
+            "the config switches reconciliation off, so no row is proved": "reconciliation" in self.plan.switched_off,
+        }
+        return next((reason for reason, holds in reasons.items() if holds), None)
+
+    @property
+    def recommendation(self) -> Literal["PROCEED", "PROCEED_WITH_CAUTION", "BLOCK"]:
+        if self.not_cleared:
+            return "BLOCK"
+        return "PROCEED_WITH_CAUTION" if self.findings or self.plan.switched_off else "PROCEED"
+
+    @property
+    def awaits_decision(self) -> bool:
+        stopped = self.state == "paused" or (self.state == "finished" and bool(self.standing("HIGH")))
+        return stopped and not self.request.no_checkpoint
+
+
+_OF_DUPLICATES = ("key_unique", "duplicate_rows")

@@ -1,0 +1,156 @@
+"""Brings the values of two paired columns to one form, in which equal meaning is equal text.
+
+A connector gives text in its engine's own spelling. The form depends on both columns: `2026-01-25T10:00Z` is a moment
+beside a timestamp column, and beside a text column it is text, compared byte for byte.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import polars as pl
+
+from platform_assets.migration.connectors import normalization
+from platform_assets.migration.connectors.metadata import NUMBERS, TEXTS, Column, Kind
+
+Form = Literal[
+    "text", "trimmed", "number", "real", "boolean", "date", "time", "timestamp", "uuid", "binary", "json", "tagged"
+]
+
+_FORMS: dict[Kind, Form] = {
+    **dict.fromkeys(NUMBERS, "number"),
+    **{kind: kind for kind in ("boolean", "date", "time", "timestamp", "uuid", "binary", "json")},
+}
+_SHARED: dict[frozenset[Form], Form] = {
+    frozenset({"number", "boolean"}): "number",
+    frozenset({"date", "timestamp"}): "date",
+    frozenset({"uuid", "binary"}): "uuid",
+}
+_PLAIN_NUMBER = r"^(0|-?[1-9][0-9]*|-?(0|[1-9][0-9]*)\.[0-9]*[1-9])$"
+_PLAIN_MOMENT = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]*[1-9])?$"
+_UUID = r"^(?:\\x)?([0-9a-f]{8})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{12})$"
+_BOOLEANS = {"true": "true", "t": "true", "1": "true", "false": "false", "f": "false", "0": "false"}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A column, and the form to read it in. Where values carry their own types, `json` and `tagged` ask for JSON."""
+
+    column: Column
+    form: Form
+
+    @classmethod
+    def alone(cls, column: Column) -> "Reading":
+        return cls(column, _FORMS.get(column.kind, "text"))
+
+
+def shared_form(source: Column, target: Column) -> Form | None:
+    """None if the two have no values in common."""
+    kinds = {source.kind, target.kind}
+    documents = [each.documents for each in (source, target) if each.documents]
+    # Between two collections, a field that is absent and one that is null stay apart.
+    sparse = len(documents) == 2 and any(each.absent for each in documents) and any(each.null for each in documents)
+    if target.kind == "mixed" or sparse:
+        return "tagged"
+    if source.kind == "char" and target.kind in TEXTS:
+        return "trimmed"  # Its padding may or may not have been carried over.
+    if kinds == {"real", "float"}:
+        return "real"
+    forms = frozenset(_FORMS[kind] for kind in kinds if kind in _FORMS)
+    if "json" in forms:
+        return "json"
+    return _SHARED.get(forms) if len(forms) == 2 else next(iter(forms), "text")
+
+
+def spell(values: pl.Series, reading: Reading) -> pl.Series:
+    kind, form = reading.column.kind, reading.form
+    if kind == "char" or form == "trimmed":
+        values = values.str.strip_chars_end(" ")
+    if form in ("json", "tagged"):
+        return _as_json(values, reading)
+    if kind in ("float", "real"):
+        values = _floats(values, narrow=kind == "real", may_be_narrow=form == "real")
+    match form:
+        case "number" | "real":
+            return _numbers(values, kind)
+        case "boolean":
+            return _or_as_it_was(values.str.to_lowercase().replace_strict(_BOOLEANS, default=None), values)
+        case "timestamp":
+            return _moments(values)
+        case "date":
+            return _where(values, values.str.len_bytes() != 10, _moments).str.strip_suffix(" 00:00:00")
+        case "time":
+            return _without_zeros(values.str.replace(r"^([0-9]{2}:[0-9]{2})$", "${1}:00"), r"^[0-9:]{8}\.[0-9]+$")
+        case "uuid":
+            lower = values.str.to_lowercase()
+            return lower.str.replace(_UUID, "$1-$2-$3-$4-$5").zip_with(
+                lower.str.contains(_UUID).fill_null(False), values
+            )
+        case "binary":
+            return values.str.to_lowercase() if kind in ("binary", "mixed") else "\\x" + values.str.encode("hex")
+    return values
+
+
+def _or_as_it_was(changed: pl.Series, values: pl.Series) -> pl.Series:
+    return changed.cast(pl.String).zip_with(changed.is_not_null(), values)
+
+
+def _where(values: pl.Series, chosen: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    if (chosen := chosen.fill_null(False)).all():
+        return change(values)
+    return values.clone().scatter(chosen.arg_true(), change(values.filter(chosen))) if chosen.any() else values
+
+
+def _each(one: Callable[[str], str]) -> Callable[[pl.Series], pl.Series]:
+    """The slow way, in Python, once for each distinct value."""
+
+    def change(values: pl.Series) -> pl.Series:
+        distinct = values.drop_nulls().unique()
+        return values.replace(distinct, pl.Series([one(text) for text in distinct], dtype=pl.String))
+
+    return change
+
+
+def _without_zeros(values: pl.Series, with_a_fraction: str) -> pl.Series:
+    chosen = values.str.ends_with("0") & values.str.contains(with_a_fraction)
+    return _where(values, chosen, lambda some: some.str.strip_chars_end("0").str.strip_suffix("."))
+
+
+def _floats(values: pl.Series, narrow: bool, may_be_narrow: bool) -> pl.Series:
+    wide = values.cast(pl.Float64, strict=False)
+    short = wide.cast(pl.Float32)
+    # 0.1 in 32 bits, widened, is 0.10000000149011612, and is still the same value.
+    is_short = ((short.cast(pl.Float64) == wide) & may_be_narrow | narrow).fill_null(False)
+    wide = short.cast(pl.Float64) if narrow else wide
+    is_short &= (wide.abs() < 2**24).fill_null(False)
+    text = _or_as_it_was(short.cast(pl.String).zip_with(is_short, wide.cast(pl.String)), values)
+    return _where(text, wide.abs() >= 2**53, _each(lambda each: normalization.number(float(each))))
+
+
+def _numbers(values: pl.Series, kind: Kind) -> pl.Series:
+    if kind == "boolean":
+        return values.replace({"true": "1", "t": "1", "false": "0", "f": "0"})
+    if kind == "integer":
+        return values
+    values = _without_zeros(values, r"^-?(0|[1-9][0-9]*)\.[0-9]+$")
+    # Text gets no more than that: 0042 has lost something when it becomes 42.
+    return (
+        _where(values, ~values.str.contains(_PLAIN_NUMBER), _each(normalization.number)) if kind in NUMBERS else values
+    )
+
+
+def _moments(values: pl.Series) -> pl.Series:
+    quick = _without_zeros(values.str.strip_suffix("+00").str.strip_suffix("Z"), r"^[0-9: -]{19}\.[0-9]+$")
+    is_plain = quick.str.contains(_PLAIN_MOMENT).fill_null(True)
+    return _where(quick.zip_with(is_plain, values), ~is_plain, _each(normalization.moment))
+
+
+def _as_json(values: pl.Series, reading: Reading) -> pl.Series:
+    column = reading.column
+    if column.documents or column.kind == "mixed":
+        return values  # Only its connector knows each value's type, and has written the JSON.
+    if column.kind == "json" or (column.kind in TEXTS and reading.form == "json"):
+        return _each(partial(normalization.json_text, or_string=True))(values)
+    values = spell(values, Reading.alone(column))
+    return values if column.kind in NUMBERS | {"boolean"} else _each(normalization.structure)(values)

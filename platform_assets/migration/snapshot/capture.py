@@ -1,0 +1,93 @@
+"""Reads one table from both databases, each in one read-only snapshot, into local files in the canonical spelling.
+
+Every check then works on those files, so all of them see the same rows and none knows an engine.
+"""
+
+from collections.abc import Collection
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+
+from platform_assets.migration import entry_points
+from platform_assets.migration.config.migration_config import Config, TableConfig
+from platform_assets.migration.connectors import connector_for
+from platform_assets.migration.connectors.connector import Connector
+from platform_assets.migration.connectors.metadata import Column, Table, closest
+from platform_assets.migration.connectors.sql import SQLConnector
+from platform_assets.migration.snapshot.access import source_tables
+from platform_assets.migration.snapshot.canonical import Reading
+from platform_assets.migration.snapshot.extraction import Reader
+from platform_assets.migration.snapshot.local_copy import write_copy
+from platform_assets.migration.snapshot.pairing import pair_up
+from platform_assets.migration.snapshot.table_snapshot import MAX_REPAIRED, Lacking, Snapshot
+from platform_assets.migration.snapshot.transformations.derived import through
+from platform_assets.migration.snapshot.transformations.detection import propose
+from platform_assets.migration.snapshot.transformations.merged import Merged
+
+_PROFILES = {"table_profiling", "column_profiling", "pattern_analysis"}
+
+
+def take(config: Config, table: TableConfig, families: Collection[str], folder: Path, memory_mb: int) -> Snapshot:
+    folder.mkdir(parents=True)
+    if table.target_only:
+        return Snapshot(folder, Table(table.name, None, ()), None)
+    with ExitStack() as stack:
+        source = stack.enter_context(connector_for(config.source.type).opened(config.source, "source"))
+        target = stack.enter_context(connector_for(config.target.type).opened(config.target, "target"))
+        parts = [source.describe(*found) for found in source_tables(source, config, table)]
+        if merge := config.merge_into(table):
+            source = stack.enter_context(closing(Merged(source, parts, merge, folder, memory_mb)))
+            parts = [source.describe(table.name, None)]
+        located, connectors = target.locate(table.name, table.schema_name), {"source": source, "target": target}
+        snapshot = Snapshot(folder, parts[0], target.describe(*located) if located else None)
+        snapshot.target_schema = (table.schema_name or config.target.schema_name) if target.has_schemas else None
+        if snapshot.target:
+            paired = partial(
+                pair_up, table, snapshot.source, snapshot.target, config.transformations_of(table), target.dialect
+            )
+            snapshot.pairing = pairing = paired()
+            if (wanted := config.transformation_auto_detection).enabled:
+                snapshot.proposals = propose(connectors, snapshot.source, snapshot.target, pairing, wanted)
+                snapshot.pairing = pairing = paired([each.transformation for each in snapshot.proposals])
+            if pairing.pairs:
+                reader = Reader(snapshot, pairing, connectors)
+                # A plugin may ask anything of the rows.
+                plugged = bool(entry_points.installed("checks")) or any(rule.plugin for rule in table.business_rules)
+                reader.copy(config.thresholds.hash_algorithm, profiled=bool(_PROFILES & set(families)), whole=plugged)
+                for rule in table.business_rules if "semantic_validation" in families else ():
+                    if rule.expression:
+                        snapshot.breaches[rule.name] = reader.breaches(rule)
+        if isinstance(target, SQLConnector) and not any(
+            table.name in each.source_tables for each in config.table_transformations
+        ):
+            snapshot.lacking = _lacking(source, snapshot, table)
+    return snapshot
+
+
+def _lacking(source: Connector, snapshot: Snapshot, table: TableConfig) -> Lacking | None:
+    renames = table.column_map | dict(zip(table.source_pk, table.pk, strict=False))
+    if pairing := snapshot.pairing:
+        key, absent = [(pair.reading("source"), pair.target) for pair in pairing.key], pairing.missing
+    else:
+        skipped = set(map(str.casefold, table.skip_columns))
+        key, absent = (
+            [],
+            [each for each in snapshot.source.columns if not each.parent and each.name.casefold() not in skipped],
+        )
+    if not absent:
+        return None
+    # A document's field that no config names is written as it would be paired.
+    added = [
+        (Reading.alone(each), Column(renames.get(each.name, each.name.replace(".", "_")), each.kind)) for each in absent
+    ]
+    readings, columns = [each for each, _ in key + added], [each for _, each in key + added]
+    batches = through(lambda needed: source.first_rows(snapshot.source, needed, (), MAX_REPAIRED + 1), readings)
+    write_copy(
+        path := snapshot.folder / "lacking.parquet", [f"c{at}" for at in range(len(readings))], readings, batches
+    )
+    names = (
+        [each.name for _, each in key]
+        if pairing
+        else [closest(name, [c.name for c in columns]) or name for name in table.pk]
+    )
+    return Lacking(path, columns, names)

@@ -1,0 +1,47 @@
+"""What was read of one table, on both sides."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from platform_assets.migration.connectors.metadata import Column, Table
+from platform_assets.migration.snapshot.pairing import Pair, Pairing
+from platform_assets.migration.snapshot.transformations.detection import Proposal
+
+SIDES = ("source", "target")
+MAX_REPAIRED = 100_000  # Past this many rows or cells, loading a table again beats a script.
+
+
+@dataclass(frozen=True)
+class Breaches:
+    """The keys of the rows that break a business rule."""
+
+    target: Path
+    source: Path | None  # None if the rule cannot be asked of the source.
+    decided_by: list[Pair] | None  # The columns that alone decide it, if all are compared.
+
+
+@dataclass(frozen=True)
+class Lacking:
+    """The source's values for a table, or for columns, that the target does not have. A repair is written from them."""
+
+    file: Path
+    columns: list[Column]  # As the target would name them. Where it has the table, the key comes first.
+    key: list[str]
+
+
+@dataclass
+class Snapshot:
+    folder: Path
+    source: Table
+    target: Table | None
+    pairing: Pairing | None = None
+    rows: dict[str, int] = field(default_factory=dict)
+    # Set if the databases hashed their own rows. The files may then lack the buckets that were equal.
+    equal_buckets: int | None = None
+    breaches: dict[str, Breaches | str] = field(default_factory=dict)  # By rule. Text says why it could not run.
+    proposals: list[Proposal] = field(default_factory=list)
+    lacking: Lacking | None = None
+    target_schema: str | None = None
+
+    def file(self, side: str) -> Path:
+        return self.folder / f"{side}.parquet"

@@ -1,0 +1,50 @@
+"""Works out a config's expressions on rows that have been read, in DuckDB, for engines that cannot do it themselves."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from platform_assets.core.errors import CouldNotRun
+from platform_assets.core.queries import identifier
+from platform_assets.migration.connectors.metadata import Column, Kind
+
+_TYPES: dict[Kind, str] = {
+    **{kind: kind for kind in ("boolean", "date", "time", "timestamp", "uuid", "json")},
+    "integer": "hugeint",
+    "float": "double",
+    "real": "double",
+}
+
+
+def sealed(path: Path | str = ":memory:", **settings: Any) -> duckdb.DuckDBPyConnection:
+    """A DuckDB in UTC that installs nothing, and reads no Python variable."""
+    config = {"autoinstall_known_extensions": False, "python_enable_replacements": False, **settings}
+    connection = duckdb.connect(path, config=config)
+    connection.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
+    return connection
+
+
+class Calculator:
+    def __init__(self) -> None:
+        self._connection = sealed(enable_external_access=False, threads=1)
+
+    def ask(self, rows: pl.DataFrame, inputs: Mapping[str, Column], table: str, query: str) -> duckdb.DuckDBPyRelation:
+        """Offers `rows` to `query` as `table`, in their order, with the columns in `inputs` turned from text to their types."""
+        typed = [
+            f"cast({identifier(name)} as {_type(rows[name], inputs[name]) if name in inputs else 'varchar'}) as {identifier(name)}"
+            for name in rows.columns
+        ]
+        self._connection.register("_rows_read", rows.to_arrow())
+        return self._connection.sql(f"with {identifier(table)} as (select {', '.join(typed)} from _rows_read) {query}")
+
+
+def _type(values: pl.Series, column: Column) -> str:
+    if column.kind != "decimal":
+        return _TYPES.get(column.kind, "varchar")
+    places = values.str.extract(r"\.([0-9]+)$").str.len_bytes().max() or 0
+    if not isinstance(places, int) or places > 37:
+        raise CouldNotRun(f"{column.name} has more decimal places than an expression can use without rounding.")
+    return f"decimal(38, {places})"

@@ -1,0 +1,152 @@
+"""Who hears of what: a file's owners of its faults, and the data team's webhook of each run and each platform fault."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from platform_assets.core.errors import CouldNotRun
+from platform_assets.core.project import Project
+from platform_assets.core.state import StateStore, open_state
+from platform_assets.core.wording import counted, printable, quoted
+from platform_assets.ingestion.dlq import dead_letters
+from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.load.load_log import Load
+from platform_assets.ingestion.load.outcome import Outcome
+from platform_assets.ingestion.sources.source import Source
+from platform_assets.notifications import outbox
+from platform_assets.notifications.notification import Notice
+from platform_assets.storage.locks import shared_turn
+from platform_assets.warehouse.connect import open_warehouse
+
+log = logging.getLogger(__name__)
+
+SAMPLE_ROWS = 10
+# Or mail that was switched off for a year would come all at once.
+OLDEST_NEWS = timedelta(days=7)
+
+_INCIDENTS = "incidents"
+_TOLD, _OWN_RUNS = "loads told", "runs that may owe mail"
+
+
+def expect_mail(project: Project, state: StateStore, run_id: str) -> None:
+    """Called before loads. Mail is then worked out from the load log, so a crash after a commit cannot lose it."""
+    if not project.variables.is_set("SMTP_HOST"):
+        return
+    # The log may be shared with other projects, which send their own mail.
+    state.write(_OWN_RUNS, run_id, {"time": load_log.now().isoformat()})
+    if not state.read(_TOLD):
+        # A time, since load ids start again in another warehouse.
+        state.write(_TOLD, "through", {"time": load_log.now().isoformat()})
+
+
+def _queue_mail(project: Project, state: StateStore, sources: Sequence[Source]) -> None:
+    owners = {source.table_name: tuple(source.notification_emails or ()) for source in sources}
+    with shared_turn(project, outbox.LOCK):
+        if not (told := state.read(_TOLD).get("through")) or not project.variables.is_set("SMTP_HOST"):
+            return
+        since = max(datetime.fromisoformat(told["time"]), load_log.now() - OLDEST_NEWS)
+        with open_warehouse(project, wait_seconds=5) as warehouse, warehouse.reading() as session:
+            new, own = load_log.loads_since(session, since), state.read(_OWN_RUNS)
+            for load in new:
+                if (
+                    load.run_id in own
+                    and owners.get(load.source)
+                    and (load.status in ("rejected", "duplicate") or load.rows_invalid)
+                ):
+                    rows = dead_letters.open_rows(session, load.source, SAMPLE_ROWS, load.load_id)
+                    outbox.put(state, f"load {load.finished_at} {load.load_id}", _mail(load, rows, owners[load.source]))
+        for run_id, run in own.items():
+            if datetime.fromisoformat(run["time"]) < load_log.now() - OLDEST_NEWS:
+                state.write(_OWN_RUNS, run_id, None)
+        if new:
+            state.write(_TOLD, "through", {"time": max(str(load.finished_at) for load in new)})
+
+
+def _mail(load: Load, rows: Sequence[dead_letters.DeadRow], to: tuple[str, ...]) -> Notice:
+    if load.status == "duplicate":
+        what, advice = "was a duplicate", "If you meant to send new data, check that you picked the right file."
+    elif load.status == "rejected":
+        what, advice = (
+            "was rejected",
+            "None of it was loaded. Correct it, and send the whole file again under the same name.",
+        )
+    else:
+        what = f"loaded without {counted(load.rows_invalid, 'bad row')}"
+        advice = "Its other rows are loaded. Correct the bad ones and send the file again, or ask the data team for an export of just those."
+    name = printable(load.source_filename)
+    parts = [
+        f"{name} {what}.",
+        f"What is wrong\n{str(load.message).replace(load.source_filename, name)}",
+        "\n".join(["Sample rows", *map(_sample, rows)]) * bool(rows),
+    ]
+    text = "\n\n".join(filter(None, [*parts, f"What to do\n{advice}", f"Source {load.source}, load {load.load_id}."]))
+    return Notice("email", f"{load.source_filename} {what}", text, to)
+
+
+def _sample(row: dead_letters.DeadRow) -> str:
+    cells = ", ".join(f"{name} {quoted(cell or '')}" for name, cell in row.file_record_data.items())
+    return f"Row {row.file_row_number}: {printable(cells)}\n    {printable(row.causes)}"
+
+
+def summary(outcome: Outcome, unmatched: Sequence[Load]) -> tuple[str, str] | None:
+    if not outcome.loads and not outcome.faults:
+        return None
+    statuses = [f"{number:,} {status}" for status, number in Counter(load.status for load in outcome.loads).items()]
+    subject = "Ingest: " + ", ".join(
+        [*statuses, *[f"{counted(len(outcome.faults), 'source')} could not load"] * bool(outcome.faults)]
+    )
+    # Counts only. Row values go to the file's owners, and not to a channel.
+    files = [
+        f"{load.source_filename}: {load.status}, {counted(load.rows_read, 'row')}, {load.rows_invalid:,} bad"
+        for load in outcome.loads
+    ]
+    strays = [f"{load.source_filename}: matches no source" for load in unmatched]
+    return subject, "\n".join(map(printable, [*outcome.faults, *files, *strays]))
+
+
+def tell_of_incidents(project: Project, title: str, states: Mapping[str, str | None], run_id: str = "") -> None:
+    """`states` has what is wrong under each name, or None. An incident is told when it begins, and not again until it has ended."""
+    state, is_set = open_state(project), project.variables.is_set
+    with shared_turn(project, outbox.LOCK):
+        ongoing = state.read(_INCIDENTS)
+        for name, wrong in states.items():
+            if wrong and name not in ongoing:
+                subject, text = f"{title} alert: {name}", wrong + f"\nRun {run_id}" * bool(run_id)
+                if is_set("WEBHOOK_URL"):
+                    outbox.put(state, f"incident {name} webhook", Notice("webhook", subject, text))
+                if is_set("SMTP_HOST") and is_set("DATA_TEAM_EMAIL"):
+                    outbox.put(state, f"incident {name} email", Notice("email", subject, text))
+                state.write(_INCIDENTS, name, {"since": load_log.now().isoformat()})
+            elif not wrong and name in ongoing:
+                state.write(_INCIDENTS, name, None)
+    tell(project, [])
+
+
+def tell_fault(project: Project, subject: str, cause: object, run_id: str = "") -> None:
+    tell(project, [], run_id, (subject, str(cause)))
+
+
+def tell(
+    project: Project, sources: Sequence[Source], run_id: str = "", post: tuple[str, str] | None = None
+) -> list[str]:
+    """Queues what is new and sends what is due. Whatever goes wrong here, the loads stand."""
+    if not any(map(project.variables.is_set, ("SMTP_HOST", "WEBHOOK_URL"))):
+        return []
+    try:
+        state = open_state(project)
+        if post and project.variables.is_set("WEBHOOK_URL"):
+            outbox.put(
+                state, f"run {run_id} {post[0]}", Notice("webhook", post[0], post[1] + f"\nRun {run_id}" * bool(run_id))
+            )
+        try:
+            if sources:
+                _queue_mail(project, state, sources)
+        except CouldNotRun as error:  # The webhook must still be able to say that the warehouse is down.
+            log.warning("Mail waits until the load log can be read. %s", error)
+        return outbox.flush(state, project)
+    except (CouldNotRun, OSError, sa.exc.SQLAlchemyError) as error:
+        log.warning("Notices could not be sent: %s", error)
+        return [str(error)]

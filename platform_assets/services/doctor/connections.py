@@ -1,0 +1,112 @@
+"""Reaches each thing that the settings name. It sends no notice, and writes no file there."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from platform_assets.core.config.deployment import Mail, Webhook, read_variables
+from platform_assets.core.errors import CouldNotRun, MissingExtra
+from platform_assets.core.project import Project
+from platform_assets.core.state import has_state, is_yet_to_move, open_state
+from platform_assets.core.wording import counted, listed
+from platform_assets.ingestion.inbox import incoming
+from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.load.outcome import UNDER_WAY
+from platform_assets.ingestion.sources.source import Source
+from platform_assets.migration.config import migration_config
+from platform_assets.migration.snapshot.access import check_access
+from platform_assets.notifications import email, outbox
+from platform_assets.notifications.notification import NotSent
+from platform_assets.services import broker
+from platform_assets.services.doctor.diagnosis import Said
+from platform_assets.services.folders import folders_of, lake_files
+from platform_assets.warehouse.connect import open_warehouse
+
+STORES = ("warehouse", "state", "lake")
+NOT_MOVED = "PostgreSQL answers. The next `ingest` puts the state there, and only then is stored data checked."
+
+
+def probes(project: Project, sources: list[Source]) -> dict[str, Callable[[], Iterator[Said]]]:
+    if_set = {"mail": ("SMTP_HOST", _mail), "webhook": ("WEBHOOK_URL", _webhook), "broker": (broker.VARIABLE, _broker)}
+    return {
+        **{name: partial(probe, project) for name, probe in zip(STORES, (_warehouse, _state, _lake), strict=True)},
+        "inbox": partial(_inbox, project, sources),
+        **{name: partial(probe, project) for name, (given, probe) in if_set.items() if project.variables.is_set(given)},
+        **{f"migration {path.name}": partial(_migration, project, path) for path in project.migration_configs},
+    }
+
+
+def _warehouse(project: Project) -> Iterator[Said]:
+    with open_warehouse(project) as warehouse, warehouse.reading() as session:
+        yield "ok", f"It answers, and has logged {counted(len(load_log.loads(session)), 'file')}."
+
+
+def _state(project: Project) -> Iterator[Said]:
+    if is_yet_to_move(project):
+        yield "warning", NOT_MOVED
+        return
+    if not has_state(project):
+        yield "ok", "There is none yet."
+        return
+    state = open_state(project)
+    under_way, unsent = state.read(UNDER_WAY), outbox.waiting(state)
+    yield "ok", "It can be read."
+    if under_way:
+        yield (
+            "warning",
+            f"A load of {listed(list(under_way))} is under way, or was cut short. The next `ingest` sees to it.",
+        )
+    if unsent:
+        yield "warning", f"The outbox holds {counted(len(unsent), 'notice')}. {unsent[0]}"
+
+
+def _lake(project: Project) -> Iterator[Said]:
+    (files := lake_files(project)).names("gold_history")
+    yield "ok", f"{files.location} can be listed."
+
+
+def _inbox(project: Project, sources: list[Source]) -> Iterator[Said]:
+    folders = folders_of(project)
+    waiting, unmatched = incoming.assign(folders.arrivals(), sources)
+    for end in folders.ends.values():
+        folders.open(end).look("any file")
+    yield "ok", f"{folders.inbox} has {counted(sum(map(len, waiting.values())), 'file')} to load."
+    if unmatched:
+        names = listed([load.source_filename for load in unmatched])
+        yield "warning", f"No source takes {names}. Rename each, or declare its source: see `source infer`."
+
+
+def _mail(project: Project) -> Iterator[Said]:
+    try:
+        email.try_signing_in(read_variables(Mail, project.variables))
+    except NotSent as error:
+        raise CouldNotRun(f"Mail cannot be sent: {error}. Check the SMTP_ variables.") from None
+    yield "ok", "The server answers. No mail was sent."
+
+
+def _webhook(project: Project) -> Iterator[Said]:
+    url = read_variables(Webhook, project.variables).webhook_url
+    if not url or not url.get_secret_value().lower().startswith(("https://", "http://")):
+        raise CouldNotRun("WEBHOOK_URL is no URL. Give the whole one, from https:// on.")
+    yield "ok", "It is set. It was not called, since that would post."
+
+
+def _broker(project: Project) -> Iterator[Said]:
+    try:
+        import redis
+    except ImportError:
+        raise MissingExtra(broker.VARIABLE, "cluster") from None
+    broker.require_all_shared(project)
+    try:
+        with redis.Redis.from_url(broker.celery_settings(project)["broker"], socket_timeout=15) as client:
+            client.ping()
+    except redis.RedisError as error:
+        raise CouldNotRun(f"Redis does not answer ({type(error).__name__}). Check {broker.VARIABLE}.") from None
+    yield "ok", "Redis answers."
+
+
+def _migration(project: Project, path: Path) -> Iterator[Said]:
+    read = migration_config.load(path, project.variables, project=project.root)
+    yield from (("warning", each) for each in read.warnings)
+    check_access(read, read.by_label.values())
+    yield "ok", f"Both databases answer, and the source has its {counted(len(read.by_label), 'table')}."

@@ -1,0 +1,45 @@
+"""Ties one source's bronze files, DLQ rows and table to the load log."""
+
+from collections.abc import Iterator
+
+from platform_assets.core.project import Project
+from platform_assets.core.wording import counted
+from platform_assets.ingestion.dlq import dead_letters
+from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.load.modes import mode_of
+from platform_assets.ingestion.load.outcome import source_lock
+from platform_assets.ingestion.load.verification import bronze_check, table_check
+from platform_assets.ingestion.rejections import unresolved
+from platform_assets.ingestion.sources.source import Source
+from platform_assets.services.doctor.diagnosis import Said
+from platform_assets.services.folders import lake_files
+from platform_assets.storage.locks import shared_turn
+from platform_assets.warehouse.connect import open_warehouse
+
+
+def check(project: Project, source: Source) -> Iterator[Said]:
+    name, files = source.table_name, lake_files(project)
+    has_table = mode_of(source).has_table
+    with (
+        shared_turn(project, source_lock(name)) as scratch,
+        open_warehouse(project) as warehouse,
+        warehouse.reading(stages=True) as session,
+    ):
+        log = load_log.loads(session, [name])
+        standing = [load for load in log if load.status == "loaded"]
+        gaps = [*bronze_check.of_bronze(files, name, log)]
+        if not gaps and has_table:
+            gaps += table_check.of_table(session, files, source, log, scratch)
+        gaps += bronze_check.of_dlq(session, standing)
+        bad = dead_letters.count_open(session, name)
+    yield from gaps
+    if log and not gaps:
+        what = "The rows of bronze and the DLQ"
+        if has_table:
+            what += ", and every cell of the table,"
+        yield "ok", f"{what} tie to {counted(len(standing), 'load')}."
+    for load in unresolved.standing_rejections(log):
+        way_out = unresolved.way_out(load.load_id, unresolved.name_repeats(load, log))
+        yield "warning", f"{load.source_filename} stands rejected. {way_out}"
+    if bad:
+        yield "warning", f"The DLQ has {counted(bad, 'row')}. See `dlq list`, and correct them through `dlq export`."

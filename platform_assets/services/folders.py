@@ -1,0 +1,163 @@
+"""Opens the inbox, the folders where files end and the lake, each on the store that its path names."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from platform_assets.core import identity
+from platform_assets.core.errors import ConfigError, MissingExtra
+from platform_assets.core.project import Project
+from platform_assets.storage.atomic import replacing
+from platform_assets.storage.lake_files import CachedLakeFiles, LakeFiles
+from platform_assets.storage.locks import turn
+from platform_assets.storage.stores.bucket import BucketFolder
+from platform_assets.storage.stores.disk import DiskFolder
+from platform_assets.storage.stores.folder import Folder
+
+if TYPE_CHECKING:
+    from platform_assets.ingestion.inbox.archiving import Folders
+
+_SCHEME = re.compile(r"^([A-Za-z][A-Za-z0-9+]+)://")
+_SHARED_MARK = "shared.txt"
+
+
+@dataclass(frozen=True)
+class Paths:
+    """For one run, in place of the variables of the same names."""
+
+    directory_path: str | None = None
+    archive_path: str | None = None
+    duplicate_files_path: str | None = None
+
+
+def absolute(location: str, start: Path) -> str:
+    if not (scheme := _SCHEME.match(location)):
+        return str(start / Path(location).expanduser())
+    rest = location[scheme.end() :]
+    # A location is printed and stored.
+    if not re.fullmatch(r"[\w.-]*(:\d+)?", rest.partition("/")[0]) or re.search(r"\?.*=|^[^/]*:.*@", rest):
+        raise ConfigError(
+            f"A {scheme[0]} path holds a user or a token. Take that out, and give it in its own variable, "
+            "such as AWS_SECRET_ACCESS_KEY or AZURE_STORAGE_CONNECTION_STRING."
+        )
+    return scheme[0].lower() + rest.rstrip("/")
+
+
+def folders_of(project: Project, paths: Paths | None = None) -> "Folders":
+    from platform_assets.ingestion.inbox.archiving import Folders
+
+    def chosen(name: str) -> str | None:
+        given = getattr(paths, name, None) or getattr(project.deployment, name)
+        return absolute(given, project.root) if given else None
+
+    archive = chosen("archive_path")
+    folders = Folders(
+        open=cache(partial(_open, project)),
+        data=project.data,
+        inbox=chosen("directory_path") or str(project.inbox),
+        ends={
+            "loaded": archive or str(project.data / "archive"),
+            "duplicate": chosen("duplicate_files_path") or str(project.data / "duplicates"),
+            "rejected": f"{archive or project.data}/rejected",
+        },
+    )
+    if folders.inbox in folders.ends.values():
+        raise ConfigError(
+            f"{folders.inbox} is the inbox, so files cannot also end there. Give each folder its own path."
+        )
+    return folders
+
+
+def lake_files(project: Project) -> LakeFiles:
+    # Unless it is set, no secret is fetched for it.
+    location = absolute(project.variables["LAKE_PATH"], project.root) if project.variables.is_set("LAKE_PATH") else ""
+    # One command without the variable would otherwise start a second history, in the lake that was left behind.
+    if (noted := project.data / "lake.txt").exists() and (last := noted.read_text(encoding="utf-8")) != location:
+        raise ConfigError(
+            f"This project's lake is {last}. Set LAKE_PATH to that or, if you have moved it, delete {noted}."
+        )
+    if not location:
+        return LakeFiles(project.data)
+    store = _open(project, location)
+
+    @cache
+    def permit() -> None:
+        """Only a write notes the lake, so that a reader with a mistyped path leaves no trace."""
+        _agree_on_turns(project, store)
+        if not noted.exists():
+            with turn(project.work, "lake location"), replacing(noted) as draft:
+                draft.write_text(location, encoding="utf-8")
+
+    if not isinstance(store, BucketFolder):
+        return LakeFiles(Path(location), permit=permit)
+    copy = project.work / f"lake-{hashlib.sha256(location.encode()).hexdigest()[:12]}"
+    return CachedLakeFiles(copy, store, permit=permit)
+
+
+def _agree_on_turns(project: Project, lake: Folder) -> None:
+    """A machine that has only LAKE_PATH may read a shared lake. Its writes would take no turns with the others."""
+    is_shared, is_marked = project.variables.is_set("STATE_DATABASE_URL"), lake.look(_SHARED_MARK)
+    if is_marked and not is_shared:
+        raise ConfigError(
+            f"Several machines write to {lake.location}. Set STATE_DATABASE_URL as they do or, if they no longer do, "
+            f"delete {_SHARED_MARK} there."
+        )
+    if is_shared and not is_marked:
+        with turn(project.work, "lake location") as scratch:
+            (mark := scratch / _SHARED_MARK).write_text("Writers take turns through STATE_DATABASE_URL.\n", "utf-8")
+            lake.put(mark, _SHARED_MARK)
+
+
+def _open(project: Project, location: str) -> Folder:
+    if not (scheme := _SCHEME.match(location)):
+        return DiskFolder(Path(location), optional=Path(location) == project.inbox)
+    if scheme[1] not in _STORES:
+        raise ConfigError(
+            f"{location} is on no store that is known here. Use a path, s3://, gs:// or Azure's https://."
+        )
+    open_store, extra = _STORES[scheme[1]]
+    try:
+        return open_store(project, location)
+    except ImportError:
+        raise MissingExtra(location, extra) from None
+
+
+def s3_client(project: Project) -> Any:
+    from botocore.config import Config
+    from botocore.exceptions import BotoCoreError
+
+    # One retry. The loader and the sensor try again themselves.
+    config = Config(retries={"max_attempts": 1, "mode": "standard"})
+    try:
+        session = identity.for_aws(project.deployment)
+        return session.client("s3", endpoint_url=project.deployment.aws_endpoint_url, config=config)
+    except (BotoCoreError, ValueError) as error:
+        raise ConfigError(f"S3 cannot be opened ({type(error).__name__}). Check the AWS_ variables.") from None
+
+
+def _s3(project: Project, location: str) -> Folder:
+    from platform_assets.storage.stores.s3 import S3Folder
+
+    return S3Folder(location, s3_client(project))
+
+
+def _azure(project: Project, location: str) -> Folder:
+    from platform_assets.storage.stores.azure import AzureFolder
+
+    return AzureFolder(location, project.deployment)
+
+
+def _gcs(project: Project, location: str) -> Folder:
+    from google.auth.credentials import AnonymousCredentials
+
+    from platform_assets.storage.stores.gcs import GCSFolder
+
+    if emulator := project.deployment.storage_emulator_host:
+        return GCSFolder(location, AnonymousCredentials(), emulator)  # type: ignore[no-untyped-call]
+    return GCSFolder(location, identity.for_google(project.deployment.google_application_credentials), None)
+
+
+_STORES = {"s3": (_s3, "aws"), "gs": (_gcs, "gcp"), **dict.fromkeys(("https", "http", "azure"), (_azure, "azure"))}

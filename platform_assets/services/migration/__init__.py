@@ -1,0 +1,1 @@
+"""Runs validations for a project, and reports on them."""

@@ -1,0 +1,1 @@
+"""A folder of files, on disk or in an object store."""

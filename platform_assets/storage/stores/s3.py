@@ -1,0 +1,68 @@
+"""A folder on Amazon S3, or on a server that speaks its protocol."""
+
+import shutil
+from collections.abc import Iterator
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+
+import urllib3
+from boto3.exceptions import S3UploadFailedError
+from botocore import exceptions
+
+from platform_assets.storage.stores.bucket import BucketFolder, Listed
+
+_NO_ANSWER = (
+    exceptions.ConnectionError,
+    exceptions.HTTPClientError,
+    exceptions.IncompleteReadError,
+    exceptions.FlexibleChecksumError,
+    urllib3.exceptions.HTTPError,
+)
+# S3 gives these a status of 400 or 409, though the same request can work the next time.
+_TRY_AGAIN = ("RequestTimeout", "BadDigest", "ConditionalRequestConflict", "OperationAborted")
+
+
+class S3Folder(BucketFolder):
+    credentials = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the machine's role"
+
+    def __init__(self, location: str, client: Any) -> None:
+        self._client = client
+        self._bucket, _, prefix = location.partition("://")[2].partition("/")
+        super().__init__(location, prefix)
+
+    def _list(self, prefix: str, deep: bool = False) -> Iterator[Listed]:
+        pages = self._client.get_paginator("list_objects_v2").paginate(
+            Bucket=self._bucket, Prefix=prefix, **({} if deep else {"Delimiter": "/"})
+        )
+        for page in pages:
+            for each in page.get("Contents", ()):
+                yield each["Key"], each["LastModified"], each["Size"], each["ETag"]
+
+    def _download(self, key: str, version: str, path: Path) -> None:
+        answer = self._client.get_object(Bucket=self._bucket, Key=key, IfMatch=version)
+        with path.open("wb") as file:
+            shutil.copyfileobj(answer["Body"], file, 2**20)
+
+    def _upload(self, path: Path, key: str) -> None:
+        self._client.upload_file(str(path), self._bucket, key)
+
+    def _delete(self, key: str, version: str) -> None:
+        try:
+            self._client.delete_object(Bucket=self._bucket, Key=key, IfMatch=version)
+        except exceptions.ClientError as error:
+            if error.response["Error"]["Code"] != "NotImplemented":  # Conditional deletes are newer than many servers.
+                raise
+            self._client.delete_object(Bucket=self._bucket, Key=key)
+
+    def _read_error(self, error: Exception) -> tuple[int | None, str] | None:
+        if isinstance(error, S3UploadFailedError) and isinstance(error.__context__, exceptions.ClientError):
+            error = error.__context__
+        if isinstance(error, exceptions.ClientError):
+            code = error.response["Error"].get("Code", "no code")
+            return None if code in _TRY_AGAIN else error.response["ResponseMetadata"]["HTTPStatusCode"], code
+        if isinstance(error, _NO_ANSWER):
+            return None, type(error).__name__
+        if isinstance(error, exceptions.BotoCoreError):  # No credentials, or a name that no bucket can have.
+            return HTTPStatus.BAD_REQUEST, type(error).__name__
+        return None

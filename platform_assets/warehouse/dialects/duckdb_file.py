@@ -1,0 +1,153 @@
+"""The embedded warehouse's file, which only one process at a time may open for writing."""
+
+import logging
+import re
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+from filelock import FileLock, Timeout
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
+
+from platform_assets.core.errors import CouldNotRun, Unavailable
+from platform_assets.storage.atomic import replacing
+from platform_assets.warehouse.dialects.duckdb import Catalog, DuckDBSession
+from platform_assets.warehouse.session import Session
+
+log = logging.getLogger(__name__)
+
+# DuckDB spills to disk past this, so a load's memory does not follow the size of its file.
+MEMORY_LIMIT = "400MB"
+# Opening and closing the file costs more than loading a small file, so a writer keeps it,
+# and looks this often whether another of our runs is waiting.
+KEEP_SECONDS = 1
+
+
+class DuckDBWarehouse:
+    def __init__(self, path: Path, wait_seconds: float, patient: bool = True) -> None:
+        """`wait_seconds` bounds the wait for other programs. Unless `patient`, it bounds that for our own runs too."""
+        self._path, self._wait_seconds, self._patient = path, wait_seconds, patient
+        self._threads = threading.RLock()
+        self._processes = FileLock(path.parent / ".work" / "warehouse.lock", thread_local=False)
+        self._door = path.parent / ".work" / "warehouse.door.lock"
+        self._catalog: Catalog = {}  # No one else can change a table while the file is kept.
+        self._kept: duckdb.DuckDBPyConnection | None = None
+        self._kept_since = 0.0
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        with self._threads:
+            connection = self._kept or self._open_to_write()
+            try:
+                connection.begin()
+                yield DuckDBSession(connection, in_transaction=True, catalog=self._catalog)
+                connection.commit()
+            except BaseException as error:
+                self.release()
+                if isinstance(error, duckdb.Error):
+                    raise CouldNotRun(f"The warehouse {self._path} could not take the change: {error}") from error
+                raise
+            if time.monotonic() - self._kept_since > KEEP_SECONDS:
+                self._kept_since = time.monotonic()
+                if self._is_awaited():
+                    self.release()
+
+    @contextmanager
+    def reading(self, stages: bool = False) -> Iterator[Session]:
+        with self._threads:
+            if self._kept:
+                yield DuckDBSession(self._kept, catalog=self._catalog)
+                return
+            with self._open_to_read() as connection:
+                connection.execute("set TimeZone = 'UTC'")
+                try:
+                    yield DuckDBSession(connection)
+                except duckdb.Error as error:
+                    raise CouldNotRun(f"The warehouse {self._path} could not be read: {error}") from error
+
+    def release(self) -> None:
+        with self._threads:
+            if self._kept:
+                connection, self._kept, self._catalog = self._kept, None, {}
+                try:
+                    connection.close()
+                finally:
+                    self._processes.release()
+
+    def _is_awaited(self) -> bool:
+        try:
+            with FileLock(self._door, blocking=False):
+                return False
+        except Timeout:
+            return True
+
+    def _queue(self) -> None:
+        """Whoever is next in line holds the door, so a writer that lets go cannot slip straight back in."""
+        limit = -1 if self._patient else self._wait_seconds
+        try:
+            with FileLock(self._door, timeout=limit):
+                try:
+                    self._processes.acquire(timeout=2 * KEEP_SECONDS if self._patient else limit)
+                except Timeout:
+                    if not self._patient:
+                        raise
+                    log.info("Waiting for another run to finish writing to the warehouse.")
+                    self._processes.acquire()
+        except Timeout:
+            raise Unavailable("A run is writing to the warehouse.") from None
+
+    def _open_to_read(self) -> duckdb.DuckDBPyConnection:
+        if not self._path.exists():
+            return duckdb.connect()
+        self._queue()
+        try:
+            return self._connect(read_only=True)
+        finally:
+            self._processes.release()
+
+    def _open_to_write(self) -> duckdb.DuckDBPyConnection:
+        self._queue()
+        try:
+            if not self._path.exists():
+                self._create()
+            self._kept = self._connect(read_only=False)
+        except BaseException:
+            self._processes.release()
+            raise
+        self._kept.execute(
+            f"set TimeZone = 'UTC'; set memory_limit = '{MEMORY_LIMIT}'; set preserve_insertion_order = false"
+        )
+        self._kept_since = time.monotonic()
+        return self._kept
+
+    def _create(self) -> None:
+        """DuckDB would make it in place, and never again open a file whose header was cut short."""
+        try:
+            with replacing(self._path) as draft:
+                draft.unlink(missing_ok=True)
+                duckdb.connect(draft).close()
+        except duckdb.Error as error:
+            raise CouldNotRun(f"The warehouse {self._path} cannot be created: {error}") from None
+
+    def _connect(self, read_only: bool) -> duckdb.DuckDBPyConnection:
+        def attempt() -> duckdb.DuckDBPyConnection:
+            try:
+                return duckdb.connect(self._path, read_only=read_only)
+            except duckdb.Error as error:
+                if "lock" not in str(error) and not isinstance(error, duckdb.ConnectionException):
+                    raise CouldNotRun(f"The warehouse {self._path} cannot be opened: {error}") from None
+                holder = re.search(r"held in (.*?\(PID \d+\))", str(error))
+                raise Unavailable(
+                    f"{self._path} is open in {holder[1] if holder else 'another connection'}, and was still after "
+                    f"{self._wait_seconds:g} s. Close that connection or let it finish, then try again."
+                ) from None
+
+        return Retrying(
+            retry=retry_if_exception_type(Unavailable),
+            stop=stop_after_delay(self._wait_seconds),
+            wait=wait_exponential(multiplier=0.02, max=0.1),
+            reraise=True,
+        )(attempt)

@@ -1,0 +1,84 @@
+"""Amazon Redshift, for serving gold. It speaks PostgreSQL's protocol, and takes rows by COPY from S3."""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import ClassVar
+
+import sqlalchemy as sa
+
+from platform_assets.core.queries import literal
+from platform_assets.storage.stores.bucket import BucketFolder
+from platform_assets.warehouse.dialects.postgresql import PostgreSQLSession
+from platform_assets.warehouse.schema import Column, Table
+from platform_assets.warehouse.server import CONNECT_SECONDS, Driver
+from platform_assets.warehouse.server_database import ServerWarehouse
+
+PORT = 5439
+# Both come with the SQLSTATE of an internal error, where PostgreSQL has one for a conflict.
+_CONFLICTS = ("Serializable isolation violation", "conflict with concurrent transaction")
+
+
+class _RedshiftSession(PostgreSQLSession):
+    bucket: ClassVar[BucketFolder]
+    role: ClassVar[str | None]
+    reusable = False
+
+    @classmethod
+    def driver_for(cls, url: sa.URL) -> Driver:
+        import psycopg
+
+        given = url.set(drivername="postgresql", port=url.port or PORT).render_as_string(hide_password=False)
+
+        def connect() -> psycopg.Connection:
+            # Redshift calls its encoding UNICODE, which psycopg does not know, and takes no parameter in some statements.
+            return psycopg.connect(
+                given, client_encoding="utf8", connect_timeout=CONNECT_SECONDS, cursor_factory=psycopg.ClientCursor
+            )
+
+        return Driver(connect, psycopg.Error)
+
+    def begin(self) -> None:
+        """It has no advisory locks and enforces no key. Only serving writes here, and that takes turns by itself."""
+
+    @staticmethod
+    def is_transient(error: Exception) -> bool:
+        return PostgreSQLSession.is_transient(error) or any(words in str(error) for words in _CONFLICTS)
+
+    def columns(self, table: str) -> list[Column]:
+        """Only their names, which is all that serving asks."""
+        where = "table_schema = current_schema() and table_name = ? order by ordinal_position"
+        return [
+            Column(name, "text")
+            for (name,) in self.execute(f"select column_name from information_schema.columns where {where}", [table])
+        ]
+
+    def type_of(self, column: Column) -> str:
+        # Its lengths are in bytes, and its `text` holds 256.
+        return (
+            f"varchar({column.length * 4 if column.length else 65535})"
+            if column.kind == "text"
+            else super().type_of(column)
+        )
+
+    @contextmanager
+    def stage(self, table: Table, files: Sequence[Path]) -> Iterator[str]:
+        self.execute(self._stage_ddl(stage := f"_stage_{next(self._stages)}", table))
+        for path in files:
+            # COPY reads every key that starts with the one given, so that must start no other.
+            sent = self.bucket.put(path, f"serving/{uuid.uuid4()}.parquet")
+            try:
+                role = literal(self.role) if self.role else "default"
+                self.execute(
+                    f"copy {stage} from {literal(f'{self.bucket.location}/{sent.name}')} iam_role {role} format as parquet"
+                )
+            finally:
+                self.bucket.delete(sent)
+        yield stage
+
+
+def redshift(url: sa.URL, bucket: BucketFolder, role: str | None, batch_size: int) -> ServerWarehouse:
+    return ServerWarehouse(
+        url, type("RedshiftSession", (_RedshiftSession,), {"bucket": bucket, "role": role}), batch_size
+    )

@@ -1,0 +1,88 @@
+"""From two connections to a config."""
+
+import json
+
+import pytest
+import yaml
+
+from platform_assets.core.errors import ConfigError
+from platform_assets.migration.config.auto_config import discover
+from platform_assets_tests.servers import PASSWORD
+
+
+def discovered(move, variables, include=(), exclude=()):
+    move.home.variables(**variables)
+    move.config.write_text(text := discover(variables, None, include, exclude, move.home.root)[0])
+    return {each["name"]: each for each in yaml.safe_load(text)["tables"]}, text
+
+
+def test_chinook_is_paired_from_two_connection_strings_and_has_one_cause(chinook):
+    move, names = chinook
+    move.home.variables(SOURCE_DB_URI=f"sqlite:///{move.source.path}", TARGET_DB_URI=move.target.url)
+    summary = json.loads(move.home.run("validate", "--auto", "--ci", "--auto-config-out", "found.yml", exits=2).stdout)
+    text = (move.home.root / "found.yml").read_text()
+    tables = {each["name"]: each for each in yaml.safe_load(text)["tables"]}
+    assert (sorted(tables), tables["playlist_track"]["pk"], PASSWORD in text) == (
+        names,
+        ["playlist_id", "track_id"],
+        False,
+    )
+    assert (tables["invoice_line"]["source_table"], tables["invoice_line"]["column_map"]["UnitPrice"]) == (
+        "InvoiceLine",
+        "unit_price",
+    )
+    report = json.loads((move.home.data / "reports" / f"{summary['run_id']}.json").read_text())
+    assert [(each["description"], each["count"]) for each in report["causes"]] == [("A trailing space was trimmed", 8)]
+    assert report["agents"]["column_profiling"]["status"] == "PASS"
+
+
+def test_renames_are_paired_and_what_is_left_is_a_finding(between):
+    move = between("duckdb", "duckdb")
+    move.source.run(
+        """create table Categories as select range as cat_no, 'n' || range as label, 'f' || range as f, 'l' || range as l from range(20);
+        alter table Categories add primary key (cat_no); create table tbl_x1 as select 1 as id, 2 as a, 3 as b;
+        create table "lost ${HOME}" (id int); create table audit (id int)"""
+    )
+    move.target.run(
+        """create table category as select range as id, 'n' || range as title, 'f' || range || ' l' || range as who from range(20);
+        alter table category add primary key (id); create table things as select 1 as id, 2 as a, 3 as b; create table stray (n int)"""
+    )
+    variables = {"SOURCE_DB_NAME": "old", "SOURCE_DB_TYPE": "duckdb", "TARGET_DB_URI": "duckdb:///new"}
+    tables, text = discovered(move, variables, exclude=["AUDIT"])
+    assert (tables["category"]["column_map"], tables["things"]["source_table"]) == (
+        {"cat_no": "id", "label": "title"},
+        "tbl_x1",
+    )
+    assert ("A guess" in text, "type: merge" in text, '# Left out: ["audit"]' in text) == (True, True, True)
+    move.validate(force=True)
+    assert [(each.table, each.severity) for each in move.last.findings] == [
+        ("lost ${HOME}", "HIGH"),
+        ("stray", "MEDIUM"),
+    ]
+    assert (list(discovered(move, variables, include=["category"])[0]), move.validate().status) == (
+        ["category"],
+        "PASS",
+    )
+    with pytest.raises(ConfigError, match="Neither side has a table nope"):
+        discovered(move, variables, include=["nope"])
+
+
+def test_the_references_variables_lead_from_mongodb_to_the_schema_target(between):
+    move = between("mongodb", "postgresql")
+    move.source.insert("users", [{"_id": "a", "createdAt": "x", "address": {"city": "Porto"}}])
+    move.target.run(
+        "create schema target; create table target.users as select 'a' as id, 'x' as created_at, 'Porto' as address_city; alter table target.users add primary key (id)"
+    )
+    port, name = move.target.url.rpartition(":")[2].split("/")
+    target = {"HOST": "127.0.0.1", "PORT": port, "USER": "loader", "PASSWORD": PASSWORD, "NAME": name}
+    move.home.variables(
+        SOURCE_DB_URI=move.source.url,
+        SOURCE_DB_NAME=move.source.mongo.name,
+        **{f"TARGET_DB_{k}": v for k, v in target.items()},
+    )
+    move.config.write_text(printed := move.home.run("validate", "--discover").stdout)
+    assert (PASSWORD in printed, yaml.safe_load(printed)["tables"][0]["pk"], move.validate().status) == (
+        False,
+        ["id"],
+        "PASS",
+    )
