@@ -123,7 +123,7 @@ class Home:
             self.source()
         self.drop(content, name)
         outcome = self.ingest(force)
-        assert outcome.faults == []
+        assert outcome.errors == []
         (load,) = outcome.loads
         return load
 
@@ -160,7 +160,7 @@ class Home:
     def feed(self, purchases=None, extras=None, items=None):
         self.drop_feeds(purchases, extras, items)
         outcome = self.ingest()
-        assert outcome.faults == []
+        assert outcome.errors == []
         return outcome.loads
 
     def metric(self, name="gmv"):

@@ -13,7 +13,7 @@ from platform_assets.migration.diff import differences
 from platform_assets.migration.reports import report_files
 from platform_assets.migration.run.record import Request
 from platform_assets.migration.run.validation import Validation
-from platform_assets.services.migration.run_store import open_ledger
+from platform_assets.services.migration.run_store import open_run_store
 
 ENGINES = ("postgresql", "mariadb", "mongodb", "sqlite", "duckdb", "parquet")
 ONE_TABLE = "tables: [{name: t, pk: id}]"
@@ -85,17 +85,17 @@ class Move:
         self.target.run(f"{script}; {then}".strip("; "))
 
     @property
-    def ledger(self):
-        return open_ledger(self.home.project)
+    def run_store(self):
+        return open_run_store(self.home.project)
 
     def validate(self, run_id=None, **flags):
-        validation = Validation(self.home.project, self.ledger)
+        validation = Validation(self.home.project, self.run_store)
         with validation.starting(Request(config=str(self.config), **flags), run_id) as begun:
             self.last = validation.finish(*begun)
         return self.last
 
     def decide(self, verdict="approved", **flags):
-        validation = Validation(self.home.project, self.ledger)
+        validation = Validation(self.home.project, self.run_store)
         with validation.resuming(self.last.run_id, verdict, "lead", "known", flags) as begun:
             self.last = validation.finish(*begun)
         return self.last
@@ -105,7 +105,7 @@ class Move:
         run = self.validate(force=True, **flags)
         assert not run.errors, run.errors[0]
         assert not run.unreconciled, run.findings
-        folder = self.ledger.folder(run.run_id)
+        folder = self.run_store.folder(run.run_id)
         found = [row for table in run.tables.values() if table.file for row in differences.read(folder / table.file)]
         return sorted(found, key=repr)
 
@@ -114,4 +114,4 @@ class Move:
 
     @property
     def report(self):
-        return json.loads(report_files.fetched(self.ledger, self.last).read_text())
+        return json.loads(report_files.fetched(self.run_store, self.last).read_text())

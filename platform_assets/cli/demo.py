@@ -9,7 +9,7 @@ import click
 from platform_assets.cli import dlq, findings, reporting
 from platform_assets.cli.metrics import publishing
 from platform_assets.cli.metrics.show import show_metric
-from platform_assets.cli.output import DATA_AT_FAULT, say
+from platform_assets.cli.output import BAD_DATA, say
 from platform_assets.core.config import environment
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import SETTINGS_FILE, Project, project_root
@@ -55,8 +55,8 @@ def demo(context: click.Context) -> None:
         outcome = launcher.ingest(sources_of(project))
         reporting.show_loads(outcome.loads)
         reporting.show_messages(outcome.loads)
-        if outcome.faults:
-            raise CouldNotRun(outcome.faults[0])
+        if outcome.errors:
+            raise CouldNotRun(outcome.errors[0])
 
     def build(name: str) -> bool:
         update = publishing.bring_up_to_date(launcher, name, last)
@@ -93,4 +93,4 @@ def demo(context: click.Context) -> None:
     click.echo()
     context.invoke(findings.differences, run_id=checked.run_id, form="table")
     click.echo(f"\nSee it all in Dagster: platform-assets --project {project.root} dev")
-    context.exit(0 if sound else DATA_AT_FAULT)
+    context.exit(0 if sound else BAD_DATA)

@@ -55,7 +55,7 @@ def export(folder: Path | None, source: str | None, form: str, output: Path | No
     with open_warehouse(project) as warehouse, warehouse.reading() as session:
         rows = open_rows(session, known_source(project, source))
         log = load_log.loads(session)
-    rejected = unresolved.standing_rejections(log)
+    rejected = unresolved.unresolved_rejections(log)
     declared = {each.table_name: each for each in sources_of(project)}
     written = False
     for name in dict.fromkeys(row.source for row in rows):

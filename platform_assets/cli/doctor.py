@@ -2,7 +2,7 @@
 
 import click
 
-from platform_assets.cli.output import COULD_NOT_RUN, DATA_AT_FAULT, format_option, say, show
+from platform_assets.cli.output import BAD_DATA, COULD_NOT_RUN, format_option, say, show
 
 
 @click.command()
@@ -15,7 +15,7 @@ def doctor(context: click.Context, form: str) -> None:
     found = list(diagnose(context.obj))
     show(("check", "status", "message"), found, form)
     statuses = {each.status for each in found}
-    code = COULD_NOT_RUN if "error" in statuses else DATA_AT_FAULT if "fault" in statuses else 0
+    code = COULD_NOT_RUN if "error" in statuses else BAD_DATA if "fault" in statuses else 0
     say(
         "Fix each error and fault above, then run this again."
         if code

@@ -26,7 +26,7 @@ _COLUMNS = ("table", "kind", "key", "column", "source_value", "target_value")
 
 def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
     from platform_assets.migration.reports import report, report_files
-    from platform_assets.services.migration.run_store import open_ledger
+    from platform_assets.services.migration.run_store import open_run_store
 
     command = "platform-assets" + f" --project {shlex.quote(str(project.root))}" * (project.root != project_root())
     rows = [
@@ -64,10 +64,10 @@ def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
     if any(table.differences for table in run.tables.values()):
         said.append(f"Every difference: {command} differences {run.run_id}")
     if not run.request.skip_reports:
-        said.append(f"Report: {report_files.location(ledger := open_ledger(project), run)}, and its .pdf")
+        said.append(f"Report: {report_files.location(run_store := open_run_store(project), run)}, and its .pdf")
         if any(table.repair for table in run.tables.values()):
             said.append(
-                f"Repair SQL, to read before you run it: {report_files.location(ledger, run, report_files.REPAIR)}"
+                f"Repair SQL, to read before you run it: {report_files.location(run_store, run, report_files.REPAIR)}"
             )
     if run.state == "paused":
         said.append("To compare every row now, and accept nothing, run it again with --force.")
@@ -85,15 +85,15 @@ def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
 def differences(folder: Path | None, run_id: str, only: str | None, form: str) -> None:
     """List every missing, extra and duplicated row, and every changed cell, that a validation found."""
     from platform_assets.migration.diff.differences import read
-    from platform_assets.services.migration.run_store import open_ledger
+    from platform_assets.services.migration.run_store import open_run_store
 
-    ledger = open_ledger(Project.open(folder))
-    run = ledger.read(run_id)
+    run_store = open_run_store(Project.open(folder))
+    run = run_store.read(run_id)
     if only and only not in run.plan.tables:
         raise ConfigError(f"That run has no table {only}. It has {listed(run.plan.tables, 30)}.")
     files = {name: table.file for name in run.plan.tables if (table := run.tables.get(name)) and table.file}
     files = {name: file for name, file in files.items() if only in (None, name)}
-    rows = ((name, *row) for name, file in files.items() for row in read(ledger.file(run_id, file)))
+    rows = ((name, *row) for name, file in files.items() for row in read(run_store.file(run_id, file)))
     if form != "table":
         show(_COLUMNS, rows, form)
     elif files:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from platform_assets.cli.output import COULD_NOT_RUN, DATA_AT_FAULT, format_option, say
+from platform_assets.cli.output import BAD_DATA, COULD_NOT_RUN, format_option, say
 from platform_assets.cli.reporting import INGEST_COLUMNS, show_loads, show_messages
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
@@ -25,7 +25,7 @@ def ingest(context: click.Context, /, files: tuple[str, ...], force: bool, form:
     """
     from platform_assets.core.state import has_state, open_state
     from platform_assets.ingestion.inbox import incoming
-    from platform_assets.ingestion.load.outcome import UNDER_WAY
+    from platform_assets.ingestion.load.outcome import IN_FLIGHT
     from platform_assets.services.folders import Paths, absolute, folders_of
     from platform_assets.services.sources import sources_of
 
@@ -37,20 +37,20 @@ def ingest(context: click.Context, /, files: tuple[str, ...], force: bool, form:
         folders = folders_of(project, paths)
         batches, loads = incoming.assign(folders.arrivals(named), sources)
     except (CouldNotRun, OSError) as error:
-        from platform_assets.services.alerts import tell_fault
+        from platform_assets.services.alerts import notify_error
 
         if not named:
-            tell_fault(project, "ingest could not run", error)
+            notify_error(project, "ingest could not run", error)
         raise
     faults: list[str] = []
     # A load that was cut short may have left work, though its file has gone.
-    names = {*batches, *(open_state(project).read(UNDER_WAY) if has_state(project) else ())}
+    names = {*batches, *(open_state(project).read(IN_FLIGHT) if has_state(project) else ())}
     if busy := [source for source in sources if source.table_name in names]:
         from platform_assets.defs.launch import open_launcher
 
         with open_launcher(project, sources=sources) as launcher:
             outcome = launcher.ingest(busy, named, force, paths)
-        loads, faults = outcome.loads + loads, outcome.faults
+        loads, faults = outcome.loads + loads, outcome.errors
     if form != "table":
         show_loads(loads, (*INGEST_COLUMNS, "message"), form)
     elif loads:
@@ -60,4 +60,4 @@ def ingest(context: click.Context, /, files: tuple[str, ...], force: bool, form:
         say(f"No file is waiting in {folders.inbox}.")
     for fault in faults:
         say(f"Error: {fault}")
-    context.exit(COULD_NOT_RUN if faults else DATA_AT_FAULT if any(load.status == "rejected" for load in loads) else 0)
+    context.exit(COULD_NOT_RUN if faults else BAD_DATA if any(load.status == "rejected" for load in loads) else 0)

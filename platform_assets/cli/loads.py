@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from platform_assets.cli.metrics import publishing
-from platform_assets.cli.output import DATA_AT_FAULT, format_option, say
+from platform_assets.cli.output import BAD_DATA, format_option, say
 from platform_assets.cli.reporting import LOG_COLUMNS, show_loads, show_messages
 from platform_assets.core.project import Project
 from platform_assets.core.wording import listed, printable
@@ -28,7 +28,7 @@ def list_loads(folder: Path | None, form: str) -> None:
     with open_warehouse(Project.open(folder)) as warehouse, warehouse.reading() as session:
         log = load_log.loads(session)
     show_loads(log, LOG_COLUMNS if form == "table" else (*LOG_COLUMNS, "message", "kept_path", "run_id"), form)
-    if form == "table" and (unanswered := unresolved.standing_rejections(log)):
+    if form == "table" and (unanswered := unresolved.unresolved_rejections(log)):
         say(
             f"\nRejected, and neither corrected nor dismissed: {listed([f'load {load.load_id}' for load in unanswered])}."
         )
@@ -49,4 +49,4 @@ def undo(context: click.Context, load_id: int) -> None:
         )
         updates = publishing.restate_after_undo(launcher, load.source) if load.status == "undone" else []
     publishing.show_changes(updates, of_gmv=[each.metric for each in updates] == ["gmv"])
-    context.exit(0 if all(each.is_sound for each in updates) else DATA_AT_FAULT)
+    context.exit(0 if all(each.is_sound for each in updates) else BAD_DATA)

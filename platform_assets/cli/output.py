@@ -13,7 +13,7 @@ import click
 
 from platform_assets.core.wording import printable
 
-DATA_AT_FAULT, COULD_NOT_RUN = 1, 4
+BAD_DATA, COULD_NOT_RUN = 1, 4
 
 format_option = click.option(
     "--format", "form", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import click
 from pydantic import ValidationError
 
-from platform_assets.cli.output import DATA_AT_FAULT, format_option, say
+from platform_assets.cli.output import BAD_DATA, format_option, say
 from platform_assets.cli.reporting import INGEST_COLUMNS, known_source, show_loads, show_messages
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
-from platform_assets.core.wording import faults
+from platform_assets.core.wording import describe_errors
 
 if TYPE_CHECKING:
     from platform_assets.ingestion.inbox.incoming import Arrival
@@ -50,13 +50,13 @@ def infer(context: click.Context, /, file: str, **options: object) -> None:
                 (arrival := _arrival(context, file)).fetch(Path(scratch)), given, reserved=FEEDS
             )
     except ValidationError as error:
-        raise ConfigError(f"{faults(error)}.") from None
+        raise ConfigError(f"{describe_errors(error)}.") from None
     click.echo(inferred.code, nl=False)
     for remark in inferred.remarks:
         say(remark)
     if inferred.loads:
         say(f"This loads {arrival.name}; read its comments. Save it as sources/{inferred.table_name}.py.")
-    context.exit(0 if inferred.loads else DATA_AT_FAULT)
+    context.exit(0 if inferred.loads else BAD_DATA)
 
 
 @source.command()
@@ -86,4 +86,4 @@ def check(context: click.Context, file: str, name: str | None, form: str) -> Non
     if form == "table":
         show_messages([load])
     say("\nThat is what `ingest` would do. Nothing was written.")
-    context.exit(DATA_AT_FAULT if load.status == "rejected" else 0)
+    context.exit(BAD_DATA if load.status == "rejected" else 0)

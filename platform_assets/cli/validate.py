@@ -65,7 +65,7 @@ def validate(context: click.Context, /, config: Path | None, log_level: str, res
     Exit codes: 0 passed, 1 failed, 2 go-live is blocked, 3 paused for review, 4 could not run.
     """
     from platform_assets.migration.reports import report
-    from platform_assets.services.migration.run_store import open_ledger
+    from platform_assets.services.migration.run_store import open_run_store
 
     logging.getLogger("platform_assets").setLevel(log_level)
     project = Project.open(context.obj)
@@ -87,7 +87,7 @@ def validate(context: click.Context, /, config: Path | None, log_level: str, res
         raise ConfigError("To decide on a run, give --resume, --run-id, --approve and --approved-by together.")
     if resume:
         flags["resume"] = flags.pop("run_id")
-        config = config or project.root / open_ledger(project).read(flags["resume"]).request.config
+        config = config or project.root / open_run_store(project).read(flags["resume"]).request.config
     if flags["report_dir"]:
         flags["report_dir"] = str(flags["report_dir"].absolute())
     with open_launcher(project, path := _config(project, config, must_exist=not resume)) as launcher:

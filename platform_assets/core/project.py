@@ -15,7 +15,7 @@ from platform_assets.core.config.deployment import MODELS, Deployment, read_vari
 from platform_assets.core.config.settings import Settings
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.secrets.variables import Variables
-from platform_assets.core.wording import faults
+from platform_assets.core.wording import describe_errors
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ class Project:
         try:
             settings = Settings.model_validate(given)
         except ValidationError as error:
-            raise ConfigError(f"{SETTINGS_FILE}: {faults(error)}.") from None
+            raise ConfigError(f"{SETTINGS_FILE}: {describe_errors(error)}.") from None
         if secrets := settings.secrets.kept_in:
             _refuse_prefixes(secrets, variables.get("ENV_STATE"))
             read_config(file, variables, secrets)  # Or a setting would hold a secret's name in place of its value.

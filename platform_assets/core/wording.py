@@ -45,7 +45,7 @@ def listed(items: Sequence[str], limit: int = 10) -> str:
     return ", ".join(items[:limit]) + more
 
 
-def faults(error: ValidationError) -> str:
+def describe_errors(error: ValidationError) -> str:
     """What is wrong with some settings. Their values are left out, since one may be a secret."""
     found = []
     for fault in error.errors():

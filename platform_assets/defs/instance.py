@@ -5,7 +5,7 @@ import yaml
 
 from platform_assets.core.project import Project
 from platform_assets.starter.scaffold import prepare_instance
-from platform_assets.storage.locks import turn
+from platform_assets.storage.locks import local_lock
 
 _STORAGE_SETTINGS = {"storage", "run_storage", "event_log_storage", "schedule_storage", "local_artifact_storage"}
 _KEPT_OPEN = {"module": "platform_assets.defs.sqlite_storage", "class": "KeptOpenStorage"}
@@ -13,7 +13,7 @@ _KEPT_OPEN = {"module": "platform_assets.defs.sqlite_storage", "class": "KeptOpe
 
 def open_instance(project: Project) -> dg.DagsterInstance:
     # Two processes that both create the instance's tables would trip over each other.
-    with turn(project.work, "dagster"):
+    with local_lock(project.work, "dagster"):
         home = prepare_instance(project)
         settings = home / "dagster.yaml"
         chosen = set((yaml.safe_load(settings.read_bytes()) if settings.exists() else None) or ())

@@ -61,7 +61,7 @@ def plain_failures(
         # Only our own messages are known to hold no secret and no row.
         cause = str(error) if expected else f"Unexpected {type(error).__name__}. The run's log in Dagster has the rest."
         with suppress(CouldNotRun):
-            alerts.tell_fault(project.open(), f"{context.run.job_name} could not run", cause, context.run.run_id)
+            alerts.notify_error(project.open(), f"{context.run.job_name} could not run", cause, context.run.run_id)
         if not expected:
             if (hidden := without_secrets(told := traceback.format_exc())) == told:
                 raise
@@ -76,7 +76,7 @@ def _describe(span: telemetry.Span, found: object) -> None:
         return
     rejected = sum(load.status == "rejected" for load in found.loads)
     span.set(
-        status="failed" if found.faults else "rejected" if rejected else "done",
+        status="failed" if found.errors else "rejected" if rejected else "done",
         files=len(found.loads),
         files_rejected=rejected,
         rows_read=sum(load.rows_read for load in found.loads),

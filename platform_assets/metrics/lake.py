@@ -15,7 +15,7 @@ from platform_assets.core.queries import literal
 from platform_assets.metrics.naming import GMV, Naming
 from platform_assets.storage.full_disk import DiskFull, is_full
 from platform_assets.storage.lake_files import LakeFiles
-from platform_assets.storage.locks import shared_turn
+from platform_assets.storage.locks import distributed_lock
 
 # DuckDB spills to disk past this, so memory does not follow the size of the lake.
 MEMORY_LIMIT = "600MB"
@@ -46,7 +46,7 @@ class Lake:
     @contextmanager
     def lock(self) -> Iterator[Path]:
         """No other run changes the metric's silver or gold meanwhile. It yields a scratch folder."""
-        with shared_turn(self.project, self.naming.lock) as scratch, self.plain_errors():
+        with distributed_lock(self.project, self.naming.lock) as scratch, self.plain_errors():
             self._spill_to(scratch / "spill")  # What a killed run leaves there is cleared by the next.
             yield scratch
 

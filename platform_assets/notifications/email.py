@@ -10,7 +10,7 @@ from email.utils import formatdate, make_msgid, parseaddr
 
 from platform_assets.core.config.deployment import Mail
 from platform_assets.core.wording import printable
-from platform_assets.notifications.notification import Notice, NotSent
+from platform_assets.notifications.notification import Notification, NotSent
 
 TIMEOUT_SECONDS = 15
 _IMPLICIT_TLS_PORT = 465
@@ -42,7 +42,7 @@ def try_signing_in(mail: Mail) -> None:
         server.noop()
 
 
-def send(mail: Mail, notice: Notice, only: tuple[str, ...] = ()) -> None:
+def send(mail: Mail, notice: Notification, only: tuple[str, ...] = ()) -> None:
     """`only` limits a second try to the addresses that the first one missed."""
     with _signed_in(mail) as server:
         try:
@@ -71,7 +71,7 @@ def _connected(host: str, port: int) -> smtplib.SMTP:
     return server
 
 
-def _message(mail: Mail, notice: Notice) -> EmailMessage:
+def _message(mail: Mail, notice: Notification) -> EmailMessage:
     message = EmailMessage()
     subject = printable(" ".join(notice.subject.split()))  # A file's name may hold a line break.
     if "=?" in subject:  # The library would decode that, and write out whatever headers it stands for.

@@ -5,7 +5,7 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class Notice:
+class Notification:
     channel: Literal["email", "webhook"]
     subject: str
     text: str

@@ -11,8 +11,8 @@ from platform_assets.core.retries import pause_after
 from platform_assets.core.secrets.variables import Variables
 from platform_assets.core.state import StateStore
 from platform_assets.notifications import email
-from platform_assets.notifications.notification import Notice, NotSent
-from platform_assets.storage.locks import shared_turn
+from platform_assets.notifications.notification import Notification, NotSent
+from platform_assets.storage.locks import distributed_lock
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ LONGEST_RETRY_SECONDS = 3600
 _TOPIC = "outbox"
 
 
-def _send(variables: Variables, notice: Notice, only: tuple[str, ...]) -> None:
+def _send(variables: Variables, notice: Notification, only: tuple[str, ...]) -> None:
     try:
         if notice.channel == "email":
             email.send(read_variables(Mail, variables), notice, only)
@@ -34,7 +34,7 @@ def _send(variables: Variables, notice: Notice, only: tuple[str, ...]) -> None:
         raise NotSent(str(error).rstrip(".")) from None
 
 
-def put(state: StateStore, key: str, notice: Notice) -> None:
+def put(state: StateStore, key: str, notice: Notification) -> None:
     """The same key, put again while it waits, is still one notice."""
     state.write(_TOPIC, key, {"notice": asdict(notice), "tries": 0, "retry_at": 0, "only": []})
 
@@ -42,17 +42,17 @@ def put(state: StateStore, key: str, notice: Notice) -> None:
 def flush(state: StateStore, project: Project, seconds: float = 30) -> list[str]:
     """Sends what is due, for about `seconds`. Returns why any notice is still waiting. A failed send raises nothing."""
     variables = project.variables
-    with shared_turn(project, LOCK):
+    with distributed_lock(project, LOCK):
         deadline, down = time.monotonic() + seconds, set()
         for key, entry in sorted(state.read(_TOPIC).items(), key=lambda each: (each[1]["tries"], each[0])):
-            notice = Notice(**entry["notice"])
+            notice = Notification(**entry["notice"])
             if entry["retry_at"] > time.time() or notice.channel in down or time.monotonic() > deadline:
                 continue
             try:
                 _send(variables, notice, tuple(entry["only"]))
             except NotSent as error:
                 if error.gone:
-                    lost = Notice(
+                    lost = Notification(
                         "webhook",
                         f'The email "{notice.subject}" cannot be delivered',
                         f"No mailbox for {', '.join(error.gone)}.",

@@ -7,7 +7,7 @@ from requests.adapters import HTTPAdapter, Retry
 
 from platform_assets.core.config.deployment import Webhook
 from platform_assets.core.wording import printable
-from platform_assets.notifications.notification import Notice, NotSent
+from platform_assets.notifications.notification import Notification, NotSent
 
 TIMEOUT_SECONDS = 15
 MAX_CHARACTERS = 3500  # Slack advises staying under 4,000.
@@ -26,7 +26,7 @@ _WHEN_TOO_FAST = Retry(
 )
 
 
-def send(hook: Webhook, notice: Notice) -> None:
+def send(hook: Webhook, notice: Notification) -> None:
     if not hook.webhook_url:
         raise NotSent("set WEBHOOK_URL")
     text = f"{printable(notice.subject)}\n{notice.text}"

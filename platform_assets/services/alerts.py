@@ -17,8 +17,8 @@ from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.outcome import Outcome
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.notifications import outbox
-from platform_assets.notifications.notification import Notice
-from platform_assets.storage.locks import shared_turn
+from platform_assets.notifications.notification import Notification
+from platform_assets.storage.locks import distributed_lock
 from platform_assets.warehouse.connect import open_warehouse
 
 log = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ def expect_mail(project: Project, state: StateStore, run_id: str) -> None:
 
 def _queue_mail(project: Project, state: StateStore, sources: Sequence[Source]) -> None:
     owners = {source.table_name: tuple(source.notification_emails or ()) for source in sources}
-    with shared_turn(project, outbox.LOCK):
+    with distributed_lock(project, outbox.LOCK):
         if not (told := state.read(_TOLD).get("through")) or not project.variables.is_set("SMTP_HOST"):
             return
         since = max(datetime.fromisoformat(told["time"]), load_log.now() - OLDEST_NEWS)
@@ -65,7 +65,7 @@ def _queue_mail(project: Project, state: StateStore, sources: Sequence[Source]) 
             state.write(_TOLD, "through", {"time": max(str(load.finished_at) for load in new)})
 
 
-def _mail(load: Load, rows: Sequence[dead_letters.DeadRow], to: tuple[str, ...]) -> Notice:
+def _mail(load: Load, rows: Sequence[dead_letters.DeadRow], to: tuple[str, ...]) -> Notification:
     if load.status == "duplicate":
         what, advice = "was a duplicate", "If you meant to send new data, check that you picked the right file."
     elif load.status == "rejected":
@@ -83,7 +83,7 @@ def _mail(load: Load, rows: Sequence[dead_letters.DeadRow], to: tuple[str, ...])
         "\n".join(["Sample rows", *map(_sample, rows)]) * bool(rows),
     ]
     text = "\n\n".join(filter(None, [*parts, f"What to do\n{advice}", f"Source {load.source}, load {load.load_id}."]))
-    return Notice("email", f"{load.source_filename} {what}", text, to)
+    return Notification("email", f"{load.source_filename} {what}", text, to)
 
 
 def _sample(row: dead_letters.DeadRow) -> str:
@@ -92,11 +92,11 @@ def _sample(row: dead_letters.DeadRow) -> str:
 
 
 def summary(outcome: Outcome, unmatched: Sequence[Load]) -> tuple[str, str] | None:
-    if not outcome.loads and not outcome.faults:
+    if not outcome.loads and not outcome.errors:
         return None
     statuses = [f"{number:,} {status}" for status, number in Counter(load.status for load in outcome.loads).items()]
     subject = "Ingest: " + ", ".join(
-        [*statuses, *[f"{counted(len(outcome.faults), 'source')} could not load"] * bool(outcome.faults)]
+        [*statuses, *[f"{counted(len(outcome.errors), 'source')} could not load"] * bool(outcome.errors)]
     )
     # Counts only. Row values go to the file's owners, and not to a channel.
     files = [
@@ -104,32 +104,32 @@ def summary(outcome: Outcome, unmatched: Sequence[Load]) -> tuple[str, str] | No
         for load in outcome.loads
     ]
     strays = [f"{load.source_filename}: matches no source" for load in unmatched]
-    return subject, "\n".join(map(printable, [*outcome.faults, *files, *strays]))
+    return subject, "\n".join(map(printable, [*outcome.errors, *files, *strays]))
 
 
-def tell_of_incidents(project: Project, title: str, states: Mapping[str, str | None], run_id: str = "") -> None:
+def notify_incidents(project: Project, title: str, states: Mapping[str, str | None], run_id: str = "") -> None:
     """`states` has what is wrong under each name, or None. An incident is told when it begins, and not again until it has ended."""
     state, is_set = open_state(project), project.variables.is_set
-    with shared_turn(project, outbox.LOCK):
+    with distributed_lock(project, outbox.LOCK):
         ongoing = state.read(_INCIDENTS)
         for name, wrong in states.items():
             if wrong and name not in ongoing:
                 subject, text = f"{title} alert: {name}", wrong + f"\nRun {run_id}" * bool(run_id)
                 if is_set("WEBHOOK_URL"):
-                    outbox.put(state, f"incident {name} webhook", Notice("webhook", subject, text))
+                    outbox.put(state, f"incident {name} webhook", Notification("webhook", subject, text))
                 if is_set("SMTP_HOST") and is_set("DATA_TEAM_EMAIL"):
-                    outbox.put(state, f"incident {name} email", Notice("email", subject, text))
+                    outbox.put(state, f"incident {name} email", Notification("email", subject, text))
                 state.write(_INCIDENTS, name, {"since": load_log.now().isoformat()})
             elif not wrong and name in ongoing:
                 state.write(_INCIDENTS, name, None)
-    tell(project, [])
+    notify(project, [])
 
 
-def tell_fault(project: Project, subject: str, cause: object, run_id: str = "") -> None:
-    tell(project, [], run_id, (subject, str(cause)))
+def notify_error(project: Project, subject: str, cause: object, run_id: str = "") -> None:
+    notify(project, [], run_id, (subject, str(cause)))
 
 
-def tell(
+def notify(
     project: Project, sources: Sequence[Source], run_id: str = "", post: tuple[str, str] | None = None
 ) -> list[str]:
     """Queues what is new and sends what is due. Whatever goes wrong here, the loads stand."""
@@ -139,7 +139,9 @@ def tell(
         state = open_state(project)
         if post and project.variables.is_set("WEBHOOK_URL"):
             outbox.put(
-                state, f"run {run_id} {post[0]}", Notice("webhook", post[0], post[1] + f"\nRun {run_id}" * bool(run_id))
+                state,
+                f"run {run_id} {post[0]}",
+                Notification("webhook", post[0], post[1] + f"\nRun {run_id}" * bool(run_id)),
             )
         try:
             if sources:

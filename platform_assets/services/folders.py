@@ -12,7 +12,7 @@ from platform_assets.core.errors import ConfigError, MissingExtra
 from platform_assets.core.project import Project
 from platform_assets.storage.atomic import replacing
 from platform_assets.storage.lake_files import CachedLakeFiles, LakeFiles
-from platform_assets.storage.locks import turn
+from platform_assets.storage.locks import local_lock
 from platform_assets.storage.stores.bucket import BucketFolder
 from platform_assets.storage.stores.disk import DiskFolder
 from platform_assets.storage.stores.folder import Folder
@@ -86,9 +86,9 @@ def lake_files(project: Project) -> LakeFiles:
     @cache
     def permit() -> None:
         """Only a write notes the lake, so that a reader with a mistyped path leaves no trace."""
-        _agree_on_turns(project, store)
+        _agree_on_locks(project, store)
         if not noted.exists():
-            with turn(project.work, "lake location"), replacing(noted) as draft:
+            with local_lock(project.work, "lake location"), replacing(noted) as draft:
                 draft.write_text(location, encoding="utf-8")
 
     if not isinstance(store, BucketFolder):
@@ -97,7 +97,7 @@ def lake_files(project: Project) -> LakeFiles:
     return CachedLakeFiles(copy, store, permit=permit)
 
 
-def _agree_on_turns(project: Project, lake: Folder) -> None:
+def _agree_on_locks(project: Project, lake: Folder) -> None:
     """A machine that has only LAKE_PATH may read a shared lake. Its writes would take no turns with the others."""
     is_shared, is_marked = project.variables.is_set("STATE_DATABASE_URL"), lake.look(_SHARED_MARK)
     if is_marked and not is_shared:
@@ -106,7 +106,7 @@ def _agree_on_turns(project: Project, lake: Folder) -> None:
             f"delete {_SHARED_MARK} there."
         )
     if is_shared and not is_marked:
-        with turn(project.work, "lake location") as scratch:
+        with local_lock(project.work, "lake location") as scratch:
             (mark := scratch / _SHARED_MARK).write_text("Writers take turns through STATE_DATABASE_URL.\n", "utf-8")
             lake.put(mark, _SHARED_MARK)
 

@@ -4,7 +4,7 @@ from pydantic import ValidationError
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import SETTINGS_FILE, Project
-from platform_assets.core.wording import faults
+from platform_assets.core.wording import describe_errors
 from platform_assets.ingestion.sources.discovery import discover
 from platform_assets.ingestion.sources.feeds import feed_of
 from platform_assets.ingestion.sources.source import Source
@@ -45,7 +45,7 @@ def _feeds(project: Project) -> list[Source]:
         try:
             feeds.append(feed_of(options))
         except ValidationError as error:
-            raise ConfigError(f"{place}.{faults(error)}.") from None
+            raise ConfigError(f"{place}.{describe_errors(error)}.") from None
         except ValueError as error:
             raise ConfigError(f"{place}.{error}.") from None
     return list(feeds)

@@ -8,7 +8,7 @@ from typing import Any
 
 from platform_assets.core.project import Project
 from platform_assets.storage.atomic import replacing
-from platform_assets.storage.locks import turn
+from platform_assets.storage.locks import local_lock
 
 _PACKAGED = Path(__file__).parent / "files" / "example_migration.yml"
 _CUSTOMERS = [(1, "Ana Lima", "São Paulo"), (2, "Rui Sá", "Porto"), (3, "Mei Tanaka", None)]
@@ -28,7 +28,7 @@ def prepare(project: Project, path: Path) -> None:
         return
     import duckdb
 
-    with turn(project.work, "example") as scratch:
+    with local_lock(project.work, "example") as scratch:
         if path.exists():
             return
         with closing(sqlite3.connect(scratch / "old_shop.sqlite", isolation_level=None)) as old:

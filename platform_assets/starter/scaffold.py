@@ -5,13 +5,13 @@ from pathlib import Path
 
 from platform_assets.core.project import SETTINGS_FILE, Project
 from platform_assets.storage.atomic import replacing
-from platform_assets.storage.locks import turn
+from platform_assets.storage.locks import local_lock
 
 
 def _write(project: Project, path: Path, template: str) -> bool:
     if path.exists():
         return False
-    with turn(project.work, "starter"), replacing(path) as draft:
+    with local_lock(project.work, "starter"), replacing(path) as draft:
         draft.write_bytes((files(__package__) / "files" / template).read_bytes())
     return True
 

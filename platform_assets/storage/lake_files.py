@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from platform_assets.core.errors import Unavailable
-from platform_assets.core.state.fence import confirm_turns
+from platform_assets.core.state.fence import confirm_locks
 from platform_assets.storage.atomic import move, replacing
 from platform_assets.storage.stores.bucket import BucketFolder
 from platform_assets.storage.stores.folder import Changed, StoredFile
@@ -28,7 +28,7 @@ class LakeFiles:
 
     def _before_writing(self) -> None:
         self.permit()
-        confirm_turns()
+        confirm_locks()
 
     @property
     def location(self) -> str:
@@ -78,7 +78,7 @@ class CachedLakeFiles(LakeFiles):
         return self.store.location
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _lock(self) -> Iterator[None]:
         self.root.mkdir(parents=True, exist_ok=True)
         with FileLock(self.root / ".lock"):
             yield
@@ -113,7 +113,7 @@ class CachedLakeFiles(LakeFiles):
         return [file for file in self.store.walk(prefix) if not {"", ".", ".."} & set(file.name.split("/"))]
 
     def refresh(self, prefix: str) -> None:
-        with self._turn():
+        with self._lock():
             for _ in range(3):
                 with suppress(Changed):
                     self._fetch(files := self._listed(prefix))
@@ -127,7 +127,7 @@ class CachedLakeFiles(LakeFiles):
 
     def need(self, names: Iterable[str]) -> None:
         if absent := {name for name in names if not (self.root / name).exists()}:
-            with self._turn():
+            with self._lock():
                 self._fetch(file for file in self._listed(os.path.commonpath(list(absent))) if file.name in absent)
 
     def names(self, folder: str) -> list[str]:
@@ -135,14 +135,14 @@ class CachedLakeFiles(LakeFiles):
         # `need` trusts a copy by its name. But another machine may have taken back a load that a crash cut short,
         # and made it again under that name.
         if stale := [file for file in files if (self.root / file.name).exists() and not self._has(file)]:
-            with self._turn(), suppress(Changed):
+            with self._lock(), suppress(Changed):
                 self._fetch(stale)
         return [file.name for file in files]
 
     def put(self, draft: Path, name: str) -> None:
         self._before_writing()
         stored = self.store.put(draft, name)
-        with self._turn():
+        with self._lock():
             self._take(draft, stored)
 
     @contextmanager
@@ -161,5 +161,5 @@ class CachedLakeFiles(LakeFiles):
         if file := self.store.look(name):
             self._before_writing()
             self.store.delete(file)
-        with self._turn():
+        with self._lock():
             super().remove(name)

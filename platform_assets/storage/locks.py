@@ -1,6 +1,6 @@
 """Turns between our own processes. A lock is freed when its holder dies, so none is ever left over.
 
-`turn` guards something on this machine's disk. `shared_turn` guards what all of a project's machines work on.
+`turn` guards something on this machine's disk. `distributed_lock` guards what all of a project's machines work on.
 """
 
 import logging
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def turn(work: Path, name: str, before_waiting: Callable[[], None] = lambda: None) -> Iterator[Path]:
+def local_lock(work: Path, name: str, before_waiting: Callable[[], None] = lambda: None) -> Iterator[Path]:
     """Waits until no one else works on `name`, and yields an empty scratch folder for that work."""
     work.mkdir(parents=True, exist_ok=True)
     lock = FileLock(work / f"{name}.lock")
@@ -60,17 +60,17 @@ def is_taken(work: Path, name: str) -> bool:
 
 
 @contextmanager
-def shared_turn(project: Project, name: str, before_waiting: Callable[[], None] = lambda: None) -> Iterator[Path]:
-    """A `turn` among all machines. If it is lost, writes to the lake and the state store raise TurnLost."""
+def distributed_lock(project: Project, name: str, before_waiting: Callable[[], None] = lambda: None) -> Iterator[Path]:
+    """A `turn` among all machines. If it is lost, writes to the lake and the state store raise LockLost."""
 
     def wait() -> None:
         log.info("Waiting for another machine to finish with %s.", name)
         before_waiting()
 
     state = shared_state(project)
-    with turn(project.work, name, before_waiting) as scratch, state.turn(name, wait) if state else nullcontext():
+    with local_lock(project.work, name, before_waiting) as scratch, state.lock(name, wait) if state else nullcontext():
         yield scratch
 
 
-def is_shared_taken(project: Project, name: str) -> bool:
+def is_locked(project: Project, name: str) -> bool:
     return state.is_taken(name) if (state := shared_state(project)) else is_taken(project.work, name)

@@ -16,12 +16,12 @@ FORMAT_KEY = "platform_assets.format"
 BRONZE_FORMAT, PLAIN_BRONZE_FORMAT = 2, 1
 
 
-def stamped(schema: pa.Schema, version: int, **facts: str) -> pa.Schema:
+def versioned(schema: pa.Schema, version: int, **facts: str) -> pa.Schema:
     return schema.with_metadata({FORMAT_KEY: str(version), **{f"platform_assets.{k}": v for k, v in facts.items()}})
 
 
-def write_stamped(path: Path, table: pa.Table, version: int) -> None:
-    pq.write_table(table.cast(stamped(table.schema, version)), path)
+def write_versioned(path: Path, table: pa.Table, version: int) -> None:
+    pq.write_table(table.cast(versioned(table.schema, version)), path)
 
 
 def scan(path: Path) -> "pl.LazyFrame":

@@ -80,7 +80,7 @@ def progress(site: ThisSite, run_id: str) -> dict[str, Any]:
 
 @router.get("/api/run/{run_id}/differences")
 def differences(site: ThisSite, run_id: str, wanted: Annotated[Selection, Query()]) -> Page:
-    return page_of(site.shelf.entry(run_id).run, site.ledger, wanted)
+    return page_of(site.shelf.entry(run_id).run, site.run_store, wanted)
 
 
 @router.post("/api/run", status_code=202)

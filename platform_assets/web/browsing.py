@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from platform_assets.core.queries import read_parquet
 from platform_assets.migration.diff import differences
 from platform_assets.migration.run.record import Run
-from platform_assets.migration.run.run_store import Ledger
+from platform_assets.migration.run.run_store import RunStore
 from platform_assets.storage.parquet import require_format
 from platform_assets.web.refusals import Refusal, kept_file
 
@@ -37,7 +37,7 @@ class Page:
     not_compared: list[str]
 
 
-def page_of(run: Run | None, ledger: Ledger, wanted: Selection) -> Page:
+def page_of(run: Run | None, run_store: RunStore, wanted: Selection) -> Page:
     if not run:
         raise Refusal(409, "This project holds no differences for that run. Wait for it to end, or start a new one.")
     tests = {"kind = ?": wanted.kind, '"column" = ?': wanted.column, "contains(lower(key), lower(?))": wanted.key}
@@ -50,7 +50,7 @@ def page_of(run: Run | None, ledger: Ledger, wanted: Selection) -> Page:
         for table in run.plan.tables:
             if wanted.table not in ("", table) or not (name := table in run.tables and run.tables[table].file):
                 continue
-            if not (path := kept_file(ledger, run.run_id, name)):
+            if not (path := kept_file(run_store, run.run_id, name)):
                 raise Refusal(404, f"The file of {table}'s differences is gone. Restore it, or start a new run.")
             require_format(path, differences.FORMAT)
             matching = f"from {read_parquet([path])} where {where}"

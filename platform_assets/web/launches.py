@@ -17,9 +17,9 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from platform_assets.core.project import Project
-from platform_assets.migration.run.run_store import Ledger
+from platform_assets.migration.run.run_store import RunStore
 from platform_assets.storage.atomic import replacing
-from platform_assets.storage.locks import turn
+from platform_assets.storage.locks import local_lock
 from platform_assets.web.refusals import Refusal, file_in
 
 MOST_AT_ONCE = 2
@@ -47,12 +47,12 @@ def _is_locked(log: Path) -> bool:
 class Launches:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self.root = Ledger(project).folder("any").parent  # On this machine, as its processes are.
+        self.root = RunStore(project).folder("any").parent  # On this machine, as its processes are.
 
     @contextmanager
     def admitting(self) -> Iterator[None]:
         """One request at a time looks at a run and launches it, so two cannot both take the last place or decide."""
-        with turn(self._project.work, "dashboard"):
+        with local_lock(self._project.work, "dashboard"):
             if self.count() >= MOST_AT_ONCE:
                 raise Refusal(429, f"{MOST_AT_ONCE} runs are under way already. Try again when one has ended.")
             yield

@@ -67,7 +67,7 @@ def report(site: ThisSite, request: Request, run_id: str) -> HTMLResponse:
 @router.get("/report/{run_id}/differences")
 def differences(site: ThisSite, request: Request, run_id: str, wanted: Annotated[Selection, Query()]) -> HTMLResponse:
     entry = site.shelf.entry(run_id)
-    found = page_of(entry.run, site.ledger, wanted)
+    found = page_of(entry.run, site.run_store, wanted)
     findings = entry.run.findings if entry.run else []
     return render(
         request,

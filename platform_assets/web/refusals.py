@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from platform_assets.migration.run.run_store import Ledger
+from platform_assets.migration.run.run_store import RunStore
 
 
 class Refusal(Exception):
@@ -22,7 +22,7 @@ def file_in(folder: Path, *names: str) -> Path | None:
         return None
 
 
-def kept_file(ledger: Ledger, run_id: str, name: str) -> Path | None:
+def kept_file(run_store: RunStore, run_id: str, name: str) -> Path | None:
     """The same for one of a run's files, which may have to be fetched first."""
-    ledger.file(run_id, name)
-    return file_in(ledger.folder(run_id).parent, run_id, name)
+    run_store.file(run_id, name)
+    return file_in(run_store.folder(run_id).parent, run_id, name)

@@ -1,4 +1,4 @@
-"""The runs that the server can show: those in the ledger, those that never got that far, and lone JSON reports."""
+"""The runs that the server can show: those in the run store, those that never got that far, and lone JSON reports."""
 
 import json
 import threading
@@ -11,8 +11,8 @@ from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.migration.reports import report, report_files
 from platform_assets.migration.run.record import COULD_NOT_RUN, Run
-from platform_assets.migration.run.run_store import RECORD, Ledger, NoSuchRun
-from platform_assets.storage.locks import is_shared_taken
+from platform_assets.migration.run.run_store import RECORD, NoSuchRun, RunStore
+from platform_assets.storage.locks import is_locked
 from platform_assets.web.launches import Launches
 from platform_assets.web.refusals import Refusal, file_in, kept_file
 
@@ -49,8 +49,8 @@ def _without_verdict(state: str, **known: Any) -> dict[str, Any]:
 
 
 class Shelf:
-    def __init__(self, project: Project, ledger: Ledger, launches: Launches, reports: Path) -> None:
-        self._project, self._launches, self._reports, self._ledger = project, launches, reports, ledger
+    def __init__(self, project: Project, run_store: RunStore, launches: Launches, reports: Path) -> None:
+        self._project, self._launches, self._reports, self._ledger = project, launches, reports, run_store
         self._probing = threading.Lock()
         self._settled: dict[str, tuple[object, dict[str, Any]]] = {}
 
@@ -87,7 +87,7 @@ class Shelf:
         if self._launches.is_alive(run_id):
             return True
         with self._probing:  # A probe takes the lock for a moment, which another probe would take for a run.
-            return recorded and is_shared_taken(self._project, f"migration-{run_id}")
+            return recorded and is_locked(self._project, f"migration-{run_id}")
 
     def _is_on_workers(self, run: Run) -> bool:
         """No one holds the turn of a run that is between its steps, so Dagster is asked."""

@@ -7,7 +7,7 @@ from fastapi import Depends, Request
 
 from platform_assets.core.project import Project
 from platform_assets.core.wording import listed
-from platform_assets.services.migration.run_store import open_ledger
+from platform_assets.services.migration.run_store import open_run_store
 from platform_assets.web.access import Access
 from platform_assets.web.launches import Launches
 from platform_assets.web.refusals import Refusal, file_in
@@ -24,11 +24,11 @@ class Site:
         dagster_url: str = "http://127.0.0.1:3000",
     ) -> None:
         self.project, self.dagster_url = project, dagster_url.rstrip("/")
-        self.report_dir, self.ledger = report_dir and report_dir.absolute(), open_ledger(project)
+        self.report_dir, self.run_store = report_dir and report_dir.absolute(), open_run_store(project)
         self.config_dir = (config_dir or project.migrations).absolute()
         self.access = Access(project.variables, host)
         self.launches = Launches(project)
-        self.shelf = Shelf(project, self.ledger, self.launches, self.report_dir or project.reports)
+        self.shelf = Shelf(project, self.run_store, self.launches, self.report_dir or project.reports)
 
     def configs(self) -> list[str]:
         names = [path.name for path in self.config_dir.glob("[!.]*") if path.suffix.lower() in (".yml", ".yaml")]
@@ -39,7 +39,7 @@ class Site:
             raise Refusal(404, f"There is no such config. The config folder has {listed(known) or 'none'}.")
         flags = {"config": self.config_dir / config, "report-dir": self.report_dir}
         with self.launches.admitting():
-            run_id = self.ledger.new_id()
+            run_id = self.run_store.new_id()
             self.launches.launch(run_id, config, {**flags, "instruction": instruction, "force": force})
         return run_id
 

@@ -6,7 +6,7 @@ import dagster as dg
 import pytest
 
 from platform_assets.core.state import open_state
-from platform_assets.ingestion.load.outcome import UNDER_WAY
+from platform_assets.ingestion.load.outcome import IN_FLIGHT
 from platform_assets.metrics.days import yesterday
 from platform_assets_tests.home import HEADER, extra, item, purchase
 
@@ -105,6 +105,6 @@ def test_ingest_clears_up_after_a_cut_short_load_whose_file_has_gone(home):
     home.source()
     home.write("data/" + (bronze := "bronze/t/_load_id=1/0.parquet"), "never committed")
     note = {"load_id": 1, "bronze": bronze, "file": "gone.csv", "stamp": "", "sha256": ""}
-    open_state(home.project).write(UNDER_WAY, "t", note)
+    open_state(home.project).write(IN_FLIGHT, "t", note)
     home.run("ingest")
-    assert (home.names("bronze"), open_state(home.project).read(UNDER_WAY)) == ([], {})
+    assert (home.names("bronze"), open_state(home.project).read(IN_FLIGHT)) == ([], {})

@@ -10,10 +10,10 @@ import pytest
 
 from platform_assets.core.errors import ConfigError, CouldNotRun, NewerFormat
 from platform_assets.core.state import open_state
-from platform_assets.core.state.fence import TurnLost
+from platform_assets.core.state.fence import LockLost
 from platform_assets.ingestion.load import loader
 from platform_assets.services.folders import lake_files
-from platform_assets.storage.locks import is_shared_taken, shared_turn
+from platform_assets.storage.locks import distributed_lock, is_locked
 from platform_assets_tests.home import HEADER, Home, extra, item, purchase
 from platform_assets_tests.servers import PASSWORD, free_port
 
@@ -53,16 +53,16 @@ def test_machines_that_start_together_share_their_facts(machine):
 def test_a_turn_is_waited_for_until_its_holder_is_killed(machine):
     holder, other, waits = machine("a"), machine("b").project, threading.Event()
     code = (
-        "from platform_assets.core.project import Project; from platform_assets.storage.locks import shared_turn\n"
-        "with shared_turn(Project.open(), 'gmv'): print(flush=True); input()"
+        "from platform_assets.core.project import Project; from platform_assets.storage.locks import distributed_lock\n"
+        "with distributed_lock(Project.open(), 'gmv'): print(flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", code], cwd=holder.root, **pipes) as process:
         process.stdout.readline()
-        assert (is_shared_taken(other, "gmv"), is_shared_taken(other, "serving")) == (True, False)
-        with shared_turn(other, "gmv", lambda: (waits.set(), process.kill())):
+        assert (is_locked(other, "gmv"), is_locked(other, "serving")) == (True, False)
+        with distributed_lock(other, "gmv", lambda: (waits.set(), process.kill())):
             assert waits.is_set()
-    assert not is_shared_taken(other, "gmv")
+    assert not is_locked(other, "gmv")
 
 
 def test_a_holder_whose_connection_broke_writes_nothing(machine, cut):
@@ -70,17 +70,17 @@ def test_a_holder_whose_connection_broke_writes_nothing(machine, cut):
     state, lake = open_state(project), lake_files(project)
     with lake.writing("kept") as draft:
         draft.write_text("before")
-    with shared_turn(project, "gmv") as scratch:
+    with distributed_lock(project, "gmv") as scratch:
         cut()
         (scratch / "draft").write_text("after")
-        with pytest.raises(TurnLost), lake.writing("kept") as draft:
+        with pytest.raises(LockLost), lake.writing("kept") as draft:
             draft.write_text("after")
         for write in (
             lambda: lake.put(scratch / "draft", "kept"),
             lambda: lake.remove("kept"),
             lambda: state.write("t", "k", {}),
         ):
-            with pytest.raises(TurnLost, match="gmv"):
+            with pytest.raises(LockLost, match="gmv"):
                 write()
     assert ((lake.root / "kept").read_text(), state.read("t")) == ("before", {})
 
@@ -90,7 +90,7 @@ def test_a_load_that_loses_its_turn_commits_nothing_and_loads_the_next_time(mach
     home.drop(f"{HEADER}1,a,1.00,2026-01-01\n")
     with monkeypatch.context() as patch:
         patch.setattr(loader, "stage", lambda *given, stage=loader.stage: (cut(), stage(*given))[1])
-        (fault,) = home.ingest().faults
+        (fault,) = home.ingest().errors
     assert "stopped writing" in fault
     assert (home.log(), home.names("inbox")) == ([], ["t.csv"])
     assert [load.inserted for load in home.ingest().loads] == [1]
@@ -98,9 +98,9 @@ def test_a_load_that_loses_its_turn_commits_nothing_and_loads_the_next_time(mach
 
 def test_a_servers_own_time_limits_do_not_end_a_turn(machine, url):
     project = machine("a", STATE_DATABASE_URL=f"{url}?options=-cidle_session_timeout%3D500").project
-    with shared_turn(project, "gmv"):
+    with distributed_lock(project, "gmv"):
         time.sleep(0.8)
-        assert is_shared_taken(project, "gmv")
+        assert is_locked(project, "gmv")
 
 
 def test_embedded_state_moves_in_once_and_the_variable_is_then_required(home, url):
@@ -151,7 +151,7 @@ def test_a_machine_without_the_variable_reads_a_shared_lake_and_cannot_write_to_
     first.build()
     (stray := machine("b", STATE_DATABASE_URL="")).drop_feeds([purchase(2)])
     assert stray.gmv() == ["2026-01-10,nacional,100.00"]
-    (fault,) = stray.ingest().faults
+    (fault,) = stray.ingest().errors
     assert "Set STATE_DATABASE_URL" in fault
     assert (stray.log(), len(lake_files(first.project).names("bronze/purchase"))) == ([], 1)
 

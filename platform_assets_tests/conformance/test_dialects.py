@@ -138,7 +138,7 @@ def test_replacement_resolution_new_columns_trials_and_undo(home):
     assert (sorted(home.sql("select * from t")), home.dlq_lines()) == ([(n, Decimal(1), None) for n in "123"], [5])
     home.source("id: str; n: int; note: str", options)
     home.drop("id,n,note\n1,1,a\n")
-    assert "not every such value fits" in home.ingest().faults[0]
+    assert "not every such value fits" in home.ingest().errors[0]
 
 
 def test_an_audit_rejects_or_names_its_own_fault_and_cannot_write(home, dialect):
@@ -147,7 +147,7 @@ def test_an_audit_rejects_or_names_its_own_fault_and_cannot_write(home, dialect)
     home.drop(ids(2))
     for audit in ("select nonsense from {table}", "delete from t", "select 1; delete from t"):
         home.source("id: int; n: int", f"audit_query={audit!r}")
-        assert "audit_query of t cannot run" in home.ingest().faults[0]
+        assert "audit_query of t cannot run" in home.ingest().errors[0]
     hidden = "/*M! set statement tx_read_only=0 for create or replace table t as */ select 1 id"
     for query in (
         *[hidden] * (dialect == "mariadb"),
@@ -169,10 +169,10 @@ def test_a_failure_at_the_last_step_leaves_no_row_and_no_stage(home, dialect, st
     home.drop(ids("1,2", 2, "3,x"))
     with monkeypatch.context() as patch:
         patch.setattr(load_log, "record", lambda session, load: session.execute("insert into nowhere values (1)"))
-        assert home.ingest().faults
+        assert home.ingest().errors
     assert (home.rows(columns="id, n"), home.dlq(), len(home.log())) == (before, [], len(before))
     assert not (stand_in.stages if stand_in else home.sql(STAGES.get(dialect, STAGES["standard"])))
-    assert (home.ingest().faults, home.rows(columns="id, n"), len(home.names("bronze"))) == (
+    assert (home.ingest().errors, home.rows(columns="id, n"), len(home.names("bronze"))) == (
         [],
         ["1|2", "2|1"],
         1 + len(before),
@@ -215,6 +215,6 @@ def test_two_projects_on_one_table_double_and_lose_nothing(home, dialect, tmp_pa
     for step in ("start", "join"):
         for thread in threads:
             getattr(thread, step)()
-    assert [outcome.faults for outcome in outcomes] == [[], []]
+    assert [outcome.errors for outcome in outcomes] == [[], []]
     assert len(home.rows()) == sum(load.inserted for load in home.log()) == 15
     assert [load.load_id for load in home.log()] == list(range(1, 15))

@@ -28,7 +28,7 @@ def test_a_server_that_dies_in_a_load_loses_nothing_and_the_next_run_completes_i
         patch.setattr(loader, "FIRST_PAUSE_SECONDS", 0.01)
         patch.setattr(load_log, "record", lambda *arguments: (record(*arguments), server.stop()))
         try:
-            (fault,) = home.ingest().faults
+            (fault,) = home.ingest().errors
         finally:
             server.start()
     assert ("not answering" in fault, PASSWORD in fault) == (True, False)
@@ -62,7 +62,7 @@ def test_a_table_whose_keys_ignore_letter_case_is_refused(home, dialect):
         session.execute("insert into t values ('a', 1)")
     home.source("id: str; n: int")
     home.drop(ids("A,2"))
-    assert "ignores letter case" in home.ingest().faults[0]
+    assert "ignores letter case" in home.ingest().errors[0]
 
 
 def test_a_missing_driver_names_its_extra(home, dialect, monkeypatch):
@@ -77,7 +77,7 @@ def test_a_table_with_no_key_is_refused(home):
         session.execute("create table t (id bigint not null, n bigint not null)")
     home.source("id: int; n: int")
     home.drop(ids(1))
-    assert "no unique key on id" in home.ingest().faults[0]
+    assert "no unique key on id" in home.ingest().errors[0]
 
 
 def test_an_audit_that_calls_a_writing_function_changes_nothing(home, dialect):

@@ -15,7 +15,10 @@ from platform_assets_tests.fork_server import forking_from
 
 # Imports only. Polars and DuckDB start threads once they work, and a fork has none of those.
 _IMPORTED = [
-    *(f"platform_assets.{name}" for name in ("defs.launch", "defs.sqlite_storage", "migration.pdf", "migration.proof")),
+    *(
+        f"platform_assets.{name}"
+        for name in ("defs.launch", "defs.sqlite_storage", "migration.reports.pdf", "migration.proof")
+    ),
     *(
         f"platform_assets.warehouse.{name}"
         for name in ("dialects.mysql", "dialects.postgresql", "server_database", "dialects.sqlserver.dialect")

@@ -15,12 +15,12 @@ from pypdf import PdfReader
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.core.state import open_state
 from platform_assets.ingestion.load import loader
-from platform_assets.ingestion.load.outcome import UNDER_WAY
+from platform_assets.ingestion.load.outcome import IN_FLIGHT
 from platform_assets.metrics.gmv import manifest
 from platform_assets.migration.run.record import Request
 from platform_assets.migration.run.validation import Validation, why_not_live
 from platform_assets.services.metrics.serve import serve
-from platform_assets.services.migration.run_store import open_ledger
+from platform_assets.services.migration.run_store import open_run_store
 from platform_assets_tests.crash.watching import steady
 from platform_assets_tests.home import HEADER, Home, extra, item, purchase
 from platform_assets_tests.metrics.custom import shop
@@ -73,7 +73,7 @@ class FirstLoad(Scenario):
 
     @staticmethod
     def work(home):
-        if faults := (outcome := home.ingest()).faults:
+        if faults := (outcome := home.ingest()).errors:
             raise CouldNotRun(faults[0])
         return int(any(load.status == "rejected" for load in outcome.loads))
 
@@ -99,7 +99,7 @@ class FirstLoad(Scenario):
     def left(self):
         schemas = "table_schema not in ('pg_catalog', 'information_schema') and table_type <> 'LOCAL TEMPORARY'"
         tables = self.home.sql(f"select table_name from information_schema.tables where {schemas}")
-        return {*super().left(), *tables, *open_state(self.home.project).read(UNDER_WAY)}
+        return {*super().left(), *tables, *open_state(self.home.project).read(IN_FLIGHT)}
 
 
 class Merge(FirstLoad):
@@ -231,17 +231,17 @@ class FirstValidation(Scenario):
 
     @staticmethod
     def work(home):
-        validation = Validation(home.project, open_ledger(home.project))
+        validation = Validation(home.project, open_run_store(home.project))
         with validation.starting(Request(config="migrations/move.yml")) as begun:
             return _told(validation.finish(*begun))
 
     def seen(self):
-        ledger = open_ledger(project := self.home.project)
-        runs = [run for run in map(ledger.read, ledger.stamps()) if run.state != "running" and not run.errors]
+        run_store = open_run_store(project := self.home.project)
+        runs = [run for run in map(run_store.read, run_store.stamps()) if run.state != "running" and not run.errors]
         reports = [json.loads(path.read_bytes()) for path in project.reports.glob("*.json")]
         assert all(PdfReader(path, strict=True).pages for path in project.reports.glob("*.pdf"))
         return {
-            "go-live": not why_not_live(project, ledger, self.home.root / "migrations" / "move.yml")[1],
+            "go-live": not why_not_live(project, run_store, self.home.root / "migrations" / "move.yml")[1],
             "the record": {(run.digest, *((each.approved_by, each.lapsed) for each in run.decisions)) for run in runs},
             "the report": {(r["verdict"], len(r["human_review_history"])) for r in reports if not r["errors"]},
         }
@@ -264,6 +264,6 @@ class SignOff(FirstValidation):
 
     @staticmethod
     def work(home, by="lead"):
-        validation = Validation(home.project, ledger := open_ledger(home.project))
-        with validation.resuming(next(iter(ledger.stamps())), "approved", by, "known", {}) as begun:
+        validation = Validation(home.project, run_store := open_run_store(home.project))
+        with validation.resuming(next(iter(run_store.stamps())), "approved", by, "known", {}) as begun:
             return _told(validation.finish(*begun))

@@ -15,7 +15,7 @@ from platform_assets.migration.diff import differences
 from platform_assets.migration.run import distributed
 from platform_assets.migration.run.distributed import Spread
 from platform_assets.services.migration import slack
-from platform_assets.services.migration.run_store import open_ledger
+from platform_assets.services.migration.run_store import open_run_store
 from platform_assets_tests.home import Home
 from platform_assets_tests.moves import Move
 
@@ -42,14 +42,17 @@ def launch(home, in_steps=True, selection=None, **config):
 
 
 def seen(home, in_steps, **config):
-    result, run = launch(home, in_steps, **config), (ledger := open_ledger(home.project)).read("r")
+    result, run = launch(home, in_steps, **config), (run_store := open_run_store(home.project)).read("r")
     return {
         "success": result.success,
         "assets": {event.asset_key for event in result.get_asset_materialization_events()},
         "checks": {each.asset_check_key: (each.passed, each.severity) for each in result.get_asset_check_evaluations()},
         "run": run.model_dump(include={"state", "tables", "results", "gates", "config_fingerprint"}),
         "differences": [
-            row for _, t in sorted(run.tables.items()) if t.file for row in differences.read(ledger.file("r", t.file))
+            row
+            for _, t in sorted(run.tables.items())
+            if t.file
+            for row in differences.read(run_store.file("r", t.file))
         ],
     }
 
@@ -67,7 +70,7 @@ def test_steps_give_the_embedded_results_at_a_blocked_gate_and_after_its_sign_of
 
 def test_a_selection_checks_only_its_own_tables(move):
     assert launch(move.home, selection=[dg.AssetKey(["migration", "move", "b"])]).success
-    assert [move.ledger.read(run_id).plan.tables for run_id in move.ledger.stamps()] == [["b"]]
+    assert [move.run_store.read(run_id).plan.tables for run_id in move.run_store.stamps()] == [["b"]]
 
 
 @pytest.mark.parametrize("config", [{}, {"run_id": "r"}])
@@ -89,16 +92,16 @@ def test_steps_that_start_again_double_nothing(move, monkeypatch, config):
 
     assert sum(event.is_step_restarted for event in result.all_events) == 4
     assert [path.name for path in (move.home.project.data / "migrations").iterdir()] == told
-    run = move.ledger.read(*told)
+    run = move.run_store.read(*told)
     assert (run.exit_code, len(run.results)) == (2, len(move.validate(force=True).results))
-    assert move.ledger.files.names("migration_steps") == []
+    assert move.run_store.files.names("migration_steps") == []
 
 
 def test_the_notes_of_a_failed_run_are_kept_for_a_while_and_then_cleared(move, monkeypatch):
     with monkeypatch.context() as failing:
         failing.setattr(Spread, "gather", lambda *_: 1 / 0)
         assert not launch(move.home).success
-    left = move.ledger.files.names("migration_steps")
-    assert (len(left), launch(move.home).success, move.ledger.files.names("migration_steps")) == (4, True, left)
+    left = move.run_store.files.names("migration_steps")
+    assert (len(left), launch(move.home).success, move.run_store.files.names("migration_steps")) == (4, True, left)
     monkeypatch.setattr(distributed, "_ABANDONED_AFTER", timedelta(0))
-    assert (launch(move.home).success, move.ledger.files.names("migration_steps")) == (True, [])
+    assert (launch(move.home).success, move.run_store.files.names("migration_steps")) == (True, [])

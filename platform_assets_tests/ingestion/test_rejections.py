@@ -2,7 +2,7 @@
 
 import pytest
 
-from platform_assets.ingestion.rejections.unresolved import standing_rejections
+from platform_assets.ingestion.rejections.unresolved import unresolved_rejections
 from platform_assets.services.metrics.sources import read_load_log
 
 CHANGES = "changes=Changes(order_by='seq')"
@@ -17,7 +17,7 @@ def load(home, *lines):
 
 
 def standing(home):
-    return [each.load_id for each in standing_rejections(home.log())]
+    return [each.load_id for each in unresolved_rejections(home.log())]
 
 
 def test_the_next_delivery_of_appended_rows_leaves_a_rejection_and_its_dlq_rows_open(home):

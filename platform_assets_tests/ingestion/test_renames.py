@@ -20,12 +20,12 @@ def test_an_alias_reads_the_old_column_as_the_renamed_field(home, mode):
     home.load("id,n,seq\n1,7,1\n", "t1.csv")
     declare(home, mode, fields="id: int; m: int; seq: int")
     home.drop("id,m,seq\n2,8,1\n", "t2.csv")
-    assert 'AliasChoices("NEW", "n")' in home.ingest().faults[0]
+    assert 'AliasChoices("NEW", "n")' in home.ingest().errors[0]
     rename(home)
     with pytest.raises(ConfigError, match=r'AliasChoices\("m", "n"\)'):
         lake_sql(home)
     declare(home, mode, fields=f"id: int; {ALIASED}; seq: int")
-    assert home.ingest().faults == []
+    assert home.ingest().errors == []
     assert (lake_rows(home), diagnoses(home), diagnoses(home, "warning")) == (home.rows(), [], [])
     home.undo(2)
     assert home.rows() == lake_rows(home) == ["1|7|1"]

@@ -7,7 +7,7 @@ import pytest
 
 from platform_assets.core.config.deployment import Webhook
 from platform_assets.notifications import outbox, webhook
-from platform_assets.notifications.notification import Notice
+from platform_assets.notifications.notification import Notification
 from platform_assets.services import alerts
 from platform_assets.services.sources import sources_of
 from platform_assets_tests.home import HEADER
@@ -26,7 +26,7 @@ def world(home):
 def send_waiting(home, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(outbox.time, "time", lambda: 2**32)
-        return alerts.tell(home.project, sources_of(home.project))
+        return alerts.notify(home.project, sources_of(home.project))
 
 
 def test_owners_hear_of_each_faulty_file_and_the_webhook_of_the_run(home, world):
@@ -55,7 +55,7 @@ def test_a_failed_send_fails_no_load_shows_no_secret_and_goes_out_later_just_onc
     home.drop(ANA + BAD)
     said = home.run("ingest").stderr
     assert ("it answered 503" in said, "refused data@example.com" in said, "hunter2" in said) == (True, True, False)
-    assert len(alerts.tell(home.project, sources_of(home.project))) == 2
+    assert len(alerts.notify(home.project, sources_of(home.project))) == 2
     world.status, world.mailbox.refuses = 200, set()
     assert send_waiting(home, monkeypatch) == send_waiting(home, monkeypatch) == []
     assert [to for to, _ in world.mailbox.received] == [["owner@example.com"], ["data@example.com"]]
@@ -113,6 +113,6 @@ def test_a_post_that_comes_too_fast_is_made_again():
 
     with HTTPServer(("127.0.0.1", 0), Hook) as http:
         threading.Thread(target=http.serve_forever, daemon=True).start()
-        webhook.send(Webhook(WEBHOOK_URL=f"http://127.0.0.1:{http.server_port}"), Notice("webhook", "a", "b"))
+        webhook.send(Webhook(WEBHOOK_URL=f"http://127.0.0.1:{http.server_port}"), Notification("webhook", "a", "b"))
         http.shutdown()
     assert statuses == []

@@ -67,13 +67,13 @@ def test_a_store_that_stops_in_the_middle_of_a_load_loses_nothing(home, store, b
         "upload": lambda line: line.startswith((b"PUT", b"POST")),
         "delete": lambda line: line.startswith(b"DELETE"),
     }[stage]
-    (fault,) = home.ingest().faults
+    (fault,) = home.ingest().errors
     assert "t.csv stays where it is" in fault
     assert f"{bucket.url}/" in fault
     assert SECRET not in fault
     assert ("Load 1 is committed" in fault, bucket.read("in/t.csv")) == (stage != "download", ANA)
     store.cable.mend()
-    assert home.ingest().faults == []
+    assert home.ingest().errors == []
     assert ([load.status for load in home.log()], len(home.rows())) == (["loaded"], 1)
     assert (bucket.listed(), bucket.read("kept/t.csv")) == (["kept/t.csv"], ANA)
 
@@ -105,12 +105,12 @@ def test_a_move_that_failed_goes_to_the_corrected_archive_and_overwrites_nothing
     home.source()
     home.variables(ARCHIVE_PATH=home.write("a-file", "") / "kept")
     home.drop(ANA)
-    assert "Load 1 is committed" in home.ingest().faults[0]
+    assert "Load 1 is committed" in home.ingest().errors[0]
     home.variables(ARCHIVE_PATH="kept")
     home.write("kept/t.csv", "another project's")
     if replaced:
         home.drop(BIA + b"\n")
-    assert home.ingest().faults == []
+    assert home.ingest().errors == []
     first = home.log()[0]
     assert (home.root / "kept/t.csv").read_text() == "another project's"
     if replaced:

@@ -50,7 +50,7 @@ def damaged(home, running, engine, **more):
 
 def repair(move):
     """With the server's own client, which reads the script before the server does."""
-    script = report_files.fetched(move.ledger, move.last, report_files.REPAIR).read_bytes()
+    script = report_files.fetched(move.run_store, move.last, report_files.REPAIR).read_bytes()
     if not move.target.url:
         return move.target.run(script.decode())
     url = sa.make_url(move.target.url)
@@ -85,7 +85,7 @@ def test_a_nul_that_postgresql_cannot_store_does_not_turn_the_next_value_into_sq
     move.validate(force=True)
     repair(move)
     assert move.differences() == [("missing", "1", None, None, None)]
-    assert "1 statement with a NUL" in report_files.fetched(move.ledger, move.last, report_files.REPAIR).read_text()
+    assert "1 statement with a NUL" in report_files.fetched(move.run_store, move.last, report_files.REPAIR).read_text()
 
 
 def test_a_type_that_sqlite_lets_anyone_name_is_not_written_into_the_script(home, running):

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from platform_assets.metrics.gmv import spans
-from platform_assets.storage.parquet import write_stamped
+from platform_assets.storage.parquet import write_versioned
 from platform_assets_tests.commands import read, refusal
 from platform_assets_tests.home import HEADER, purchase
 
@@ -24,7 +24,7 @@ def parquet(pattern):
         for path in data.glob(pattern):
             with pq.ParquetFile(path) as file:
                 rows = file.read()
-            write_stamped(path, rows, 99)
+            write_versioned(path, rows, 99)
 
     return raise_version
 

@@ -53,7 +53,7 @@ def test_after_a_crash_the_next_loader_takes_the_lease_and_ends_the_stages(home,
             crash()
     assert (len(service.stages), home.rows()) == (1, ["1|1"])
     service.database.execute(EXPIRE)
-    assert (home.ingest().faults, home.rows(), service.stages) == ([], ["1|2"], [])
+    assert (home.ingest().errors, home.rows(), service.stages) == ([], ["1|2"], [])
 
 
 @pytest.mark.parametrize("write", [lambda s: s.execute("delete from t where true"), lambda s: s.drop("t")])
@@ -84,13 +84,13 @@ def test_wide_decimals_are_bignumeric_and_a_change_that_bigquery_lacks_is_refuse
     assert any("`wide` BIGNUMERIC(38,2) not null" in statement for statement in service.statements)
     home.source("id: int; n: str; wide: condecimal(max_digits=38, decimal_places=2)")
     home.drop("id,n,wide\n1,a,1\n")
-    assert "cannot change column n of table t from INT64 to STRING" in home.ingest().faults[0]
+    assert "cannot change column n of table t from INT64 to STRING" in home.ingest().errors[0]
 
 
 def test_a_table_with_a_repeated_key_is_refused(home, service):
     service.database.execute("create table t as from (values (1::bigint, 1::bigint), (1, 2)) v(id, n)")
     home.drop(ids(1))
-    assert "no unique key on id" in home.ingest().faults[0]
+    assert "no unique key on id" in home.ingest().errors[0]
 
 
 def test_a_wrong_dataset_or_url_says_what_to_do(home, service):

@@ -43,7 +43,7 @@ def test_a_newer_load_log_is_refused_and_left_alone(home):
     with home.stores() as stores, stores.warehouse.writing() as session:
         session.execute("update file_load_log set format_version = 99")
     home.drop(HEADER + "1,Ana,1,2026-01-25\n")
-    assert "format 99" in home.ingest().faults[0]
+    assert "format 99" in home.ingest().errors[0]
     with pytest.raises(NewerFormat):
         home.log()
     assert home.rows() == []

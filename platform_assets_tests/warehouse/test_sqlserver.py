@@ -59,7 +59,7 @@ def test_a_bulk_copy_that_loses_rows_loads_nothing(home, server, monkeypatch):
     monkeypatch.setattr(Cursor, "bulkcopy_arrow", lambda self, name, rows, **_: {"rows_copied": len(next(rows)) - 1})
     home.source("id: int; n: int")
     home.drop(ids(1, 2))
-    assert "took 1 of 2 rows" in home.ingest().faults[0]
+    assert "took 1 of 2 rows" in home.ingest().errors[0]
     assert (home.rows(), server.stages) == ([], {})
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from platform_assets.migration.diff import differences
 from platform_assets.migration.reports import report
-from platform_assets.migration.run.run_store import Ledger
-from platform_assets.storage.locks import turn
+from platform_assets.migration.run.run_store import RunStore
+from platform_assets.storage.locks import local_lock
 from platform_assets.web.display import pieces
 
 
@@ -55,9 +55,9 @@ def test_causes_the_repair_script_and_the_models_notes_are_shown(home, move, ser
 
 
 def test_a_run_is_running_only_while_its_process_lives(home, move, serve):
-    Ledger(home.project).save(move.validate("r").model_copy(update={"state": "running"}))
+    RunStore(home.project).save(move.validate("r").model_copy(update={"state": "running"}))
     web = serve()
-    with turn(home.project.work, "migration-r"):
+    with local_lock(home.project.work, "migration-r"):
         answer = web.get("/api/run/r")
         assert (answer.status_code, answer.json()["overall_status"]) == (202, None)
     assert web.get("/api/runs").json()[0]["state"] == "interrupted"
@@ -86,16 +86,16 @@ def test_differences_are_filtered(move, serve):
 
 
 def test_pages_run_on_from_one_table_of_millions_to_the_next(home, move, serve):
-    run, ledger = move.validate("r", force=True), Ledger(home.project)
+    run, run_store = move.validate("r", force=True), RunStore(home.project)
     with duckdb.connect() as database:
         database.execute(
             """create view differences as select 'extra' as kind, range::varchar as key, null as "column",
             null as source_value, null as target_value, null as key_parts, null as "row" from range(2_000_001)"""
         )
-        differences.store(database, ledger.folder("r") / "big.parquet")
+        differences.store(database, run_store.folder("r") / "big.parquet")
     run.plan.tables.insert(0, "big")
     run.tables["big"] = run.tables["t"].model_copy(update={"file": "big.parquet"})
-    ledger.save(run)
+    run_store.save(run)
     page = serve().get("/api/run/r/differences", per_page=2, page=1_000_001).json()
     assert (page["total"], page["pages"]) == (2_000_005, 1_000_003)
     assert [(each["table"], each["key"]) for each in page["differences"]] == [("big", "2000000"), ("t", "1")]

@@ -19,12 +19,12 @@ def test_a_run_of_one_machine_is_read_on_a_second_and_signed_off_on_a_third(move
         assert [run["run_id"] for run in client.get("/api/runs").json()] == ["r"]
         assert client.get("/api/run/r/differences").json()["total"] == 4
         assert client.get("/download/r.pdf").content.startswith(b"%PDF")
-        assert why_not_live(move.home.project, move.ledger, move.config)[1]
+        assert why_not_live(move.home.project, move.run_store, move.config)[1]
 
         assert "t,missing,15" in third.run("differences", "r", "--format", "csv").stdout
         third.run("validate", "--resume", "--run-id=r", "--approve=approved", "--approved-by=lead")
         assert client.get("/api/run/r").json()["exit_code"] == 0
-        assert why_not_live(move.home.project, move.ledger, move.config)[1] is None
+        assert why_not_live(move.home.project, move.run_store, move.config)[1] is None
 
         assert client.get("/download/r.repair.sql").ok
         third.run("validate", "--run-id=r", "--agents=freshness")

@@ -7,7 +7,7 @@ import click
 
 from platform_assets.cli.metrics import publishing
 from platform_assets.cli.metrics.options import DAY, name_argument
-from platform_assets.cli.output import COULD_NOT_RUN, DATA_AT_FAULT, format_option, say, show
+from platform_assets.cli.output import BAD_DATA, COULD_NOT_RUN, format_option, say, show
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.core.wording import counted
@@ -56,7 +56,7 @@ def build(context: click.Context, name: str | None, through: datetime | None, fo
             say(f"Error: {each} was not built. {error}")
             failed = True
     publishing.show_changes(updates, form)
-    context.exit(COULD_NOT_RUN if failed else 0 if all(each.is_sound for each in updates) else DATA_AT_FAULT)
+    context.exit(COULD_NOT_RUN if failed else 0 if all(each.is_sound for each in updates) else BAD_DATA)
 
 
 @click.command("build")
@@ -67,7 +67,7 @@ def build_gmv(context: click.Context, through: datetime | None, form: str) -> No
     """Bring silver and gold up to date, and show the days that were restated."""
     update = _build(Project.open(context.obj), "gmv", through)
     publishing.show_changes([update], form, of_gmv=True)
-    context.exit(0 if update.is_sound else DATA_AT_FAULT)
+    context.exit(0 if update.is_sound else BAD_DATA)
 
 
 @click.command()
@@ -88,7 +88,7 @@ def approve(context: click.Context, name: str, change_id: str, by: str, reason: 
             raise ConfigError("No day is published, so none awaits review.")
         update = publishing.bring_up_to_date(launcher, name, last, Approval(change_id, by, reason))
     publishing.show_changes([update], form, of_gmv=bool(context.parent and context.parent.info_name == "gmv"))
-    context.exit(0 if update.is_sound else DATA_AT_FAULT)
+    context.exit(0 if update.is_sound else BAD_DATA)
 
 
 @click.command()
@@ -120,7 +120,7 @@ def monitor(context: click.Context, name: str, form: str) -> None:
         seen = launcher.monitor(name)
     rows = ((each.monitor, each.source or "gold", "ok" if each.passed else "FIRING", each.message) for each in seen)
     show(("monitor", "of", "state", "seen"), rows, form)
-    context.exit(0 if all(each.passed for each in seen) else DATA_AT_FAULT)
+    context.exit(0 if all(each.passed for each in seen) else BAD_DATA)
 
 
 @click.command()
@@ -137,4 +137,4 @@ def serve(context: click.Context, name: str, repair: bool) -> None:
     if not spec.settings.serve:
         raise ConfigError(f"Serving is off. Set {spec.naming.setting('serve')} to true.")
     with open_launcher(project) as launcher:
-        context.exit(0 if publishing.serve(launcher, name, repair) else DATA_AT_FAULT)
+        context.exit(0 if publishing.serve(launcher, name, repair) else BAD_DATA)

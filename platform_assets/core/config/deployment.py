@@ -7,7 +7,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
 from platform_assets.core.errors import ConfigError
-from platform_assets.core.wording import faults
+from platform_assets.core.wording import describe_errors
 
 ADDRESS = r"[^@\s,;<>]+@[^@\s,;<>]+"
 
@@ -97,4 +97,4 @@ def read_variables(model: type[M], variables: Mapping[str, str]) -> M:
     try:
         return model.model_validate(given)
     except ValidationError as error:
-        raise ConfigError(f"Environment variable {faults(error)}.") from None
+        raise ConfigError(f"Environment variable {describe_errors(error)}.") from None

@@ -11,7 +11,7 @@ _held: dict[Callable[[], bool], str] = {}
 _lock = threading.Lock()
 
 
-class TurnLost(Unavailable):
+class LockLost(Unavailable):
     """Not to be tried again within the turn: someone else may have it by now."""
 
     def __init__(self, name: str) -> None:
@@ -32,9 +32,9 @@ def holding(name: str, is_held: Callable[[], bool]) -> Iterator[None]:
             del _held[is_held]
 
 
-def confirm_turns() -> None:
+def confirm_locks() -> None:
     """Comes just before a write to anything shared. It costs nothing in a project whose state is embedded."""
     with _lock:
         for is_held, name in _held.items():
             if not is_held():
-                raise TurnLost(name)
+                raise LockLost(name)

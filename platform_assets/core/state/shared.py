@@ -46,7 +46,7 @@ class SharedState:
         sql, parameters = f"delete from {TABLE} where topic = %s and key = %s", [topic, key]
         if value is not None:
             sql, parameters = query("state/set_shared_fact"), [topic, key, json.dumps(value)]
-        fence.confirm_turns()
+        fence.confirm_locks()
         if not (turn := _turn.get()) or turn[0] != self._id:
             self._run(sql, *parameters)
             return
@@ -56,7 +56,7 @@ class SharedState:
                 turn[2].execute(sql, parameters)
             except psycopg.OperationalError:
                 if turn[2].broken:
-                    raise fence.TurnLost(turn[1]) from None
+                    raise fence.LockLost(turn[1]) from None
                 raise
 
     def _key(self, name: str) -> int:
@@ -67,7 +67,7 @@ class SharedState:
         return bool(self._run(query("state/lock_holders"), self._key(name)).fetchall())
 
     @contextmanager
-    def turn(self, name: str, before_waiting: Callable[[], None]) -> Iterator[None]:
+    def lock(self, name: str, before_waiting: Callable[[], None]) -> Iterator[None]:
         key = self._key(name)
 
         def is_held() -> bool:

@@ -51,7 +51,7 @@ class Step(Task):  # type: ignore[misc]
         """When a worker's connection to Redis breaks, its step is sent again though it still runs. So copies take turns."""
         task_id, state = self.request.id, shared_state(Project.open())
         assert state
-        with state.turn(f"step {task_id}", lambda: None):
+        with state.lock(f"step {task_id}", lambda: None):
             if events := self.backend.client.get(done := f"done-{task_id}"):
                 return json.loads(events)
             self._admit(task_id, kwargs)

@@ -91,13 +91,13 @@ def ingest_assets(sources: Sequence[Source], quiet_hours: float) -> dg.AssetsDef
             loader = Loader(stores, context.run.run_id, config.force)
             outcome = loader.load([source for source in sources if source.table_name in names], batches)
             outcomes.found.append(outcome)
-            alerts.tell(opened, sources, context.run.run_id, alerts.summary(outcome, unmatched))
+            alerts.notify(opened, sources, context.run.run_id, alerts.summary(outcome, unmatched))
             # A check that is run by itself, or that is about a file's absence, needs no load.
             expected = {source.table_name for source in sources if is_expected(source)}
             told = {load.source for load in outcome.loads} | (checked - names) | (checked & expected)
             events = _events(stores, [source for source in sources if source.table_name in told], outcome.loads)
         yield from (_as_result(context, event) for event in events)
-        if trouble := [str(load.message) for load in outcome.loads if load.status == "rejected"] + outcome.faults:
+        if trouble := [str(load.message) for load in outcome.loads if load.status == "rejected"] + outcome.errors:
             raise failure("\n\n".join(trouble[:20]))
 
     return load_files

@@ -8,14 +8,14 @@ from platform_assets.defs.steps import ProjectResource
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.notifications import outbox
 from platform_assets.services import alerts
-from platform_assets.storage.locks import is_shared_taken
+from platform_assets.storage.locks import is_locked
 
 
 def outbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
     @dg.sensor(minimum_interval_seconds=30, default_status=dg.DefaultSensorStatus.RUNNING, description=__doc__)
     def unsent_notices(project: ProjectResource) -> dg.SkipReason:
         opened = project.open()
-        waiting = ["A run is sending."] if is_shared_taken(opened, outbox.LOCK) else alerts.tell(opened, sources)
+        waiting = ["A run is sending."] if is_locked(opened, outbox.LOCK) else alerts.notify(opened, sources)
         return dg.SkipReason(" ".join(waiting[:3]) or "No notice is waiting.")
 
     return unsent_notices

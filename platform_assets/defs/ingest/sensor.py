@@ -19,7 +19,7 @@ from platform_assets.ingestion.load.outcome import source_lock
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.services import alerts
 from platform_assets.services.folders import folders_of
-from platform_assets.storage.locks import is_shared_taken
+from platform_assets.storage.locks import is_locked
 
 JOB = "ingest_files"
 LISTING_SECONDS = 35
@@ -49,12 +49,12 @@ def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
             batches, unmatched = incoming.assign(_arrivals(opened), list(sources))
         except (CouldNotRun, OSError) as error:
             if not watch.unreadable:  # Once for each outage, since no run starts that could tell of it.
-                alerts.tell_fault(opened, "The inbox cannot be read", error)
+                alerts.notify_error(opened, "The inbox cannot be read", error)
             watch.unreadable = True
             return dg.SensorResult(skip_reason=f"The inbox cannot be read. {error}", cursor=watch.model_dump_json())
         watch.unreadable = False
         ready = watch.quiet(batches, opened.settings.ingest.quiet_seconds, now)
-        ready = {name: files for name, files in ready.items() if not is_shared_taken(opened, source_lock(name))}
+        ready = {name: files for name, files in ready.items() if not is_locked(opened, source_lock(name))}
         stamps = {arrival.name: arrival.stamp for files in ready.values() for arrival in files}
 
         def skip(reason: str) -> dg.SensorResult:

@@ -19,7 +19,7 @@ from platform_assets.metrics.loads import LoadLog
 from platform_assets.metrics.metric import Metric, MetricSpec
 from platform_assets.services.metrics.opening import open_metric, spec_of
 from platform_assets.services.metrics.sources import may_have_loads, read_load_log
-from platform_assets.storage.locks import is_shared_taken
+from platform_assets.storage.locks import is_locked
 
 # The sensor leaves yesterday to the schedule for this long, then catches up by itself.
 GRACE = timedelta(minutes=5)
@@ -74,7 +74,7 @@ def _settled(
     try:
         spec = spec_of(project, names.metric)
         is_busy = is_running(context.instance, INGEST_JOB, names.silver_job, names.gold_job)
-        if is_busy or is_shared_taken(project, spec.naming.lock):
+        if is_busy or is_locked(project, spec.naming.lock):
             raise Unavailable("A run is under way.")
         has_loads = may_have_loads(project, spec.sources)
         log = read_load_log(project, spec.sources, wait_seconds=1) if has_loads else LoadLog()

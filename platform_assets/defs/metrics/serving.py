@@ -48,7 +48,7 @@ def serving_asset(spec: MetricSpec) -> dg.AssetsDefinition:
                 names.of(PROOF): str(served) if served.differences else None,
                 names.of("glue_catalog"): served.unregistered,
             }
-            alerts.tell_of_incidents(metric.lake.project, spec.naming.title, states, context.run.run_id)
+            alerts.notify_incidents(metric.lake.project, spec.naming.title, states, context.run.run_id)
         outcomes.found.append(served)
         metadata: dict[str, Any] = {"history_version": served.version, "days_replaced": served.days}
         if served.silver_version:

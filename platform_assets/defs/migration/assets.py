@@ -11,7 +11,7 @@ from platform_assets.defs.migration.launching import ValidateConfig, attempt_of,
 from platform_assets.defs.migration.specs import CLEARED, Migration
 from platform_assets.defs.steps import Outcomes, ProjectResource, failure, plain_failures
 from platform_assets.services.migration import slack
-from platform_assets.services.migration.run_store import open_ledger
+from platform_assets.services.migration.run_store import open_run_store
 
 
 def definitions_of(migration: Migration, spread: bool = False) -> dg.Definitions:
@@ -37,7 +37,7 @@ def _tables(migration: Migration) -> dg.AssetsDefinition:
             validation = validation_in(step := context.op_execution_context, migration, opened := project.open())
             with attempt_of(validation, step, migration, config) as (attempt, scratch):
                 run = validation.finish(attempt, scratch)
-            slack.tell(opened, run)
+            slack.notify(opened, run)
         yield from events.end_of(step, migration, opened, run, outcomes)
 
     return check_tables
@@ -64,7 +64,7 @@ def _go_live(migration: Migration) -> dg.AssetsDefinition:
         from platform_assets.migration.run.validation import why_not_live
 
         with plain_failures(outcomes, context, project):
-            run, reason = why_not_live(opened := project.open(), open_ledger(opened), migration.path)
+            run, reason = why_not_live(opened := project.open(), open_run_store(opened), migration.path)
         said = (events.described(opened, run) if run else {}) | ({"bottom_line": reason} if reason else {})
         if not reason:
             yield dg.MaterializeResult(metadata=said)

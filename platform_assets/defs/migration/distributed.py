@@ -13,7 +13,7 @@ from platform_assets.defs.migration.launching import ValidateConfig, attempt_of,
 from platform_assets.defs.migration.specs import Migration
 from platform_assets.defs.steps import Outcomes, ProjectResource, plain_failures
 from platform_assets.services.migration import slack
-from platform_assets.storage.locks import turn
+from platform_assets.storage.locks import local_lock
 
 if TYPE_CHECKING:
     from platform_assets.migration.run.distributed import Spread
@@ -74,7 +74,7 @@ def _tables(migration: Migration) -> dg.OpDefinition:
         step = context.op.name
         with plain_failures(outcomes, context, project):
             spread = _spread(context, migration, opened := project.open())
-            with turn(opened.work, f"{migration.step}-{step}"[:200]) as scratch:
+            with local_lock(opened.work, f"{migration.step}-{step}"[:200]) as scratch:
                 checked = spread.check(step, groups[step], scratch)
         context.log.info("Checked %s.", listed(checked, 50) or "no table")
 
@@ -91,7 +91,7 @@ def _gates(migration: Migration, outputs: list[str]) -> dg.OpDefinition:
         """Applies the gates to what the tables' steps found, and writes the reports."""
         with plain_failures(outcomes, context, project):
             spread = _spread(context, migration, opened := project.open())
-            run = spread.gather(partial(slack.tell, opened))
+            run = spread.gather(partial(slack.notify, opened))
         try:
             yield from events.end_of(context, migration, opened, run, outcomes)
         finally:

@@ -13,7 +13,7 @@ from platform_assets.defs.steps import Outcomes, table
 from platform_assets.migration.checks.findings import Result, Sample
 from platform_assets.migration.reports import report, report_files
 from platform_assets.migration.run.record import Run
-from platform_assets.services.migration.run_store import open_ledger
+from platform_assets.services.migration.run_store import open_run_store
 
 SHOWN_SAMPLES = 30
 
@@ -142,7 +142,7 @@ def described(project: Project, run: Run) -> dict[str, Any]:
             [each.model_dump(exclude={"findings", "config_fingerprint"}) for each in run.decisions]
         )
     if not run.request.skip_reports:
-        said["report"] = dg.MetadataValue.path(report_files.location(ledger := open_ledger(project), run))
+        said["report"] = dg.MetadataValue.path(report_files.location(run_store := open_run_store(project), run))
         if any(each.repair for each in run.tables.values()):
-            said["repair_script"] = dg.MetadataValue.path(report_files.location(ledger, run, report_files.REPAIR))
+            said["repair_script"] = dg.MetadataValue.path(report_files.location(run_store, run, report_files.REPAIR))
     return said

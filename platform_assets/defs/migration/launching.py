@@ -12,7 +12,7 @@ from platform_assets.core.project import Project
 from platform_assets.defs.migration.specs import Migration
 from platform_assets.migration.run.attempts import Attempt
 from platform_assets.migration.run.record import Request
-from platform_assets.services.migration.run_store import open_ledger
+from platform_assets.services.migration.run_store import open_run_store
 from platform_assets.starter import example_migration
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def validation_in(context: dg.OpExecutionContext, migration: Migration, project:
     from platform_assets.migration.run.validation import Validation
 
     example_migration.prepare(project, migration.path)
-    return Validation(project, open_ledger(project), context.run.run_id)
+    return Validation(project, open_run_store(project), context.run.run_id)
 
 
 def attempt_of(

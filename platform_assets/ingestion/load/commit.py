@@ -19,7 +19,7 @@ from platform_assets.ingestion.inbox.incoming import Arrival
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes import mode_of, row_rules_of
-from platform_assets.ingestion.load.outcome import UNDER_WAY
+from platform_assets.ingestion.load.outcome import IN_FLIGHT
 from platform_assets.ingestion.load.table import writing
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.ingestion.staging.stage import Staged
@@ -73,7 +73,7 @@ def commit(stores: Stores, source: Source, arrival: Arrival, load: Load, staged:
         if not arrival.leave_in_place:
             load = replace(load, kept_path=archiving.likely_place(stores.folders, load))
         note = {"load_id": load.load_id, "bronze": load.bronze_path, "file": arrival.location, "stamp": arrival.stamp}
-        stores.state.write(UNDER_WAY, source.table_name, note | {"sha256": load.content_sha256})
+        stores.state.write(IN_FLIGHT, source.table_name, note | {"sha256": load.content_sha256})
         if staged and load.bronze_path:
             stores.lake.put(staged.rows, load.bronze_path)
         load_log.record(session, load)
@@ -139,17 +139,17 @@ def finish(stores: Stores, load: Load, location: str, stamp: str, scratch: Path,
         except (CouldNotRun, OSError) as error:
             said = f"Load {load.load_id} is committed, and the next run moves {load.source_filename}. {error}"
             raise (Dropped if is_transient(error) else CouldNotRun)(said) from None
-    stores.state.write(UNDER_WAY, load.source, None)
+    stores.state.write(IN_FLIGHT, load.source, None)
     return load
 
 
 def interrupted(stores: Stores) -> list[str]:
-    return list(stores.state.read(UNDER_WAY))
+    return list(stores.state.read(IN_FLIGHT))
 
 
 def recover(stores: Stores, source: str, scratch: Path) -> Load | None:
     """Returns the interrupted load if it had been committed. The caller holds the source's turn."""
-    if not (note := stores.state.read(UNDER_WAY).get(source)):
+    if not (note := stores.state.read(IN_FLIGHT).get(source)):
         return None
     with stores.warehouse.writing() as session:
         committed = load_log.loads(session, source=source, load_id=note["load_id"], content_sha256=note["sha256"])
@@ -157,5 +157,5 @@ def recover(stores: Stores, source: str, scratch: Path) -> Load | None:
         return finish(stores, committed[0], note["file"], note["stamp"], scratch, again=True)
     if note["bronze"]:
         stores.lake.remove(note["bronze"])
-    stores.state.write(UNDER_WAY, source, None)
+    stores.state.write(IN_FLIGHT, source, None)
     return None

@@ -19,7 +19,7 @@ from platform_assets.ingestion.load.outcome import Outcome, source_lock
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.ingestion.staging.prefetch import Lookahead, looking_ahead
 from platform_assets.ingestion.staging.stage import PROGRESS_SECONDS, Staged, stage
-from platform_assets.storage.locks import shared_turn
+from platform_assets.storage.locks import distributed_lock
 from platform_assets.storage.stores.folder import Changed
 
 log = logging.getLogger(__name__)
@@ -85,7 +85,10 @@ class Loader:
         try:
             # Waiting for a turn with the warehouse in hand could block the run that has that turn.
             name = source_lock(source.table_name)
-            with shared_turn(self.stores.project, name, self._step_aside) as own, looking_ahead(source, own) as ahead:
+            with (
+                distributed_lock(self.stores.project, name, self._step_aside) as own,
+                looking_ahead(source, own) as ahead,
+            ):
                 report(_patiently(source.table_name)(commit.recover, self.stores, source.table_name, own))
                 while waiting and not self._stopping.is_set():
                     arrival, following = waiting[-1], waiting[-2] if len(waiting) > 1 else None
@@ -101,7 +104,7 @@ class Loader:
             # Later files of this source wait too, or they would commit out of order.
             later = f", as {'does' if len(waiting) == 2 else 'do'} {counted(len(waiting) - 1, 'later file')}"
             stays = f"{waiting[-1].name} stays where it is{later * (len(waiting) > 1)}. " if waiting else ""
-            outcome.faults.append(f"{stays}{error}")
+            outcome.errors.append(f"{stays}{error}")
         finally:
             # Opening it again costs more than a small file, so the next source gets it unless that may be long in coming.
             if self._slow.is_set():

@@ -8,19 +8,19 @@ from platform_assets.ingestion.load.load_log import Load
 if TYPE_CHECKING:
     from platform_assets.core.state import StateStore
 
-UNDER_WAY = "load under way"
+IN_FLIGHT = "load under way"
 
 
 @dataclass
 class Outcome:
     loads: list[Load] = field(default_factory=list)
-    faults: list[str] = field(default_factory=list)  # Why some files are still waiting.
+    errors: list[str] = field(default_factory=list)  # Why some files are still waiting.
 
 
 def source_lock(source: str) -> str:
     return f"source-{source.lower()}"
 
 
-def bronze_under_way(state: "StateStore") -> list[str]:
+def bronze_in_flight(state: "StateStore") -> list[str]:
     """Bronze files that the load log may not know yet."""
-    return [note["bronze"] for note in state.read(UNDER_WAY).values() if note["bronze"]]
+    return [note["bronze"] for note in state.read(IN_FLIGHT).values() if note["bronze"]]

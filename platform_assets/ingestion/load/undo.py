@@ -22,7 +22,7 @@ from platform_assets.ingestion.sources.hidden_columns import HIDDEN, ORIGIN_LINE
 from platform_assets.ingestion.sources.source import Source, exported_from, row_identity
 from platform_assets.ingestion.validation.storable import dtype_of
 from platform_assets.storage.lake_files import LakeFiles
-from platform_assets.storage.locks import shared_turn
+from platform_assets.storage.locks import distributed_lock
 from platform_assets.storage.parquet import scan
 from platform_assets.warehouse.schema import Table
 from platform_assets.warehouse.session import Session
@@ -51,7 +51,7 @@ def undo(stores: Stores, sources: Sequence[Source], load_id: int) -> Load:
         raise ConfigError(
             f"Load {load_id} belongs to the source {name}, which is no longer declared. Put it back first."
         )
-    with shared_turn(stores.project, source_lock(name)) as scratch:
+    with distributed_lock(stores.project, source_lock(name)) as scratch:
         commit.recover(stores, name, scratch)
         stores.lake.refresh(f"bronze/{name}/")
         with stores.warehouse.writing() as session:

@@ -14,11 +14,11 @@ def unanswered(session: Session, source: str) -> list[Load]:
     """A source's standing rejections."""
     if not (rejected := loads(session, source=source, status="rejected")):
         return []
-    standing = {each.load_id for each in standing_rejections(entries(session, [source]))}
+    standing = {each.load_id for each in unresolved_rejections(entries(session, [source]))}
     return [load for load in rejected if load.load_id in standing]
 
 
-def standing_rejections(log: Sequence[L]) -> list[L]:
+def unresolved_rejections(log: Sequence[L]) -> list[L]:
     """Rejected files that nothing has answered. Tries with the same content count as one, the last."""
     tries = {(load.source, load.content_sha256): load for load in log if load.status in ("rejected", "dismissed")}
     loaded = {(load.source, load.content_sha256): load for load in log if load.status == "loaded"}

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from platform_assets.core.errors import ConfigError
-from platform_assets.core.wording import faults
+from platform_assets.core.wording import describe_errors
 from platform_assets.ingestion.sources.source import Source
 
 # The folder is a package under this name, so one file can import another: `from .shared import Row`.
@@ -45,6 +45,6 @@ def _run(file: Path) -> types.ModuleType:
     except Exception as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)]
         line = f", line {lines[-1]}" if lines else ""
-        cause = faults(error) if isinstance(error, ValidationError) else f"{type(error).__name__}: {error}"
+        cause = describe_errors(error) if isinstance(error, ValidationError) else f"{type(error).__name__}: {error}"
         raise ConfigError(f"sources/{file.name}{line}: {cause}") from error
     return module

@@ -27,7 +27,7 @@ from platform_assets.ingestion.sources.source import Feed, SheetSource, Source, 
 from platform_assets.ingestion.staging.grain_check import repeated_grain
 from platform_assets.ingestion.staging.pipelining import read_ahead, write_behind
 from platform_assets.ingestion.validation.bronze_rows import BronzeValidator
-from platform_assets.storage.parquet import BRONZE_FORMAT, PLAIN_BRONZE_FORMAT, stamped
+from platform_assets.storage.parquet import BRONZE_FORMAT, PLAIN_BRONZE_FORMAT, versioned
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +71,7 @@ def stage(source: Source, file: Readable, content_sha256: str, scratch: Path, to
     validator = BronzeValidator(source, reader, corrected=staged.answers is not None)
     reported, totals, valid = started, 0, pl.DataFrame()
     version = BRONZE_FORMAT if validator.hidden else PLAIN_BRONZE_FORMAT
-    bronze = stamped(_arrow(validator.schema), version, file=file.name, sha256=content_sha256)
+    bronze = versioned(_arrow(validator.schema), version, file=file.name, sha256=content_sha256)
     # Ranges of ids and dates let a reader skip row groups. Those of text are slow to find and little use.
     ranged = [name for name, dtype in validator.schema.items() if dtype != pl.String or name in validator.hidden]
     try:

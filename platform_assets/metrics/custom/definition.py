@@ -15,7 +15,7 @@ from platform_assets.core.config.config_file import read_config
 from platform_assets.core.config.settings import MonitorSettings, PublishingSettings
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
-from platform_assets.core.wording import faults
+from platform_assets.core.wording import describe_errors
 from platform_assets.metrics.history.provenance import FACTS
 
 # The name is part of asset keys, job names, folders and tables of at most 63 characters.
@@ -128,4 +128,4 @@ class MetricFile:
             return MetricSettings.model_validate(given)
         except ValidationError as error:
             places = [each["loc"] for each in error.errors() if each["type"] != "missing"]
-            raise self.error(f"{faults(error)}.", *(places[0] if places else ())) from None
+            raise self.error(f"{describe_errors(error)}.", *(places[0] if places else ())) from None

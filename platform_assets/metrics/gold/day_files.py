@@ -12,7 +12,7 @@ from platform_assets.metrics.figures import Figures
 from platform_assets.metrics.history.files import HIGH_WATER_MARK
 from platform_assets.metrics.lake import Lake
 from platform_assets.storage.lake_files import SIDE_BY_SIDE
-from platform_assets.storage.parquet import FORMAT_KEY, refuse_newer, write_stamped
+from platform_assets.storage.parquet import FORMAT_KEY, refuse_newer, write_versioned
 
 FORMAT = 1
 
@@ -28,7 +28,7 @@ def path(lake: Lake, day: date) -> Path:
 def write_all(lake: Lake, days: Mapping[date, Figures]) -> None:
     def write(day: date) -> None:
         with lake.files.writing(_name(lake, day)) as temp_file:
-            write_stamped(temp_file, days[day].table, FORMAT)
+            write_versioned(temp_file, days[day].table, FORMAT)
 
     with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
         list(pool.map(write, days))

@@ -13,7 +13,7 @@ from platform_assets.metrics.figures import Figures, as_table, by_day
 from platform_assets.metrics.history import provenance
 from platform_assets.metrics.history.provenance import FACTS, Version
 from platform_assets.metrics.lake import Lake
-from platform_assets.storage.parquet import require_format, stamped
+from platform_assets.storage.parquet import require_format, versioned
 
 FORMAT = 2  # Format 1 is GMV's alone, and has no `_RULES_KEY`.
 
@@ -70,7 +70,7 @@ def write(lake: Lake, version: Version, days: Mapping[date, Figures]) -> None:
     rows = pa.concat_tables([as_table(layout, days.values()), empty_days]).sort_by("date")
     for field in FACTS_SCHEMA:
         rows = rows.append_column(field, pa.repeat(pa.scalar(getattr(version, field.name), field.type), len(rows)))
-    schema = stamped(rows.schema, FORMAT, rules=version.model_dump_json(include={"layout", "definition"}))
+    schema = versioned(rows.schema, FORMAT, rules=version.model_dump_json(include={"layout", "definition"}))
     with lake.files.writing(name_of(lake, version.version)) as temp_file:
         pq.write_table(rows.cast(schema), temp_file)
 

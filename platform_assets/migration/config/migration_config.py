@@ -12,7 +12,7 @@ from pydantic import AliasChoices, Field, PrivateAttr, ValidationError, field_va
 
 from platform_assets.core.config.config_file import read_config
 from platform_assets.core.errors import ConfigError
-from platform_assets.core.wording import faults
+from platform_assets.core.wording import describe_errors
 from platform_assets.migration.config.endpoint import FILE_TYPES, Endpoint
 from platform_assets.migration.config.parts import Name, Names, Part, Percent
 from platform_assets.migration.config.transformations import AutoDetection, ColumnTransformation, TableMerge
@@ -200,7 +200,7 @@ def load(path: Path, variables: Mapping[str, str], schema: str | None = None, pr
     try:
         config = Config.model_validate(read_config(path, variables))
     except ValidationError as error:
-        raise ConfigError(f"{path.name}: {faults(error)}.") from None
+        raise ConfigError(f"{path.name}: {describe_errors(error)}.") from None
     changes: dict[str, Any] = {
         side: each.model_copy(update={"database": str(place_of(str(each.database), path.parent))})
         for side, each in (("source", config.source), ("target", config.target))
@@ -230,4 +230,4 @@ def outline(path: Path, variables: Mapping[str, str]) -> Outline:
     try:
         return Outline.model_validate(given)
     except ValidationError as error:
-        raise ConfigError(f"{path.name}: {faults(error)}.") from None
+        raise ConfigError(f"{path.name}: {describe_errors(error)}.") from None

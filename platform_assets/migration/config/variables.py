@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from platform_assets.core.errors import ConfigError
-from platform_assets.core.wording import faults
+from platform_assets.core.wording import describe_errors
 from platform_assets.migration.config.endpoint import FILE_TYPES, Endpoint
 
 _SETTINGS = {
@@ -52,7 +52,7 @@ def endpoint_from(side: str, variables: Mapping[str, str], start: Path) -> tuple
     try:
         return {"type": type_, **written}, Endpoint.model_validate({"type": type_, **values})
     except ValidationError as error:
-        raise ConfigError(f"{side}_DB_ variables: {faults(error)}.") from None
+        raise ConfigError(f"{side}_DB_ variables: {describe_errors(error)}.") from None
 
 
 def _file(after_scheme: str, start: Path) -> Path:

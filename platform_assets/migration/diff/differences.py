@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from platform_assets.core.queries import literal, read_parquet
 from platform_assets.storage.atomic import replacing
-from platform_assets.storage.parquet import require_format, stamped
+from platform_assets.storage.parquet import require_format, versioned
 
 if TYPE_CHECKING:
     from platform_assets.migration.snapshot.pairing import Pair, Pairing
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 SHOWN = ("kind", "key", "column", "source_value", "target_value")
 # `key_parts` is the key as a JSON list, since a part may hold a `|`. `row` is a missing row's values, likewise.
-_SCHEMA = stamped(pa.schema([(name, pa.string()) for name in (*SHOWN, "key_parts", "row")]), FORMAT)
+_SCHEMA = versioned(pa.schema([(name, pa.string()) for name in (*SHOWN, "key_parts", "row")]), FORMAT)
 
 _BUCKETS = 2**16
 # Past this many, differences stay in the order in which they were found.

@@ -1,4 +1,4 @@
-"""A run's JSON report, PDF and repair script: in the folder that it asked for, or else in `reports/` beside the ledger."""
+"""A run's JSON report, PDF and repair script: in the folder that it asked for, or else in `reports/` beside the run store."""
 
 import json
 from contextlib import suppress
@@ -9,43 +9,43 @@ from platform_assets.migration.repair.dialects import DIALECTS
 from platform_assets.migration.repair.script import Repair, script
 from platform_assets.migration.reports import report
 from platform_assets.migration.run.record import Run
-from platform_assets.migration.run.run_store import Ledger, fetch
+from platform_assets.migration.run.run_store import RunStore, fetch
 from platform_assets.storage.lake_files import LakeFiles
 
 JSON, PDF, REPAIR = ".json", ".pdf", ".repair.sql"
 
 
-def _place(ledger: Ledger, run: Run) -> tuple[LakeFiles, str]:
+def _place(run_store: RunStore, run: Run) -> tuple[LakeFiles, str]:
     if folder := run.request.report_dir:
         return LakeFiles(Path(folder)), run.run_id
-    return ledger.home_of(run.run_id), f"reports/{run.run_id}"
+    return run_store.home_of(run.run_id), f"reports/{run.run_id}"
 
 
-def location(ledger: Ledger, run: Run, suffix: str = JSON) -> str:
+def location(run_store: RunStore, run: Run, suffix: str = JSON) -> str:
     """A path or a URL, to show."""
-    files, stem = _place(ledger, run)
+    files, stem = _place(run_store, run)
     return f"{files.location}/{stem}{suffix}"
 
 
-def fetched(ledger: Ledger, run: Run, suffix: str = JSON) -> Path:
-    files, stem = _place(ledger, run)
+def fetched(run_store: RunStore, run: Run, suffix: str = JSON) -> Path:
+    files, stem = _place(run_store, run)
     return fetch(files, stem + suffix)
 
 
-def refuse_newer(ledger: Ledger, run: Run) -> None:
+def refuse_newer(run_store: RunStore, run: Run) -> None:
     with suppress(OSError, ValueError, LookupError, TypeError):  # One that is absent or damaged is written again.
-        found = int(json.loads((path := fetched(ledger, run)).read_bytes())["schema_version"])
+        found = int(json.loads((path := fetched(run_store, run)).read_bytes())["schema_version"])
         if found > (known := int(report.SCHEMA_VERSION)):
             raise NewerFormat(path, found, known)
 
 
-def write(ledger: Ledger, run: Run) -> None:
+def write(run_store: RunStore, run: Run) -> None:
     """The JSON comes last, so whatever it names is there."""
     from platform_assets.migration.reports import pdf  # ReportLab is slow to import, and most commands write no report.
 
-    files, stem = _place(ledger, run)
+    files, stem = _place(run_store, run)
     repairs = {
-        name: Repair.model_validate_json(ledger.file(run.run_id, table.repair).read_bytes())
+        name: Repair.model_validate_json(run_store.file(run.run_id, table.repair).read_bytes())
         for name in run.plan.tables
         if (table := run.tables.get(name)) and table.repair
     }
@@ -53,7 +53,7 @@ def write(ledger: Ledger, run: Run) -> None:
     if repairs and run.dialect:
         with files.writing(stem + REPAIR) as draft:
             draft.write_bytes(script(run.run_id, DIALECTS[run.dialect], repairs).encode())
-    elif fetched(ledger, run, REPAIR).exists():
+    elif fetched(run_store, run, REPAIR).exists():
         files.remove(stem + REPAIR)
     with files.writing(stem + PDF) as draft:
         pdf.write(whole, draft)

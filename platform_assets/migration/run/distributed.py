@@ -67,7 +67,7 @@ class Spread:
         self._write(
             _ATTEMPT, _Handout(attempt=attempt, token=uuid.uuid4().hex, record=self._digest(attempt.run), at=now)
         )
-        for key in {name.split("/")[1] for name in self.validation.ledger.files.names(_STEPS)} - {self.key}:
+        for key in {name.split("/")[1] for name in self.validation.run_store.files.names(_STEPS)} - {self.key}:
             with suppress(CouldNotRun, FileNotFoundError):  # It has just ended, and clears up after itself.
                 if now - (other := replace(self, key=key))._handout().at > _ABANDONED_AFTER:
                     other.clear()
@@ -88,15 +88,15 @@ class Spread:
                 stages[name].append(_Found(results=results, record=record and record.model_copy(deep=True)))
             if not config.llm and gates.blocks_without_a_model(run, stage, mine):
                 break
-        self.validation.ledger.keep(run.run_id, checker.kept)
+        self.validation.run_store.keep(run.run_id, checker.kept)
         self._write(f"{step}.notes.json", _Notes(token=handout.token, stages=stages))
         return mine
 
     def gather(self, tell: Callable[[Run], None]) -> Run:
         """`tell` gets the finished run, unless an earlier start of this step has told of it."""
-        files = self.validation.ledger.files
+        files = self.validation.run_store.files
         if f"{self._folder}/{_ATTEMPT}" not in (names := files.names(self._folder)):
-            latest = islice(self.validation.ledger.stamps(), _LATEST_RUNS)
+            latest = islice(self.validation.run_store.stamps(), _LATEST_RUNS)
             for run in filter(None, (self.validation.own_run(run_id, self.config) for run_id in latest)):
                 if run.state != "running":  # An earlier start came as far as clearing up.
                     return run
@@ -110,7 +110,7 @@ class Spread:
     def _through_gates(self) -> Run:
         attempt = (handout := self._handout()).attempt
         run, validation = attempt.run, self.validation
-        with validation.turn(run.run_id):
+        with validation.lock(run.run_id):
             if self._digest(run) != handout.record:
                 if stored := validation.own_run(run.run_id, self.config):
                     return validation.record(stored)
@@ -132,19 +132,19 @@ class Spread:
 
     def clear(self) -> None:
         """The attempt goes first: without it, what is left is never read."""
-        files = self.validation.ledger.files
+        files = self.validation.run_store.files
         for name in sorted(files.names(self._folder), key=lambda name: not name.endswith(_ATTEMPT)):
             files.remove(name)
 
     def _digest(self, run: Run) -> str:
-        return hashlib.sha256(self.validation.ledger.file(run.run_id, RECORD).read_bytes()).hexdigest()
+        return hashlib.sha256(self.validation.run_store.file(run.run_id, RECORD).read_bytes()).hexdigest()
 
     def _write(self, name: str, model: BaseModel) -> None:
-        with self.validation.ledger.files.writing(f"{self._folder}/{name}") as draft:
+        with self.validation.run_store.files.writing(f"{self._folder}/{name}") as draft:
             draft.write_text(model.model_dump_json(), encoding="utf-8")
 
     def _handout(self) -> _Handout:
-        if not (path := fetch(files := self.validation.ledger.files, f"{self._folder}/{_ATTEMPT}")).exists():
+        if not (path := fetch(files := self.validation.run_store.files, f"{self._folder}/{_ATTEMPT}")).exists():
             raise CouldNotRun(
                 f"{files.location} has no validation under way for this run. "
                 "Launch the job from its first step, with the same LAKE_PATH on every worker."
@@ -152,6 +152,6 @@ class Spread:
         return _Handout.model_validate_json(path.read_bytes())
 
     def _notes(self, token: str) -> dict[str, list[_Found]]:
-        (files := self.validation.ledger.files).refresh(f"{self._folder}/")
+        (files := self.validation.run_store.files).refresh(f"{self._folder}/")
         notes = [_Notes.model_validate_json(p.read_bytes()) for p in (files.root / self._folder).glob("*.notes.json")]
         return {name: found for each in notes if each.token == token for name, found in each.stages.items()}

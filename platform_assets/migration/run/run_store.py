@@ -55,7 +55,7 @@ def _stamps(files: LakeFiles) -> dict[str, tuple[int, str]]:
     return {run_id: (stat.st_mtime_ns, str(stat.st_size)) for run_id, stat in found.items()}
 
 
-class Ledger:
+class RunStore:
     """With a `shared` lake it writes there, and still reads the runs that lie in the project's own folder."""
 
     def __init__(self, project: Project, shared: LakeFiles | None = None) -> None:

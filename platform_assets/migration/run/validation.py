@@ -23,11 +23,11 @@ from platform_assets.migration.run.attempts import Attempt
 from platform_assets.migration.run.planning import plan
 from platform_assets.migration.run.previous_runs import History
 from platform_assets.migration.run.record import Decision, Request, Run
-from platform_assets.migration.run.run_store import RECORD, Ledger
+from platform_assets.migration.run.run_store import RECORD, RunStore
 from platform_assets.migration.run.stages import Checker
 from platform_assets.migration.snapshot.access import check_access
 from platform_assets.storage.full_disk import is_full
-from platform_assets.storage.locks import is_shared_taken, shared_turn
+from platform_assets.storage.locks import distributed_lock, is_locked
 
 log = logging.getLogger(__name__)
 
@@ -43,17 +43,17 @@ def config_of(project: Project, request: Request) -> Config:
 @dataclass(frozen=True)
 class Validation:
     project: Project
-    ledger: Ledger
+    run_store: RunStore
     dagster_run_id: str | None = None
 
-    def turn(self, run_id: str) -> AbstractContextManager[Path]:
-        return shared_turn(self.project, f"migration-{self.ledger.folder(run_id).name}")
+    def lock(self, run_id: str) -> AbstractContextManager[Path]:
+        return distributed_lock(self.project, f"migration-{self.run_store.folder(run_id).name}")
 
     def own_run(self, run_id: str, config: str | Path) -> Run | None:
         """The record, if this Dagster run wrote it: a step starts again when its worker dies."""
         with suppress(ConfigError, CouldNotRun):
-            if self.dagster_run_id and self.ledger.file(run_id, RECORD).exists():
-                run, name = self.ledger.read(run_id), name_of(Path(config), self.project.root)
+            if self.dagster_run_id and self.run_store.file(run_id, RECORD).exists():
+                run, name = self.run_store.read(run_id), name_of(Path(config), self.project.root)
                 return run if (run.dagster_run_id, run.request.config) == (self.dagster_run_id, name) else None
         return None
 
@@ -66,15 +66,15 @@ class Validation:
             log.warning("%s", warning)
         planned = plan(config, request, adviser := self._adviser(config, request))
         check_access(config, map(config.by_label.__getitem__, planned.tables))
-        for owner, draft in self.ledger.drafts():
-            if not is_shared_taken(self.project, f"migration-{owner}"):
+        for owner, draft in self.run_store.drafts():
+            if not is_locked(self.project, f"migration-{owner}"):
                 draft.unlink(missing_ok=True)
-        with self.turn(run_id := run_id or self.ledger.new_id()) as scratch:
-            if not self.own_run(run_id, request.config) and (kept := self.ledger.set_aside(run_id)):
+        with self.lock(run_id := run_id or self.run_store.new_id()) as scratch:
+            if not self.own_run(run_id, request.config) and (kept := self.run_store.set_aside(run_id)):
                 log.warning("There was a run %s already. Its record is now in %s.", run_id, kept)
             run = Run(run_id=run_id, request=request, plan=planned, started_at=datetime.now(UTC), **_about(config))
             run.dagster_run_id = self.dagster_run_id
-            self.ledger.save(run)
+            self.run_store.save(run)
             yield self._attempt(config, run, adviser), scratch
 
     @contextmanager
@@ -84,16 +84,16 @@ class Validation:
         """`flags` take the place of those that the run was started with."""
         if not by.strip():
             raise ConfigError("A decision is recorded with who made it. Give --approved-by, or approved_by in Dagster.")
-        known = self.ledger.read(run_id)
+        known = self.run_store.read(run_id)
         unreported = _history(self.project, known.request.config).is_unreported(known)
-        with self.turn(run_id) as scratch:
-            run, root = self.ledger.read(run_id), self.project.root
+        with self.lock(run_id) as scratch:
+            run, root = self.run_store.read(run_id), self.project.root
             # The last decision may have led to new findings, which whoever gives this one has not been shown.
             if unreported or (len(run.decisions), run.digest) != (len(known.decisions), known.digest):
                 yield self._repeated(run, (verdict, by.strip(), reason.strip())), scratch
                 return
             self._require_open(run)
-            report_files.refuse_newer(self.ledger, run)
+            report_files.refuse_newer(self.run_store, run)
             if (flags := dict(flags)).pop("findings_digest", run.digest) != run.digest:
                 raise ConfigError(
                     f"The findings of {run_id} are no longer those that were shown. Read its report again."
@@ -101,7 +101,7 @@ class Validation:
             flags["config"] = name_of(Path(flags.get("config", run.request.config)), root)
             if root / flags["config"] != (own := root / run.request.config) and own.exists():
                 raise ConfigError(f"The run {run_id} is of the config {own}. Resume it with that one.")
-            self.ledger.share(run_id)
+            self.run_store.share(run_id)
             shown = {finding.fingerprint: finding.severity for finding in run.standing()}
             run.decisions.append(
                 Decision(
@@ -184,7 +184,7 @@ class Validation:
         if (run := attempt.run).state != "rejected":
             checker = self.checker(config := self.config_for(run), attempt, scratch)
             self.through_gates(config, attempt, lambda stage: checker.check(attempt.wanted(stage)))
-            self.ledger.keep(run.run_id, checker.kept)
+            self.run_store.keep(run.run_id, checker.kept)
         return self.record(run)
 
     def through_gates(self, config: Config, attempt: Attempt, check: Callable[[int], None]) -> Run:
@@ -212,10 +212,10 @@ class Validation:
 
     def record(self, run: Run) -> Run:
         (history := _history(self.project, run.request.config)).note_unreported(run, True)
-        self.ledger.save(run)
-        self.ledger.drop_unnamed(run)
+        self.run_store.save(run)
+        self.run_store.drop_unnamed(run)
         if not run.request.skip_reports:
-            report_files.write(self.ledger, run)
+            report_files.write(self.run_store, run)
         history.note_unreported(run, False)
         return run
 
@@ -243,11 +243,11 @@ def _about(config: Config) -> dict[str, Any]:
     }
 
 
-def why_not_live(project: Project, ledger: Ledger, config: Path) -> tuple[Run | None, str | None]:
+def why_not_live(project: Project, run_store: RunStore, config: Path) -> tuple[Run | None, str | None]:
     """The latest run of a config, and why go-live must wait. It is read from what is stored, not from Dagster's run."""
     if not (run_id := _history(project, config).latest()):
         return None, "No run has checked this migration yet."
-    run = ledger.read(run_id)
+    run = run_store.read(run_id)
     if reason := run.not_cleared:
         return run, f"The latest run, {run_id}, does not clear go-live: {reason}."
     if not config_of(project, run.request.model_copy(update={"config": str(config)})).has_fingerprint(

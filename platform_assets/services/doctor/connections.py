@@ -11,7 +11,7 @@ from platform_assets.core.state import has_state, is_yet_to_move, open_state
 from platform_assets.core.wording import counted, listed
 from platform_assets.ingestion.inbox import incoming
 from platform_assets.ingestion.load import load_log
-from platform_assets.ingestion.load.outcome import UNDER_WAY
+from platform_assets.ingestion.load.outcome import IN_FLIGHT
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.migration.config import migration_config
 from platform_assets.migration.snapshot.access import check_access
@@ -49,7 +49,7 @@ def _state(project: Project) -> Iterator[Said]:
         yield "ok", "There is none yet."
         return
     state = open_state(project)
-    under_way, unsent = state.read(UNDER_WAY), outbox.waiting(state)
+    under_way, unsent = state.read(IN_FLIGHT), outbox.waiting(state)
     yield "ok", "It can be read."
     if under_way:
         yield (

@@ -13,7 +13,7 @@ from platform_assets.ingestion.rejections import unresolved
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.services.doctor.diagnosis import Said
 from platform_assets.services.folders import lake_files
-from platform_assets.storage.locks import shared_turn
+from platform_assets.storage.locks import distributed_lock
 from platform_assets.warehouse.connect import open_warehouse
 
 
@@ -21,7 +21,7 @@ def check(project: Project, source: Source) -> Iterator[Said]:
     name, files = source.table_name, lake_files(project)
     has_table = mode_of(source).has_table
     with (
-        shared_turn(project, source_lock(name)) as scratch,
+        distributed_lock(project, source_lock(name)) as scratch,
         open_warehouse(project) as warehouse,
         warehouse.reading(stages=True) as session,
     ):
@@ -38,7 +38,7 @@ def check(project: Project, source: Source) -> Iterator[Said]:
         if has_table:
             what += ", and every cell of the table,"
         yield "ok", f"{what} tie to {counted(len(standing), 'load')}."
-    for load in unresolved.standing_rejections(log):
+    for load in unresolved.unresolved_rejections(log):
         way_out = unresolved.way_out(load.load_id, unresolved.name_repeats(load, log))
         yield "warning", f"{load.source_filename} stands rejected. {way_out}"
     if bad:

@@ -10,37 +10,40 @@ from platform_assets.core.wording import counted
 from platform_assets.migration.diff import differences
 from platform_assets.migration.reports import report_files
 from platform_assets.migration.run.record import Run
-from platform_assets.migration.run.run_store import Ledger
+from platform_assets.migration.run.run_store import RunStore
 from platform_assets.services.doctor.diagnosis import Said
-from platform_assets.services.migration.run_store import open_ledger
+from platform_assets.services.migration.run_store import open_run_store
 from platform_assets.storage.parquet import require_format
 
 
 def check(project: Project) -> Iterator[Said]:
-    ledger, whole = open_ledger(project), 0
-    for run_id in ledger.stamps():
+    run_store, whole = open_run_store(project), 0
+    for run_id in run_store.stamps():
         try:
-            _open(ledger, run := ledger.read(run_id))
+            _open(run_store, run := run_store.read(run_id))
             whole += 1
             if (
                 run.state != "running"
                 and not run.request.skip_reports
-                and not report_files.fetched(ledger, run).exists()
+                and not report_files.fetched(run_store, run).exists()
             ):
-                yield "warning", f"The report {report_files.location(ledger, run)} is gone. Restore it, if you need it."
+                yield (
+                    "warning",
+                    f"The report {report_files.location(run_store, run)} is gone. Restore it, if you need it.",
+                )
         except CouldNotRun as error:
             yield "fault", str(error)
     if whole:
         yield "ok", f"The record and the differences of {counted(whole, 'run')} are whole."
 
 
-def _open(ledger: Ledger, run: Run) -> None:
-    report_files.refuse_newer(ledger, run)
+def _open(run_store: RunStore, run: Run) -> None:
+    report_files.refuse_newer(run_store, run)
     for table in run.tables.values():
-        if table.repair and not (path := ledger.file(run.run_id, table.repair)).exists():
+        if table.repair and not (path := run_store.file(run.run_id, table.repair)).exists():
             raise CouldNotRun(f"{path} is missing. Restore it from a backup.")
         if table.file:
-            require_format(path := ledger.file(run.run_id, table.file), differences.FORMAT)
+            require_format(path := run_store.file(run.run_id, table.file), differences.FORMAT)
             if (found := pq.read_metadata(path).num_rows) != table.differences:
                 raise CouldNotRun(
                     f"{path} has {counted(found, 'difference')}, and its run found {table.differences}. Restore it from a backup."

@@ -81,5 +81,5 @@ def watch(metric: Metric, now: datetime, run_id: str = "") -> list[Observation]:
     states = {
         f"{each.monitor} of {each.source or gold}": None if each.passed else each.message for each in observations
     }
-    alerts.tell_of_incidents(project, naming.title, states, run_id)
+    alerts.notify_incidents(project, naming.title, states, run_id)
     return observations

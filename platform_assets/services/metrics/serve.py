@@ -15,7 +15,7 @@ from platform_assets.metrics.naming import Naming
 from platform_assets.metrics.serving import glue, publish, tables
 from platform_assets.metrics.serving.tables import ServedTable
 from platform_assets.storage.lake_files import CachedLakeFiles
-from platform_assets.storage.locks import shared_turn
+from platform_assets.storage.locks import distributed_lock
 from platform_assets.warehouse.connect import on_a_server, open_warehouse
 from platform_assets.warehouse.session import Warehouse
 
@@ -63,7 +63,7 @@ def _serving(metric: Metric) -> Iterator[tuple[Warehouse, Path]]:
     with ExitStack() as stack:
         if metric.spec.settings.serve_silver:  # A build would delete the files that are being read.
             stack.enter_context(lake.lock())
-        scratch = stack.enter_context(shared_turn(lake.project, "serving"))
+        scratch = stack.enter_context(distributed_lock(lake.project, "serving"))
         stack.enter_context(lake.plain_errors())
         if url:
             bucket = _s3_of(lake, "Redshift").store if str(url).startswith("redshift") else None

@@ -21,9 +21,9 @@ MOST_DLQ_ROWS = 100_000
 def read_load_log(project: Project, sources: Collection[str], wait_seconds: float | None = None) -> LoadLog:
     in_flight: list[str] = []
     if has_state(project):  # Read before the log: a load that ends in between is then in one or the other.
-        from platform_assets.ingestion.load.outcome import bronze_under_way
+        from platform_assets.ingestion.load.outcome import bronze_in_flight
 
-        in_flight = bronze_under_way(open_state(project))
+        in_flight = bronze_in_flight(open_state(project))
     with open_warehouse(project, wait_seconds) as warehouse, warehouse.reading() as session:
         log = load_log.entries(session, list(sources))
 
@@ -42,7 +42,7 @@ def read_load_log(project: Project, sources: Collection[str], wait_seconds: floa
             if load.status == status
         )
 
-    standing = unresolved.standing_rejections(log)
+    standing = unresolved.unresolved_rejections(log)
     ways_out = {load.load_id: unresolved.way_out(load.load_id, unresolved.name_repeats(load, log)) for load in standing}
     rejected = tuple(replace(load, way_out=ways_out[load.load_id]) for load in with_status(standing, "rejected"))
     return LoadLog(with_status(log, "loaded"), with_status(log, "undone"), rejected, tuple(in_flight))

@@ -11,26 +11,29 @@ from platform_assets.core.project import Project
 from platform_assets.migration.reports import report, slack_message
 from platform_assets.migration.run.record import Run
 from platform_assets.notifications import webhook
-from platform_assets.notifications.notification import Notice, NotSent
+from platform_assets.notifications.notification import Notification, NotSent
 
 log = logging.getLogger(__name__)
 
 ATTEMPTS = 3
 
 
-def tell(project: Project, run: Run) -> None:
+def notify(project: Project, run: Run) -> None:
     """Not through the outbox, which would have to store the webhook's URL. A failure changes nothing about the run."""
     from platform_assets.migration.run.validation import config_of
 
     try:
         wanted = config_of(project, run.request).notifications
         if wanted.slack_webhook and (text := slack_message.alert(run, wanted.alert_on)):
-            _post(wanted.slack_webhook, Notice("webhook", f"{run.status}: {run.run_id}. {report.verdict(run)}", text))
+            _post(
+                wanted.slack_webhook,
+                Notification("webhook", f"{run.status}: {run.run_id}. {report.verdict(run)}", text),
+            )
     except (CouldNotRun, NotSent) as error:
         log.warning("Slack was not told of this run: %s", error)
 
 
-def _post(url: SecretStr, notice: Notice) -> None:
+def _post(url: SecretStr, notice: Notification) -> None:
     patiently = Retrying(
         retry=retry_if_exception_type(NotSent),
         stop=stop_after_attempt(ATTEMPTS),

@@ -127,5 +127,5 @@ def test_rows_that_came_from_elsewhere_are_never_deleted_for_being_equal(home):
     with pytest.raises(ConfigError, match="bronze cannot give back"):
         home.undo(1)
     home.drop(rows("2,2"))
-    assert "bronze cannot give back" in home.ingest().faults[0]
+    assert "bronze cannot give back" in home.ingest().errors[0]
     assert table_rows(home) == ["1|1", "1|1"]

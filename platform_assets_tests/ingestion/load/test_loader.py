@@ -54,7 +54,7 @@ def test_a_lasting_fault_leaves_the_file_waiting(home, monkeypatch, code, tries)
     home.source()
     home.drop(ANA)
     calls = failing(monkeypatch, loader, "stage", code, times=99)
-    assert "t.csv stays where it is" in home.ingest().faults[0]
+    assert "t.csv stays where it is" in home.ingest().errors[0]
     assert (len(calls), home.names("inbox")) == (tries, ["t.csv"])
 
 

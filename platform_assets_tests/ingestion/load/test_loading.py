@@ -88,7 +88,7 @@ def test_a_broken_audit_is_the_sources_fault_so_its_files_wait(home, audit):
     for name, text in (("t_1.csv", ANA + BIA), ("t_2.csv", ANA), ("other.csv", ANA)):
         home.drop(HEADER + text, name)
     outcome = home.ingest()
-    assert "t_1.csv stays where it is, as does 1 later file. The audit_query of t" in outcome.faults[0]
+    assert "t_1.csv stays where it is, as does 1 later file. The audit_query of t" in outcome.errors[0]
     assert (home.names("inbox"), home.rows(), home.rows("other")) == (["t_1.csv", "t_2.csv"], [], [ANA_ROW])
 
 
@@ -110,7 +110,7 @@ def test_a_file_that_grows_as_it_is_read_stays_in_the_inbox(home, monkeypatch):
         return staged
 
     monkeypatch.setattr(loader, "stage", stage_then_grow)
-    assert "still being written" in home.ingest().faults[0]
+    assert "still being written" in home.ingest().errors[0]
     assert (home.names("inbox"), home.log()) == (["t.csv"], [])
 
 

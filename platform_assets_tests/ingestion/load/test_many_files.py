@@ -61,7 +61,7 @@ def test_a_file_that_changes_after_it_was_read_ahead_stays(home, monkeypatch):
     monkeypatch.setattr(loader, "FIRST_PAUSE_SECONDS", 0.01)
     home.source()
     drop(home, range(2))
-    assert "t_01.csv stays where it is" in home.ingest().faults[0]
+    assert "t_01.csv stays where it is" in home.ingest().errors[0]
     assert (home.rows(columns="id"), home.names("inbox")) == (["0"], ["t_01.csv"])
 
 
@@ -72,7 +72,7 @@ def test_a_file_that_could_not_be_read_ahead_is_read_in_its_turn(home, monkeypat
     monkeypatch.setattr(prefetch, "stage", away)
     home.source()
     drop(home, range(3))
-    assert (home.ingest().faults, home.rows(columns="id")) == ([], ["0", "1", "2"])
+    assert (home.ingest().errors, home.rows(columns="id")) == ([], ["0", "1", "2"])
 
 
 def test_a_busy_writer_keeps_the_warehouse_until_a_reader_waits(home, monkeypatch):
@@ -95,5 +95,5 @@ def test_a_source_s_own_part_of_the_log_gives_the_same_answers_as_the_whole(home
     for name, amount in (("t_1.csv", "x"), ("t_2.csv", "y"), ("t_1.csv", "1"), ("dlq-t-20260126-120000.csv", "2")):
         home.load(HEADER + f"1,Ana,{amount},2026-01-25\n", name)
     with home.stores() as stores, stores.warehouse.reading() as session:
-        assert unresolved.unanswered(session, "t") == unresolved.standing_rejections(home.log()) == [home.log()[1]]
+        assert unresolved.unanswered(session, "t") == unresolved.unresolved_rejections(home.log()) == [home.log()[1]]
         assert load_log.since_last_delivery(session, "t") == home.log()[2:]

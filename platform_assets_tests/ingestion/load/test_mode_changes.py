@@ -40,12 +40,12 @@ def test_another_mode_is_refused_until_no_load_is_active(home, before, after):
     home.load(HEADER + "1,1,1\n", "t1.csv")
     declare(home, after)
     home.drop(HEADER + "1,2,2\n", "t2.csv")
-    assert f"written as {before}" in home.ingest().faults[0]
+    assert f"written as {before}" in home.ingest().errors[0]
     with pytest.raises(ConfigError, match=f"written as {before}"):
         lake_sql(home)
     assert (home.rows(), diagnoses(home)) == (["1|1|1"], [])
     home.undo(1)
-    assert (home.ingest().faults, home.rows()) == ([], ["1|2|2"])
+    assert (home.ingest().errors, home.rows()) == ([], ["1|2|2"])
 
 
 def test_a_merged_table_can_go_on_as_changes_and_back_by_undo(home):
@@ -70,7 +70,7 @@ def test_lineage_is_filled_in_for_an_existing_table_and_is_not_dropped_in_silenc
     assert (second.inserted, second.updated, lake_rows(home)) == (1, 0, home.rows())
     declare(home, mode)
     home.drop(HEADER + "3,1,1\n", "t3.csv")
-    assert "lineage columns, which would go stale" in home.ingest().faults[0]
+    assert "lineage columns, which would go stale" in home.ingest().errors[0]
 
 
 def test_the_lake_has_the_models_types_with_no_load_and_across_widened_and_added_fields(tmp_path):

@@ -84,7 +84,7 @@ def test_a_change_that_would_lose_data_is_refused_with_the_way_forward(home, cha
     home.load(ids("1,1.25"))
     home.source(**change)
     home.drop(ids(2))
-    (fault,) = home.ingest().faults
+    (fault,) = home.ingest().errors
     assert said in fault
     assert "new table_name" in fault
     assert (home.rows(), home.names("inbox")) == (["1|1.25"], ["t.csv"])
@@ -104,7 +104,7 @@ def test_an_empty_table_that_someone_else_made_is_never_dropped(home):
         session.execute("create table t (id bigint, n bigint check (n < 5), theirs varchar)")
     home.source("id: int; n: int")
     home.drop(ids(1))
-    assert "no longer has the field theirs" in home.ingest().faults[0]
+    assert "no longer has the field theirs" in home.ingest().errors[0]
 
 
 def test_a_value_that_breaks_the_audit_rejects_its_file_and_blocks_no_other(home):

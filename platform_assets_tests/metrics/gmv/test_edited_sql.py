@@ -10,7 +10,7 @@ import pytest
 from platform_assets.core import queries
 from platform_assets.metrics.gold.rebuild import rebuild
 from platform_assets.metrics.history.explain import explain
-from platform_assets.storage.parquet import write_stamped
+from platform_assets.storage.parquet import write_versioned
 from platform_assets_tests.commands import command
 from platform_assets_tests.home import extra, item, purchase
 from platform_assets_tests.metrics.custom.shop import worded
@@ -39,7 +39,7 @@ def as_first_format(home):
         rules = {key: value for key, value in json.loads(record["rules"]).items() if key != "definition"}
         path.write_text(json.dumps(record | {"format": 1, "rules": json.dumps(rules)}))
     for path in (home.data / "gold_history").iterdir():
-        write_stamped(path, pq.ParquetFile(path).read(), 1)
+        write_versioned(path, pq.ParquetFile(path).read(), 1)
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from platform_assets.metrics.days import yesterday
 from platform_assets.metrics.figures import GMV_LAYOUT, by_day
 from platform_assets.metrics.gmv.silver import PurchaseSilver
 from platform_assets.metrics.gold.publish import Held
-from platform_assets.storage.parquet import write_stamped
+from platform_assets.storage.parquet import write_versioned
 from platform_assets_tests.home import FEED_HEADERS, extra, item, purchase
 
 TENTH, PUBLISHED = date(2026, 1, 10), ["2026-01-10,nacional,100.00"]
@@ -141,7 +141,7 @@ def test_a_lost_load_log_cannot_empty_published_days(home):
 
 def test_history_with_a_gap_or_a_newer_format_is_refused(home):
     first = home.data / "gold_history/00000001.parquet"
-    write_stamped(first.with_stem("00000002"), read(first), 99)
+    write_versioned(first.with_stem("00000002"), read(first), 99)
     with pytest.raises(NewerFormat):
         home.gmv()
     first.with_stem("00000002").rename(first.with_stem("00000003"))

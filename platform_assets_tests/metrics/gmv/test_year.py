@@ -32,7 +32,7 @@ def replay(home, weeks_at_once=1):
     for step in sorted(arrived):
         for feed in FEEDS:
             home.drop("\n".join([headers[feed], *arrived[step][feed], ""]), f"{feed}_{step}.csv")
-        assert home.ingest().faults == []
+        assert home.ingest().errors == []
         through = FIRST + timedelta(weeks=weeks_at_once * (step + 1), days=-1)
         yield home.build(first=FIRST, last=LAST if step == max(arrived) else min(max(through, FIRST), LAST))
 

@@ -63,7 +63,7 @@ def test_the_repair_script_makes_the_next_validation_pass(between, engine):
         ["create", "table"],
     ]
     assert move.validate(force=True).findings == first.findings  # The product itself ran none of it.
-    move.target.run(report_files.fetched(move.ledger, first).with_suffix(".repair.sql").read_text(encoding="utf-8"))
+    move.target.run(report_files.fetched(move.run_store, first).with_suffix(".repair.sql").read_text(encoding="utf-8"))
     assert (move.differences(), move.last.exit_code, move.report["repair_script"]) == ([], 0, None)
 
 
@@ -74,7 +74,9 @@ def test_postgresql_arrays_and_json_are_repaired(between):
         insert into t values ('0a1b2c3d-0000-4000-8000-00000000000f', array['a "b"', null], '{"k": "\\\\"}', '2026-01-25 10:00Z')""",
         "delete from t",
     )
-    move.target.run(report_files.fetched(move.ledger, move.validate(force=True)).with_suffix(".repair.sql").read_text())
+    move.target.run(
+        report_files.fetched(move.run_store, move.validate(force=True)).with_suffix(".repair.sql").read_text()
+    )
     assert move.differences() == []
 
 
@@ -88,6 +90,6 @@ def test_a_repair_takes_no_good_row_with_it_and_narrows_no_column(between, engin
         "insert into parent values (2); update child set parent = 2, amount = 1.3; insert into bag values ('US', 0.1)",
     )
     move.configure("tables: [{name: parent, pk: id}, {name: child, pk: id}, {name: bag}]")
-    script = report_files.fetched(move.ledger, move.validate(force=True)).with_suffix(".repair.sql").read_text()
+    script = report_files.fetched(move.run_store, move.validate(force=True)).with_suffix(".repair.sql").read_text()
     move.target.run(script)
     assert (move.differences(), "alter" in script) == ([], False)

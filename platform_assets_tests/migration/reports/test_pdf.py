@@ -49,7 +49,7 @@ def printed(tmp_path):
 
 def test_a_run_writes_its_pdf_beside_the_json_and_a_sign_off_renews_it(move):
     move.fill(ROWS, then="update t set name = 'tee' where id = 1")
-    path = report_files.fetched(move.ledger, move.validate("v1.2")).with_name("v1.2.pdf")
+    path = report_files.fetched(move.run_store, move.validate("v1.2")).with_name("v1.2.pdf")
     first, *rest = pages_of(path)
     assert "Do not go live yet" in first
     assert "No sign-off was given. This run is waiting for one." in first

@@ -3,7 +3,7 @@
 import pytest
 
 from platform_assets.core.errors import ConfigError, NewerFormat
-from platform_assets.migration.run.run_store import Ledger
+from platform_assets.migration.run.run_store import RunStore
 from platform_assets.migration.run.validation import why_not_live
 
 TABLES = "; ".join(
@@ -20,7 +20,7 @@ def move(move):
 
 
 def blocked(move):
-    return why_not_live(move.home.project, move.ledger, move.config)[1]
+    return why_not_live(move.home.project, move.run_store, move.config)[1]
 
 
 def families(run):
@@ -146,7 +146,7 @@ def test_a_run_id_that_is_used_again_keeps_the_earlier_record(move):
 
 
 def test_a_record_in_a_newer_format_is_refused(move):
-    path = Ledger(move.home.project).folder(move.validate().run_id) / "run.json"
+    path = RunStore(move.home.project).folder(move.validate().run_id) / "run.json"
     path.write_text(path.read_text().replace('"format": 1', '"format": 2'))
     with pytest.raises(NewerFormat):
         blocked(move)
