@@ -29,7 +29,7 @@ from platform_assets.cli import (
 from platform_assets.cli.output import COULD_NOT_RUN, say
 from platform_assets.core.config import environment
 from platform_assets.core.errors import CouldNotRun
-from platform_assets.core.redaction import note_secrets_among, without_secrets
+from platform_assets.core.redaction import register_secrets_among, without_secrets
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -104,7 +104,7 @@ def main() -> None:
         say(f"Error: {error}")
         code = COULD_NOT_RUN
     except Exception as error:  # Python's own exit code, 1, would say that the data is at fault.
-        note_secrets_among(environment.variables())  # It may have come before a project read them.
+        register_secrets_among(environment.variables())  # It may have come before a project read them.
         said = without_secrets(str(error))
         place = traceback.extract_tb(error.__traceback__)[-1]
         say(f"Error: unexpected {type(error).__name__} at {Path(place.filename).name}:{place.lineno}: {said}")

@@ -36,11 +36,11 @@ def redacted(text: str, passwords: Iterable[str | None]) -> str:
     return text
 
 
-def note_secret(value: str) -> None:
+def register_secret(value: str) -> None:
     _read.update(passwords_in(value) or [value])
 
 
-def note_secrets_among(variables: Mapping[str, str]) -> None:
+def register_secrets_among(variables: Mapping[str, str]) -> None:
     for name, value in variables.items():
         _read.update(passwords_in(value), [value] if _SECRET_NAME.search(name) and len(value) > 3 else [])
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import dagster as dg
 from pydantic import BaseModel
 
-from platform_assets.core.retries import pause_after
+from platform_assets.core.retries import backoff_seconds
 
 LONGEST_RETRY_SECONDS = 15 * 60
 
@@ -40,7 +40,7 @@ class Attempts(BaseModel):
             self.work, self.made = digest, 0
         elif now < self.retry_at:
             return None
-        self.retry_at = now + pause_after(self.made, LONGEST_RETRY_SECONDS)
+        self.retry_at = now + backoff_seconds(self.made, LONGEST_RETRY_SECONDS)
         self.made += 1
         # Dagster never launches one key twice, and the same files may come again on another day.
         return f"{digest}-try-{self.made}-at-{now:.0f}"

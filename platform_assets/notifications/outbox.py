@@ -7,7 +7,7 @@ from dataclasses import asdict
 from platform_assets.core.config.deployment import Mail, Webhook, read_variables
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
-from platform_assets.core.retries import pause_after
+from platform_assets.core.retries import backoff_seconds
 from platform_assets.core.secrets.variables import Variables
 from platform_assets.core.state import StateStore
 from platform_assets.notifications import email
@@ -63,7 +63,7 @@ def flush(state: StateStore, project: Project, seconds: float = 30) -> list[str]
                     if not error.missed:
                         state.write(_TOPIC, key, None)
                         continue
-                pause = pause_after(entry["tries"], LONGEST_RETRY_SECONDS)
+                pause = backoff_seconds(entry["tries"], LONGEST_RETRY_SECONDS)
                 cause = f'The {notice.channel} "{notice.subject}" was not sent ({error}), and will be tried again.'
                 log.warning("%s", cause)
                 retry = {"tries": entry["tries"] + 1, "retry_at": time.time() + pause, "cause": cause}

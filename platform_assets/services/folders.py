@@ -99,7 +99,7 @@ def lake_files(project: Project) -> LakeFiles:
 
 def _agree_on_locks(project: Project, lake: Folder) -> None:
     """A machine that has only LAKE_PATH may read a shared lake. Its writes would take no turns with the others."""
-    is_shared, is_marked = project.variables.is_set("STATE_DATABASE_URL"), lake.look(_SHARED_MARK)
+    is_shared, is_marked = project.variables.is_set("STATE_DATABASE_URL"), lake.stat(_SHARED_MARK)
     if is_marked and not is_shared:
         raise ConfigError(
             f"Several machines write to {lake.location}. Set STATE_DATABASE_URL as they do or, if they no longer do, "

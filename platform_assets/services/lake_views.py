@@ -45,7 +45,7 @@ def open_lake_views(project: Project) -> Iterator[Lake]:
 def _bronze(lake: Lake) -> None:
     with open_warehouse(lake.project) as warehouse, warehouse.reading() as session:
         active = sorted(load_log.loads(session, status="loaded"), key=lambda load: load.source)
-    lake.files.need(str(load.bronze_path) for load in active)
+    lake.files.ensure_local(str(load.bronze_path) for load in active)
     for source, loads in groupby(active, lambda load: load.source):
         paths = [lake.data / str(load.bronze_path) for load in loads]
         lake.view(

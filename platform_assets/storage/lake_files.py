@@ -16,7 +16,7 @@ from platform_assets.storage.atomic import move, replacing
 from platform_assets.storage.stores.bucket import BucketFolder
 from platform_assets.storage.stores.folder import Changed, StoredFile
 
-SIDE_BY_SIDE = 8
+PARALLEL_TRANSFERS = 8
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class LakeFiles:
     def refresh(self, prefix: str) -> None:
         """Makes `root` hold what the lake does now, for each name that starts so."""
 
-    def need(self, names: Iterable[str]) -> None:
+    def ensure_local(self, names: Iterable[str]) -> None:
         """The same for files that never change, which takes no call once they are here."""
 
     def names(self, folder: str) -> list[str]:
@@ -91,12 +91,12 @@ class CachedLakeFiles(LakeFiles):
         (version := self._version(file.name)).unlink(missing_ok=True)
         move(draft, self.root / file.name)
         version.parent.mkdir(parents=True, exist_ok=True)
-        version.write_text(file.stamp)
+        version.write_text(file.etag)
 
     def _has(self, file: StoredFile) -> bool:
         with suppress(FileNotFoundError):
             return (
-                self._version(file.name).read_text() == file.stamp
+                self._version(file.name).read_text() == file.etag
                 and (self.root / file.name).stat().st_size == file.size
             )
         return False
@@ -106,7 +106,7 @@ class CachedLakeFiles(LakeFiles):
             with self._draft() as draft:
                 self._take(self.store.fetch(file, draft), file)
 
-        with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
+        with ThreadPoolExecutor(PARALLEL_TRANSFERS) as pool:
             list(pool.map(fetch, [file for file in files if not self._has(file)]))
 
     def _listed(self, prefix: str) -> list[StoredFile]:
@@ -125,14 +125,14 @@ class CachedLakeFiles(LakeFiles):
                 for path in {Path(folder, name) for name in names} - there:
                     path.unlink()
 
-    def need(self, names: Iterable[str]) -> None:
+    def ensure_local(self, names: Iterable[str]) -> None:
         if absent := {name for name in names if not (self.root / name).exists()}:
             with self._lock():
                 self._fetch(file for file in self._listed(os.path.commonpath(list(absent))) if file.name in absent)
 
     def names(self, folder: str) -> list[str]:
         files = self._listed(f"{folder}/")
-        # `need` trusts a copy by its name. But another machine may have taken back a load that a crash cut short,
+        # `ensure_local` trusts a copy by its name. But another machine may have taken back a load that a crash cut short,
         # and made it again under that name.
         if stale := [file for file in files if (self.root / file.name).exists() and not self._has(file)]:
             with self._lock(), suppress(Changed):
@@ -158,7 +158,7 @@ class CachedLakeFiles(LakeFiles):
             self.put(draft, name)
 
     def remove(self, name: str) -> None:
-        if file := self.store.look(name):
+        if file := self.store.stat(name):
             self._before_writing()
             self.store.delete(file)
         with self._lock():

@@ -78,7 +78,7 @@ def traced(name: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
     return decorate
 
 
-def carried(work: Callable[P, T]) -> Callable[P, T]:
+def in_current_span(work: Callable[P, T]) -> Callable[P, T]:
     """Keeps `work` under the present span, whichever threads then call it."""
     context = copy_context()
 

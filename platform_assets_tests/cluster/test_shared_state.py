@@ -162,5 +162,5 @@ def test_a_copy_of_a_file_that_another_machine_made_again_is_replaced(machine, r
     for lake, text in ((first, "cut short"), (second, "committed")):
         with lake.writing("bronze/t/file") as draft:
             draft.write_text(text)
-    first.need(first.names("bronze/t"))
+    first.ensure_local(first.names("bronze/t"))
     assert (first.root / "bronze/t/file").read_text() == "committed"

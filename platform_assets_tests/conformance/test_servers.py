@@ -25,7 +25,7 @@ def test_a_server_that_dies_in_a_load_loses_nothing_and_the_next_run_completes_i
     home.drop(ids("1,2", 2, "3,x"))
     server, record = running(dialect), load_log.record
     with monkeypatch.context() as patch:
-        patch.setattr(loader, "FIRST_PAUSE_SECONDS", 0.01)
+        patch.setattr(loader, "FIRST_BACKOFF_SECONDS", 0.01)
         patch.setattr(load_log, "record", lambda *arguments: (record(*arguments), server.stop()))
         try:
             (fault,) = home.ingest().errors

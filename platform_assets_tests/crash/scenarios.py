@@ -129,7 +129,7 @@ class MergeOnPostgreSQL(Merge):
 
     @staticmethod
     def work(home):
-        with patch.object(loader, "FIRST_PAUSE_SECONDS", 0.01):
+        with patch.object(loader, "FIRST_BACKOFF_SECONDS", 0.01):
             return Merge.work(home)
 
     def reset(self):

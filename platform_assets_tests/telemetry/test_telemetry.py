@@ -31,7 +31,7 @@ def test_a_log_record_is_tied_to_its_span_across_threads(home, receiver, monkeyp
             log.info("%s: %s read, %d bad.", name, "1,200 rows", 3)
 
     with telemetry.run(home.project, "job", "run-1"), ThreadPoolExecutor(2) as pool:
-        list(pool.map(telemetry.carried(read), ["a.csv", "b\udcff.csv"]))
+        list(pool.map(telemetry.in_current_span(read), ["a.csv", "b\udcff.csv"]))
     *files, root = receiver.spans
     assert ({span.parent_span_id for span in files}, root.parent_span_id) == ({root.span_id}, b"")
     names = {(span.trace_id, span.span_id): span.facts["file"] for span in files}

@@ -43,7 +43,7 @@ def closed():
 @pytest.fixture
 def world(home, command, monkeypatch):
     """Mail and the webhook are on. What a command prints is searched at once, and all that is kept at the end."""
-    monkeypatch.setattr(loader, "FIRST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(loader, "FIRST_BACKOFF_SECONDS", 0)
     monkeypatch.setattr(slack, "ATTEMPTS", 1)
     monkeypatch.setattr(mongodb, "CONNECT_SECONDS", 0.2)
     # The webhook's listener would print its own path.

@@ -8,7 +8,7 @@ from dotenv import dotenv_values
 
 from platform_assets.core.config.deployment import NAMES
 from platform_assets.core.errors import ConfigError
-from platform_assets.core.redaction import note_secrets_among
+from platform_assets.core.redaction import register_secrets_among
 
 PROJECT = "PLATFORM_ASSETS_PROJECT"
 DAGSTER_HOME = "DAGSTER_HOME"
@@ -30,7 +30,7 @@ def variables(root: Path | None = None, env: str | None = None) -> Mapping[str, 
         found |= {name: value for name, value in layer.items() if value or (value == "" and name not in found)}
         if state:
             found |= {name.removeprefix(prefix): v for name, v in layer.items() if v and name.startswith(prefix)}
-    note_secrets_among(given := {name: value or "" for name, value in found.items()})
+    register_secrets_among(given := {name: value or "" for name, value in found.items()})
     return given
 
 

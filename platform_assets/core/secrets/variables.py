@@ -9,7 +9,7 @@ from typing import Protocol
 from platform_assets.core.config.deployment import Deployment, read_variables
 from platform_assets.core.config.settings import SecretsSettings
 from platform_assets.core.errors import ConfigError, CouldNotRun, MissingExtra, Unavailable
-from platform_assets.core.redaction import note_secret
+from platform_assets.core.redaction import register_secret
 from platform_assets.core.secrets import aws, azure, gcp
 
 # Long enough that one failing step waits for a dead manager only once.
@@ -57,7 +57,7 @@ class Variables(Mapping[str, str]):
                 found = _fetch(_MANAGERS[kind], name, access)
                 _fetched[kind, name, access] = time.monotonic(), found
         if isinstance(found, str):
-            note_secret(found)
+            register_secret(found)
             return found
         if isinstance(found, MissingExtra):
             raise MissingExtra(f"{variable}, from {_MANAGERS[kind].TITLE},", kind)

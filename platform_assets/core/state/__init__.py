@@ -11,7 +11,7 @@ from platform_assets.core.state.store import VARIABLE, StateStore
 if TYPE_CHECKING:
     from platform_assets.core.state.shared import SharedState
 
-__all__ = ["StateStore", "has_state", "is_yet_to_move", "open_state", "shared_state"]
+__all__ = ["StateStore", "has_state", "open_state", "shared_state", "state_needs_setup"]
 
 
 def open_state(project: Project) -> StateStore:
@@ -23,7 +23,7 @@ def has_state(project: Project) -> bool:
     return project.variables.is_set(VARIABLE) or project.state.exists() or project.state_note.exists()
 
 
-def is_yet_to_move(project: Project) -> bool:
+def state_needs_setup(project: Project) -> bool:
     """Whether opening the state would set up the store in PostgreSQL, or move `state.db` into it."""
     return project.variables.is_set(VARIABLE) and not _joining().has_joined(project)
 

@@ -32,7 +32,7 @@ class Folders:
     def holds(self, location: str, load: Load, spare: Path) -> bool:
         """Whether this is a file with the load's content."""
         folder, name = self.split(location)
-        file = folder.look(name)
+        file = folder.stat(name)
         return bool(file and Readable(name, folder.fetch(file, spare / name)).sha256() == load.content_sha256)
 
 
@@ -63,7 +63,7 @@ def keep(
     was read, that stays for its own load.
     """
     inbox, name = folders.split(arrived[0])
-    original = file if (file := inbox.look(name)) and file.stamp == arrived[1] else None
+    original = file if (file := inbox.stat(name)) and file.etag == arrived[1] else None
     if again and load.kept_path and not original and folders.holds(load.kept_path, load, scratch / "kept"):
         return
     copy = scratch / FETCHED / name
@@ -72,7 +72,7 @@ def keep(
         return
     for place in places_to_keep(folders, load):
         end, kept_name = folders.split(place)
-        if not end.look(kept_name) or (again and folders.holds(place, load, scratch / "kept")):
+        if not end.stat(kept_name) or (again and folders.holds(place, load, scratch / "kept")):
             break
     record(place)
     if original and isinstance(inbox, DiskFolder) and isinstance(end, DiskFolder):

@@ -74,7 +74,7 @@ class Arrival:
 
     @property
     def stamp(self) -> str:
-        return self.file.stamp
+        return self.file.etag
 
     @property
     def location(self) -> str:
@@ -86,7 +86,7 @@ class Arrival:
         return os.fsencode(self.file.name).decode(errors="backslashreplace")
 
     def now(self) -> StoredFile | None:
-        return self.folder.look(self.file.name)
+        return self.folder.stat(self.file.name)
 
     def fetch(self, scratch: Path) -> Readable:
         return Readable(self.name, self.folder.fetch(self.file, scratch / FETCHED / self.file.name))
@@ -105,7 +105,7 @@ def named(locations: Iterable[str | Path], split: Callable[[str], tuple[Folder, 
     found, missing = [], []
     for location in dict.fromkeys(map(str, locations)):
         folder, name = split(location)
-        if file := folder.look(name):
+        if file := folder.stat(name):
             found.append(Arrival(file, folder, leave_in_place=True))
         else:
             missing.append(location)

@@ -29,7 +29,7 @@ SIDE_BY_SIDE = 4
 LARGE_FILE = 2**20
 
 ATTEMPTS = 4
-FIRST_PAUSE_SECONDS = 0.5
+FIRST_BACKOFF_SECONDS = 0.5
 
 
 def _patiently(what: str) -> Retrying:
@@ -42,7 +42,7 @@ def _patiently(what: str) -> Retrying:
     return Retrying(
         retry=retry_if_exception(is_transient),
         stop=stop_after_attempt(ATTEMPTS),
-        wait=wait_exponential(multiplier=FIRST_PAUSE_SECONDS),
+        wait=wait_exponential(multiplier=FIRST_BACKOFF_SECONDS),
         before_sleep=tell,
         reraise=True,
     )
@@ -62,7 +62,7 @@ class Loader:
         if not (busy := [source for source in sources if source.table_name in names]):
             return outcome
         _patiently("The load log")(commit.prepare, self.stores)
-        pool, load_all = ThreadPoolExecutor(SIDE_BY_SIDE), telemetry.carried(self._load_all)
+        pool, load_all = ThreadPoolExecutor(SIDE_BY_SIDE), telemetry.in_current_span(self._load_all)
         try:
             loading = [pool.submit(load_all, each, batches.get(each.table_name, []), outcome) for each in busy]
             wait(loading, return_when=FIRST_EXCEPTION)

@@ -97,7 +97,7 @@ def _related_rows(
         paths = [each.bronze_path for each in log.by_id.values() if each.source == source and each.load_id in loads]
         if not paths:
             return None
-        lake.files.need(paths)
+        lake.files.ensure_local(paths)
         files = read_parquet((lake.data / path for path in paths), f"{BRONZE_OPTIONS}, union_by_name = true")
         columns = ", ".join(map(identifier, identities[source]))
         return f"(select row({columns})::varchar as _identity, {origin('_load_id', '_line')} as _origin from {files})"

@@ -135,7 +135,7 @@ def _required_values(lake: Lake, rules: EntryRules) -> CheckResult:
 
 def of_bronze(lake: Lake, loads: Sequence[SourceLoad], known: Mapping[str, str]) -> tuple[CheckResult, dict[str, str]]:
     """`known` has the hash that each file had when a build first read it. It is returned with those of the new files."""
-    lake.files.need(load.bronze_path for load in loads)
+    lake.files.ensure_local(load.bronze_path for load in loads)
     gaps, hashes = [], {}
     for load in loads:
         path, name = lake.data / load.bronze_path, f"{load.bronze_path} of {load.rows} rows"

@@ -27,7 +27,7 @@ def events(lake: Lake, feed: str, bronze_paths: Sequence[str]) -> str:
     paths = [path for path in bronze_paths if source_of(path) == feed]
     if not paths:
         return no_events(feed)
-    lake.files.need(paths)
+    lake.files.ensure_local(paths)
     # Only some files have the sequence or the delete flag. Unlike `union_by_name`, a schema opens no file up front.
     schema = ", ".join(
         f"{literal(name)}: {{name: {literal(name)}, type: {literal(sql_type)}, default_value: null}}"

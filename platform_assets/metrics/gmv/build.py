@@ -74,7 +74,7 @@ def build(lake: Lake, read_log: Callable[[], LoadLog], full_refresh: bool = Fals
 
 
 def _refuse_newer_bronze(lake: Lake, manifest: Manifest, log: LoadLog) -> None:
-    lake.files.need(new := {*log.bronze_paths} - {*manifest.bronze})
+    lake.files.ensure_local(new := {*log.bronze_paths} - {*manifest.bronze})
     for path in new:
         refuse_newer(lake.data / path, BRONZE_FORMAT)
 

@@ -68,7 +68,7 @@ class Spans:
         lake, listed = self._lake, self._open(afresh)
         if not (new := [path for path, count in events.items() if listed.get(path) != count]):
             return
-        lake.files.need(new)
+        lake.files.ensure_local(new)
         lake.sql.execute("delete from spans where path in (select unnest(?))", [new])
         rows = [row for path in new for row in self._rows_of(path)]
         if rows:

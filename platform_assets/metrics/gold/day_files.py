@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from platform_assets.metrics.figures import Figures
 from platform_assets.metrics.history.files import HIGH_WATER_MARK
 from platform_assets.metrics.lake import Lake
-from platform_assets.storage.lake_files import SIDE_BY_SIDE
+from platform_assets.storage.lake_files import PARALLEL_TRANSFERS
 from platform_assets.storage.parquet import FORMAT_KEY, refuse_newer, write_versioned
 
 FORMAT = 1
@@ -30,7 +30,7 @@ def write_all(lake: Lake, days: Mapping[date, Figures]) -> None:
         with lake.files.writing(_name(lake, day)) as temp_file:
             write_versioned(temp_file, days[day].table, FORMAT)
 
-    with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
+    with ThreadPoolExecutor(PARALLEL_TRANSFERS) as pool:
         list(pool.map(write, days))
 
 

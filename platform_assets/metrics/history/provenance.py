@@ -93,7 +93,7 @@ def write(lake: Lake, version: Version, days: Mapping[date, Figures]) -> None:
 
 def read(lake: Lake, versions: Iterable[int]) -> list[Record]:
     names = [_name(lake, version) for version in sorted(versions)]
-    lake.files.need(names)
+    lake.files.ensure_local(names)
     return [_record(lake, name) for name in names]
 
 

@@ -40,7 +40,7 @@ def id_at(moment: datetime) -> str:
 
 def fetch(files: LakeFiles, name: str) -> Path:
     """This machine's copy of a file that can change. There is none if another machine has removed the file."""
-    if isinstance(files, CachedLakeFiles) and not files.store.look(name):
+    if isinstance(files, CachedLakeFiles) and not files.store.stat(name):
         (files.root / name).unlink(missing_ok=True)
     else:
         files.refresh(name)
@@ -50,7 +50,7 @@ def fetch(files: LakeFiles, name: str) -> Path:
 def _stamps(files: LakeFiles) -> dict[str, tuple[int, str]]:
     if isinstance(files, CachedLakeFiles):
         stored = [(file.name.split("/")[1:], file) for file in files.store.walk("migrations/")]
-        return {parts[0]: (file.modified_ns, file.stamp) for parts, file in stored if parts[1:] == [RECORD]}
+        return {parts[0]: (file.modified_ns, file.etag) for parts, file in stored if parts[1:] == [RECORD]}
     found = {path.parent.name: path.stat() for path in (files.root / "migrations").glob(f"*/{RECORD}")}
     return {run_id: (stat.st_mtime_ns, str(stat.st_size)) for run_id, stat in found.items()}
 
@@ -78,7 +78,7 @@ class RunStore:
         home, name = self.home_of(run_id), _name(run_id, file)
         if file == RECORD:
             return fetch(home, name)
-        home.need([name])  # It is named by its content.
+        home.ensure_local([name])  # It is named by its content.
         return home.root / name
 
     def new_id(self) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from platform_assets.core.config.deployment import Mail, Webhook, read_variables
 from platform_assets.core.errors import CouldNotRun, MissingExtra
 from platform_assets.core.project import Project
-from platform_assets.core.state import has_state, is_yet_to_move, open_state
+from platform_assets.core.state import has_state, open_state, state_needs_setup
 from platform_assets.core.wording import counted, listed
 from platform_assets.ingestion.inbox import incoming
 from platform_assets.ingestion.load import load_log
@@ -42,7 +42,7 @@ def _warehouse(project: Project) -> Iterator[Said]:
 
 
 def _state(project: Project) -> Iterator[Said]:
-    if is_yet_to_move(project):
+    if state_needs_setup(project):
         yield "warning", NOT_MOVED
         return
     if not has_state(project):
@@ -69,7 +69,7 @@ def _inbox(project: Project, sources: list[Source]) -> Iterator[Said]:
     folders = folders_of(project)
     waiting, unmatched = incoming.assign(folders.arrivals(), sources)
     for end in folders.ends.values():
-        folders.open(end).look("any file")
+        folders.open(end).stat("any file")
     yield "ok", f"{folders.inbox} has {counted(sum(map(len, waiting.values())), 'file')} to load."
     if unmatched:
         names = listed([load.source_filename for load in unmatched])

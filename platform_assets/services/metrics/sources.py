@@ -113,7 +113,7 @@ class LakeTables:
     def _select(self, select: Any, source: str, rules: Mapping[str, Any], loads: Collection[int]) -> str | None:
         with open_warehouse(self.project) as warehouse, warehouse.reading() as session:
             chosen = [load for load in load_log.loads(session, [source]) if load.load_id in loads]
-            self.files.need(str(load.bronze_path) for load in chosen)
+            self.files.ensure_local(str(load.bronze_path) for load in chosen)
             sql: str | None = select(rules, chosen, self.files.root, session)
         return sql
 

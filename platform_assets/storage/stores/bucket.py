@@ -57,7 +57,7 @@ class BucketFolder(ABC):
         with self._plain_errors("list"):
             return list(map(self._stored, self._list(self._prefix + prefix, deep=True)))
 
-    def look(self, name: str) -> StoredFile | None:
+    def stat(self, name: str) -> StoredFile | None:
         # By a listing too: some stores round the time differently when asked about one object.
         with self._plain_errors("list"):
             return next((f for f in map(self._stored, self._list(self._prefix + name)) if f.name == name), None)
@@ -73,12 +73,12 @@ class BucketFolder(ABC):
     def put(self, path: Path, name: str) -> StoredFile:
         with self._plain_errors("write"):
             self._upload(path, self._prefix + name)
-        if not (copy := self.look(name)) or copy.size != path.stat().st_size:
+        if not (copy := self.stat(name)) or copy.size != path.stat().st_size:
             raise Dropped(f"{self.location} took {name}, and does not show it whole.")
         return copy
 
     def delete(self, file: StoredFile) -> None:
-        if self.look(file.name) != file:  # Not every store honours the version in a delete.
+        if self.stat(file.name) != file:  # Not every store honours the version in a delete.
             return
         try:
             with self._plain_errors("delete"):

@@ -22,12 +22,12 @@ class DiskFolder:
 
     def files(self) -> list[StoredFile]:
         if self.path.is_dir():
-            return list(filter(None, (self.look(each.name) for each in self.path.iterdir())))
+            return list(filter(None, (self.stat(each.name) for each in self.path.iterdir())))
         if self.optional:
             return []
         raise Unavailable(f"There is no folder {self.path}. Check the path, and that its drive is mounted.")
 
-    def look(self, name: str) -> StoredFile | None:
+    def stat(self, name: str) -> StoredFile | None:
         with suppress(FileNotFoundError, NotADirectoryError):
             if stat.S_ISREG((status := (self.path / name).stat()).st_mode):
                 return StoredFile(status.st_mtime_ns, name, status.st_size)
@@ -41,5 +41,5 @@ class DiskFolder:
             shutil.copyfile(path, draft)
 
     def delete(self, file: StoredFile) -> None:
-        if self.look(file.name) == file:
+        if self.stat(file.name) == file:
             (self.path / file.name).unlink(missing_ok=True)

@@ -22,7 +22,7 @@ class StoredFile:
     version: str = ""  # An object's ETag or generation. Its time alone may be the same after an overwrite.
 
     @property
-    def stamp(self) -> str:
+    def etag(self) -> str:
         return f"{self.size}-{self.modified_ns}{self.version and '-'}{self.version}"
 
 
@@ -36,7 +36,7 @@ class Folder(Protocol):
     def files(self) -> list[StoredFile]:
         """All that lie directly in it."""
 
-    def look(self, name: str) -> StoredFile | None: ...
+    def stat(self, name: str) -> StoredFile | None: ...
 
     def fetch(self, file: StoredFile, spare: Path) -> Path:
         """A path from which to read it. If that takes a copy, the copy is `spare`."""

@@ -28,7 +28,7 @@ def failing(monkeypatch, module, name, code, times):
         return real(*arguments)
 
     monkeypatch.setattr(module, name, flaky)
-    monkeypatch.setattr(loader, "FIRST_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr(loader, "FIRST_BACKOFF_SECONDS", 0.01)
     return calls
 
 

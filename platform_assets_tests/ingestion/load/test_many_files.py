@@ -58,7 +58,7 @@ def test_the_next_file_is_read_during_a_commit(home, monkeypatch):
 def test_a_file_that_changes_after_it_was_read_ahead_stays(home, monkeypatch):
     stage = prefetch.stage
     monkeypatch.setattr(prefetch, "stage", lambda *given: (stage(*given), home.drop(HEADER, "t_01.csv"))[0])
-    monkeypatch.setattr(loader, "FIRST_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr(loader, "FIRST_BACKOFF_SECONDS", 0.01)
     home.source()
     drop(home, range(2))
     assert "t_01.csv stays where it is" in home.ingest().errors[0]

@@ -76,7 +76,7 @@ class Replay:
 
     def bronze(self, loads: Sequence[Load], keys: Path | None = None) -> Bronze:
         # A load that is being committed names its staged file, by an absolute path.
-        self.lake.need(str(load.bronze_path) for load in loads if not Path(str(load.bronze_path)).is_absolute())
+        self.lake.ensure_local(str(load.bronze_path) for load in loads if not Path(str(load.bronze_path)).is_absolute())
         return Bronze(self.rules, loads, self.lake.root, self.session, read_parquet([keys]) if keys else None)
 
     def current(self, loads: Sequence[Load], keys: Path | None = None) -> str:

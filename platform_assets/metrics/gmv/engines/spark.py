@@ -52,7 +52,7 @@ class SparkEngine:
             self._session.createDataFrame([], schema).createOrReplaceTempView(name)
             return
         if self._spark.is_local:
-            self._lake.files.need(paths)
+            self._lake.files.ensure_local(paths)
         # Each file's folder gives its _load_id.
         reader = self._session.read.schema(schema).option("basePath", f"{self._spark.root}/bronze/{feed}")
         reader.parquet(*map(self._spark.pattern, paths)).createOrReplaceTempView(name)
