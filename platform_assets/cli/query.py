@@ -27,12 +27,12 @@ def sql(folder: Path | None, query: str, lake: bool, form: str) -> None:
         from platform_assets.warehouse.dialects.duckdb import DuckDBSession
 
         with open_lake_views(project) as views:
-            answer = DuckDBSession(views.sql).ask(query)
+            answer = DuckDBSession(views.sql).query(query)
             show(answer.columns, answer.rows, form)
     else:
         with open_warehouse(project) as warehouse, warehouse.reading() as session:
             try:
-                answer = session.ask(query)
+                answer = session.query(query)
             except QueryError as error:
                 hint = "\nFeeds, silver and gold are in the lake: add --lake." * bool(_NO_TABLE.search(str(error)))
                 raise QueryError(f"{error}{hint}") from None

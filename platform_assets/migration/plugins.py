@@ -9,8 +9,23 @@ from platform_assets.migration.checks.findings import Finding
 from platform_assets.migration.checks.rule import rule
 from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors.connector import Connector
-from platform_assets.migration.connectors.metadata import Column, Table
+from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
 from platform_assets.migration.diff.comparison import Comparison
 from platform_assets.migration.snapshot.canonical import Reading
 
-__all__ = ["Column", "Comparison", "Connector", "Endpoint", "Finding", "Reading", "Table", "rule"]
+# The names that these two were first published under.
+Column = ColumnMetadata
+Table = TableMetadata
+
+__all__ = [
+    "Column",
+    "ColumnMetadata",
+    "Comparison",
+    "Connector",
+    "Endpoint",
+    "Finding",
+    "Reading",
+    "Table",
+    "TableMetadata",
+    "rule",
+]

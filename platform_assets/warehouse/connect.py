@@ -19,17 +19,17 @@ def open_warehouse(project: Project, wait_seconds: float | None = None) -> Itera
     """With `wait_seconds`, as for a sensor, it gives up on the embedded one after that long, whoever is in the way."""
     warehouse: Warehouse
     if url := project.deployment.database_url:
-        warehouse = on_a_server(url.get_secret_value(), project.deployment)
+        warehouse = warehouse_from_url(url.get_secret_value(), project.deployment)
     else:
         wait = project.settings.ingest.wait_seconds if wait_seconds is None else wait_seconds
-        warehouse = DuckDBWarehouse(project.warehouse, wait, patient=wait_seconds is None)
+        warehouse = DuckDBWarehouse(project.warehouse, wait, wait_for_runs=wait_seconds is None)
     try:
         yield warehouse
     finally:
         warehouse.release()
 
 
-def on_a_server(
+def warehouse_from_url(
     text: str, deployment: Deployment, variable: str = "DATABASE_URL", bucket: "BucketFolder | None" = None
 ) -> Warehouse:
     import sqlalchemy as sa

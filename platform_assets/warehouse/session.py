@@ -40,7 +40,7 @@ def foreign_type(table: str, column: str, type_: str) -> ConfigError:
 
 
 @dataclass(frozen=True)
-class Answer:
+class QueryResult:
     columns: list[str]
     rows: Iterator[Row]
 
@@ -52,7 +52,7 @@ class Session(ABC):
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]: ...
 
     @abstractmethod
-    def ask(self, sql: str) -> Answer:
+    def query(self, sql: str) -> QueryResult:
         """Runs a person's query, which may only read. Raises QueryError."""
 
     @abstractmethod

@@ -157,7 +157,7 @@ def test_an_audit_rejects_or_names_its_own_fault_and_cannot_write(home, dialect)
         "with a as (select 1) delete from t",
     ):
         with pytest.raises(QueryError), home.stores() as stores, stores.warehouse.reading() as session:
-            session.ask(query)
+            session.query(query)
     assert home.rows() == ["1|1"]
 
 

@@ -17,7 +17,7 @@ from platform_assets.migration.config.variables import endpoint_from
 from platform_assets.migration.llm.questions import Adviser
 from platform_assets.migration.run.planning import plan
 from platform_assets.migration.run.record import Request
-from platform_assets.warehouse.connect import on_a_server
+from platform_assets.warehouse.connect import warehouse_from_url
 from platform_assets_tests.limits.pieces import made_of
 
 YAML = made_of(
@@ -204,4 +204,4 @@ def test_any_connection_url(folder, url, kind):
 def test_any_warehouse_url(start, before_password, rest):
     """A warehouse connects only when it is first used."""
     url = f"{start}{before_password}hunter2@{rest}"
-    assert_done_or_told(lambda: on_a_server(url, read_variables(Deployment, {})), "DATABASE_URL")
+    assert_done_or_told(lambda: warehouse_from_url(url, read_variables(Deployment, {})), "DATABASE_URL")

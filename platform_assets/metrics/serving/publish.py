@@ -121,7 +121,7 @@ def export_served(lake: Lake, session: Session, table: Table, folder: Path) -> N
     pages = folder.with_name(f"{folder.name} {table.name}")
     for each in (folder, pages):
         each.mkdir(exist_ok=True)
-    rows = session.ask(f"select {session.names(table.names)} from {session.quote(table.name)}").rows
+    rows = session.query(f"select {session.names(table.names)} from {session.quote(table.name)}").rows
     paths: list[Path] = []
     while (page := list(islice(rows, _ROWS_A_PAGE))) or not paths:
         paths.append(pages / f"{len(paths)}.parquet")

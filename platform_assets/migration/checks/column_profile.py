@@ -6,7 +6,7 @@ from platform_assets.core.wording import listed
 from platform_assets.migration.checks.findings import Finding
 from platform_assets.migration.checks.rule import Said, percent, rule, shown
 from platform_assets.migration.checks.table_profile import null_shifts
-from platform_assets.migration.connectors.metadata import MOMENTS, NUMBERS, TEXTS, Kind
+from platform_assets.migration.connectors.metadata import NUMBERS, TEMPORAL, TEXTS, ValueKind
 
 if TYPE_CHECKING:
     from platform_assets.migration.diff.comparison import Comparison
@@ -16,7 +16,7 @@ FAMILY = "column_profiling"
 MAX_CATEGORIES = 200
 
 # What a value of the source's kind can lose in the target's, now or in a later row.
-_LOSSES: dict[tuple[Kind, Kind], str] = {
+_LOSSES: dict[tuple[ValueKind, ValueKind], str] = {
     **{(was, now): "digits" for was in ("integer", "decimal") for now in ("float", "real")},
     **{(was, "integer"): "its fraction" for was in ("decimal", "float", "real")},
     ("float", "real"): "digits",
@@ -101,7 +101,7 @@ def column_types(table: "Comparison") -> Said:
 
 
 def _loss(pair: "Pair", has_few_types: bool) -> str | None:
-    if pair.target.kind in TEXTS and pair.source.kind in NUMBERS | MOMENTS | {"boolean", "time"}:
+    if pair.target.kind in TEXTS and pair.source.kind in NUMBERS | TEMPORAL | {"boolean", "time"}:
         return None if has_few_types else "its type"
     return _LOSSES.get((pair.source.kind, pair.target.kind))
 

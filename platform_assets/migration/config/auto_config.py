@@ -16,7 +16,7 @@ from platform_assets.migration.config.transformations import AutoDetection
 from platform_assets.migration.config.variables import endpoint_from
 from platform_assets.migration.connectors import connector_for
 from platform_assets.migration.connectors.connector import Connector
-from platform_assets.migration.connectors.metadata import Table, closest, folded
+from platform_assets.migration.connectors.metadata import TableMetadata, closest, folded
 from platform_assets.migration.snapshot.pairing import pair_up
 from platform_assets.migration.snapshot.transformations.detection import propose
 
@@ -101,9 +101,9 @@ def _singular(name: str) -> str:
 class _Sides:
     connectors: dict[str, Connector]
     schemas: dict[str, str | None]
-    described: dict[tuple[str, str], Table] = field(default_factory=dict)
+    described: dict[tuple[str, str], TableMetadata] = field(default_factory=dict)
 
-    def table(self, side: str, name: str) -> Table:
+    def table(self, side: str, name: str) -> TableMetadata:
         if (side, name) not in self.described:
             self.described[side, name] = self.connectors[side].describe(name, self.schemas[side])
         return self.described[side, name]
@@ -180,7 +180,7 @@ class _Sides:
         entry.settings |= {"column_map": renames} if renames else {}
         return entry
 
-    def _key(self, source: Table, target: Table, entry: _Entry) -> dict[str, str]:
+    def _key(self, source: TableMetadata, target: TableMetadata, entry: _Entry) -> dict[str, str]:
         """Sets `pk`, and returns the renames that it rests on."""
         pairing = pair_up(TableConfig(name=target.name), source, target)
         new_names = {pair.source.name: pair.name for pair in pairing.pairs}

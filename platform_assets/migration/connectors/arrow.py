@@ -4,11 +4,11 @@ import polars as pl
 import pyarrow as pa
 
 from platform_assets.migration.connectors import normalization
-from platform_assets.migration.connectors.metadata import Kind
+from platform_assets.migration.connectors.metadata import ValueKind
 
 
-def kind_of(type_: pa.DataType) -> Kind:
-    tests: dict[Kind, bool] = {
+def kind_of(type_: pa.DataType) -> ValueKind:
+    tests: dict[ValueKind, bool] = {
         "uuid": getattr(type_, "extension_name", "") == "arrow.uuid",
         "json": pa.types.is_nested(type_) or getattr(type_, "extension_name", "") == "arrow.json",
         "integer": pa.types.is_integer(type_),

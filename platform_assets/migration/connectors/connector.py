@@ -12,7 +12,7 @@ from platform_assets.core.errors import ConfigError, CouldNotRun, MissingExtra
 from platform_assets.core.queries import identifier
 from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.config.expressions import Expression
-from platform_assets.migration.connectors.metadata import Column, Table
+from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
 from platform_assets.migration.snapshot.canonical import Reading, spell
 from platform_assets.migration.snapshot.transformations.calculator import Calculator
 
@@ -60,11 +60,11 @@ class Connector(ABC):
         """The names in a schema, or in the default one."""
 
     @abstractmethod
-    def describe(self, name: str, schema: str | None) -> Table:
+    def describe(self, name: str, schema: str | None) -> TableMetadata:
         """`name` is one of `tables`."""
 
     @abstractmethod
-    def batches(self, table: Table, readings: Sequence[Reading]) -> Iterator[Sequence[pl.Series]]:
+    def batches(self, table: TableMetadata, readings: Sequence[Reading]) -> Iterator[Sequence[pl.Series]]:
         """Every row, as a text series for each reading. Bytes are `\\x` and hex, and anything nested is JSON."""
 
     def views(self, schema: str | None) -> list[str]:
@@ -79,7 +79,7 @@ class Connector(ABC):
         return (found[0], schema) if len(found) == 1 else None
 
     def first_rows(
-        self, table: Table, readings: Sequence[Reading], order: Sequence[Column], limit: int
+        self, table: TableMetadata, readings: Sequence[Reading], order: Sequence[ColumnMetadata], limit: int
     ) -> Iterator[Sequence[pl.Series]]:
         """Up to `limit` rows, in that order if the engine can sort."""
         for batch in self.batches(table, readings):
@@ -88,7 +88,12 @@ class Connector(ABC):
                 return
 
     def breaking(
-        self, table: Table, keys: Sequence[Reading], rule: Expression, alias: str, inputs: Mapping[str, Column]
+        self,
+        table: TableMetadata,
+        keys: Sequence[Reading],
+        rule: Expression,
+        alias: str,
+        inputs: Mapping[str, ColumnMetadata],
     ) -> Iterator[Sequence[pl.Series]]:
         """The keys of the rows for which a rule is false. `inputs` has the column for each name in the rule."""
         if rule.reads_other_rows:

@@ -10,13 +10,13 @@ from platform_assets.core.queries import literal
 from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors import arrow
 from platform_assets.migration.connectors.connector import BATCH_ROWS, existing
-from platform_assets.migration.connectors.metadata import Column, Kind, Table
+from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, ValueKind
 from platform_assets.migration.connectors.sql import SQLConnector
 from platform_assets.migration.snapshot.canonical import Reading
 from platform_assets.migration.snapshot.transformations.calculator import sealed
 
 _NESTED = re.compile(r"(STRUCT|MAP|UNION)\(.*|.*\]", re.S)
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, ValueKind] = {
     r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|BIGNUM": "integer",
     r"DECIMAL.*": "decimal",
     r"FLOAT": "real",
@@ -32,7 +32,7 @@ _KINDS: dict[str, Kind] = {
 _IN_SCHEMA = "database_name = current_database() and lower(schema_name) = lower(coalesce(?, 'main'))"
 
 
-def kind_of(type_: str) -> Kind:
+def kind_of(type_: str) -> ValueKind:
     if _NESTED.fullmatch(type_):
         return "json"
     return next((kind for pattern, kind in _KINDS.items() if re.fullmatch(pattern, type_)), "text")
@@ -61,7 +61,7 @@ class DuckDB(SQLConnector):
     def views(self, schema: str | None) -> list[str]:
         return [row[0] for row in self._ask(f"select view_name from duckdb_views() where {_IN_SCHEMA}", schema)]
 
-    def describe(self, name: str, schema: str | None) -> Table:
+    def describe(self, name: str, schema: str | None) -> TableMetadata:
         where = f"where {_IN_SCHEMA} and table_name = ?"
         columns = self._ask(
             f"select column_name, data_type from duckdb_columns() {where} order by column_index", schema, name
@@ -71,8 +71,8 @@ class DuckDB(SQLConnector):
             "and constraint_type in ('PRIMARY KEY', 'UNIQUE') order by constraint_type",
             *(schema, name),
         )
-        described = tuple(Column(column, kind_of(type_), type_) for column, type_ in columns)
-        return Table(name, schema, described, tuple(tuple(key) for (key,) in keys))
+        described = tuple(ColumnMetadata(column, kind_of(type_), type_) for column, type_ in columns)
+        return TableMetadata(name, schema, described, tuple(tuple(key) for (key,) in keys))
 
     def _select(self, readings: Sequence[Reading], rows: str) -> Iterator[Sequence[pl.Series]]:
         values = ", ".join(text_of(self.quote(each.column.name), each.column.type) for each in readings)

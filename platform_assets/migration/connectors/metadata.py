@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-Kind = Literal[
+ValueKind = Literal[
     "text",
     "char",  # Text that the engine pads with spaces.
     "integer",
@@ -21,9 +21,9 @@ Kind = Literal[
     "unknown",  # No declared type, and no value to tell by.
 ]
 
-NUMBERS: frozenset[Kind] = frozenset({"integer", "decimal", "float", "real"})
-TEXTS: frozenset[Kind] = frozenset({"text", "char"})
-MOMENTS: frozenset[Kind] = frozenset({"date", "timestamp"})
+NUMBERS: frozenset[ValueKind] = frozenset({"integer", "decimal", "float", "real"})
+TEXTS: frozenset[ValueKind] = frozenset({"text", "char"})
+TEMPORAL: frozenset[ValueKind] = frozenset({"date", "timestamp"})
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,9 @@ class Documents:
 
 
 @dataclass(frozen=True)
-class Column:
+class ColumnMetadata:
     name: str
-    kind: Kind
+    kind: ValueKind
     type: str = ""  # In the engine's own words. For a mixed column, what it holds.
     parent: str | None = None  # The column that this one is nested in.
     documents: Documents | None = None
@@ -46,14 +46,14 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableMetadata:
     name: str
     schema: str | None
-    columns: tuple[Column, ...]
+    columns: tuple[ColumnMetadata, ...]
     # The primary key first. None where the engine has no constraints at all.
     unique_keys: tuple[tuple[str, ...], ...] | None = None
 
-    def find(self, name: str) -> Column | None:
+    def find(self, name: str) -> ColumnMetadata | None:
         found = closest(name, [column.name for column in self.columns])
         return next((column for column in self.columns if column.name == found), None)
 

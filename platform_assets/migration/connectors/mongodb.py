@@ -11,7 +11,7 @@ from platform_assets.core.errors import ConfigError
 from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors import normalization
 from platform_assets.migration.connectors.connector import CONNECT_SECONDS, Connector, texts
-from platform_assets.migration.connectors.metadata import Column, Documents, Kind, Table
+from platform_assets.migration.connectors.metadata import ColumnMetadata, Documents, TableMetadata, ValueKind
 from platform_assets.migration.snapshot.canonical import Reading
 
 # Past this many, nested fields are compared as part of their parent alone. An object used as a map has endless ones.
@@ -20,7 +20,7 @@ _BATCH_DOCUMENTS = 2000
 _ABSENT = object()
 
 # By Python type: MongoDB's name for it, and its kind.
-_TYPES: dict[str, tuple[str, Kind]] = {
+_TYPES: dict[str, tuple[str, ValueKind]] = {
     "str": ("string", "text"),
     "ObjectId": ("objectId", "text"),
     "int": ("int", "integer"),
@@ -82,7 +82,7 @@ class MongoDB(Connector):
     def views(self, schema: str | None) -> list[str]:
         return self._named(["view", "timeseries"])
 
-    def describe(self, name: str, schema: str | None) -> Table:
+    def describe(self, name: str, schema: str | None) -> TableMetadata:
         seen: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
         crowded: set[tuple[str, ...]] = set()
 
@@ -101,9 +101,9 @@ class MongoDB(Connector):
             look(document, ())
         paths = [path for path in seen if not any(path[:at] in crowded for at in range(1, len(path)))]
         columns = [_column(path, seen[path], total) for path in paths] or [_column(("_id",), Counter(), 0)]
-        return Table(name, None, tuple(columns), (("_id",),) if name in self.tables(None) else None)
+        return TableMetadata(name, None, tuple(columns), (("_id",),) if name in self.tables(None) else None)
 
-    def batches(self, table: Table, readings: Sequence[Reading]) -> Iterator[Sequence[pl.Series]]:
+    def batches(self, table: TableMetadata, readings: Sequence[Reading]) -> Iterator[Sequence[pl.Series]]:
         # In order of _id, a document that is updated meanwhile is still read once.
         with self._database[table.name].find(
             sort=[("_id", 1)] if table.unique_keys else None, allow_disk_use=True
@@ -112,17 +112,17 @@ class MongoDB(Connector):
                 yield texts([[_text(document, reading) for reading in readings] for document in page])
 
 
-def _column(path: tuple[str, ...], types: Counter[str], total: int) -> Column:
+def _column(path: tuple[str, ...], types: Counter[str], total: int) -> ColumnMetadata:
     documents = Documents(path, absent=total - types.total(), null=types.pop("NoneType", 0))
     held = Counter[str]()
     for name, number in types.items():
         held[_TYPES.get(name, (name,))[0]] += number
     kinds = {_TYPES.get(name, (name, "text"))[1] for name in types}
-    kind: Kind = "decimal" if len(kinds) > 1 and kinds <= {"integer", "float", "decimal"} else "mixed"
+    kind: ValueKind = "decimal" if len(kinds) > 1 and kinds <= {"integer", "float", "decimal"} else "mixed"
     if len(held) <= 1 or kinds == {"integer"}:
         kind = kinds.pop() if kinds else "unknown"
     type_ = " and ".join(f"{name} ({number:,})" if kind == "mixed" else name for name, number in sorted(held.items()))
-    return Column(".".join(path), kind, type_, ".".join(path[:-1]) or None, documents)
+    return ColumnMetadata(".".join(path), kind, type_, ".".join(path[:-1]) or None, documents)
 
 
 def _text(document: Any, reading: Reading) -> str | None:

@@ -11,13 +11,13 @@ import sqlalchemy as sa
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors.connector import CONNECT_SECONDS
-from platform_assets.migration.connectors.metadata import NUMBERS, Column, Kind, Table
+from platform_assets.migration.connectors.metadata import NUMBERS, ColumnMetadata, TableMetadata, ValueKind
 from platform_assets.migration.connectors.sql import HashingConnector, csv_batches, grouped_keys
 from platform_assets.migration.snapshot.canonical import Reading
 
 _BYTES = ("binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob", "vector")
 _SHAPES = ("geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon")
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, ValueKind] = {
     **dict.fromkeys(("tinyint", "smallint", "mediumint", "int", "bigint", "year", "bit"), "integer"),
     **dict.fromkeys(("datetime", "timestamp"), "timestamp"),
     **dict.fromkeys((*_BYTES, *_SHAPES, "geometrycollection", "geomcollection"), "binary"),
@@ -79,7 +79,7 @@ class MySQL(HashingConnector):
     def views(self, schema: str | None) -> list[str]:
         return self._named(schema, "= 'VIEW'")
 
-    def describe(self, name: str, schema: str | None) -> Table:
+    def describe(self, name: str, schema: str | None) -> TableMetadata:
         def listed(what: str, rest: str) -> list[Any]:
             return self._ask(f"select {what} where {_OF_TABLE} {rest}", schema, name, name)
 
@@ -92,12 +92,12 @@ class MySQL(HashingConnector):
             "and non_unique = 0 order by index_name <> 'PRIMARY', index_name, seq_in_index",
         )
         described = tuple(
-            Column(column, _KINDS.get(base, "text"), shown, encoding=encoding)
+            ColumnMetadata(column, _KINDS.get(base, "text"), shown, encoding=encoding)
             for column, base, shown, encoding in columns
         )
-        return Table(name, schema, described, grouped_keys(keys))
+        return TableMetadata(name, schema, described, grouped_keys(keys))
 
-    def _field(self, column: Column) -> str:
+    def _field(self, column: ColumnMetadata) -> str:
         name = self.quote(column.name)
         if column.type in ("double", "double unsigned"):  # MySQL rounds a computed one to fit 22 characters.
             return name
@@ -109,7 +109,7 @@ class MySQL(HashingConnector):
             return f"cast({name} as char)"
         return f"""concat('"', replace(convert({name} using utf8mb4) collate utf8mb4_bin, '"', '""'), '"')"""
 
-    def _line(self, columns: Sequence[Column]) -> str:
+    def _line(self, columns: Sequence[ColumnMetadata]) -> str:
         # Not ifnull: text that is too long to send is NULL too, and must not pass for one.
         fields = (f"if({self.quote(column.name)} is null, '', {self._field(column)})" for column in columns)
         return "concat('0,', " + ", ',', ".join(fields) + r", '\n')"
@@ -121,14 +121,14 @@ class MySQL(HashingConnector):
             cursor.execute(f"select cast({self._line([each.column for each in readings])} as binary) from {rows}")
             yield from csv_batches(map(_whole, iter(cursor.read_next, None)), len(readings))
 
-    def bucket_of(self, key: Sequence[Column], buckets: int) -> str:
+    def bucket_of(self, key: Sequence[ColumnMetadata], buckets: int) -> str:
         return f"(crc32({self._line(key)}) & {buckets - 1})"
 
-    def row_hash(self, columns: Sequence[Column], algorithm: str) -> str:
+    def row_hash(self, columns: Sequence[ColumnMetadata], algorithm: str) -> str:
         # If the other server hashes by md5, every bucket differs and is compared by value.
         return _hashed(self._line(columns), algorithm if self._has_md5 else "sha256", 15)
 
-    def portable_fields(self, column: Column) -> list[str]:
+    def portable_fields(self, column: ColumnMetadata) -> list[str]:
         if not self._has_md5:  # Both engines must put a key in the same bucket, which may take it.
             return []
         name = self.quote(column.name)

@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, time
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-_MOMENT = re.compile(
+_TIMESTAMP = re.compile(
     r"(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d)(?:(:\d\d)(\.\d+)?)?)?(?: ?(Z|UTC|[+-]\d\d(?::?\d\d){0,2}))?", re.ASCII
 )
 _WIDEST_EXPONENT = 7000  # Past any engine's. A JSON number can have more, and would take gigabytes to write out.
@@ -30,9 +30,9 @@ def number(value: str | int | float | Decimal) -> str:
     return plain.rstrip("0").rstrip(".") if "." in plain else plain
 
 
-def moment(text: str) -> str:
+def timestamp(text: str) -> str:
     """In UTC, with every digit of the fraction. A time with no zone is taken as UTC."""
-    if parts := _MOMENT.fullmatch(text):
+    if parts := _TIMESTAMP.fullmatch(text):
         day, minute, second, fraction, zone = parts.groups("")
         with suppress(ValueError, OverflowError):
             found = datetime.fromisoformat(f"{day} {minute or '00:00'}{second}{zone.replace('UTC', '') or 'Z'}")
@@ -75,5 +75,5 @@ def plain(value: Any) -> str:
     if isinstance(value, bytes):
         return "\\x" + value.hex()
     if isinstance(value, datetime):
-        return moment(value.isoformat())
+        return timestamp(value.isoformat())
     return value.isoformat() if isinstance(value, date | time) else str(value)

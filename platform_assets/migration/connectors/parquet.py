@@ -10,7 +10,7 @@ from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors import arrow
 from platform_assets.migration.connectors.connector import BATCH_ROWS, Connector, existing
-from platform_assets.migration.connectors.metadata import Column, Table
+from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
 from platform_assets.migration.snapshot.canonical import Reading
 
 
@@ -35,13 +35,15 @@ class Parquet(Connector):
             raise CouldNotRun(f"{path} must hold Parquet files and no folders")
         return parts
 
-    def describe(self, name: str, schema: str | None) -> Table:
+    def describe(self, name: str, schema: str | None) -> TableMetadata:
         first, *others = parts = [pq.read_schema(part) for part in self._parts(name)]
         if any([(f.name, f.type) for f in other] != [(f.name, f.type) for f in first] for other in others):
             raise CouldNotRun(f"the {len(parts):,} parts of {self._tables[name]} do not all have the same columns")
-        return Table(name, None, tuple(Column(each.name, arrow.kind_of(each.type), str(each.type)) for each in first))
+        return TableMetadata(
+            name, None, tuple(ColumnMetadata(each.name, arrow.kind_of(each.type), str(each.type)) for each in first)
+        )
 
-    def batches(self, table: Table, readings: Sequence[Reading]) -> Iterator[Sequence[pl.Series]]:
+    def batches(self, table: TableMetadata, readings: Sequence[Reading]) -> Iterator[Sequence[pl.Series]]:
         names = [reading.column.name for reading in readings]
         for part in self._parts(table.name):
             with pq.ParquetFile(part, pre_buffer=False) as file:

@@ -8,11 +8,11 @@ import polars as pl
 
 from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors.connector import CONNECT_SECONDS
-from platform_assets.migration.connectors.metadata import Column, Kind, Table
+from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, ValueKind
 from platform_assets.migration.connectors.sql import HashingConnector, csv_batches, grouped_keys
 from platform_assets.migration.snapshot.canonical import Reading
 
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, ValueKind] = {
     **dict.fromkeys(("int2", "int4", "int8", "oid"), "integer"),
     **dict.fromkeys(("numeric", "money"), "decimal"),
     **dict.fromkeys(("timestamp", "timestamptz"), "timestamp"),
@@ -96,14 +96,14 @@ class PostgreSQL(HashingConnector):
     def views(self, schema: str | None) -> list[str]:
         return self._named(schema, "'v', 'm', 'f'")
 
-    def describe(self, name: str, schema: str | None) -> Table:
+    def describe(self, name: str, schema: str | None) -> TableMetadata:
         columns = tuple(
-            Column(column, "json" if nested else _KINDS.get(base, "text"), shown)
+            ColumnMetadata(column, "json" if nested else _KINDS.get(base, "text"), shown)
             for column, shown, base, nested in self._ask(_COLUMNS, name, schema)
         )
-        return Table(name, schema, columns, grouped_keys(self._ask(_KEYS, name, schema)))
+        return TableMetadata(name, schema, columns, grouped_keys(self._ask(_KEYS, name, schema)))
 
-    def _value(self, column: Column) -> str:
+    def _value(self, column: ColumnMetadata) -> str:
         name = self.quote(column.name)
         if column.kind == "json" and column.type not in ("json", "jsonb"):
             return f"to_jsonb({name})"
@@ -124,20 +124,20 @@ class PostgreSQL(HashingConnector):
                 self._ask("rollback to savepoint reading")
             raise
 
-    def _text(self, columns: Sequence[Column]) -> str:
+    def _text(self, columns: Sequence[ColumnMetadata]) -> str:
         return f"row({', '.join(map(self._value, columns))})::text"
 
-    def bucket_of(self, key: Sequence[Column], buckets: int) -> str:
+    def bucket_of(self, key: Sequence[ColumnMetadata], buckets: int) -> str:
         if len(key) == 1 and key[0].kind == "integer":
             return f"(hashint8({self.quote(key[0].name)}::int8) & {buckets - 1})"
         return f'(hashtext({self._text(key)} collate "C") & {buckets - 1})'
 
-    def row_hash(self, columns: Sequence[Column], algorithm: str) -> str:
+    def row_hash(self, columns: Sequence[ColumnMetadata], algorithm: str) -> str:
         # Not hash_record: it follows collations, and gives 1 and 2^32 the same hash.
         text = self._text(columns)
         return f'hashtextextended({_digest(text, algorithm)} collate "C", 0)'
 
-    def portable_fields(self, column: Column) -> list[str]:
+    def portable_fields(self, column: ColumnMetadata) -> list[str]:
         name, declared = self.quote(column.name), re.sub(r"\([\d,]+\)", "", column.type)
         if declared in ("text", "character varying", "character"):
             is_utf8 = self._connection.info.parameter_status("server_encoding") == "UTF8"

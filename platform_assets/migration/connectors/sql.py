@@ -12,7 +12,7 @@ import pyarrow.csv
 from platform_assets.core.queries import identifier
 from platform_assets.migration.config.expressions import Expression
 from platform_assets.migration.connectors.connector import BATCH_BYTES, Connector
-from platform_assets.migration.connectors.metadata import Column, Table
+from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
 from platform_assets.migration.snapshot.canonical import Reading
 
 
@@ -35,21 +35,26 @@ class SQLConnector(Connector):
     def quote(self, name: str) -> str:
         return identifier(name)
 
-    def qualified(self, table: Table) -> str:
+    def qualified(self, table: TableMetadata) -> str:
         return ".".join(map(self.quote, filter(None, [table.schema, table.name])))
 
-    def batches(self, table: Table, readings: Sequence[Reading]) -> Iterator[Sequence[pl.Series]]:
+    def batches(self, table: TableMetadata, readings: Sequence[Reading]) -> Iterator[Sequence[pl.Series]]:
         return self._select(readings, self.qualified(table))
 
     def first_rows(
-        self, table: Table, readings: Sequence[Reading], order: Sequence[Column], limit: int
+        self, table: TableMetadata, readings: Sequence[Reading], order: Sequence[ColumnMetadata], limit: int
     ) -> Iterator[Sequence[pl.Series]]:
         # By the table's name, or an engine could take the name for that of the value's text.
         by = ", ".join(f"t.{self.quote(column.name)}" for column in order) or "(select 1)"
         return self._select(readings, f"{self.qualified(table)} as t order by {by} {self.limit.format(limit)}")
 
     def breaking(
-        self, table: Table, keys: Sequence[Reading], rule: Expression, alias: str, inputs: Mapping[str, Column]
+        self,
+        table: TableMetadata,
+        keys: Sequence[Reading],
+        rule: Expression,
+        alias: str,
+        inputs: Mapping[str, ColumnMetadata],
     ) -> Iterator[Sequence[pl.Series]]:
         test = rule.sql(self.dialect, alias, {name: column.name for name, column in inputs.items()})
         return self._select(keys, f"{self.qualified(table)} as {self.quote(alias)} where not {test}")
@@ -66,15 +71,15 @@ class HashingConnector(SQLConnector):
     """An engine that can hash its own rows. Two such then send only the buckets that differ."""
 
     @abstractmethod
-    def bucket_of(self, key: Sequence[Column], buckets: int) -> str:
+    def bucket_of(self, key: Sequence[ColumnMetadata], buckets: int) -> str:
         """An expression that spreads rows by their key."""
 
     @abstractmethod
-    def row_hash(self, columns: Sequence[Column], algorithm: str) -> str:
+    def row_hash(self, columns: Sequence[ColumnMetadata], algorithm: str) -> str:
         """A number of 60 bits or more, from a text of the row that no other row has."""
 
     @abstractmethod
-    def portable_fields(self, column: Column) -> list[str]:
+    def portable_fields(self, column: ColumnMetadata) -> list[str]:
         """Expressions for a value as every engine spells it, or none if its type has no such spelling.
 
         Text is two fields: its length in bytes of UTF-8, and itself. Any other value is one, with no comma in it.
@@ -85,7 +90,9 @@ class HashingConnector(SQLConnector):
     def portable_hash(self, fields: Sequence[str], algorithm: str, digits: int) -> str:
         """The first hex digits, as a number, of the digest of these fields joined by commas."""
 
-    def bucket_sums(self, table: Table, hashes: Hashes, newest: Column | None) -> list[tuple[int, int, int, bool]]:
+    def bucket_sums(
+        self, table: TableMetadata, hashes: Hashes, newest: ColumnMetadata | None
+    ) -> list[tuple[int, int, int, bool]]:
         """Each bucket with its count, the sum of its hashes, and whether it holds the latest `newest`."""
         latest = f"max({self.quote(newest.name)})" if newest else "0"
         return self._ask(
@@ -95,7 +102,7 @@ class HashingConnector(SQLConnector):
         )
 
     def batches_in(
-        self, table: Table, readings: Sequence[Reading], bucket: str, buckets: Iterable[int]
+        self, table: TableMetadata, readings: Sequence[Reading], bucket: str, buckets: Iterable[int]
     ) -> Iterator[Sequence[pl.Series]]:
         return self._select(readings, f"{self.qualified(table)} where {bucket} in ({', '.join(map(str, buckets))})")
 

@@ -9,11 +9,11 @@ import polars as pl
 from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors import normalization
 from platform_assets.migration.connectors.connector import BATCH_ROWS, existing
-from platform_assets.migration.connectors.metadata import Column, Kind, Table
+from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, ValueKind
 from platform_assets.migration.connectors.sql import SQLConnector, grouped_keys
 from platform_assets.migration.snapshot.canonical import Reading
 
-_DECLARED: dict[str, Kind] = {
+_DECLARED: dict[str, ValueKind] = {
     "bool": "boolean",
     "datetime|timestamp": "timestamp",
     "date": "date",
@@ -27,7 +27,7 @@ _DECLARED: dict[str, Kind] = {
     "blob": "binary",
 }
 # For each set of storage classes: the kind, and the declared kinds that are believed instead.
-_HELD: dict[frozenset[str], tuple[Kind, set[Kind]]] = {
+_HELD: dict[frozenset[str], tuple[ValueKind, set[ValueKind]]] = {
     frozenset({"integer"}): ("integer", {"boolean", "decimal", "json"}),
     frozenset({"real"}): ("float", {"decimal", "json"}),
     frozenset({"integer", "real"}): ("decimal", {"json"}),
@@ -57,7 +57,7 @@ class SQLite(SQLConnector):
     def views(self, schema: str | None) -> list[str]:
         return self._named("view")
 
-    def describe(self, name: str, schema: str | None) -> Table:
+    def describe(self, name: str, schema: str | None) -> TableMetadata:
         declared = self._ask("select name, type, pk from pragma_table_xinfo(?) where hidden <> 1", name)
         held: list[str | None] = []
         for at in range(0, len(declared), _COLUMNS_AT_ONCE):
@@ -72,7 +72,7 @@ class SQLite(SQLConnector):
             """where i."unique" and not i.partial and i.origin <> 'pk' order by i.seq, c.seqno""",
             name,
         )
-        return Table(name, None, tuple(columns), grouped_keys(primary + unique))
+        return TableMetadata(name, None, tuple(columns), grouped_keys(primary + unique))
 
     def _select(self, readings: Sequence[Reading], rows: str) -> Iterator[Sequence[pl.Series]]:
         cursor = self._connection.execute(
@@ -82,14 +82,14 @@ class SQLite(SQLConnector):
             yield list(map(_texts, zip(*page, strict=True), readings))
 
 
-def _column(name: str, type_: str, classes: str) -> Column:
-    declared: Kind = next((kind for words, kind in _DECLARED.items() if re.search(words, type_, re.I)), "unknown")
+def _column(name: str, type_: str, classes: str) -> ColumnMetadata:
+    declared: ValueKind = next((kind for words, kind in _DECLARED.items() if re.search(words, type_, re.I)), "unknown")
     if not (held := frozenset(classes.split(",")) - {"null"}) or (declared == "json" and "blob" not in held):
-        return Column(name, declared, type_.lower())
+        return ColumnMetadata(name, declared, type_.lower())
     if held not in _HELD:
-        return Column(name, "mixed", " and ".join(sorted(held)))
+        return ColumnMetadata(name, "mixed", " and ".join(sorted(held)))
     kind, believed = _HELD[held]
-    return Column(name, declared if declared in believed else kind, type_.lower() or kind)
+    return ColumnMetadata(name, declared if declared in believed else kind, type_.lower() or kind)
 
 
 def _texts(values: Sequence[object], reading: Reading) -> pl.Series:

@@ -7,13 +7,13 @@ import sqlalchemy as sa
 
 from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors.connector import BATCH_ROWS, CONNECT_SECONDS, texts
-from platform_assets.migration.connectors.metadata import Column, Kind, Table
+from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, ValueKind
 from platform_assets.migration.connectors.sql import SQLConnector, grouped_keys
 from platform_assets.migration.snapshot.canonical import Reading
 from platform_assets.warehouse.dialects.sqlserver.driver import connection_string
 from platform_assets.warehouse.dialects.sqlserver.read_only import require_query
 
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, ValueKind] = {
     **dict.fromkeys(("tinyint", "smallint", "int", "bigint"), "integer"),
     **dict.fromkeys(("decimal", "numeric", "money", "smallmoney"), "decimal"),
     **dict.fromkeys(("datetime", "smalldatetime", "datetime2", "datetimeoffset"), "timestamp"),
@@ -67,7 +67,7 @@ class SQLServer(SQLConnector):
     def views(self, schema: str | None) -> list[str]:
         return self._named(schema, "V")
 
-    def describe(self, name: str, schema: str | None) -> Table:
+    def describe(self, name: str, schema: str | None) -> TableMetadata:
         columns = self._ask(
             "select name, type_name(case when system_type_id = 240 then user_type_id else system_type_id end) "
             f"from sys.columns where object_id = {_OBJECT} order by column_id",
@@ -80,10 +80,10 @@ class SQLServer(SQLConnector):
             "order by i.is_primary_key desc, i.index_id, c.key_ordinal",
             *(name, schema),
         )
-        described = tuple(Column(column, _KINDS.get(type_, "text"), type_) for column, type_ in columns)
-        return Table(name, schema, described, grouped_keys(keys))
+        described = tuple(ColumnMetadata(column, _KINDS.get(type_, "text"), type_) for column, type_ in columns)
+        return TableMetadata(name, schema, described, grouped_keys(keys))
 
-    def _value(self, column: Column) -> str:
+    def _value(self, column: ColumnMetadata) -> str:
         name = self.quote(column.name)
         if column.kind == "binary":
             return rf"'\x' + convert(varchar(max), cast({name} as varbinary(max)), 2)"

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 
 from platform_assets.core.queries import identifier, literal
-from platform_assets.migration.connectors.metadata import NUMBERS, Column, Kind
+from platform_assets.migration.connectors.metadata import NUMBERS, ColumnMetadata, ValueKind
 
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
-_KINDS: tuple[Kind, ...] = ("text", "integer", "float", "boolean", "timestamp", "uuid", "binary", "json")
+_KINDS: tuple[ValueKind, ...] = ("text", "integer", "float", "boolean", "timestamp", "uuid", "binary", "json")
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Dialect:
             else self.quotes[0] + name.replace(self.quotes[1], self.quotes[1] * 2) + self.quotes[1]
         )
 
-    def type_for(self, kind: Kind, places: int, in_key: bool = False) -> str:
+    def type_for(self, kind: ValueKind, places: int, in_key: bool = False) -> str:
         if kind == "decimal":
             return f"decimal(38, {places})"
         if kind in ("date", "time"):
@@ -49,7 +49,7 @@ class Dialect:
             else known["text"]
         )
 
-    def value(self, text: str | None, column: Column) -> str:
+    def value(self, text: str | None, column: ColumnMetadata) -> str:
         """`text` is in the canonical spelling."""
         if text is None:
             return "null"

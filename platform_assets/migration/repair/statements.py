@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from platform_assets.core.wording import counted
-from platform_assets.migration.connectors.metadata import MOMENTS, TEXTS, Column
+from platform_assets.migration.connectors.metadata import TEMPORAL, TEXTS, ColumnMetadata
 from platform_assets.migration.diff.causes import Cause
 from platform_assets.migration.diff.differences import as_list
 from platform_assets.migration.repair.dialects import Dialect
@@ -72,7 +72,7 @@ class Writer:
         parts = (target.schema, target.name) if target else (self.table.snapshot.target_schema, self.table.table.name)
         return ".".join(map(self.dialect.name, filter(None, parts)))
 
-    def _where(self, columns: Sequence[Column], values: Sequence[str | None]) -> str:
+    def _where(self, columns: Sequence[ColumnMetadata], values: Sequence[str | None]) -> str:
         tests = []
         for column, text in zip(columns, values, strict=True):
             name, value = self.dialect.name(column.name), self.dialect.value(text, column)
@@ -90,11 +90,11 @@ class Writer:
                 ]
         return " and ".join(tests)
 
-    def _insert(self, columns: Sequence[Column], values: Sequence[str | None]) -> str:
+    def _insert(self, columns: Sequence[ColumnMetadata], values: Sequence[str | None]) -> str:
         names = ", ".join(self.dialect.name(column.name) for column in columns)
         return f"insert into {self._name} ({names}) values ({', '.join(map(self.dialect.value, values, columns))})"
 
-    def _update(self, changes: Sequence[tuple[Column, str | None]], where: str) -> str:
+    def _update(self, changes: Sequence[tuple[ColumnMetadata, str | None]], where: str) -> str:
         sets = ", ".join(
             f"{self.dialect.name(column.name)} = {self.dialect.value(text, column)}" for column, text in changes
         )
@@ -122,7 +122,7 @@ class Writer:
                 if limits and limits[0] < longest
                 else None
             )
-        if kind in MOMENTS:
+        if kind in TEMPORAL:
             digits = (
                 limits[0]
                 if limits

@@ -12,13 +12,13 @@ from typing import Literal
 import polars as pl
 
 from platform_assets.migration.connectors import normalization
-from platform_assets.migration.connectors.metadata import NUMBERS, TEXTS, Column, Kind
+from platform_assets.migration.connectors.metadata import NUMBERS, TEXTS, ColumnMetadata, ValueKind
 
 Form = Literal[
     "text", "trimmed", "number", "real", "boolean", "date", "time", "timestamp", "uuid", "binary", "json", "tagged"
 ]
 
-_FORMS: dict[Kind, Form] = {
+_FORMS: dict[ValueKind, Form] = {
     **dict.fromkeys(NUMBERS, "number"),
     **{kind: kind for kind in ("boolean", "date", "time", "timestamp", "uuid", "binary", "json")},
 }
@@ -37,15 +37,15 @@ _BOOLEANS = {"true": "true", "t": "true", "1": "true", "false": "false", "f": "f
 class Reading:
     """A column, and the form to read it in. Where values carry their own types, `json` and `tagged` ask for JSON."""
 
-    column: Column
+    column: ColumnMetadata
     form: Form
 
     @classmethod
-    def alone(cls, column: Column) -> "Reading":
+    def alone(cls, column: ColumnMetadata) -> "Reading":
         return cls(column, _FORMS.get(column.kind, "text"))
 
 
-def shared_form(source: Column, target: Column) -> Form | None:
+def shared_form(source: ColumnMetadata, target: ColumnMetadata) -> Form | None:
     """None if the two have no values in common."""
     kinds = {source.kind, target.kind}
     documents = [each.documents for each in (source, target) if each.documents]
@@ -128,7 +128,7 @@ def _floats(values: pl.Series, narrow: bool, may_be_narrow: bool) -> pl.Series:
     return _where(text, wide.abs() >= 2**53, _each(lambda each: normalization.number(float(each))))
 
 
-def _numbers(values: pl.Series, kind: Kind) -> pl.Series:
+def _numbers(values: pl.Series, kind: ValueKind) -> pl.Series:
     if kind == "boolean":
         return values.replace({"true": "1", "t": "1", "false": "0", "f": "0"})
     if kind == "integer":
@@ -143,7 +143,7 @@ def _numbers(values: pl.Series, kind: Kind) -> pl.Series:
 def _moments(values: pl.Series) -> pl.Series:
     quick = _without_zeros(values.str.strip_suffix("+00").str.strip_suffix("Z"), r"^[0-9: -]{19}\.[0-9]+$")
     is_plain = quick.str.contains(_PLAIN_MOMENT).fill_null(True)
-    return _where(quick.zip_with(is_plain, values), ~is_plain, _each(normalization.moment))
+    return _where(quick.zip_with(is_plain, values), ~is_plain, _each(normalization.timestamp))
 
 
 def _as_json(values: pl.Series, reading: Reading) -> pl.Series:

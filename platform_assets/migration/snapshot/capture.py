@@ -12,7 +12,7 @@ from platform_assets.migration import entry_points
 from platform_assets.migration.config.migration_config import Config, TableConfig
 from platform_assets.migration.connectors import connector_for
 from platform_assets.migration.connectors.connector import Connector
-from platform_assets.migration.connectors.metadata import Column, Table, closest
+from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, closest
 from platform_assets.migration.connectors.sql import SQLConnector
 from platform_assets.migration.snapshot.access import source_tables
 from platform_assets.migration.snapshot.canonical import Reading
@@ -30,7 +30,7 @@ _PROFILES = {"table_profiling", "column_profiling", "pattern_analysis"}
 def take(config: Config, table: TableConfig, families: Collection[str], folder: Path, memory_mb: int) -> Snapshot:
     folder.mkdir(parents=True)
     if table.target_only:
-        return Snapshot(folder, Table(table.name, None, ()), None)
+        return Snapshot(folder, TableMetadata(table.name, None, ()), None)
     with ExitStack() as stack:
         source = stack.enter_context(connector_for(config.source.type).opened(config.source, "source"))
         target = stack.enter_context(connector_for(config.target.type).opened(config.target, "target"))
@@ -78,7 +78,8 @@ def _lacking(source: Connector, snapshot: Snapshot, table: TableConfig) -> Lacki
         return None
     # A document's field that no config names is written as it would be paired.
     added = [
-        (Reading.alone(each), Column(renames.get(each.name, each.name.replace(".", "_")), each.kind)) for each in absent
+        (Reading.alone(each), ColumnMetadata(renames.get(each.name, each.name.replace(".", "_")), each.kind))
+        for each in absent
     ]
     readings, columns = [each for each, _ in key + added], [each for _, each in key + added]
     batches = through(lambda needed: source.first_rows(snapshot.source, needed, (), MAX_REPAIRED + 1), readings)

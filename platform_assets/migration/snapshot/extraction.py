@@ -11,7 +11,7 @@ from typing import TypeVar
 from platform_assets.migration.config.expressions import Expression
 from platform_assets.migration.config.migration_config import BusinessRule
 from platform_assets.migration.connectors.connector import Connector, cause_of
-from platform_assets.migration.connectors.metadata import Column
+from platform_assets.migration.connectors.metadata import ColumnMetadata
 from platform_assets.migration.connectors.sql import Hashes, HashingConnector
 from platform_assets.migration.snapshot.hashing import BUCKETS, hashes_of
 from platform_assets.migration.snapshot.local_copy import write_copy
@@ -86,7 +86,7 @@ class Reader:
         if lacking := [name for name in names if name not in inputs]:
             return f"the target has no column {lacking[0]}"
 
-        def ask(side: str, inputs: dict[str, Column]) -> tuple[Path, int]:
+        def ask(side: str, inputs: dict[str, ColumnMetadata]) -> tuple[Path, int]:
             path = self.snapshot.folder / f"rule-{len(self.snapshot.breaches)}-{side}.parquet"
             keys = self.pairing.readings(side, self.pairing.identity)
             connector, table = self.connectors[side], getattr(self.snapshot, side)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 
 from platform_assets.migration.connectors.connector import Connector
-from platform_assets.migration.connectors.metadata import TEXTS, Column
+from platform_assets.migration.connectors.metadata import TEXTS, ColumnMetadata
 from platform_assets.migration.connectors.sql import Hashes, HashingConnector
 from platform_assets.migration.snapshot.pairing import Pair, Pairing
 
@@ -27,7 +27,7 @@ def hashes_of(pairing: Pairing, connectors: Mapping[str, Connector], algorithm: 
     return (_native if is_one_engine else _portable)(pairing, servers, algorithm)
 
 
-def _columns(pairs: list[Pair], side: str) -> list[Column]:
+def _columns(pairs: list[Pair], side: str) -> list[ColumnMetadata]:
     return [getattr(pair, side) for pair in pairs]
 
 
@@ -72,7 +72,7 @@ def _spelled_alike(pair: Pair) -> bool:
     return len(kinds) == 1 or kinds == TEXTS
 
 
-def _scale(column: Column) -> str | None:
+def _scale(column: ColumnMetadata) -> str | None:
     if column.kind != "decimal":
         return "0"
     return found[1] if (found := re.search(r"\(\d+,(\d+)\)", column.type)) else None

@@ -7,7 +7,14 @@ from decimal import Decimal
 from platform_assets.core.errors import ConfigError
 from platform_assets.migration.config.migration_config import TableConfig
 from platform_assets.migration.config.transformations import ColumnTransformation
-from platform_assets.migration.connectors.metadata import MOMENTS, TEXTS, Column, Table, closest, folded
+from platform_assets.migration.connectors.metadata import (
+    TEMPORAL,
+    TEXTS,
+    ColumnMetadata,
+    TableMetadata,
+    closest,
+    folded,
+)
 from platform_assets.migration.snapshot.canonical import Form, Reading, shared_form
 from platform_assets.migration.snapshot.transformations.derived import Derived, columns_of
 
@@ -27,8 +34,8 @@ _CREATED = ("modified", "modifieddate", "createdat", "createdon", "insertedat", 
 
 @dataclass(frozen=True)
 class Pair:
-    source: Column
-    target: Column
+    source: ColumnMetadata
+    target: ColumnMetadata
     slot: str  # Its name in a snapshot, which no user's text can disturb.
     transformation: ColumnTransformation | None = None
 
@@ -58,8 +65,8 @@ class Pair:
 class Pairing:
     pairs: list[Pair]
     key: list[Pair]  # Empty if the config names none, or the target lacks it.
-    missing: list[Column]  # In the source alone.
-    unexpected: list[Column]  # In the target alone.
+    missing: list[ColumnMetadata]  # In the source alone.
+    unexpected: list[ColumnMetadata]  # In the target alone.
     unknown: list[str]  # Named by the config, and on neither side.
     unmade: list[tuple[str, str]]  # Each target column that a transformation names and the target lacks, with its id.
     newest: Pair | None  # Tells when a row was written.
@@ -75,14 +82,14 @@ class Pairing:
 
 def pair_up(
     config: TableConfig,
-    source: Table,
-    target: Table,
+    source: TableMetadata,
+    target: TableMetadata,
     declared: Sequence[ColumnTransformation] = (),
     dialect: str = "duckdb",
     detected: Sequence[ColumnTransformation] = (),
 ) -> Pairing:
     renames = config.column_map | dict(zip(config.source_pk, config.pk, strict=False))
-    worked_out: list[tuple[Column, Column, ColumnTransformation]] = []
+    worked_out: list[tuple[ColumnMetadata, ColumnMetadata, ColumnTransformation]] = []
     for each in (*declared, *detected):
         if each.is_plain_rename:
             renames |= dict(zip(each.source_columns, each.target_columns, strict=True))
@@ -97,7 +104,7 @@ def pair_up(
     skips = set(map(str.casefold, config.skip_columns))
     skipped = [{column.name for column in side.columns if column.name.casefold() in skips} for side in (source, target)]
     free = {column.name: column for column in target.columns if column.name not in made}
-    partners: dict[str, Column] = {}
+    partners: dict[str, ColumnMetadata] = {}
     # Declared names first, then equal ones, so that a looser match takes no column from a surer one.
     for column in sorted(source.columns, key=lambda each: (each.name not in chosen, each.name not in free)):
         name = closest(chosen.get(column.name, column.name), list(free))
@@ -133,7 +140,7 @@ def _renamed(chosen: dict[str, str], names: tuple[str, ...]) -> set[str]:
     return {old for old, new in chosen.items() if new in names}
 
 
-def _left_over(table: Table, taken: set[str]) -> list[Column]:
+def _left_over(table: TableMetadata, taken: set[str]) -> list[ColumnMetadata]:
     """A nested field is covered by its parent. A parent is covered by its fields, if it is never anything but an object."""
     parents = {column.name: column.parent for column in table.columns}
 
@@ -151,7 +158,7 @@ def _left_over(table: Table, taken: set[str]) -> list[Column]:
     ]
 
 
-def _key(config: TableConfig, source: Table, target: Table, pairs: list[Pair]) -> list[Pair]:
+def _key(config: TableConfig, source: TableMetadata, target: TableMetadata, pairs: list[Pair]) -> list[Pair]:
     by_name = {pair.name: pair for pair in pairs}
     for name in config.source_pk:
         if not source.find(name):
@@ -173,7 +180,7 @@ def _newest(config: TableConfig, pairs: list[Pair]) -> Pair | None:
         name = closest(config.timestamp_column, [pair.name for pair in pairs])
         return next((pair for pair in pairs if pair.name == name), None)
     possible = [
-        pair for pair in pairs if {pair.source.kind, pair.target.kind} <= MOMENTS | TEXTS | {"unknown", "mixed"}
+        pair for pair in pairs if {pair.source.kind, pair.target.kind} <= TEMPORAL | TEXTS | {"unknown", "mixed"}
     ]
     by_name = {folded(column.name): pair for pair in possible for column in (pair.source, pair.target)}
     if name := next((name for name in (*_CHANGED, *_CREATED) if name in by_name), None):

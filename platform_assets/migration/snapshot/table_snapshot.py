@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from platform_assets.migration.connectors.metadata import Column, Table
+from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
 from platform_assets.migration.snapshot.pairing import Pair, Pairing
 from platform_assets.migration.snapshot.transformations.detection import Proposal
 
@@ -25,15 +25,15 @@ class Lacking:
     """The source's values for a table, or for columns, that the target does not have. A repair is written from them."""
 
     file: Path
-    columns: list[Column]  # As the target would name them. Where it has the table, the key comes first.
+    columns: list[ColumnMetadata]  # As the target would name them. Where it has the table, the key comes first.
     key: list[str]
 
 
 @dataclass
 class Snapshot:
     folder: Path
-    source: Table
-    target: Table | None
+    source: TableMetadata
+    target: TableMetadata | None
     pairing: Pairing | None = None
     rows: dict[str, int] = field(default_factory=dict)
     # Set if the databases hashed their own rows. The files may then lack the buckets that were equal.

@@ -16,7 +16,7 @@ from platform_assets.metrics.serving import glue, publish, tables
 from platform_assets.metrics.serving.tables import ServedTable
 from platform_assets.storage.lake_files import CachedLakeFiles
 from platform_assets.storage.locks import distributed_lock
-from platform_assets.warehouse.connect import on_a_server, open_warehouse
+from platform_assets.warehouse.connect import open_warehouse, warehouse_from_url
 from platform_assets.warehouse.session import Warehouse
 
 _DIFFERENCES_SHOWN = 10
@@ -67,7 +67,7 @@ def _serving(metric: Metric) -> Iterator[tuple[Warehouse, Path]]:
         stack.enter_context(lake.plain_errors())
         if url:
             bucket = _s3_of(lake, "Redshift").store if str(url).startswith("redshift") else None
-            yield on_a_server(str(url), deployment, "SERVING_DATABASE_URL", bucket), scratch
+            yield warehouse_from_url(str(url), deployment, "SERVING_DATABASE_URL", bucket), scratch
         else:
             yield stack.enter_context(open_warehouse(lake.project)), scratch
 

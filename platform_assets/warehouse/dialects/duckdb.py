@@ -10,7 +10,15 @@ import duckdb
 
 from platform_assets.core.queries import read_parquet
 from platform_assets.warehouse.schema import Column, Kind, Table
-from platform_assets.warehouse.session import Answer, NotAQuery, QueryError, Row, Session, ValueQueryError, foreign_type
+from platform_assets.warehouse.session import (
+    NotAQuery,
+    QueryError,
+    QueryResult,
+    Row,
+    Session,
+    ValueQueryError,
+    foreign_type,
+)
 
 _TYPES: dict[Kind, str] = {
     "text": "VARCHAR",
@@ -46,7 +54,7 @@ class DuckDBSession(Session):
             self._catalog.clear()
         return self._connection.execute(sql, parameters).fetchall()
 
-    def ask(self, sql: str) -> Answer:
+    def query(self, sql: str) -> QueryResult:
         def page() -> list[Row]:
             with self._refusals():
                 return result.fetchmany(10_000)
@@ -55,7 +63,7 @@ class DuckDBSession(Session):
             if [statement.type for statement in duckdb.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
                 raise NotAQuery
             result = self._connection.execute(sql)
-        return Answer([column[0] for column in result.description], chain.from_iterable(iter(page, [])))
+        return QueryResult([column[0] for column in result.description], chain.from_iterable(iter(page, [])))
 
     def columns(self, table: str) -> list[Column]:
         if table not in self._catalog:

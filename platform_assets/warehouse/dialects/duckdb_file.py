@@ -27,9 +27,9 @@ KEEP_SECONDS = 1
 
 
 class DuckDBWarehouse:
-    def __init__(self, path: Path, wait_seconds: float, patient: bool = True) -> None:
-        """`wait_seconds` bounds the wait for other programs. Unless `patient`, it bounds that for our own runs too."""
-        self._path, self._wait_seconds, self._patient = path, wait_seconds, patient
+    def __init__(self, path: Path, wait_seconds: float, wait_for_runs: bool = True) -> None:
+        """`wait_seconds` bounds the wait for other programs. Unless `wait_for_runs`, it bounds that for our own runs too."""
+        self._path, self._wait_seconds, self._wait_for_runs = path, wait_seconds, wait_for_runs
         self._threads = threading.RLock()
         self._processes = FileLock(path.parent / ".work" / "warehouse.lock", thread_local=False)
         self._door = path.parent / ".work" / "warehouse.door.lock"
@@ -86,13 +86,13 @@ class DuckDBWarehouse:
 
     def _queue(self) -> None:
         """Whoever is next in line holds the door, so a writer that lets go cannot slip straight back in."""
-        limit = -1 if self._patient else self._wait_seconds
+        limit = -1 if self._wait_for_runs else self._wait_seconds
         try:
             with FileLock(self._door, timeout=limit):
                 try:
-                    self._processes.acquire(timeout=2 * KEEP_SECONDS if self._patient else limit)
+                    self._processes.acquire(timeout=2 * KEEP_SECONDS if self._wait_for_runs else limit)
                 except Timeout:
-                    if not self._patient:
+                    if not self._wait_for_runs:
                         raise
                     log.info("Waiting for another run to finish writing to the warehouse.")
                     self._processes.acquire()

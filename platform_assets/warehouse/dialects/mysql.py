@@ -17,7 +17,7 @@ import sqlalchemy as sa
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.warehouse.schema import Column, Kind, Table
 from platform_assets.warehouse.server import CONNECT_SECONDS, LOCK_SECONDS, CopyingSession, Driver
-from platform_assets.warehouse.session import Answer, NotAQuery, QueryError, Row, ValueQueryError, foreign_type
+from platform_assets.warehouse.session import NotAQuery, QueryError, QueryResult, Row, ValueQueryError, foreign_type
 
 if TYPE_CHECKING:
     import polars as pl
@@ -80,7 +80,7 @@ class MySQLSession(CopyingSession):
     def quote(self, name: str) -> str:
         return "`" + name.replace("`", "``") + "`"
 
-    def ask(self, sql: str) -> Answer:
+    def query(self, sql: str) -> QueryResult:
         from pymysql.cursors import SSCursor
 
         def rows() -> Iterator[Row]:
@@ -99,8 +99,8 @@ class MySQLSession(CopyingSession):
             first = list(islice(found, 100))
             found.close()  # type: ignore[attr-defined]
             self.execute("rollback to savepoint asked")  # A function that it called may have written.
-            return Answer(columns, iter(first))
-        return Answer(columns, found)
+            return QueryResult(columns, iter(first))
+        return QueryResult(columns, found)
 
     @contextmanager
     def _refusals(self) -> Iterator[None]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from platform_assets.warehouse.schema import Column, Kind, Table
 from platform_assets.warehouse.server import CONNECT_SECONDS, LOCK_SECONDS, CopyingSession
-from platform_assets.warehouse.session import Answer, QueryError, Row, ValueQueryError, foreign_type
+from platform_assets.warehouse.session import QueryError, QueryResult, Row, ValueQueryError, foreign_type
 
 if TYPE_CHECKING:
     import polars as pl
@@ -80,7 +80,7 @@ class PostgreSQLSession(CopyingSession):
             or (state or "").startswith(("08", "57P", "40", "53300", "55P03"))
         )
 
-    def ask(self, sql: str) -> Answer:
+    def query(self, sql: str) -> QueryResult:
         # A named cursor streams, and the server takes nothing but one query for it.
         def rows() -> Iterator[Row]:
             with self._refusals():
@@ -95,9 +95,9 @@ class PostgreSQLSession(CopyingSession):
         self.execute("savepoint asked; set local transaction_read_only = on")
         with self._refusals():
             cursor.execute(sql)
-        answer = Answer([column.name for column in cursor.description], rows())
+        answer = QueryResult([column.name for column in cursor.description], rows())
         if self._purpose != "read":
-            answer = Answer(answer.columns, iter(list(islice(answer.rows, 100))))
+            answer = QueryResult(answer.columns, iter(list(islice(answer.rows, 100))))
             cursor.close()
             self.execute("rollback to savepoint asked")
         return answer

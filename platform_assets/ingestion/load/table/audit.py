@@ -13,7 +13,7 @@ def failed_audits(session: Session, source: Source, stage: str, file: str) -> st
     if not source.audit_query:
         return None
     try:
-        answer = session.ask(source.audit_query.replace("{table}", stage))
+        answer = session.query(source.audit_query.replace("{table}", stage))
         rows = list(islice(answer.rows, 2))
     except ValueQueryError as error:
         cause = str(error).partition("\n")[0]

@@ -9,9 +9,9 @@ import polars as pl
 
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.queries import identifier
-from platform_assets.migration.connectors.metadata import Column, Kind
+from platform_assets.migration.connectors.metadata import ColumnMetadata, ValueKind
 
-_TYPES: dict[Kind, str] = {
+_TYPES: dict[ValueKind, str] = {
     **{kind: kind for kind in ("boolean", "date", "time", "timestamp", "uuid", "json")},
     "integer": "hugeint",
     "float": "double",
@@ -31,7 +31,9 @@ class Calculator:
     def __init__(self) -> None:
         self._connection = sealed(enable_external_access=False, threads=1)
 
-    def ask(self, rows: pl.DataFrame, inputs: Mapping[str, Column], table: str, query: str) -> duckdb.DuckDBPyRelation:
+    def ask(
+        self, rows: pl.DataFrame, inputs: Mapping[str, ColumnMetadata], table: str, query: str
+    ) -> duckdb.DuckDBPyRelation:
         """Offers `rows` to `query` as `table`, in their order, with the columns in `inputs` turned from text to their types."""
         typed = [
             f"cast({identifier(name)} as {_type(rows[name], inputs[name]) if name in inputs else 'varchar'}) as {identifier(name)}"
@@ -41,7 +43,7 @@ class Calculator:
         return self._connection.sql(f"with {identifier(table)} as (select {', '.join(typed)} from _rows_read) {query}")
 
 
-def _type(values: pl.Series, column: Column) -> str:
+def _type(values: pl.Series, column: ColumnMetadata) -> str:
     if column.kind != "decimal":
         return _TYPES.get(column.kind, "varchar")
     places = values.str.extract(r"\.([0-9]+)$").str.len_bytes().max() or 0

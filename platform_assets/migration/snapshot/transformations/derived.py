@@ -12,7 +12,7 @@ from platform_assets.migration.config.expressions import Expression
 from platform_assets.migration.config.transformations import ColumnTransformation
 from platform_assets.migration.connectors import arrow
 from platform_assets.migration.connectors.duckdb import kind_of, text_of
-from platform_assets.migration.connectors.metadata import Column, Table
+from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
 from platform_assets.migration.snapshot.canonical import Reading, spell
 from platform_assets.migration.snapshot.transformations.calculator import Calculator
 
@@ -20,16 +20,16 @@ Batches = Iterator[Sequence[pl.Series]]
 
 
 @dataclass(frozen=True)
-class Derived(Column):
+class Derived(ColumnMetadata):
     sql: str = ""  # For DuckDB, over the table `t` with the inputs as v0, v1 and so on.
-    inputs: tuple[Column, ...] = ()
+    inputs: tuple[ColumnMetadata, ...] = ()
 
     @property
-    def slots(self) -> dict[str, Column]:
+    def slots(self) -> dict[str, ColumnMetadata]:
         return {f"v{at}": column for at, column in enumerate(self.inputs)}
 
 
-def derive(name: str, text: str, dialect: str, table: Table, owner: str) -> Derived:
+def derive(name: str, text: str, dialect: str, table: TableMetadata, owner: str) -> Derived:
     expression = Expression(text, dialect, f"The transformation {owner}")
     if expression.reads_other_rows:
         raise ConfigError(f"The transformation {owner} may look at one row only. Correct its sql_expression.")
@@ -52,7 +52,9 @@ def derive(name: str, text: str, dialect: str, table: Table, owner: str) -> Deri
     return Derived(name, kind_of(type_), type_, sql=sql, inputs=inputs)
 
 
-def columns_of(given: ColumnTransformation, source: Table, target: Table, dialect: str) -> list[tuple[Column, Column]]:
+def columns_of(
+    given: ColumnTransformation, source: TableMetadata, target: TableMetadata, dialect: str
+) -> list[tuple[ColumnMetadata, ColumnMetadata]]:
     """The source's and the target's side of each comparison that it asks for. One whose target column is missing is left out."""
     if lacking := [name for name in given.source_columns if not source.find(name)]:
         raise ConfigError(
@@ -84,7 +86,7 @@ def columns_of(given: ColumnTransformation, source: Table, target: Table, dialec
     ]
 
 
-def _reads(text: str, dialect: str, table: Table, owner: str) -> bool:
+def _reads(text: str, dialect: str, table: TableMetadata, owner: str) -> bool:
     return all(map(table.find, Expression(text, dialect, f"The transformation {owner}").columns(table.name)))
 
 

@@ -14,14 +14,14 @@ from platform_assets.core.queries import identifier
 from platform_assets.migration.config.transformations import AutoDetection, ColumnTransformation
 from platform_assets.migration.connectors import normalization
 from platform_assets.migration.connectors.connector import Connector
-from platform_assets.migration.connectors.metadata import NUMBERS, TEXTS, Column, Table
+from platform_assets.migration.connectors.metadata import NUMBERS, TEXTS, ColumnMetadata, TableMetadata
 from platform_assets.migration.snapshot.canonical import Reading, spell
 from platform_assets.migration.snapshot.pairing import Pairing
 
 SEPARATORS = (" ", ", ", "", "-", "_", "/", ",", " - ", ".", "|")
 MAX_PARTS = 4
 
-Values = Mapping[Column, list[str | None]]  # Row by row, in the same order on both sides.
+Values = Mapping[ColumnMetadata, list[str | None]]  # Row by row, in the same order on both sides.
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,11 @@ class Proposal:
 
 
 def propose(
-    connectors: Mapping[str, Connector], source: Table, target: Table, pairing: Pairing, wanted: AutoDetection
+    connectors: Mapping[str, Connector],
+    source: TableMetadata,
+    target: TableMetadata,
+    pairing: Pairing,
+    wanted: AutoDetection,
 ) -> list[Proposal]:
     """A column that has a partner is never proposed for: a wrong unit there is a fault, until someone declares it."""
     if not pairing.key or not pairing.unexpected:
@@ -59,7 +63,7 @@ def _overlap(one: ColumnTransformation, other: ColumnTransformation) -> bool:
 
 
 def _sample(
-    connector: Connector, table: Table, key: list[Reading], columns: list[Column], wanted: AutoDetection
+    connector: Connector, table: TableMetadata, key: list[Reading], columns: list[ColumnMetadata], wanted: AutoDetection
 ) -> dict[tuple[str, ...], tuple[str | None, ...]]:
     readings = [*key, *map(Reading.alone, columns)]
     batches = connector.first_rows(table, readings, [each.column for each in key], wanted.sample_size)
@@ -69,11 +73,11 @@ def _sample(
     return {row[: len(key)]: row[len(key) :] for frame in frames for row in frame.rows()}
 
 
-def _candidates(olds: Values, news: Values, dropped: list[Column], table: str) -> Iterator[Proposal]:
+def _candidates(olds: Values, news: Values, dropped: list[ColumnMetadata], table: str) -> Iterator[Proposal]:
     def proposal(
         type_: str,
-        sources: list[Column],
-        targets: list[Column],
+        sources: list[ColumnMetadata],
+        targets: list[ColumnMetadata],
         made: list[str | None],
         seen: list[str | None],
         **more: object,
@@ -115,10 +119,10 @@ def _candidates(olds: Values, news: Values, dropped: list[Column], table: str) -
             yield proposal("split", [old], parts, _joined(news, parts, separator), olds[old], separator=separator)
 
 
-def _joinings(wholes: list[str | None], values: Values) -> Iterator[tuple[list[Column], str]]:
+def _joinings(wholes: list[str | None], values: Values) -> Iterator[tuple[list[ColumnMetadata], str]]:
     """Orders of the columns whose values are nearly always found inside the whole."""
 
-    def inside(column: Column) -> float:
+    def inside(column: ColumnMetadata) -> float:
         found = [part in (whole or "") for part, whole in zip(values[column], wholes, strict=True) if part]
         return sum(found) / len(found) if found else 0
 
@@ -130,7 +134,7 @@ def _joinings(wholes: list[str | None], values: Values) -> Iterator[tuple[list[C
             yield from ((list(parts), separator) for separator in SEPARATORS)
 
 
-def _joined(values: Values, parts: list[Column], separator: str) -> list[str | None]:
+def _joined(values: Values, parts: list[ColumnMetadata], separator: str) -> list[str | None]:
     return [separator.join(filter(None, row)) or None for row in zip(*(values[part] for part in parts), strict=True)]
 
 

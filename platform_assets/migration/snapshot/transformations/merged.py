@@ -10,7 +10,7 @@ from platform_assets.core.errors import ConfigError
 from platform_assets.core.queries import read_parquet
 from platform_assets.migration.config.transformations import TableMerge
 from platform_assets.migration.connectors.connector import BATCH_ROWS, Connector
-from platform_assets.migration.connectors.metadata import Column, Table, closest
+from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, closest
 from platform_assets.migration.snapshot.canonical import Reading
 from platform_assets.migration.snapshot.local_copy import write_copy
 from platform_assets.migration.snapshot.transformations.calculator import sealed
@@ -19,7 +19,9 @@ from platform_assets.migration.snapshot.transformations.calculator import sealed
 class Merged(Connector):
     """The key is there once. Any other name that two tables share is `<table>_<name>` in all but the first."""
 
-    def __init__(self, source: Connector, parts: list[Table], merge: TableMerge, folder: Path, memory_mb: int) -> None:
+    def __init__(
+        self, source: Connector, parts: list[TableMetadata], merge: TableMerge, folder: Path, memory_mb: int
+    ) -> None:
         super().__init__(source.endpoint)
         self._database = sealed(memory_limit=f"{memory_mb}MB", threads=1, temp_directory=str(folder / "merging"))
         self._slots: dict[str, str] = {}
@@ -40,7 +42,7 @@ class Merged(Connector):
                     columns.append(_plain(column, name))
         using = f" using ({', '.join(f'k{at}' for at in range(len(merge.join_key)))})"
         self._rows = scans[0] + "".join(f" {merge.join_type} join {scan}{using}" for scan in scans[1:])
-        self._table = Table(merge.target_table, None, tuple(columns))
+        self._table = TableMetadata(merge.target_table, None, tuple(columns))
 
     def close(self) -> None:
         self._database.close()
@@ -48,16 +50,16 @@ class Merged(Connector):
     def tables(self, schema: str | None) -> list[str]:
         return [self._table.name]
 
-    def describe(self, name: str, schema: str | None) -> Table:
+    def describe(self, name: str, schema: str | None) -> TableMetadata:
         return self._table
 
-    def batches(self, table: Table, readings: Sequence[Reading]) -> Iterator[Sequence[pl.Series]]:
+    def batches(self, table: TableMetadata, readings: Sequence[Reading]) -> Iterator[Sequence[pl.Series]]:
         values = ", ".join(f"{self._slots[each.column.name]} as v{at}" for at, each in enumerate(readings))
         for batch in self._database.sql(f"select {values} from {self._rows}").to_arrow_reader(BATCH_ROWS):
             yield pl.DataFrame(batch).get_columns()
 
 
-def _plain(column: Column, name: str) -> Column:
+def _plain(column: ColumnMetadata, name: str) -> ColumnMetadata:
     return replace(
         column, name=name, parent=None, documents=None, kind="text" if column.kind == "mixed" else column.kind
     )

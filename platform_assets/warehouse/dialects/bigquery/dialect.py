@@ -14,7 +14,7 @@ from platform_assets.warehouse.dialects.bigquery.jobs import Jobs, cause_of, is_
 from platform_assets.warehouse.dialects.bigquery.transaction import Transaction
 from platform_assets.warehouse.parquet import plain_batches, plain_schema
 from platform_assets.warehouse.schema import Column, Table
-from platform_assets.warehouse.session import Answer, NotAQuery, QueryError, Row, Session, ValueQueryError
+from platform_assets.warehouse.session import NotAQuery, QueryError, QueryResult, Row, Session, ValueQueryError
 
 _MAX_CLUSTERED, _MAX_KEYED = 4, 16
 _UNORDERED = ("float", "time")  # Neither can be clustered on, or be in a primary key.
@@ -30,7 +30,7 @@ class BigQuerySession(Session):
     def quote(self, name: str) -> str:
         return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
 
-    def ask(self, sql: str) -> Answer:
+    def query(self, sql: str) -> QueryResult:
         try:
             if self._jobs.run((sql, ()), dry_run=True).statement_type != "SELECT":
                 raise NotAQuery
@@ -45,7 +45,7 @@ class BigQuerySession(Session):
             if not error.errors or error.errors[0].get("reason") != "invalidQuery" or is_transient(error):
                 raise
             raise ValueQueryError(cause_of(error)) from None
-        return Answer([field.name for field in result.schema], map(tuple, result))
+        return QueryResult([field.name for field in result.schema], map(tuple, result))
 
     def columns(self, table: str) -> list[Column]:
         return [types.column_of(table, field) for field in self._jobs.fields(table)]

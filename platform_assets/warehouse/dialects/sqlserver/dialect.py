@@ -14,7 +14,7 @@ from platform_assets.warehouse.dialects.sqlserver.read_only import require_query
 from platform_assets.warehouse.parquet import plain_batches
 from platform_assets.warehouse.schema import Column, Table
 from platform_assets.warehouse.server import LOCK_SECONDS, ServerSession
-from platform_assets.warehouse.session import Answer, QueryError, Row, ValueQueryError
+from platform_assets.warehouse.session import QueryError, QueryResult, Row, ValueQueryError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -50,7 +50,7 @@ class SQLServerSession(ServerSession):
     def limit(self, rows: int) -> str:
         return f"offset 0 rows fetch next {rows} rows only"
 
-    def ask(self, sql: str) -> Answer:
+    def query(self, sql: str) -> QueryResult:
         def page(size: int = 10_000) -> list[Row]:
             with self._refusals():
                 return list(map(tuple, cursor.fetchmany(size)))
@@ -61,9 +61,9 @@ class SQLServerSession(ServerSession):
             cursor.execute(sql)
         columns = [column[0] for column in cursor.description]
         if self._purpose == "read":
-            return Answer(columns, chain.from_iterable(iter(page, [])))
+            return QueryResult(columns, chain.from_iterable(iter(page, [])))
         with cursor:  # The connection is needed again, which it cannot be while rows are on their way.
-            return Answer(columns, iter(page(100)))
+            return QueryResult(columns, iter(page(100)))
 
     @contextmanager
     def _refusals(self) -> Iterator[None]:
