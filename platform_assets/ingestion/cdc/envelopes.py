@@ -9,7 +9,7 @@ from typing import Any
 from platform_assets.core.wording import counted, quoted
 from platform_assets.ingestion.cdc.origins import Origin, conflict, origin_of
 from platform_assets.ingestion.cdc.positions import CONNECTORS, Offset, Step, position_text
-from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.rejections.errors import FileFault
 
 _TRANSACTION_KEYS = {"status", "id", "event_count", "data_collections", "ts_ms", "ts_us", "ts_ns"}
 _TRUNCATE_DDL = re.compile(r"\s*(/\*.*?\*/\s*)?truncate\b", re.IGNORECASE | re.DOTALL)

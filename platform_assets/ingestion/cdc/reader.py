@@ -20,7 +20,7 @@ from platform_assets.ingestion.readers.json.cells import CELLS_PER_BATCH, cell_t
 from platform_assets.ingestion.readers.json.file import JSONFile
 from platform_assets.ingestion.readers.layout.header import missing_columns, refuse_misspelling
 from platform_assets.ingestion.readers.text import BLOCK
-from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.rejections.errors import FileFault
 from platform_assets.ingestion.sources.hidden_columns import DELETED, POSITION, UNCHANGED
 from platform_assets.ingestion.sources.source import JSONSource, model_fields
 

@@ -15,7 +15,7 @@ from platform_assets.ingestion.cdc.schemaless import SchemalessTypes
 from platform_assets.ingestion.cdc.values import LogicalType, decode
 from platform_assets.ingestion.readers.json.cells import cell_text, nested_value, two_keys
 from platform_assets.ingestion.readers.layout.header import Matcher
-from platform_assets.ingestion.rejections.problems import Problem
+from platform_assets.ingestion.rejections.errors import Problem
 from platform_assets.ingestion.sources.fields import ModelField
 
 _NO_KEY = (

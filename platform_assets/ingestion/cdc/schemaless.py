@@ -5,7 +5,7 @@ from typing import Any
 
 from platform_assets.core.wording import quoted
 from platform_assets.ingestion.cdc.values import TIMES, TIMESTAMPS, LogicalType, is_variable_scale_decimal
-from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.rejections.errors import FileFault
 from platform_assets.ingestion.sources.fields import ModelField
 
 NUMBER_KINDS = ("decimal", "integer", "float")

@@ -9,7 +9,7 @@ from platform_assets.ingestion.cdc.debezium import Debezium
 from platform_assets.ingestion.cdc.markers import AIRBYTE_JSON, Marker, is_flattened_debezium, marker_of
 from platform_assets.ingestion.cdc.placeholder import DEFAULT_PLACEHOLDER
 from platform_assets.ingestion.readers.batch import Batch
-from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.rejections.errors import FileFault
 from platform_assets.ingestion.sources.changes import field_for
 from platform_assets.ingestion.sources.source import Feed, Source, delete_marker, model_fields
 from platform_assets.ingestion.validation.delete_markers import read_marker

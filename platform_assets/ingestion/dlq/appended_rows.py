@@ -8,9 +8,9 @@ import polars as pl
 from platform_assets.ingestion.dlq.dead_letters import OPEN
 from platform_assets.ingestion.dlq.exports import ID, parse_id
 from platform_assets.ingestion.dlq.grain_keys import KEY, key_text
-from platform_assets.ingestion.evidence import Evidence
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.load_log import LOG, Load, same_name
+from platform_assets.ingestion.rejections.evidence import Evidence
 from platform_assets.ingestion.sources.hidden_columns import ORIGIN_LINE, ORIGIN_LOAD
 from platform_assets.ingestion.sources.source import Source, row_identity
 from platform_assets.warehouse.session import Session

@@ -13,7 +13,7 @@ from platform_assets.ingestion.dlq.dead_letters import DeadRow
 from platform_assets.ingestion.load.load_log import now
 from platform_assets.ingestion.readers.batch import Batch
 from platform_assets.ingestion.readers.opening import suffix_of
-from platform_assets.ingestion.rejections.problems import Problem
+from platform_assets.ingestion.rejections.errors import Problem
 from platform_assets.ingestion.sources.feeds import CSVFeed, ExcelFeed
 from platform_assets.ingestion.sources.source import (
     EXPORT_PREFIX,

@@ -9,9 +9,9 @@ from platform_assets.ingestion.dlq import appended_rows, bad_events
 from platform_assets.ingestion.dlq.dead_letters import OPEN, RESOLVED, open_or_resolved
 from platform_assets.ingestion.dlq.grain_keys import KEY, key_text
 from platform_assets.ingestion.dlq.records import BAD_SCHEMA
-from platform_assets.ingestion.evidence import Evidence
 from platform_assets.ingestion.load.load_log import LOG, Load, same_name
 from platform_assets.ingestion.load.modes import mode_of
+from platform_assets.ingestion.rejections.evidence import Evidence
 from platform_assets.ingestion.sources.source import Source, row_identity
 from platform_assets.warehouse.schema import Table
 from platform_assets.warehouse.session import Session

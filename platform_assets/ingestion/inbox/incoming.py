@@ -12,7 +12,7 @@ from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import listed
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.readers.opening import is_gzipped, unpacked_blocks
-from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.rejections.errors import FileFault
 from platform_assets.ingestion.sources.source import Source, best_matches
 from platform_assets.storage.stores.disk import DiskFolder
 from platform_assets.storage.stores.folder import Folder, StoredFile

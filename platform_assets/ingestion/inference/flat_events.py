@@ -14,7 +14,7 @@ from platform_assets.ingestion.inference.columns import holds, is_filled, snake_
 from platform_assets.ingestion.inference.proposal import Found, ProposedMode
 from platform_assets.ingestion.inference.tools import DMS, Tool, tool_of
 from platform_assets.ingestion.inference.types import Guess
-from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.rejections.errors import FileFault
 
 Describe = Callable[[pl.LazyFrame, Mapping[str, str]], list[Found]]
 

@@ -23,7 +23,7 @@ from platform_assets.ingestion.readers import classes_by_suffix, reader_for
 from platform_assets.ingestion.readers.batch import Batch
 from platform_assets.ingestion.readers.layout.totals import without_totals
 from platform_assets.ingestion.readers.opening import opened, suffix_of
-from platform_assets.ingestion.rejections.problems import TOTALS, FileFault
+from platform_assets.ingestion.rejections.errors import TOTALS, FileFault
 from platform_assets.ingestion.sources.source import JSONSource, SheetSource, Source
 
 

@@ -14,7 +14,7 @@ from platform_assets.ingestion.inference.columns import snake_case
 from platform_assets.ingestion.inference.proposal import Found, ProposedMode, Sample
 from platform_assets.ingestion.inference.sample import read_sample
 from platform_assets.ingestion.readers.opening import suffix_of
-from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.rejections.errors import FileFault
 from platform_assets.ingestion.sources.discovery import discover
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.ingestion.staging.stage import stage

@@ -12,7 +12,6 @@ from platform_assets.core.errors import CouldNotRun, Dropped, is_transient
 from platform_assets.core.project import Project
 from platform_assets.core.state import StateStore
 from platform_assets.core.wording import counted
-from platform_assets.ingestion import corrections
 from platform_assets.ingestion.dlq import dead_letters, resolution
 from platform_assets.ingestion.inbox import archiving
 from platform_assets.ingestion.inbox.incoming import Arrival
@@ -21,6 +20,7 @@ from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes import mode_of, row_rules_of
 from platform_assets.ingestion.load.outcome import IN_FLIGHT
 from platform_assets.ingestion.load.table import writing
+from platform_assets.ingestion.rejections import corrections
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.ingestion.staging.stage import Staged
 from platform_assets.storage.lake_files import LakeFiles

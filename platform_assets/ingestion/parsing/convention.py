@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from platform_assets.core.wording import quoted
-from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.rejections.errors import FileFault
 
 
 class Unsettled(FileFault):

@@ -7,7 +7,7 @@ from typing import Protocol
 import polars as pl
 
 from platform_assets.ingestion.cdc.origins import Origin
-from platform_assets.ingestion.rejections.problems import FileFault, Problem
+from platform_assets.ingestion.rejections.errors import FileFault, Problem
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from platform_assets.ingestion.readers.sizes import refuse_swelling, too_large
-from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.rejections.errors import FileFault
 
 _GZIP_ERRORS = (gzip.BadGzipFile, EOFError, zlib.error)
 

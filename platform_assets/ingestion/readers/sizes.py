@@ -3,7 +3,7 @@
 from typing import IO
 
 from platform_assets.core import limits
-from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.rejections.errors import FileFault
 
 
 def too_large(limit: int, what: str = "a file of this format") -> FileFault:

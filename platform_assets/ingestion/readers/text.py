@@ -8,7 +8,7 @@ from typing import BinaryIO, Self, cast
 
 from platform_assets.core import limits
 from platform_assets.ingestion.readers.sizes import too_wide
-from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.rejections.errors import FileFault
 
 BLOCK = 4 * 2**20
 # A block of very short lines is cut sooner, since each row costs more memory than its text.

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-from platform_assets.ingestion.evidence import Evidence
 from platform_assets.ingestion.load.load_log import Entry, Load, entries, loads, same_name
+from platform_assets.ingestion.rejections.evidence import Evidence
 from platform_assets.warehouse.session import Session
 
 L = TypeVar("L", Load, Entry)

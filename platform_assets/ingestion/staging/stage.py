@@ -21,7 +21,7 @@ from platform_assets.ingestion.inbox.incoming import Readable
 from platform_assets.ingestion.load.modes import mode_of
 from platform_assets.ingestion.readers import reader_for
 from platform_assets.ingestion.readers.layout.totals import without_totals
-from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.rejections.errors import FileFault
 from platform_assets.ingestion.sources.hidden_columns import DELETED
 from platform_assets.ingestion.sources.source import Feed, SheetSource, Source, exported_from
 from platform_assets.ingestion.staging.grain_check import repeated_grain

@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from platform_assets.ingestion.parsing.convention import Unsettled
 from platform_assets.ingestion.parsing.parser import Speller
-from platform_assets.ingestion.rejections.problems import Problem
+from platform_assets.ingestion.rejections.errors import Problem
 from platform_assets.ingestion.sources.fields import ModelField
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.ingestion.validation.pydantic_path import REFUSED, Judge

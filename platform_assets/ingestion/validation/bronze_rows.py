@@ -9,7 +9,7 @@ from platform_assets.ingestion.dlq import exports
 from platform_assets.ingestion.load.modes import row_rules_of
 from platform_assets.ingestion.readers.batch import Batch, Reader
 from platform_assets.ingestion.readers.layout.header import missing_columns
-from platform_assets.ingestion.rejections.problems import Problem
+from platform_assets.ingestion.rejections.errors import Problem
 from platform_assets.ingestion.sources.changes import field_for
 from platform_assets.ingestion.sources.hidden_columns import (
     DELETED,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from platform_assets.ingestion.rejections.problems import Problem
+from platform_assets.ingestion.rejections.errors import Problem
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import PydanticUndefined
 
 from platform_assets.ingestion.parsing.parser import Speller
-from platform_assets.ingestion.rejections.problems import FileFault, Problem
+from platform_assets.ingestion.rejections.errors import FileFault, Problem
 from platform_assets.ingestion.sources.fields import ModelField
 from platform_assets.ingestion.validation.schema import take_apart
 from platform_assets.ingestion.validation.storable import storable

@@ -9,7 +9,7 @@ import polars as pl
 from platform_assets.ingestion.parsing.convention import Unsettled
 from platform_assets.ingestion.parsing.parser import Speller
 from platform_assets.ingestion.readers.batch import Batch, Reader
-from platform_assets.ingestion.rejections.problems import REPEATED_HEADER, TOTALS, Problem
+from platform_assets.ingestion.rejections.errors import REPEATED_HEADER, TOTALS, Problem
 from platform_assets.ingestion.sources.fields import ModelField
 from platform_assets.ingestion.sources.hidden_columns import LINE
 from platform_assets.ingestion.sources.source import Source, model_fields, row_identity

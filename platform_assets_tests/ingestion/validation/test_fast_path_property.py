@@ -25,7 +25,7 @@ from pydantic import (
 
 from platform_assets import CSVSource, Money, TableModel
 from platform_assets.ingestion.readers.batch import Batch
-from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.rejections.errors import FileFault
 from platform_assets.ingestion.validation.pydantic_path import Judge
 from platform_assets.ingestion.validation.rows import RowValidator
 

@@ -11,7 +11,6 @@ from platform_assets.core.queries import identifier
 from platform_assets.core.wording import as_code, counted, quoted
 from platform_assets.ingestion.cdc.debezium import Debezium
 from platform_assets.ingestion.cdc.origins import Origin, conflict
-from platform_assets.ingestion.evidence import Evidence
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes.protocol import Incoming, WriteMode
 from platform_assets.ingestion.load.replay.bronze import Bronze, names
@@ -19,6 +18,7 @@ from platform_assets.ingestion.load.replay.event_rows import COMPLETE, highest_e
 from platform_assets.ingestion.load.replay.planner import Replay
 from platform_assets.ingestion.load.replay.row_rules import CHANGES
 from platform_assets.ingestion.load.table.plan import Plan
+from platform_assets.ingestion.rejections.evidence import Evidence
 from platform_assets.ingestion.sources.hidden_columns import DELETED, POSITION, UNCHANGED
 from platform_assets.ingestion.sources.source import Source
 

@@ -26,7 +26,7 @@ from platform_assets.ingestion.readers.layout.header import (
 )
 from platform_assets.ingestion.readers.opening import opened
 from platform_assets.ingestion.readers.text import BLOCK, Text, UTF8Blocks
-from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.rejections.errors import FileFault
 from platform_assets.ingestion.sources.source import CSVSource, fields
 
 DELIMITERS = ",;\t|"

@@ -16,7 +16,7 @@ from platform_assets.ingestion.readers.layout.grid import SURPLUS, batch_of, gri
 from platform_assets.ingestion.readers.layout.header import Header
 from platform_assets.ingestion.readers.sizes import too_wide
 from platform_assets.ingestion.readers.text import Text, ends_line
-from platform_assets.ingestion.rejections.problems import FileFault, Problem
+from platform_assets.ingestion.rejections.errors import FileFault, Problem
 
 CELLS_PER_BATCH = 1_000_000
 

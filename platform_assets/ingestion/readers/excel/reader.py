@@ -17,7 +17,7 @@ from platform_assets.ingestion.readers.layout.header import SEARCHED_ROWS, Heade
 from platform_assets.ingestion.readers.opening import seekable
 from platform_assets.ingestion.readers.sizes import too_large, too_wide
 from platform_assets.ingestion.readers.text import BLOCK
-from platform_assets.ingestion.rejections.problems import FileFault, Problem
+from platform_assets.ingestion.rejections.errors import FileFault, Problem
 from platform_assets.ingestion.sources.source import ExcelSource, fields
 
 CELLS_PER_BATCH = 200_000

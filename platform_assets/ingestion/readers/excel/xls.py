@@ -10,7 +10,7 @@ import xlrd
 from platform_assets.core import limits
 from platform_assets.ingestion.readers.excel.sheet import Cell, Row, Sheet
 from platform_assets.ingestion.readers.sizes import too_large
-from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.rejections.errors import FileFault
 
 
 def sheets(file: BinaryIO) -> list[Sheet]:

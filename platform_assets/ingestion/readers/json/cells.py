@@ -4,7 +4,7 @@ import json
 from decimal import Decimal
 from typing import Any
 
-from platform_assets.ingestion.rejections.problems import Problem
+from platform_assets.ingestion.rejections.errors import Problem
 from platform_assets.ingestion.validation.storable import json_text
 
 CELLS_PER_BATCH = 100_000

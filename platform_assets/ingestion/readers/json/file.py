@@ -8,7 +8,7 @@ from typing import Any
 from platform_assets.core import limits
 from platform_assets.ingestion.readers.json.records import Record, array_records, line_records
 from platform_assets.ingestion.readers.opening import opened, suffix_of
-from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.rejections.errors import FileFault
 
 
 class JSONFile:

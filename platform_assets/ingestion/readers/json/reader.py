@@ -24,7 +24,7 @@ from platform_assets.ingestion.readers.json.file import JSONFile
 from platform_assets.ingestion.readers.json.records import NoSuchArray, Record
 from platform_assets.ingestion.readers.layout.header import Matcher, missing_columns, refuse_misspelling
 from platform_assets.ingestion.readers.text import BLOCK
-from platform_assets.ingestion.rejections.problems import Problem
+from platform_assets.ingestion.rejections.errors import Problem
 from platform_assets.ingestion.sources.source import JSONSource, delete_marker, fields
 
 

@@ -13,7 +13,7 @@ from platform_assets.ingestion.parsing.nested import is_too_deep, refuse_half_ch
 from platform_assets.ingestion.readers.json.screen import Screened
 from platform_assets.ingestion.readers.sizes import Metered, too_deep
 from platform_assets.ingestion.readers.text import Text, ends_line
-from platform_assets.ingestion.rejections.problems import FileFault, Problem
+from platform_assets.ingestion.rejections.errors import FileFault, Problem
 
 Record = tuple[int, Any, Problem | None, int]  # Its position, its value, its damage, and about how large it is.
 

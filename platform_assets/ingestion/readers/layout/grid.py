@@ -7,7 +7,7 @@ import polars as pl
 from platform_assets.ingestion.cdc.markers import marked_rows
 from platform_assets.ingestion.readers.batch import Batch
 from platform_assets.ingestion.readers.layout.header import Header
-from platform_assets.ingestion.rejections.problems import REPEATED_HEADER, Problem
+from platform_assets.ingestion.rejections.errors import REPEATED_HEADER, Problem
 
 # Beside the header's columns, which a grid names "0", "1" and so on:
 LINE = "line"

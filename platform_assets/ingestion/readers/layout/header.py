@@ -12,7 +12,7 @@ from platform_assets.core import limits
 from platform_assets.core.wording import counted, listed, quoted
 from platform_assets.ingestion.cdc.markers import marker_of
 from platform_assets.ingestion.readers.sizes import too_many_columns
-from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.rejections.errors import FileFault
 from platform_assets.ingestion.sources.fields import ModelField
 
 SEARCHED_ROWS = 100

@@ -7,7 +7,7 @@ import polars as pl
 
 from platform_assets.core.wording import quoted
 from platform_assets.ingestion.readers.batch import Batch
-from platform_assets.ingestion.rejections.problems import TOTALS, Problem
+from platform_assets.ingestion.rejections.errors import TOTALS, Problem
 
 _LABEL = re.compile(r"(grand |sub ?)?totals?( geral)?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
 

@@ -17,7 +17,7 @@ from platform_assets.ingestion.readers.layout.header import Header, Matcher
 from platform_assets.ingestion.readers.opening import seekable
 from platform_assets.ingestion.readers.parquet.sizes import rows_per_batch
 from platform_assets.ingestion.readers.sizes import too_deep, too_many_columns
-from platform_assets.ingestion.rejections.problems import FileFault
+from platform_assets.ingestion.rejections.errors import FileFault
 from platform_assets.ingestion.sources.source import ParquetSource, fields
 from platform_assets.ingestion.validation.storable import json_text
 

@@ -7,10 +7,10 @@ import polars as pl
 
 from platform_assets.core.wording import counted, listed
 from platform_assets.ingestion.dlq.grain_keys import KEY, key_text
-from platform_assets.ingestion.evidence import Evidence
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.load_log import Load, same_name
 from platform_assets.ingestion.rejections import unresolved
+from platform_assets.ingestion.rejections.evidence import Evidence
 from platform_assets.ingestion.sources.source import Source, exported_from, row_identity
 from platform_assets.ingestion.staging.stage import Staged
 from platform_assets.storage.parquet import scan
