@@ -14,8 +14,8 @@ from platform_assets.core.state import open_state
 from platform_assets.ingestion.dlq import dead_letters as dlq
 from platform_assets.ingestion.inbox import incoming
 from platform_assets.ingestion.load import load_log, undo
-from platform_assets.ingestion.load.commit import Stores
 from platform_assets.ingestion.load.loader import Loader
+from platform_assets.ingestion.load.stores import Stores
 from platform_assets.metrics.days import days_from
 from platform_assets.metrics.gold import reading
 from platform_assets.metrics.gold.publish import publish

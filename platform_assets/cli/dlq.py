@@ -8,7 +8,7 @@ from platform_assets.cli.output import format_option, say, show
 from platform_assets.cli.reporting import known_source
 from platform_assets.core.project import Project
 from platform_assets.core.wording import listed, printable
-from platform_assets.ingestion.dlq.dead_letters import DeadRow
+from platform_assets.ingestion.dlq.dead_letters import DeadLetter
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.rejections import unresolved
 
@@ -31,7 +31,7 @@ def list_rows(folder: Path | None, source: str | None, form: str) -> None:
     with open_warehouse(project) as warehouse, warehouse.reading() as session:
         rows = open_rows(session, known_source(project, source))
     if form == "table":
-        cells = ([row.source, row.source_filename, row.file_row_number, row.culprits, row.causes] for row in rows)
+        cells = ([row.source, row.source_filename, row.file_row_number, row.bad_values, row.causes] for row in rows)
         show(["source", "file", "line", "value", "cause"], cells)
     else:
         columns = ["source", "source_filename", "file_row_number", "file_record_data", "validation_errors", "load_id"]
@@ -82,7 +82,7 @@ def export(folder: Path | None, source: str | None, form: str, output: Path | No
             )
 
 
-def _of_loaded_files(rows: list[DeadRow], log: list[load_log.Load]) -> list[DeadRow]:
+def _of_loaded_files(rows: list[DeadLetter], log: list[load_log.Load]) -> list[DeadLetter]:
     """With no key, a corrected row of a rejected file would load a second time when that file is sent again."""
     loaded = {load.load_id for load in log if load.status == "loaded"}
     if files := list(dict.fromkeys(printable(row.source_filename) for row in rows if row.load_id not in loaded)):

@@ -65,7 +65,7 @@ def _queue_mail(project: Project, state: StateStore, sources: Sequence[Source]) 
             state.write(_TOLD, "through", {"time": max(str(load.finished_at) for load in new)})
 
 
-def _mail(load: Load, rows: Sequence[dead_letters.DeadRow], to: tuple[str, ...]) -> Notification:
+def _mail(load: Load, rows: Sequence[dead_letters.DeadLetter], to: tuple[str, ...]) -> Notification:
     if load.status == "duplicate":
         what, advice = "was a duplicate", "If you meant to send new data, check that you picked the right file."
     elif load.status == "rejected":
@@ -86,7 +86,7 @@ def _mail(load: Load, rows: Sequence[dead_letters.DeadRow], to: tuple[str, ...])
     return Notification("email", f"{load.source_filename} {what}", text, to)
 
 
-def _sample(row: dead_letters.DeadRow) -> str:
+def _sample(row: dead_letters.DeadLetter) -> str:
     cells = ", ".join(f"{name} {quoted(cell or '')}" for name, cell in row.file_record_data.items())
     return f"Row {row.file_row_number}: {printable(cells)}\n    {printable(row.causes)}"
 

@@ -58,13 +58,13 @@ def folders_of(project: Project, paths: Paths | None = None) -> "Folders":
         open=cache(partial(_open, project)),
         data=project.data,
         inbox=chosen("directory_path") or str(project.inbox),
-        ends={
+        destinations={
             "loaded": archive or str(project.data / "archive"),
             "duplicate": chosen("duplicate_files_path") or str(project.data / "duplicates"),
             "rejected": f"{archive or project.data}/rejected",
         },
     )
-    if folders.inbox in folders.ends.values():
+    if folders.inbox in folders.destinations.values():
         raise ConfigError(
             f"{folders.inbox} is the inbox, so files cannot also end there. Give each folder its own path."
         )

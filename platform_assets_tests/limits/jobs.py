@@ -18,7 +18,9 @@ def read(root, path):
     """The reading of a load, which is all that a file's size bears on before it is refused."""
     (source,), file = discover(root / "sources"), Readable(path.name, path)
     staged = stage(source, file, file.sha256(), root)
-    return staged.rejection or " ".join([f"{staged.rows_read} read, {staged.rows_invalid} bad.", *staged.problems])
+    return staged.rejection or " ".join(
+        [f"{staged.rows_read} read, {staged.rows_invalid} bad.", *staged.error_messages]
+    )
 
 
 def inferred(path):

@@ -7,7 +7,7 @@ import pytest
 import requests
 
 from platform_assets.core.errors import ConfigError, Dropped
-from platform_assets.ingestion.sources.source import table
+from platform_assets.ingestion.sources.source_columns import table
 from platform_assets.services.sources import sources_of
 from platform_assets.warehouse.dialects.bigquery import jobs
 from platform_assets.warehouse.dialects.bigquery.jobs import Jobs

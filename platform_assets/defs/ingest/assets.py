@@ -25,7 +25,7 @@ from platform_assets.services.folders import Paths, absolute, folders_of, lake_f
 from platform_assets.warehouse.connect import open_warehouse
 
 if TYPE_CHECKING:
-    from platform_assets.ingestion.load.commit import Stores
+    from platform_assets.ingestion.load.stores import Stores
 
 STEP = "load_files"
 
@@ -45,7 +45,7 @@ class UndoConfig(dg.Config):
 
 @contextmanager
 def _stores(project: Project, paths: Paths | None = None) -> Iterator["Stores"]:
-    from platform_assets.ingestion.load.commit import Stores
+    from platform_assets.ingestion.load.stores import Stores
 
     with open_warehouse(project) as warehouse:
         yield Stores(lake_files(project), project, warehouse, open_state(project), folders_of(project, paths))
@@ -84,7 +84,9 @@ def ingest_assets(sources: Sequence[Source], quiet_hours: float) -> dg.AssetsDef
             arrivals = stores.folders.arrivals([absolute(file, opened.root) for file in config.files])
             batches, unmatched = incoming.assign(arrivals, list(sources))
             if (ready := config.ready) is not None:
-                batches = {name: [a for a in files if ready.get(a.name) == a.stamp] for name, files in batches.items()}
+                batches = {
+                    name: [a for a in files if ready.get(a.name) == a.version] for name, files in batches.items()
+                }
             for file in unmatched[:20]:
                 context.log.warning(file.message)
             alerts.expect_mail(opened, stores.state, context.run.run_id)

@@ -32,7 +32,7 @@ def events_of(
             yield dg.AssetMaterialization(specs.table_key(name), metadata=counts)
 
     # A feed's rejected file holds gold until it is answered, so its check stays red that long.
-    rejected = unresolved.unanswered(session, name) if is_feed else unresolved.unresolved_rejections(loads)
+    rejected = unresolved.rejections_of(session, name) if is_feed else unresolved.unresolved_rejections(loads)
     yield dg.AssetCheckEvaluation(
         asset_key=specs.bronze_key(name),
         check_name=specs.ACCEPTED,
@@ -50,7 +50,12 @@ def events_of(
         ),
         "oldest_rows": table(
             [
-                {"file": row.source_filename, "line": row.file_row_number, "cause": row.causes, "values": row.culprits}
+                {
+                    "file": row.source_filename,
+                    "line": row.file_row_number,
+                    "cause": row.causes,
+                    "values": row.bad_values,
+                }
                 for row in waiting.sample
             ]
         ),

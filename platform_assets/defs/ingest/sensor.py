@@ -53,9 +53,9 @@ def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
             watch.unreadable = True
             return dg.SensorResult(skip_reason=f"The inbox cannot be read. {error}", cursor=watch.model_dump_json())
         watch.unreadable = False
-        ready = watch.quiet(batches, opened.settings.ingest.quiet_seconds, now)
+        ready = watch.stable_files(batches, opened.settings.ingest.quiet_seconds, now)
         ready = {name: files for name, files in ready.items() if not is_locked(opened, source_lock(name))}
-        stamps = {arrival.name: arrival.stamp for files in ready.values() for arrival in files}
+        stamps = {arrival.name: arrival.version for files in ready.values() for arrival in files}
 
         def skip(reason: str) -> dg.SensorResult:
             strays = [str(file.message) for file in unmatched[:5]]

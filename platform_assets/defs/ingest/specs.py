@@ -9,7 +9,8 @@ import dagster as dg
 from platform_assets.core.wording import as_code
 from platform_assets.ingestion.inbox.freshness import is_expected
 from platform_assets.ingestion.load.modes import mode_of
-from platform_assets.ingestion.sources.source import Source, model_table, table
+from platform_assets.ingestion.sources.source import Source
+from platform_assets.ingestion.sources.source_columns import model_table, table
 from platform_assets.warehouse.schema import Table
 
 

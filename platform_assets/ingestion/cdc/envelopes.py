@@ -9,7 +9,7 @@ from typing import Any
 from platform_assets.core.wording import counted, quoted
 from platform_assets.ingestion.cdc.origins import Origin, conflict, origin_of
 from platform_assets.ingestion.cdc.positions import CONNECTORS, Offset, Step, position_text
-from platform_assets.ingestion.rejections.errors import FileFault
+from platform_assets.ingestion.rejections.errors import FileError
 
 _TRANSACTION_KEYS = {"status", "id", "event_count", "data_collections", "ts_ms", "ts_us", "ts_ns"}
 _TRUNCATE_DDL = re.compile(r"\s*(/\*.*?\*/\s*)?truncate\b", re.IGNORECASE | re.DOTALL)
@@ -75,19 +75,19 @@ class EnvelopeParser:
         return notes
 
     def parse(self, message: Any, line: int) -> Envelope | None:
-        """None for a message that changes no row. Raises FileFault."""
+        """None for a message that changes no row. Raises FileError."""
         payload = payload_of(message)
         kind = _other_kind(payload, line)
         if kind:
             self._skipped[kind] += 1
             return None
         if not is_envelope(payload):
-            raise FileFault(_NOT_AN_ENVELOPE, line)
+            raise FileError(_NOT_AN_ENVELOPE, line)
         op, source = payload["op"], payload["source"]
         if op == "t":
-            raise FileFault(_TRUNCATED, line)
+            raise FileError(_TRUNCATED, line)
         if op not in ("r", "c", "u", "d"):
-            raise FileFault(f"the op {quoted(str(op))} is not one of r, c, u and d. Correct or remove the event.", line)
+            raise FileError(f"the op {quoted(str(op))} is not one of r, c, u and d. Correct or remove the event.", line)
         offset = self._offset(op, source, line)
         self._add_origin(origin_of(source), line)
         is_snapshot = op == "r" or (op == "c" and _in_snapshot(source))
@@ -98,7 +98,7 @@ class EnvelopeParser:
     def _offset(self, op: str, source: dict[str, Any], line: int) -> Offset:
         connector = str(source.get("connector"))
         if connector not in CONNECTORS:
-            raise FileFault(
+            raise FileError(
                 f"source.connector is {quoted(connector)}, and only the logs of {', '.join(CONNECTORS)} can be ordered. "
                 "Flatten the events, and set changes=Changes(order_by=..., deleted=...) on the source.",
                 line,
@@ -107,7 +107,7 @@ class EnvelopeParser:
         if offset is not None:
             return offset
         if op != "r":
-            raise FileFault(
+            raise FileError(
                 "the event has no position in the log: source.lsn for PostgreSQL, or source.file and source.pos for "
                 "MySQL. Send the events with their source block whole.",
                 line,
@@ -120,7 +120,7 @@ class EnvelopeParser:
             return
         reason = conflict(origin, self.origins, "earlier events", self._same_tables)
         if reason:
-            raise FileFault(reason, line)
+            raise FileError(reason, line)
         self.origins.append(origin)
 
 
@@ -142,7 +142,7 @@ def _other_kind(payload: Any, line: int) -> str | None:
         return "transaction marker"
     if "ddl" in payload or "tableChanges" in payload:
         if _TRUNCATE_DDL.match(str(payload.get("ddl"))):
-            raise FileFault(_TRUNCATED, line)
+            raise FileError(_TRUNCATED, line)
         return "schema change"
     return None
 

@@ -20,7 +20,7 @@ from platform_assets.ingestion.readers.json.cells import CELLS_PER_BATCH, cell_t
 from platform_assets.ingestion.readers.json.file import JSONFile
 from platform_assets.ingestion.readers.layout.header import missing_columns, refuse_misspelling
 from platform_assets.ingestion.readers.text import BLOCK
-from platform_assets.ingestion.rejections.errors import FileFault
+from platform_assets.ingestion.rejections.errors import FileError
 from platform_assets.ingestion.sources.hidden_columns import DELETED, POSITION, UNCHANGED
 from platform_assets.ingestion.sources.source import JSONSource, model_fields
 
@@ -92,10 +92,10 @@ class DebeziumReader:
             yield replace(self._batch(events, decoder, {}), origins=frozenset(parser.origins))
         # A batch has one row for each line, and so has the DLQ. So these come apart, and cannot be bad rows.
         if former_keys:
-            errors = {event.line: FileFault(_BAD_FORMER_KEY, event.line) for event in former_keys}
+            errors = {event.line: FileError(_BAD_FORMER_KEY, event.line) for event in former_keys}
             yield self._batch(former_keys, decoder, errors)
 
-    def _batch(self, events: Sequence[_Event], decoder: RowDecoder, suspect: dict[int, FileFault]) -> Batch:
+    def _batch(self, events: Sequence[_Event], decoder: RowDecoder, suspect: dict[int, FileError]) -> Batch:
         rows = [event.row for event in events]
         cells: dict[str, list[str | None]] = {}
         typed = {}

@@ -15,7 +15,7 @@ from platform_assets.ingestion.cdc.schemaless import SchemalessTypes
 from platform_assets.ingestion.cdc.values import LogicalType, decode
 from platform_assets.ingestion.readers.json.cells import cell_text, nested_value, two_keys
 from platform_assets.ingestion.readers.layout.header import Matcher
-from platform_assets.ingestion.rejections.errors import Problem
+from platform_assets.ingestion.rejections.errors import RowError
 from platform_assets.ingestion.sources.fields import ModelField
 
 _NO_KEY = (
@@ -36,7 +36,7 @@ class Row:
     values: dict[str, Any] = field(default_factory=dict)  # Decoded, by field.
     unchanged: list[str] = field(default_factory=list)
     markers: dict[str, str | None] = field(default_factory=dict)
-    problem: Problem | None = None
+    problem: RowError | None = None
 
 
 class RowDecoder:
@@ -57,7 +57,7 @@ class RowDecoder:
             return self._delete(envelope, line), None
         row = Row(envelope.position)
         if not envelope.after:
-            row.problem = Problem(None, None, "no_row", _NO_ROW)
+            row.problem = RowError(None, None, "no_row", _NO_ROW)
             return row, None
         self.has_seen_a_row = True
         for column, value in envelope.after.items():
@@ -74,7 +74,7 @@ class RowDecoder:
         lost = [name for name in row.unchanged if is_new or name in self._grain]
         if lost:
             row.unchanged = []
-            row.problem = row.problem or Problem(self.columns[lost[0]], None, "unavailable_value", _UNAVAILABLE)
+            row.problem = row.problem or RowError(self.columns[lost[0]], None, "unavailable_value", _UNAVAILABLE)
         return row, former
 
     def _delete(self, envelope: Envelope, line: int) -> Row:
@@ -87,7 +87,7 @@ class RowDecoder:
         absent = [name for name in self._grain if row.values.get(name) is None]
         if absent:
             row.unchanged = []
-            row.problem = row.problem or Problem(self._fields[absent[0]].headers[0], None, "no_key", _NO_KEY)
+            row.problem = row.problem or RowError(self._fields[absent[0]].headers[0], None, "no_key", _NO_KEY)
         return row
 
     def _former_key(self, envelope: Envelope, row: Row, line: int) -> Row | None:
@@ -120,7 +120,7 @@ class RowDecoder:
         try:
             value = decode(value, logical, model_field.column.kind)
         except ValueError as error:
-            row.problem = row.problem or Problem(column, cell_text(value), "not_decoded", str(error))
+            row.problem = row.problem or RowError(column, cell_text(value), "not_decoded", str(error))
         if self._is_unchanged(value, envelope):  # In an array of decimals, it shows only now.
             row.unchanged.append(name)
             return

@@ -5,7 +5,7 @@ from typing import Any
 
 from platform_assets.core.wording import quoted
 from platform_assets.ingestion.cdc.values import TIMES, TIMESTAMPS, LogicalType, is_variable_scale_decimal
-from platform_assets.ingestion.rejections.errors import FileFault
+from platform_assets.ingestion.rejections.errors import FileError
 from platform_assets.ingestion.sources.fields import ModelField
 
 NUMBER_KINDS = ("decimal", "integer", "float")
@@ -21,10 +21,10 @@ class SchemalessTypes:
 
     def __init__(self) -> None:
         self._plain_numbers: set[str] = set()
-        self._maybe_base64: dict[str, FileFault] = {}
+        self._maybe_base64: dict[str, FileError] = {}
 
     def type_of(self, value: Any, field: ModelField, column: str, line: int) -> LogicalType:
-        """Raises FileFault."""
+        """Raises FileError."""
         kind = field.column.kind
         if kind != "json" and is_variable_scale_decimal(value):
             return _VARIABLE_SCALE
@@ -34,7 +34,7 @@ class SchemalessTypes:
             return _DATE if type(value) is int else _ISO_DATE  # Every mode that writes a date as a number counts days.
         elif kind in ("timestamp", "instant", "time") and type(value) is int:
             milli, micro, nano = TIMES if kind == "time" else TIMESTAMPS
-            raise FileFault(
+            raise FileError(
                 f"with no schema, {value} could count milliseconds, microseconds or nanoseconds. Send the events with "
                 f'their schema, or set changes=Debezium(types={{"{field.name}": "{micro}"}}) on the source, '
                 f'or "{milli}" or "{nano}" there.',
@@ -57,7 +57,7 @@ class SchemalessTypes:
                 self._plain_numbers.add(field.name)
         elif field.name not in self._maybe_base64:
             # Even 1234 is base64, and the model's places need not be those of the database's column.
-            self._maybe_base64[field.name] = FileFault(
+            self._maybe_base64[field.name] = FileError(
                 f"with no schema, {quoted(value)} could be a decimal in base64, whose scale is not known. Send the "
                 f'events with their schema, or set changes=Debezium(types={{"{field.name}": "Decimal(2)"}}) on the '
                 'source, with the scale that the database has, or "String" there if the digits are written out.',

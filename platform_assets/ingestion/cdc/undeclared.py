@@ -9,14 +9,15 @@ from platform_assets.ingestion.cdc.debezium import Debezium
 from platform_assets.ingestion.cdc.markers import AIRBYTE_JSON, Marker, is_flattened_debezium, marker_of
 from platform_assets.ingestion.cdc.placeholder import DEFAULT_PLACEHOLDER
 from platform_assets.ingestion.readers.batch import Batch
-from platform_assets.ingestion.rejections.errors import FileFault
+from platform_assets.ingestion.rejections.errors import FileError
 from platform_assets.ingestion.sources.changes import field_for
-from platform_assets.ingestion.sources.source import Feed, Source, delete_marker, model_fields
+from platform_assets.ingestion.sources.source import Feed, Source, model_fields
+from platform_assets.ingestion.sources.source_columns import delete_marker
 from platform_assets.ingestion.validation.delete_markers import read_marker
 
 
 def refuse_undeclared_changes(source: Source, batch: Batch) -> None:
-    """Raises FileFault."""
+    """Raises FileError."""
     declared = delete_marker(source)
     if batch.marked is not None:
         _refuse_deletes(source, batch, batch.marked)
@@ -49,11 +50,11 @@ def _refuse_deletes(source: Source, batch: Batch, marked: pl.DataFrame) -> None:
     cause = f"{shown} is how {'Debezium' if is_envelope else marker.tool} marks a deleted row"
     if isinstance(source.changes, Debezium):
         way_out = "Add the column to the model, and leave such rows out where the table is read."
-        raise FileFault(f"{cause}, but the event is no delete. {way_out}", line, column)
+        raise FileError(f"{cause}, but the event is no delete. {way_out}", line, column)
     if declared:
         cause += f", but {quoted(declared.column)}, which is declared for that, does not mark it"
     way_out = _way_out(source, marker, column, value.strip(), is_envelope)
-    raise FileFault(f"{cause}, so it would load as a live one. {way_out}", line, column)
+    raise FileError(f"{cause}, so it would load as a live one. {way_out}", line, column)
 
 
 def _way_out(source: Source, marker: Marker, column: str, value: str, is_envelope: bool) -> str:
@@ -77,7 +78,7 @@ def _refuse_placeholders(batch: Batch) -> None:
     for name, cells in batch.cells.to_dict().items():
         at = cells.index_of(DEFAULT_PLACEHOLDER)
         if at is not None:
-            raise FileFault(
+            raise FileError(
                 "this is Debezium's placeholder for a large value that did not change. Send whole envelopes to a "
                 "source with changes=Debezium(), or give the table REPLICA IDENTITY FULL.",
                 batch.lines[at],

@@ -10,9 +10,10 @@ from platform_assets.ingestion.dlq.exports import ID, parse_id
 from platform_assets.ingestion.dlq.grain_keys import KEY, key_text
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.load_log import LOG, Load, same_name
-from platform_assets.ingestion.rejections.evidence import Evidence
+from platform_assets.ingestion.rejections.evidence import FileEvidence
 from platform_assets.ingestion.sources.hidden_columns import ORIGIN_LINE, ORIGIN_LOAD
-from platform_assets.ingestion.sources.source import Source, row_identity
+from platform_assets.ingestion.sources.source import Source
+from platform_assets.ingestion.sources.source_columns import row_identity
 from platform_assets.warehouse.session import Session
 
 
@@ -41,7 +42,7 @@ def resolved_ids(
         f"from {OPEN.name} d join {LOG.name} l on l.load_id = d.load_id where d.source = ? and d.load_id < ? and {test}",
         [load.source, load.load_id],
     )
-    ids, evidence = [], Evidence.from_json(load.evidence)
+    ids, evidence = [], FileEvidence.from_json(load.evidence)
     for load_id, line, key, resend_data, file, status, content in found:
         origin = next(iter(_corrected_lines([resend_data])), (load_id, line))
         is_corrected = same_name(file) == same_name(load.source_filename) and evidence.answers_namesake(load_id)

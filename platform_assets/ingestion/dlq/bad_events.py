@@ -7,7 +7,8 @@ import polars as pl
 
 from platform_assets.ingestion.dlq.grain_keys import KEY, key_text
 from platform_assets.ingestion.sources.hidden_columns import UNCHANGED
-from platform_assets.ingestion.sources.source import Source, order_columns, row_identity
+from platform_assets.ingestion.sources.source import Source
+from platform_assets.ingestion.sources.source_columns import order_columns, row_identity
 from platform_assets.warehouse.schema import Column, Table
 
 Rank = tuple[tuple[bool, Decimal | str], ...]

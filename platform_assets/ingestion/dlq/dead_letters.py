@@ -37,7 +37,7 @@ RESOLVED = Table(
 
 
 @dataclass(frozen=True)
-class DeadRow:
+class DeadLetter:
     source: str
     source_filename: str
     file_row_number: int
@@ -54,7 +54,7 @@ class DeadRow:
         )
 
     @property
-    def culprits(self) -> str:
+    def bad_values(self) -> str:
         """The cells at fault, or the whole row if no one cell is."""
         cells = [error["column_value"] for error in self.validation_errors if error["column_name"]]
         return " | ".join(cell or "" for cell in cells or self.file_record_data.values())
@@ -85,7 +85,7 @@ def lines_of_loads(session: Session, source: str, load_ids: Collection[int]) -> 
 
 def open_rows(
     session: Session, source: str | None = None, limit: int | None = None, load_id: int | None = None
-) -> list[DeadRow]:
+) -> list[DeadLetter]:
     if not session.columns(OPEN.name):
         return []
     load_log.refuse_newer(session)
@@ -98,13 +98,13 @@ def open_rows(
         f"order by load_id, file_row_number {session.limit(limit) if limit else ''}",
         list(equal.values()),
     )
-    return [DeadRow(*row[:5], *map(json.loads, row[5:])) for row in rows]
+    return [DeadLetter(*row[:5], *map(json.loads, row[5:])) for row in rows]
 
 
 @dataclass(frozen=True)
 class Summary:
     open_rows: int
-    sample: list[DeadRow]
+    sample: list[DeadLetter]
     causes: list[tuple[str, str, int]]  # Column, cause and rows, most common first.
     counted: int  # How many of the open rows `causes` is drawn from.
 

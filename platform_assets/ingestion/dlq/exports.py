@@ -9,21 +9,15 @@ from pathlib import Path
 import polars as pl
 
 from platform_assets.core.errors import ConfigError
-from platform_assets.ingestion.dlq.dead_letters import DeadRow
+from platform_assets.ingestion.dlq.dead_letters import DeadLetter
 from platform_assets.ingestion.load.load_log import now
 from platform_assets.ingestion.readers.batch import Batch
 from platform_assets.ingestion.readers.opening import suffix_of
-from platform_assets.ingestion.rejections.errors import Problem
+from platform_assets.ingestion.rejections.errors import RowError
 from platform_assets.ingestion.sources.feeds import CSVFeed, ExcelFeed
-from platform_assets.ingestion.sources.source import (
-    EXPORT_PREFIX,
-    CSVSource,
-    ExcelSource,
-    Feed,
-    Source,
-    exported_from,
-    fields,
-)
+from platform_assets.ingestion.sources.matching import EXPORT_PREFIX, exported_from
+from platform_assets.ingestion.sources.source import CSVSource, ExcelSource, Feed, Source
+from platform_assets.ingestion.sources.source_columns import fields
 from platform_assets.storage.atomic import replacing
 
 ID, CAUSE, DAMAGE = "_dlq_id", "_dlq_cause", "_dlq_clear_when_checked"
@@ -35,7 +29,7 @@ _CELL_END, _FORMULA_START = r"[;\t\r\n]", r"""[=+\-@'"]"""
 _UNCHECKED = f"this row was damaged, so its cells may have shifted. Check each one, then empty {DAMAGE}"
 
 
-def write_export(source: Source, rows: Sequence[DeadRow], folder: Path, form: str) -> Path:
+def write_export(source: Source, rows: Sequence[DeadLetter], folder: Path, form: str) -> Path:
     # Two entries with one grain would get the export rejected. Correcting the later one resolves both.
     rows = list({(row.grain_key if source.grain else None) or _id_of(row): row for row in rows}.values())
     header = [*(field.headers[0] for field in fields(source)), CAUSE, DAMAGE, ID]
@@ -54,7 +48,7 @@ def write_export(source: Source, rows: Sequence[DeadRow], folder: Path, form: st
     return path
 
 
-def _id_of(row: DeadRow) -> str:
+def _id_of(row: DeadLetter) -> str:
     return row.resend_data.get(ID) or f"L{row.load_id}-R{row.file_row_number}"
 
 
@@ -113,7 +107,7 @@ def restored(batch: Batch, escaped: bool) -> tuple[Batch, list[tuple[int, int]]]
         if answered := parse_id(record.get(ID)):
             answers.append(answered)
         if (record.get(DAMAGE) or "").strip():
-            damage[at] = Problem(None, None, "unchecked", _UNCHECKED)
+            damage[at] = RowError(None, None, "unchecked", _UNCHECKED)
     unguarded = pl.all().str.strip_prefix("'").str.replace_all(f"({_CELL_END})'({_FORMULA_START})", "${1}${2}")
     cells = batch.cells.select(unguarded.replace("", None)) if escaped else batch.cells
     return replace(batch, cells=cells, damage=damage), answers

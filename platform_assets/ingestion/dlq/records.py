@@ -9,7 +9,8 @@ import polars as pl
 from platform_assets.ingestion.dlq.exports import DAMAGE, ID
 from platform_assets.ingestion.dlq.grain_keys import KEY, key_text
 from platform_assets.ingestion.sources.hidden_columns import LINE
-from platform_assets.ingestion.sources.source import Source, row_identity
+from platform_assets.ingestion.sources.source import Source
+from platform_assets.ingestion.sources.source_columns import row_identity
 from platform_assets.ingestion.validation.bad_rows import BadRow
 from platform_assets.ingestion.validation.storable import dtype_of
 

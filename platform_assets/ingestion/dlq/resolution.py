@@ -11,8 +11,9 @@ from platform_assets.ingestion.dlq.grain_keys import KEY, key_text
 from platform_assets.ingestion.dlq.records import BAD_SCHEMA
 from platform_assets.ingestion.load.load_log import LOG, Load, same_name
 from platform_assets.ingestion.load.modes import mode_of
-from platform_assets.ingestion.rejections.evidence import Evidence
-from platform_assets.ingestion.sources.source import Source, row_identity
+from platform_assets.ingestion.rejections.evidence import FileEvidence
+from platform_assets.ingestion.sources.source import Source
+from platform_assets.ingestion.sources.source_columns import row_identity
 from platform_assets.warehouse.schema import Table
 from platform_assets.warehouse.session import Session
 
@@ -84,7 +85,7 @@ def _resolved_ids(
         # No good row can be matched to a row without a grain, but its file has now been corrected.
         # Events may come under one name in every delivery, so there this holds only for a file that was rejected.
         corrected = same_file.filter(status="rejected") if mode_of(source).has_events else same_file
-        corrects = Evidence.from_json(load.evidence).corrects
+        corrects = FileEvidence.from_json(load.evidence).corrects
         if corrects is not None:
             corrected = corrected.filter(pl.col("load_id").is_in(corrects))
         answered.append(corrected.filter(pl.col(KEY).is_null()))

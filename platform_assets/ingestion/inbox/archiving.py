@@ -18,7 +18,7 @@ class Folders:
     open: Callable[[str], Folder]
     data: Path
     inbox: str
-    ends: Mapping[str, str]  # By a load's status.
+    destinations: Mapping[str, str]  # By a load's status.
 
     def arrivals(self, locations: Sequence[str] = ()) -> list[Arrival]:
         """The files that are named, or else those in the inbox."""
@@ -40,7 +40,7 @@ def places_to_keep(folders: Folders, load: Load) -> Iterator[str]:
     """A file keeps its name. If that is taken, it goes in a folder named after its load."""
     # Load ids start again in another warehouse, so that folder can be taken too.
     for subfolder in chain(["", f"load-{load.load_id}/"], (f"load-{load.load_id}-{again}/" for again in count(2))):
-        yield f"{folders.ends[load.status]}/{subfolder}{load.source_filename}".removeprefix(f"{folders.data}/")
+        yield f"{folders.destinations[load.status]}/{subfolder}{load.source_filename}".removeprefix(f"{folders.data}/")
 
 
 def likely_place(folders: Folders, load: Load) -> str:

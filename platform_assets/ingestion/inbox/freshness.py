@@ -7,7 +7,8 @@ from cronsim import CronSim
 
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes import mode_of
-from platform_assets.ingestion.sources.source import Source, exported_from
+from platform_assets.ingestion.sources.matching import exported_from
+from platform_assets.ingestion.sources.source import Source
 
 
 def is_expected(source: Source) -> bool:

@@ -12,8 +12,9 @@ from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import listed
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.readers.opening import is_gzipped, unpacked_blocks
-from platform_assets.ingestion.rejections.errors import FileFault
-from platform_assets.ingestion.sources.source import Source, best_matches
+from platform_assets.ingestion.rejections.errors import FileError
+from platform_assets.ingestion.sources.matching import best_matches
+from platform_assets.ingestion.sources.source import Source
 from platform_assets.storage.stores.disk import DiskFolder
 from platform_assets.storage.stores.folder import Folder, StoredFile
 
@@ -45,13 +46,13 @@ class Readable:
         with self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
-    def check_packing(self) -> None:
-        """Raises FileFault for gzip that is damaged or swells, which is far quicker to find than its rows are to read."""
-        if isinstance(self._unpacked, FileFault):
+    def check_compression(self) -> None:
+        """Raises FileError for gzip that is damaged or swells, which is far quicker to find than its rows are to read."""
+        if isinstance(self._unpacked, FileError):
             raise self._unpacked
 
     @cached_property
-    def _unpacked(self) -> str | FileFault | None:
+    def _unpacked(self) -> str | FileError | None:
         """The digest of a gzipped file's content, or why it has none."""
         if not is_gzipped(self.path):
             return None
@@ -59,7 +60,7 @@ class Readable:
         try:
             for block in unpacked_blocks(self.path):
                 digest.update(block)
-        except FileFault as fault:
+        except FileError as fault:
             return fault
         return digest.hexdigest()
 
@@ -73,7 +74,7 @@ class Arrival:
     leave_in_place: bool = False
 
     @property
-    def stamp(self) -> str:
+    def version(self) -> str:
         return self.file.etag
 
     @property

@@ -14,7 +14,7 @@ from platform_assets.ingestion.inference.columns import holds, is_filled, snake_
 from platform_assets.ingestion.inference.proposal import Found, ProposedMode
 from platform_assets.ingestion.inference.tools import DMS, Tool, tool_of
 from platform_assets.ingestion.inference.types import Guess
-from platform_assets.ingestion.rejections.errors import FileFault
+from platform_assets.ingestion.rejections.errors import FileError
 
 Describe = Callable[[pl.LazyFrame, Mapping[str, str]], list[Found]]
 
@@ -43,14 +43,14 @@ class FlatEvents:
             return tool if holds(self._rows, is_operation.any() & is_operation.all()) else None
         whole_record = self._by_column.get("_airbyte_data")
         if whole_record and holds(self._rows, pl.col(whole_record).str.contains('"_ab_cdc_deleted_at"').any()):
-            raise FileFault(
+            raise FileError(
                 "Airbyte wrote each record as one text, with its delete marker inside. "
                 "Have it flatten the records at the root level, or write JSON Lines."
             )
         return None if whole_record else tool
 
     def propose(self, tool: Tool, table: str, describe: Describe) -> tuple[list[Found], ProposedMode] | None:
-        """None for a file with no delete marker that lacks a key or an order too. Raises FileFault."""
+        """None for a file with no delete marker that lacks a key or an order too. Raises FileError."""
         data = [
             name
             for column, name in self._by_column.items()
@@ -70,7 +70,7 @@ class FlatEvents:
         if marker is None and not (order and grains.has_key_name(grain)):
             return None
         if not order:
-            raise FileFault(
+            raise FileError(
                 f"these are events from {tool.name}, and no column orders them, as "
                 f"changes={self._changes(['...'], marker)} needs. {tool.to_get_an_order}"
             )
@@ -124,9 +124,9 @@ class FlatEvents:
 
 
 def events_mode(tool: str, grain: list[str], changes: str, remark: str | None = None) -> ProposedMode:
-    """Raises FileFault if there is no grain."""
+    """Raises FileError if there is no grain."""
     if not grain:
-        raise FileFault(f"these are events from {tool}, and no column is filled in all of them. Add the table's key.")
+        raise FileError(f"these are events from {tool}, and no column is filled in all of them. Add the table's key.")
     remarks = [f"These are events from {tool}. Check that the grain is the table's primary key."]
     if not grains.has_key_name(grain):
         remarks.append(f"No column is named like a key, so {' and '.join(grain)} is only a guess.")

@@ -23,12 +23,12 @@ from platform_assets.ingestion.readers import classes_by_suffix, reader_for
 from platform_assets.ingestion.readers.batch import Batch
 from platform_assets.ingestion.readers.layout.totals import without_totals
 from platform_assets.ingestion.readers.opening import opened, suffix_of
-from platform_assets.ingestion.rejections.errors import TOTALS, FileFault
+from platform_assets.ingestion.rejections.errors import TOTALS, FileError
 from platform_assets.ingestion.sources.source import JSONSource, SheetSource, Source
 
 
 def read_sample(path: Path, options: dict[str, Any], table: str, scratch: Path) -> Sample:
-    """Raises FileFault."""
+    """Raises FileError."""
     classes = classes_by_suffix()
     if not (kind := classes.get(suffix_of(path))):
         raise ConfigError(f"{path.name} does not end in any of {', '.join(classes)}, so its format is not known.")
@@ -72,14 +72,14 @@ def _starts_with_an_object(path: Path) -> bool:
 def _checked_names(found: list[str], wrapper: str = "") -> dict[str, str]:
     headers = [name.strip() for name in found if name.strip()]
     if len(headers) > limits.INFERRED_COLUMNS:
-        raise FileFault(
+        raise FileError(
             f"a source can be inferred for up to {limits.INFERRED_COLUMNS:,} columns. "
             "Give a sample with only those that are needed."
         )
     if twice := [name for name, times in Counter(headers).items() if times > 1]:
-        raise FileFault(f"two columns are named {twice[0]}. Rename one of them.")
+        raise FileError(f"two columns are named {twice[0]}. Rename one of them.")
     if not headers:
-        raise FileFault("no column was found. Check that the file has a header and rows.")
+        raise FileError("no column was found. Check that the file has a header and rows.")
     # The row's own columns get the plain names, where one outside the wrapper has the same.
     return field_names(sorted(headers, key=lambda header: not header.startswith(wrapper)), wrapper)
 

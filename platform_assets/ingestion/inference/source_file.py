@@ -14,7 +14,7 @@ from platform_assets.ingestion.inference.columns import snake_case
 from platform_assets.ingestion.inference.proposal import Found, ProposedMode, Sample
 from platform_assets.ingestion.inference.sample import read_sample
 from platform_assets.ingestion.readers.opening import suffix_of
-from platform_assets.ingestion.rejections.errors import FileFault
+from platform_assets.ingestion.rejections.errors import FileError
 from platform_assets.ingestion.sources.discovery import discover
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.ingestion.staging.stage import stage
@@ -43,14 +43,14 @@ def infer(file: Readable, options: dict[str, Any], reserved: Collection[str]) ->
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         try:
-            file.check_packing()
+            file.check_compression()
             sample = read_sample(file.path, options, subject, scratch)
-        except FileFault as fault:
-            return Inferred(name, "", [fault.told(file.name, "line")], loads=False)
+        except FileError as fault:
+            return Inferred(name, "", [fault.describe(file.name, "line")], loads=False)
         (scratch / "source.py").write_text(_code(sample, name, pattern, threshold=1), encoding="utf-8")
         staged = stage(discover(scratch)[0], file, "", scratch)
     code = _code(sample, name, pattern, math.ceil(100 * staged.rows_invalid / max(staged.rows_read, 1)) / 100)
-    remarks = [*sample.mode.remarks, *filter(None, [staged.rejection]), *staged.problems]
+    remarks = [*sample.mode.remarks, *filter(None, [staged.rejection]), *staged.error_messages]
     if staged.rows_invalid:
         remarks.append("validation_error_threshold is set just high enough to let those rows go to the DLQ.")
     return Inferred(name, code, remarks, loads=not staged.rejection)

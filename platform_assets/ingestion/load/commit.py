@@ -4,13 +4,11 @@ The warehouse's commit decides. Bronze is written just before it and the file is
 note in the state store says what is under way, and `recover` finishes or takes back what a crash cut short.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from platform_assets import telemetry
 from platform_assets.core.errors import CouldNotRun, Dropped, is_transient
-from platform_assets.core.project import Project
-from platform_assets.core.state import StateStore
 from platform_assets.core.wording import counted
 from platform_assets.ingestion.dlq import dead_letters, resolution
 from platform_assets.ingestion.inbox import archiving
@@ -19,22 +17,14 @@ from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes import mode_of, row_rules_of
 from platform_assets.ingestion.load.outcome import IN_FLIGHT
+from platform_assets.ingestion.load.stores import Stores
 from platform_assets.ingestion.load.table import writing
 from platform_assets.ingestion.rejections import corrections
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.ingestion.staging.stage import Staged
 from platform_assets.storage.lake_files import LakeFiles
 from platform_assets.storage.parquet import scan
-from platform_assets.warehouse.session import Session, Warehouse
-
-
-@dataclass(frozen=True)
-class Stores:
-    lake: LakeFiles
-    project: Project
-    warehouse: Warehouse
-    state: StateStore
-    folders: archiving.Folders
+from platform_assets.warehouse.session import Session
 
 
 def prepare(stores: Stores) -> None:
@@ -72,7 +62,7 @@ def commit(stores: Stores, source: Source, arrival: Arrival, load: Load, staged:
             load = _apply(session, stores.lake, source, staged, load)
         if not arrival.leave_in_place:
             load = replace(load, kept_path=archiving.likely_place(stores.folders, load))
-        note = {"load_id": load.load_id, "bronze": load.bronze_path, "file": arrival.location, "stamp": arrival.stamp}
+        note = {"load_id": load.load_id, "bronze": load.bronze_path, "file": arrival.location, "stamp": arrival.version}
         stores.state.write(IN_FLIGHT, source.table_name, note | {"sha256": load.content_sha256})
         if staged and load.bronze_path:
             stores.lake.put(staged.rows, load.bronze_path)
@@ -111,7 +101,7 @@ def _apply(session: Session, lake: LakeFiles, source: Source, staged: Staged, lo
     said = [load.message] if load.message else []
     if staged.rows_invalid:
         resolution.add(session, load, staged.bad)
-        said += [f"{counted(staged.rows_invalid, 'bad row')} went to the DLQ; see `dlq list`.", *staged.problems]
+        said += [f"{counted(staged.rows_invalid, 'bad row')} went to the DLQ; see `dlq list`.", *staged.error_messages]
     if loaded:
         said += [f"Closed {counted(resolved, 'earlier DLQ row')}."] * bool(resolved) + staged.notes
         bronze = f"bronze/{source.table_name}/_load_id={load.load_id}/{load.content_sha256[:16]}.parquet"

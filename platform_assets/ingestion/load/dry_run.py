@@ -36,4 +36,6 @@ def try_file(warehouse: Warehouse, lake: LakeFiles, source: Source, arrival: Arr
         again = f"{arrival.name} repeats load {original.load_id}, so only `ingest --force` would have it {load.status} as shown."
         load = replace(load, status="duplicate", message=f"{again}\n{load.message or ''}".strip())
     bad = [f"{counted(staged.rows_invalid, 'bad row')} would go to the DLQ."] * bool(staged.rows_invalid)
-    return replace(load, message="\n".join(filter(None, [load.message, *bad, *staged.problems, *staged.notes])) or None)
+    return replace(
+        load, message="\n".join(filter(None, [load.message, *bad, *staged.error_messages, *staged.notes])) or None
+    )

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from platform_assets.core.errors import NewerFormat
-from platform_assets.ingestion.sources.source import EXPORT_PREFIX
+from platform_assets.ingestion.sources.matching import EXPORT_PREFIX
 from platform_assets.warehouse.schema import Column, Table
 from platform_assets.warehouse.session import Row, Session
 
@@ -80,7 +80,7 @@ class Load:
     kept_path: str | None = None  # Where the file itself went.
     format_version: int = PLAIN_FORMAT
     write_mode: str | None = None  # As JSON. None for a merge with no lineage, and for a feed with no deletes.
-    evidence: str | None = None  # An `Evidence`, as JSON.
+    evidence: str | None = None  # An `FileEvidence`, as JSON.
 
 
 def next_id(session: Session) -> int:
@@ -207,7 +207,7 @@ def not_superseded(active: Sequence[Load]) -> list[Load]:
     return [load for load in active if load.load_id >= latest.get(same_name(load.source_filename), 0)]
 
 
-class Entry(NamedTuple):
+class LoadSummary(NamedTuple):
     """The main facts of a load. A long log reads ten times as quickly in this form."""
 
     load_id: int
@@ -223,7 +223,7 @@ class Entry(NamedTuple):
     evidence: str | None
 
 
-def entries(session: Session, sources: Sequence[str]) -> list[Entry]:
+def summaries(session: Session, sources: Sequence[str]) -> list[LoadSummary]:
     """Oldest first."""
     test = f"source in ({', '.join('?' * len(sources))})"
-    return list(map(Entry._make, _rows(session, Entry._fields, [test], [*sources])))
+    return list(map(LoadSummary._make, _rows(session, LoadSummary._fields, [test], [*sources])))

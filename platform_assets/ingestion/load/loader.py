@@ -13,9 +13,9 @@ from platform_assets.core.errors import CouldNotRun, is_transient
 from platform_assets.core.wording import counted
 from platform_assets.ingestion.inbox.incoming import Arrival
 from platform_assets.ingestion.load import commit, load_log
-from platform_assets.ingestion.load.commit import Stores
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.outcome import Outcome, source_lock
+from platform_assets.ingestion.load.stores import Stores
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.ingestion.staging.prefetch import Lookahead, looking_ahead
 from platform_assets.ingestion.staging.stage import PROGRESS_SECONDS, Staged, stage
@@ -146,4 +146,4 @@ class Loader:
             source.table_name, arrival.name, "loaded", content_sha256=digest, run_id=self.run_id, started_at=started
         )
         load = commit.commit(self.stores, source, arrival, load, staged, self.force)
-        return commit.finish(self.stores, load, arrival.location, arrival.stamp, ahead.scratch)
+        return commit.finish(self.stores, load, arrival.location, arrival.version, ahead.scratch)

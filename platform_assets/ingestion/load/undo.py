@@ -12,14 +12,16 @@ from platform_assets.core.wording import counted, listed
 from platform_assets.ingestion.dlq import resolution
 from platform_assets.ingestion.dlq.dead_letters import OPEN, RESOLVED
 from platform_assets.ingestion.load import commit, load_log
-from platform_assets.ingestion.load.commit import Stores
 from platform_assets.ingestion.load.load_log import LOG, Load
 from platform_assets.ingestion.load.modes import mode_for, mode_of, row_rules_of
 from platform_assets.ingestion.load.outcome import source_lock
 from platform_assets.ingestion.load.replay.planner import Replay, is_all_in_bronze, not_in_bronze
+from platform_assets.ingestion.load.stores import Stores
 from platform_assets.ingestion.load.table.plan import carry_out
 from platform_assets.ingestion.sources.hidden_columns import HIDDEN, ORIGIN_LINE, ORIGIN_LOAD
-from platform_assets.ingestion.sources.source import Source, exported_from, row_identity
+from platform_assets.ingestion.sources.matching import exported_from
+from platform_assets.ingestion.sources.source import Source
+from platform_assets.ingestion.sources.source_columns import row_identity
 from platform_assets.ingestion.validation.storable import dtype_of
 from platform_assets.storage.lake_files import LakeFiles
 from platform_assets.storage.locks import distributed_lock

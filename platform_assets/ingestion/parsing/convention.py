@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from platform_assets.core.wording import quoted
-from platform_assets.ingestion.rejections.errors import FileFault
+from platform_assets.ingestion.rejections.errors import FileError
 
 
-class Unsettled(FileFault):
+class Unsettled(FileError):
     """The column cannot be read until the source sets an option."""
 
 

@@ -7,7 +7,7 @@ from typing import Protocol
 import polars as pl
 
 from platform_assets.ingestion.cdc.origins import Origin
-from platform_assets.ingestion.rejections.errors import FileFault, Problem
+from platform_assets.ingestion.rejections.errors import FileError, RowError
 
 
 @dataclass(frozen=True)
@@ -16,12 +16,12 @@ class Batch:
     lines: pl.Series  # Where an editor shows each row.
     headers: Mapping[str, str]  # What the file calls each field.
     record: Callable[[int], dict[str, str | None]]  # A row as the file has it, surplus columns too.
-    damage: Mapping[int, Problem] = field(default_factory=dict)  # Rows that are bad whatever their values.
+    damage: Mapping[int, RowError] = field(default_factory=dict)  # Rows that are bad whatever their values.
     # True for cells that the format itself stores as a number or a date. Their text has a decimal
     # point and ISO dates, whatever way the file's other cells are spelled.
     typed: pl.DataFrame | None = None
     # By line: rows that look like several run together. If one is bad, so is the file.
-    suspect: Mapping[int, FileFault] = field(default_factory=dict)
+    suspect: Mapping[int, FileError] = field(default_factory=dict)
     # The line, column and value of each delete marker that is set in a column which the source does not read.
     marked: pl.DataFrame | None = None
     # In a format with no header: the fields that have cells here, though no record so far has had their key.
@@ -47,6 +47,6 @@ class Reader(Protocol):
         """What this format calls a position: line, row or record."""
 
     def batches(self) -> Generator[Batch]:
-        """Reads from the start, however often it is called. Raises FileFault."""
+        """Reads from the start, however often it is called. Raises FileError."""
 
     def layout(self) -> Layout: ...

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from platform_assets.ingestion.readers.sizes import refuse_swelling, too_large
-from platform_assets.ingestion.rejections.errors import FileFault
+from platform_assets.ingestion.rejections.errors import FileError
 
 _GZIP_ERRORS = (gzip.BadGzipFile, EOFError, zlib.error)
 
@@ -28,7 +28,7 @@ def opened(path: Path) -> Iterator[BinaryIO]:
         with gzip.open(path) if is_gzipped(path) else path.open("rb") as stream:
             yield cast(BinaryIO, stream)
     except _GZIP_ERRORS as error:
-        raise FileFault(
+        raise FileError(
             f"the gzip data is cut off or damaged ({error}). Compress the file and send it again."
         ) from None
 

@@ -3,32 +3,32 @@
 from typing import IO
 
 from platform_assets.core import limits
-from platform_assets.ingestion.rejections.errors import FileFault
+from platform_assets.ingestion.rejections.errors import FileError
 
 
-def too_large(limit: int, what: str = "a file of this format") -> FileFault:
-    return FileFault(f"unpacked, {what} may have {limit >> 20:,} MB, and this has more. Split the file, or send CSV.")
+def too_large(limit: int, what: str = "a file of this format") -> FileError:
+    return FileError(f"unpacked, {what} may have {limit >> 20:,} MB, and this has more. Split the file, or send CSV.")
 
 
-def too_wide(line: int | None = None) -> FileFault:
-    return FileFault(
+def too_wide(line: int | None = None) -> FileError:
+    return FileError(
         f"a row or record is over the limit of {limits.ROW_SIZE >> 20} MB. "
         "Check that this is the right file and that its quotes close, or leave out its largest values.",
         line,
     )
 
 
-def too_many_columns(line: int | None = None) -> FileFault:
-    return FileFault(f"the file has more than {limits.COLUMNS:,} columns. Remove those that are not needed.", line)
+def too_many_columns(line: int | None = None) -> FileError:
+    return FileError(f"the file has more than {limits.COLUMNS:,} columns. Remove those that are not needed.", line)
 
 
-def too_deep(line: int | None = None) -> FileFault:
-    return FileFault(f"the values are nested more than {limits.NESTING} deep. Flatten them.", line)
+def too_deep(line: int | None = None) -> FileError:
+    return FileError(f"the values are nested more than {limits.NESTING} deep. Flatten them.", line)
 
 
 def refuse_swelling(packed: int, unpacked: int) -> None:
     if unpacked > max(limits.FREELY_UNPACKED, packed * limits.UNPACKED_PER_PACKED):
-        raise FileFault(
+        raise FileError(
             f"this unpacks to over {limits.FREELY_UNPACKED >> 20} MB and to over {limits.UNPACKED_PER_PACKED} times "
             "its size, which is the limit. Check that it is the right file, then split it or send it uncompressed."
         )

@@ -8,7 +8,7 @@ from typing import BinaryIO, Self, cast
 
 from platform_assets.core import limits
 from platform_assets.ingestion.readers.sizes import too_wide
-from platform_assets.ingestion.rejections.errors import FileFault
+from platform_assets.ingestion.rejections.errors import FileError
 
 BLOCK = 4 * 2**20
 # A block of very short lines is cut sooner, since each row costs more memory than its text.
@@ -61,8 +61,8 @@ class Text:
         self._returned.extend(lines)
         self.lines_read -= len(lines)
 
-    def wrong_encoding(self, line: int | None) -> FileFault:
-        return FileFault(f"this is not {self._encoding} text. {self._advice}", line)
+    def wrong_encoding(self, line: int | None) -> FileError:
+        return FileError(f"this is not {self._encoding} text. {self._advice}", line)
 
     def _read(self, size: int) -> str:
         """That many characters, and the rest of the line that they end in."""

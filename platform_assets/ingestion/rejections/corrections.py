@@ -10,8 +10,11 @@ from platform_assets.ingestion.dlq.grain_keys import KEY, key_text
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.load_log import Load, same_name
 from platform_assets.ingestion.rejections import unresolved
-from platform_assets.ingestion.rejections.evidence import Evidence
-from platform_assets.ingestion.sources.source import Source, exported_from, row_identity
+from platform_assets.ingestion.rejections.evidence import FileEvidence
+from platform_assets.ingestion.rejections.messages import how_to_resolve
+from platform_assets.ingestion.sources.matching import exported_from
+from platform_assets.ingestion.sources.source import Source
+from platform_assets.ingestion.sources.source_columns import row_identity
 from platform_assets.ingestion.staging.stage import Staged
 from platform_assets.storage.parquet import scan
 from platform_assets.warehouse.session import Session
@@ -20,30 +23,30 @@ from platform_assets.warehouse.session import Session
 MOST_KEYS, MOST_KEY_CHARACTERS = 2_000, 30_000
 
 
-def examine(session: Session, source: Source, staged: Staged, load: Load) -> tuple[Evidence, list[str]]:
+def examine(session: Session, source: Source, staged: Staged, load: Load) -> tuple[FileEvidence, list[str]]:
     """What the log is to keep of this loaded or rejected file, and notes for its message."""
     needs_proof = _name_repeats(session, source, load)
-    evidence = Evidence(corrects=[] if needs_proof else None)
+    evidence = FileEvidence(corrects=[] if needs_proof else None)
     if load.status == "rejected":
         evidence = _with_keys(evidence, source, staged)
-        return evidence, [unresolved.way_out(load.load_id, name_repeats=True)] if needs_proof else []
+        return evidence, [how_to_resolve(load.load_id, name_repeats=True)] if needs_proof else []
 
     if not load_log.has_rejected_namesake(session, load.source, load.source_filename):
         return evidence, []
 
     corrected, notes = [], []
-    for rejected in unresolved.unanswered(session, load.source):
+    for rejected in unresolved.rejections_of(session, load.source):
         is_namesake = same_name(rejected.source_filename) == same_name(load.source_filename)
         if not is_namesake or rejected.content_sha256 == load.content_sha256:
             continue
-        known = Evidence.from_json(rejected.evidence)
+        known = FileEvidence.from_json(rejected.evidence)
         missing = _missing_keys(source, staged, known.keys)
         if needs_proof and not _is_correction(source, known, missing):
             notes.append(_still_rejected(rejected, missing))
         else:
             corrected.append(rejected.load_id)
             notes += _not_covered(rejected, load, known, missing)
-    return Evidence(corrects=corrected if needs_proof else None), notes
+    return FileEvidence(corrects=corrected if needs_proof else None), notes
 
 
 def _name_repeats(session: Session, source: Source, load: Load) -> bool:
@@ -57,7 +60,7 @@ def _name_repeats(session: Session, source: Source, load: Load) -> bool:
     return source.same_name == "append"
 
 
-def _is_correction(source: Source, known: Evidence, missing: list[str]) -> bool:
+def _is_correction(source: Source, known: FileEvidence, missing: list[str]) -> bool:
     if source.replace_by:
         return bool(known.keys) and not known.has_more_keys and not missing
     if source.changes:  # A correction may drop or change some events, but the next delivery has none of them.
@@ -73,7 +76,7 @@ def _keys(source: Source, staged: Staged) -> pl.LazyFrame:
     return pl.concat(keys)
 
 
-def _with_keys(evidence: Evidence, source: Source, staged: Staged) -> Evidence:
+def _with_keys(evidence: FileEvidence, source: Source, staged: Staged) -> FileEvidence:
     if not staged.is_read_whole or not row_identity(source).key or source.full_replacement:
         return evidence
     keys = _keys(source, staged)
@@ -104,7 +107,7 @@ def _still_rejected(rejected: Load, missing: list[str]) -> str:
     )
 
 
-def _not_covered(rejected: Load, load: Load, known: Evidence, missing: list[str]) -> list[str]:
+def _not_covered(rejected: Load, load: Load, known: FileEvidence, missing: list[str]) -> list[str]:
     gaps = []
     if missing:
         gaps.append(f"This file has no row for {_format_keys(missing)}, which that one had.")

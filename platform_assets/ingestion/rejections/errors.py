@@ -9,7 +9,7 @@ TOTALS, REPEATED_HEADER = "totals_row", "repeated_header"
 
 
 @dataclass(frozen=True)
-class Problem:
+class RowError:
     """One entry of a DLQ row's `validation_errors`."""
 
     column_name: str | None
@@ -17,20 +17,20 @@ class Problem:
     error_type: str
     error_msg: str
 
-    def told(self, file: str, place: str) -> str:
+    def describe(self, file: str, place: str) -> str:
         column = f", column {quoted(self.column_name)}" if self.column_name else ""
         value = f", value {quoted(self.column_value)}" if self.column_value is not None else ""
         return f"{file}, {place}{column}{value}: {self.error_msg.rstrip('.')}."
 
 
-class FileFault(Exception):
+class FileError(Exception):
     """Ends the reading of a file that cannot be trusted. The loader turns it into a rejected load."""
 
     def __init__(self, cause: str, line: int | None = None, column: str | None = None) -> None:
         super().__init__(cause)
         self.cause, self.line, self.column = cause, line, column
 
-    def told(self, file: str, unit: str) -> str:
+    def describe(self, file: str, unit: str) -> str:
         line = f", {unit} {self.line}" if self.line else ""
         column = f", column {quoted(self.column)}" if self.column else ""
         return f"{file}{line}{column}: {self.cause}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
-class Evidence:
+class FileEvidence:
     # Where a name comes again with new rows: the rejected loads that this file was shown to correct.
     # None where a file corrects every rejected file of its name.
     corrects: list[int] | None = None
@@ -15,12 +15,12 @@ class Evidence:
     origins: list[list[str]] = field(default_factory=list)  # Of Debezium's events. Each is an `Origin`.
 
     def to_json(self) -> str | None:
-        defaults = vars(Evidence())
+        defaults = vars(FileEvidence())
         stored = {name: value for name, value in vars(self).items() if value != defaults[name]}
         return json.dumps(stored) if stored else None
 
     @classmethod
-    def from_json(cls, text: str | None) -> "Evidence":
+    def from_json(cls, text: str | None) -> "FileEvidence":
         return cls(**json.loads(text)) if text else cls()
 
     def answers_namesake(self, rejected_load_id: int) -> bool:

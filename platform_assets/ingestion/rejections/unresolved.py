@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-from platform_assets.ingestion.load.load_log import Entry, Load, entries, loads, same_name
-from platform_assets.ingestion.rejections.evidence import Evidence
+from platform_assets.ingestion.load.load_log import Load, LoadSummary, loads, same_name, summaries
+from platform_assets.ingestion.rejections.evidence import FileEvidence
 from platform_assets.warehouse.session import Session
 
-L = TypeVar("L", Load, Entry)
+L = TypeVar("L", Load, LoadSummary)
 
 
-def unanswered(session: Session, source: str) -> list[Load]:
+def rejections_of(session: Session, source: str) -> list[Load]:
     """A source's standing rejections."""
     if not (rejected := loads(session, source=source, status="rejected")):
         return []
-    standing = {each.load_id for each in unresolved_rejections(entries(session, [source]))}
+    standing = {each.load_id for each in unresolved_rejections(summaries(session, [source]))}
     return [load for load in rejected if load.load_id in standing]
 
 
@@ -32,7 +32,7 @@ def unresolved_rejections(log: Sequence[L]) -> list[L]:
         fix = loaded.get((load.source, load.content_sha256)) if load.status == "duplicate" else load
         if fix is None or fix.status != "loaded":
             continue
-        corrects = Evidence.from_json(fix.evidence).corrects
+        corrects = FileEvidence.from_json(fix.evidence).corrects
         if corrects is None:
             answered_before[_name(load)] = max(answered_before.get(_name(load), 0), fix.load_id)
         else:
@@ -44,20 +44,11 @@ def unresolved_rejections(log: Sequence[L]) -> list[L]:
     ]
 
 
-def _name(load: Load | Entry) -> tuple[str, str]:
+def _name(load: Load | LoadSummary) -> tuple[str, str]:
     return load.source, same_name(load.source_filename)
 
 
 def name_repeats(rejected: L, log: Sequence[L]) -> bool:
     """Whether other deliveries come under this file's name, so that the name alone does not answer it."""
     namesakes = [load for load in log if load.status in ("loaded", "rejected") and _name(load) == _name(rejected)]
-    return Evidence.from_json(namesakes[-1].evidence).corrects is not None
-
-
-def way_out(load_id: int, name_repeats: bool) -> str:
-    if name_repeats:
-        return (
-            "Other deliveries come under that name, so the name alone does not mark a correction. "
-            f"Send it again, corrected, and if load {load_id} still stands then, dismiss it with `loads undo {load_id}`."
-        )
-    return f"Send it again, corrected, under that name, or dismiss it with `loads undo {load_id}`."
+    return FileEvidence.from_json(namesakes[-1].evidence).corrects is not None

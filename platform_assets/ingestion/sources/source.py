@@ -1,11 +1,9 @@
-"""The source classes that users declare, and which source a file belongs to."""
+"""The source classes that users declare."""
 
 import codecs
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
-from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Annotated, ClassVar, Literal, Self
 
@@ -14,14 +12,11 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from platform_assets.core.config.deployment import ADDRESS
 from platform_assets.ingestion.cdc.debezium import Debezium
-from platform_assets.ingestion.sources.changes import Deleted, DeleteMarker, control_field, field_for
+from platform_assets.ingestion.sources.changes import Deleted
 from platform_assets.ingestion.sources.fields import ModelField, fields_of
-from platform_assets.ingestion.sources.hidden_columns import HIDDEN, LINEAGE, LINEAGE_NAMES
 from platform_assets.ingestion.sources.write_options import WriteOptions
-from platform_assets.warehouse.schema import Table
 
 SERIAL_FORMATS = ("excel", "excel1904")
-EXPORT_PREFIX = "dlq-"
 
 
 class Source(WriteOptions):
@@ -173,66 +168,3 @@ class Feed(Source):
 
 def model_fields(source: Source) -> tuple[ModelField, ...]:
     return source._fields
-
-
-def fields(source: Source) -> tuple[ModelField, ...]:
-    """What a reader looks for in a file: the model's fields, then the columns that describe an event."""
-    controls = list(source.changes.decoded_columns()) if source.changes else []
-    marker = delete_marker(source)
-    if marker is None:
-        return (*source._fields, *map(control_field, controls))
-    if not field_for(marker.column, source._fields):
-        controls.insert(0, marker.column)
-    # A file of nothing but deletes may lack the other columns.
-    needed = row_identity(source).key
-    relaxed = (field if field.name in needed else replace(field, required=False) for field in source._fields)
-    return (*relaxed, *map(control_field, controls))
-
-
-def delete_marker(source: Source) -> DeleteMarker | None:
-    if isinstance(source, Feed):
-        return DeleteMarker.declared(source.deleted)
-    return source.changes.delete_marker() if source.changes else None
-
-
-def order_columns(source: Source) -> tuple[str, ...]:
-    return source.changes.order_columns(source._fields) if source.changes else ()
-
-
-def row_identity(source: Source) -> Table:
-    """The columns by which a later row resolves a bad one: the grain and an event's order, or `replace_by`."""
-    columns = HIDDEN | {field.name: field.column for field in source._fields}
-    names = tuple(dict.fromkeys([*source.grain, *order_columns(source), *source.replace_by]))
-    return Table(source.table_name, tuple(columns[name] for name in names), names)
-
-
-def model_table(source: Source) -> Table:
-    return Table(source.table_name, tuple(field.column for field in source._fields), tuple(source.grain))
-
-
-def table(source: Source) -> Table:
-    """The source's table in the warehouse."""
-    plain = model_table(source)
-    if not source.lineage_columns:
-        return plain
-    return replace(plain, columns=(*plain.columns, *LINEAGE), uncompared=LINEAGE_NAMES)
-
-
-def exported_from(name: str) -> str | None:
-    """The source that a file of this name is a DLQ export of, in lower case."""
-    found = re.match(rf"{EXPORT_PREFIX}(\w+)-[0-9]{{8}}-[0-9]{{6}}.*\.(csv|xlsx?)(\.gz)?$", name.lower())
-    return found[1] if found else None
-
-
-def best_matches(name: str, sources: Iterable[Source]) -> list[Source]:
-    """A user's source beats a feed, then the pattern with more fixed text wins. More than one is a tie."""
-
-    def rank(source: Source) -> tuple[bool, int]:
-        return not isinstance(source, Feed), len(re.sub(r"\[[^]]+]|[*?]", "", source.file_pattern))
-
-    if exported := exported_from(name):
-        return [source for source in sources if source.table_name.lower() == exported]
-    names = {name.lower(), name.lower().removesuffix(".gz")}
-    matches = [source for source in sources if any(fnmatchcase(each, source.file_pattern.lower()) for each in names)]
-    best = max(map(rank, matches), default=None)
-    return [source for source in matches if rank(source) == best]

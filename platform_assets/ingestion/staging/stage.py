@@ -21,9 +21,10 @@ from platform_assets.ingestion.inbox.incoming import Readable
 from platform_assets.ingestion.load.modes import mode_of
 from platform_assets.ingestion.readers import reader_for
 from platform_assets.ingestion.readers.layout.totals import without_totals
-from platform_assets.ingestion.rejections.errors import FileFault
+from platform_assets.ingestion.rejections.errors import FileError
 from platform_assets.ingestion.sources.hidden_columns import DELETED
-from platform_assets.ingestion.sources.source import Feed, SheetSource, Source, exported_from
+from platform_assets.ingestion.sources.matching import exported_from
+from platform_assets.ingestion.sources.source import Feed, SheetSource, Source
 from platform_assets.ingestion.staging.grain_check import repeated_grain
 from platform_assets.ingestion.staging.pipelining import read_ahead, write_behind
 from platform_assets.ingestion.validation.bronze_rows import BronzeValidator
@@ -41,7 +42,7 @@ class Staged:
     rows_invalid: int = 0
     deletes: int = 0  # Valid events that are deletes.
     rows_unidentified: int = 0  # Bad rows whose grain is not known for sure.
-    problems: list[str] = field(default_factory=list)  # The first few, worded.
+    error_messages: list[str] = field(default_factory=list)  # The first few, worded.
     notes: list[str] = field(default_factory=list)
     answers: list[tuple[int, int]] | None = None  # For a DLQ export: the load and line of each row in it.
     origins: set[Origin] = field(default_factory=set)  # Of Debezium's events.
@@ -75,7 +76,7 @@ def stage(source: Source, file: Readable, content_sha256: str, scratch: Path, to
     # Ranges of ids and dates let a reader skip row groups. Those of text are slow to find and little use.
     ranged = [name for name, dtype in validator.schema.items() if dtype != pl.String or name in validator.hidden]
     try:
-        file.check_packing()
+        file.check_compression()
         with ExitStack() as stack:
             rows = stack.enter_context(
                 pq.ParquetWriter(staged.rows, bronze, use_dictionary=False, write_statistics=ranged)
@@ -110,15 +111,17 @@ def stage(source: Source, file: Readable, content_sha256: str, scratch: Path, to
                 staged.origins |= batch.origins
                 staged.rows_read += len(batch.lines)
                 staged.rows_invalid += len(bad)
-                for row in bad[: max(0, told - len(staged.problems))]:
-                    staged.problems += [p.told(file.name, f"{reader.unit} {row.line}") for p in row.problems[:3]]
+                for row in bad[: max(0, told - len(staged.error_messages))]:
+                    staged.error_messages += [
+                        p.describe(file.name, f"{reader.unit} {row.line}") for p in row.problems[:3]
+                    ]
                 if time.monotonic() - reported > PROGRESS_SECONDS:
                     reported = time.monotonic()
                     log.info("%s: %s read, %s bad.", file.name, counted(staged.rows_read, "row"), staged.rows_invalid)
         event_notes = validator.finish()
-    except FileFault as fault:
+    except FileError as fault:
         # Rows from a file that could not be read to its end are no basis for DLQ entries.
-        staged = Staged(scratch, staged.rows_read, rejection=fault.told(file.name, reader.unit))
+        staged = Staged(scratch, staged.rows_read, rejection=fault.describe(file.name, reader.unit))
         if isinstance(source, Feed):
             staged.rejection = f"{staged.rejection} {_feed_advice(source)}"
     else:

@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from platform_assets.ingestion.parsing.convention import Unsettled
 from platform_assets.ingestion.parsing.parser import Speller
-from platform_assets.ingestion.rejections.errors import Problem
+from platform_assets.ingestion.rejections.errors import RowError
 from platform_assets.ingestion.sources.fields import ModelField
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.ingestion.validation.pydantic_path import REFUSED, Judge
@@ -22,7 +22,7 @@ _READS_ONE_WAY = re.compile(r"-?[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}.*")
 class BadRow:
     line: int
     record: dict[str, str | None]
-    problems: list[Problem]
+    problems: list[RowError]
     key: tuple[object, ...] | None  # Its values for `row_identity`, if those cells are valid.
     resend: dict[str, str | None]  # Its cells by field, spelled to mean the same in another file.
     damaged: bool  # Its cells may have shifted, so its key is only likely.

@@ -9,7 +9,7 @@ from platform_assets.ingestion.dlq import exports
 from platform_assets.ingestion.load.modes import row_rules_of
 from platform_assets.ingestion.readers.batch import Batch, Reader
 from platform_assets.ingestion.readers.layout.header import missing_columns
-from platform_assets.ingestion.rejections.errors import Problem
+from platform_assets.ingestion.rejections.errors import RowError
 from platform_assets.ingestion.sources.changes import field_for
 from platform_assets.ingestion.sources.hidden_columns import (
     DELETED,
@@ -20,15 +20,8 @@ from platform_assets.ingestion.sources.hidden_columns import (
     POSITION,
     UNCHANGED,
 )
-from platform_assets.ingestion.sources.source import (
-    Feed,
-    Source,
-    delete_marker,
-    fields,
-    model_fields,
-    order_columns,
-    row_identity,
-)
+from platform_assets.ingestion.sources.source import Feed, Source, model_fields
+from platform_assets.ingestion.sources.source_columns import delete_marker, fields, order_columns, row_identity
 from platform_assets.ingestion.validation import delete_markers
 from platform_assets.ingestion.validation.bad_rows import BadRow
 from platform_assets.ingestion.validation.exemptions import Exemptions
@@ -89,7 +82,7 @@ class BronzeValidator:
                 batch = replace(batch, cells=batch.cells.with_columns(emptied.alias(name)))
         return hidden, *self._rows.split(batch, Exemptions(exempt, deletes, refused))
 
-    def _deletes(self, batch: Batch) -> tuple[pl.Series, dict[int, Problem]]:
+    def _deletes(self, batch: Batch) -> tuple[pl.Series, dict[int, RowError]]:
         """Which rows are deletes, and the rows whose marker cannot be read."""
         if self._marker is None:
             return pl.repeat(False, len(batch.lines), eager=True), {}
@@ -97,10 +90,10 @@ class BronzeValidator:
         cells = _cells(batch, name)
         deletes = delete_markers.read_marker(self._marker, cells, self._source.date_format)
         header, advice = batch.headers.get(name, name), delete_markers.advice(self._marker)
-        refused = {at: Problem(header, cells[at], "delete_marker", advice) for at in deletes.is_null().arg_true()}
+        refused = {at: RowError(header, cells[at], "delete_marker", advice) for at in deletes.is_null().arg_true()}
         return deletes.fill_null(False), refused
 
-    def _note_columns(self, batch: Batch, deletes: pl.Series, refused: dict[int, Problem]) -> None:
+    def _note_columns(self, batch: Batch, deletes: pl.Series, refused: dict[int, RowError]) -> None:
         lacked = {field.name for field in fields(self._source)} - set(batch.cells.columns)
         self._absent = lacked | batch.unseen
         if self._live_record is None:
@@ -109,7 +102,7 @@ class BronzeValidator:
         if lacked:  # A header settles it, so the rest of the file need not be read.
             self.finish()
 
-    def _unordered(self, batch: Batch, deletes: pl.Series) -> dict[int, Problem]:
+    def _unordered(self, batch: Batch, deletes: pl.Series) -> dict[int, RowError]:
         """A live row with no order ranks first, as a snapshot's does. A delete there would delete nothing."""
         if not (order := order_columns(self._source)):
             return {}
@@ -117,7 +110,7 @@ class BronzeValidator:
         unordered = is_empty.select(pl.all_horizontal(pl.all())).to_series()
         if POSITION not in order:
             unordered = unordered & deletes
-        problem = Problem(batch.headers.get(order[0], order[0]), None, "missing", _NO_ORDER)
+        problem = RowError(batch.headers.get(order[0], order[0]), None, "missing", _NO_ORDER)
         return dict.fromkeys(unordered.arg_true(), problem)
 
 

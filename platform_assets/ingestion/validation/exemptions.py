@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from platform_assets.ingestion.rejections.errors import Problem
+from platform_assets.ingestion.rejections.errors import RowError
 
 
 @dataclass(frozen=True)
 class Exemptions:
     cells: Mapping[str, pl.Series] = field(default_factory=dict)  # By field. An invalid cell there becomes NULL.
     deletes: pl.Series | None = None
-    refused: Mapping[int, Problem] = field(default_factory=dict)  # Rows that are bad whatever their fields hold.
+    refused: Mapping[int, RowError] = field(default_factory=dict)  # Rows that are bad whatever their fields hold.
 
     def fields_at(self, at: int) -> set[str]:
         return {name for name, exempt in self.cells.items() if exempt[at]}

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import PydanticUndefined
 
 from platform_assets.ingestion.parsing.parser import Speller
-from platform_assets.ingestion.rejections.errors import FileFault, Problem
+from platform_assets.ingestion.rejections.errors import FileError, RowError
 from platform_assets.ingestion.sources.fields import ModelField
 from platform_assets.ingestion.validation.schema import take_apart
 from platform_assets.ingestion.validation.storable import storable
@@ -25,13 +25,13 @@ class Judge:
 
     def row(
         self, cells: Mapping[str, str | None], spellers: Mapping[str, Speller], headers: Mapping[str, str]
-    ) -> tuple[object, ...] | list[Problem]:
+    ) -> tuple[object, ...] | list[RowError]:
         """The row's values, or all that is wrong with it."""
 
-        def problem(name: str | None, kind: str, message: str) -> Problem:
+        def problem(name: str | None, kind: str, message: str) -> RowError:
             if name and name in cells and cells[name] is None and kind.endswith("_type"):
                 kind, message = "missing", _EMPTY
-            return Problem(headers.get(name, name) if name else None, cells.get(name or ""), kind, message)
+            return RowError(headers.get(name, name) if name else None, cells.get(name or ""), kind, message)
 
         given = {name: cell for name, cell in cells.items() if cell is not None or name not in self._defaulted}
         try:
@@ -45,7 +45,7 @@ class Judge:
                 )
                 for fault in error.errors(include_url=False, include_context=False, include_input=False)
             ]
-        except FileFault:
+        except FileError:
             raise
         except Exception as error:  # A validator of the user's that did not expect this row.
             message = f"a validator of the model failed with {type(error).__name__}: {error}"
@@ -66,7 +66,7 @@ class Judge:
                 PydanticUndefined if absent else text, context={field.name: speller}
             )
             return storable(value, field.column)
-        except FileFault:
+        except FileError:
             raise
         except Exception:
             return REFUSED

@@ -9,10 +9,11 @@ import polars as pl
 from platform_assets.ingestion.parsing.convention import Unsettled
 from platform_assets.ingestion.parsing.parser import Speller
 from platform_assets.ingestion.readers.batch import Batch, Reader
-from platform_assets.ingestion.rejections.errors import REPEATED_HEADER, TOTALS, Problem
+from platform_assets.ingestion.rejections.errors import REPEATED_HEADER, TOTALS, RowError
 from platform_assets.ingestion.sources.fields import ModelField
 from platform_assets.ingestion.sources.hidden_columns import LINE
-from platform_assets.ingestion.sources.source import Source, model_fields, row_identity
+from platform_assets.ingestion.sources.source import Source, model_fields
+from platform_assets.ingestion.sources.source_columns import row_identity
 from platform_assets.ingestion.validation.bad_rows import BadRow, salvage
 from platform_assets.ingestion.validation.columns import ColumnValidator
 from platform_assets.ingestion.validation.exemptions import NO_EXEMPTIONS, Exemptions
@@ -109,7 +110,7 @@ class RowValidator:
 
     def _verdict(
         self, batch: Batch, at: int, row: Mapping[str, str | None], exemptions: Exemptions
-    ) -> tuple[object, ...] | list[Problem]:
+    ) -> tuple[object, ...] | list[RowError]:
         if problem := batch.damage.get(at) or exemptions.refused.get(at):
             return [problem]
         spellers = self._spellers_at(batch, at)

@@ -68,7 +68,7 @@ def _lake(project: Project) -> Iterator[Said]:
 def _inbox(project: Project, sources: list[Source]) -> Iterator[Said]:
     folders = folders_of(project)
     waiting, unmatched = incoming.assign(folders.arrivals(), sources)
-    for end in folders.ends.values():
+    for end in folders.destinations.values():
         folders.open(end).stat("any file")
     yield "ok", f"{folders.inbox} has {counted(sum(map(len, waiting.values())), 'file')} to load."
     if unmatched:

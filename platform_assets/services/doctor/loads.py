@@ -10,6 +10,7 @@ from platform_assets.ingestion.load.modes import mode_of
 from platform_assets.ingestion.load.outcome import source_lock
 from platform_assets.ingestion.load.verification import bronze_check, table_check
 from platform_assets.ingestion.rejections import unresolved
+from platform_assets.ingestion.rejections.messages import how_to_resolve
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.services.doctor.diagnosis import Said
 from platform_assets.services.folders import lake_files
@@ -39,7 +40,7 @@ def check(project: Project, source: Source) -> Iterator[Said]:
             what += ", and every cell of the table,"
         yield "ok", f"{what} tie to {counted(len(standing), 'load')}."
     for load in unresolved.unresolved_rejections(log):
-        way_out = unresolved.way_out(load.load_id, unresolved.name_repeats(load, log))
+        way_out = how_to_resolve(load.load_id, unresolved.name_repeats(load, log))
         yield "warning", f"{load.source_filename} stands rejected. {way_out}"
     if bad:
         yield "warning", f"The DLQ has {counted(bad, 'row')}. See `dlq list`, and correct them through `dlq export`."

@@ -9,6 +9,7 @@ from platform_assets.core.state import has_state, open_state
 from platform_assets.ingestion.dlq import dead_letters as dlq
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.rejections import unresolved
+from platform_assets.ingestion.rejections.messages import how_to_resolve
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.metrics.loads import LoadLog, SourceLoad
 from platform_assets.metrics.monitors.observation import DeadLetters
@@ -25,9 +26,9 @@ def read_load_log(project: Project, sources: Collection[str], wait_seconds: floa
 
         in_flight = bronze_in_flight(open_state(project))
     with open_warehouse(project, wait_seconds) as warehouse, warehouse.reading() as session:
-        log = load_log.entries(session, list(sources))
+        log = load_log.summaries(session, list(sources))
 
-    def with_status(loads: Sequence[load_log.Entry], status: str) -> tuple[SourceLoad, ...]:
+    def with_status(loads: Sequence[load_log.LoadSummary], status: str) -> tuple[SourceLoad, ...]:
         return tuple(
             SourceLoad(
                 load_id=load.load_id,
@@ -43,7 +44,7 @@ def read_load_log(project: Project, sources: Collection[str], wait_seconds: floa
         )
 
     standing = unresolved.unresolved_rejections(log)
-    ways_out = {load.load_id: unresolved.way_out(load.load_id, unresolved.name_repeats(load, log)) for load in standing}
+    ways_out = {load.load_id: how_to_resolve(load.load_id, unresolved.name_repeats(load, log)) for load in standing}
     rejected = tuple(replace(load, way_out=ways_out[load.load_id]) for load in with_status(standing, "rejected"))
     return LoadLog(with_status(log, "loaded"), with_status(log, "undone"), rejected, tuple(in_flight))
 
@@ -65,7 +66,7 @@ def dead_letters(project: Project, sources: Collection[str]) -> DeadLetters:
 def with_rows_outside_bronze(project: Project, sources: Collection[str]) -> list[str]:
     """The sources whose table had rows before its first load."""
     with open_warehouse(project) as warehouse, warehouse.reading() as session:
-        log = load_log.entries(session, list(sources))
+        log = load_log.summaries(session, list(sources))
         first = {each.source: each.load_id for each in reversed(log) if each.bronze_path}
         return [name for name, load_id in first.items() if load_log.loads(session, load_id=load_id)[0].rows_before]
 

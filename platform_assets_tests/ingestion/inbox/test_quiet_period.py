@@ -5,7 +5,7 @@ from platform_assets.storage.stores.folder import StoredFile
 
 
 def look(watch, now, *files):
-    ready = watch.quiet({"t": [Arrival(StoredFile(1, name, size), None) for name, size in files]}, 10, now)
+    ready = watch.stable_files({"t": [Arrival(StoredFile(1, name, size), None) for name, size in files]}, 10, now)
     return [arrival.name for arrival in ready.get("t", [])]
 
 

@@ -72,7 +72,7 @@ def test_a_marker_that_cannot_be_read_is_a_bad_row(home, deleted, live, gone, un
     home.source("id: int; seq: int", f'changes=Changes(order_by="seq", deleted={deleted}), {LENIENT}')
     home.load("id,seq,op\n" + "".join(f"{id_},1,{mark}\n" for id_, mark in enumerate(live + gone + unreadable)))
     assert home.rows(columns="id") == [str(id_) for id_ in range(len(live))]
-    assert [row.culprits for row in home.dlq()] == unreadable
+    assert [row.bad_values for row in home.dlq()] == unreadable
 
 
 def test_a_marker_may_be_a_field_of_the_model_too(home):

@@ -95,5 +95,5 @@ def test_a_source_s_own_part_of_the_log_gives_the_same_answers_as_the_whole(home
     for name, amount in (("t_1.csv", "x"), ("t_2.csv", "y"), ("t_1.csv", "1"), ("dlq-t-20260126-120000.csv", "2")):
         home.load(HEADER + f"1,Ana,{amount},2026-01-25\n", name)
     with home.stores() as stores, stores.warehouse.reading() as session:
-        assert unresolved.unanswered(session, "t") == unresolved.unresolved_rejections(home.log()) == [home.log()[1]]
+        assert unresolved.rejections_of(session, "t") == unresolved.unresolved_rejections(home.log()) == [home.log()[1]]
         assert load_log.since_last_delivery(session, "t") == home.log()[2:]

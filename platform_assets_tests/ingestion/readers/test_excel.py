@@ -113,7 +113,7 @@ def test_errors_and_formulas_with_no_value_are_bad_rows_even_in_an_optional_text
     home.load(
         old_workbook([["id", "note"], [5]], edit=lambda sheet: sheet.row(1).set_cell_error(1, "#DIV/0!")), "t.xls"
     )
-    assert (home.rows(), [row.culprits for row in home.dlq()]) == (["3|fine"], ["#REF!", "=A1", "=A1", "#DIV/0!"])
+    assert (home.rows(), [row.bad_values for row in home.dlq()]) == (["3|fine"], ["#REF!", "=A1", "=A1", "#DIV/0!"])
 
 
 def test_two_sheets_that_fit_need_a_sheet_name(home):

@@ -1,7 +1,7 @@
 import pytest
 
 from platform_assets.core.errors import ConfigError
-from platform_assets.ingestion.sources.source import best_matches
+from platform_assets.ingestion.sources.matching import best_matches
 from platform_assets.services.sources import sources_of
 
 

@@ -25,7 +25,7 @@ from pydantic import (
 
 from platform_assets import CSVSource, Money, TableModel
 from platform_assets.ingestion.readers.batch import Batch
-from platform_assets.ingestion.rejections.errors import FileFault
+from platform_assets.ingestion.rejections.errors import FileError
 from platform_assets.ingestion.validation.pydantic_path import Judge
 from platform_assets.ingestion.validation.rows import RowValidator
 
@@ -88,7 +88,7 @@ def verdict(source, cells, typed, by_column):
     reader = SimpleNamespace(likely_point=True, batches=lambda: (each for each in [batch]))
     try:
         valid, bad = RowValidator(source, reader, by_column).split(batch)
-    except FileFault:
+    except FileError:
         return "rejected"
     return valid.schema, valid.rows(), [(row.line, row.problems) for row in bad]
 

@@ -8,14 +8,8 @@ from platform_assets.ingestion.load.modes.merge import Merge
 from platform_assets.ingestion.load.modes.protocol import WriteMode
 from platform_assets.ingestion.load.modes.replace_by import ReplaceBy
 from platform_assets.ingestion.load.replay.row_rules import RowRules
-from platform_assets.ingestion.sources.source import (
-    Feed,
-    Source,
-    delete_marker,
-    model_fields,
-    model_table,
-    order_columns,
-)
+from platform_assets.ingestion.sources.source import Feed, Source, model_fields
+from platform_assets.ingestion.sources.source_columns import delete_marker, model_table, order_columns
 
 _BY_NAME = {mode.name: mode for mode in (Merge(), Append(), ReplaceBy(), ApplyChanges(), BronzeOnly())}
 

@@ -18,7 +18,7 @@ from platform_assets.ingestion.load.replay.event_rows import COMPLETE, highest_e
 from platform_assets.ingestion.load.replay.planner import Replay
 from platform_assets.ingestion.load.replay.row_rules import CHANGES
 from platform_assets.ingestion.load.table.plan import Plan
-from platform_assets.ingestion.rejections.evidence import Evidence
+from platform_assets.ingestion.rejections.evidence import FileEvidence
 from platform_assets.ingestion.sources.hidden_columns import DELETED, POSITION, UNCHANGED
 from platform_assets.ingestion.sources.source import Source
 
@@ -72,7 +72,7 @@ def _another_origin(incoming: Incoming) -> str | None:
     latest_load = {
         Origin(*origin): load.load_id
         for load in incoming.active
-        for origin in Evidence.from_json(load.evidence).origins
+        for origin in FileEvidence.from_json(load.evidence).origins
     }
     for origin in sorted(incoming.staged.origins):
         for earlier, load_id in latest_load.items():

@@ -6,7 +6,8 @@ from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes.merge import Merge
 from platform_assets.ingestion.load.modes.protocol import Incoming
 from platform_assets.ingestion.load.table.plan import Deletion, Plan
-from platform_assets.ingestion.sources.source import Source, table
+from platform_assets.ingestion.sources.source import Source
+from platform_assets.ingestion.sources.source_columns import table
 from platform_assets.warehouse.session import Session
 
 

@@ -20,7 +20,8 @@ from platform_assets.ingestion.load.table.audit import failed_audits
 from platform_assets.ingestion.load.table.evolution import Change
 from platform_assets.ingestion.load.table.plan import Plan, StagedPlan, carry_out, staged_plan
 from platform_assets.ingestion.sources.hidden_columns import LINE
-from platform_assets.ingestion.sources.source import Source, model_table, table
+from platform_assets.ingestion.sources.source import Source
+from platform_assets.ingestion.sources.source_columns import model_table, table
 from platform_assets.ingestion.staging.stage import Staged
 from platform_assets.storage.lake_files import LakeFiles
 from platform_assets.storage.parquet import scan

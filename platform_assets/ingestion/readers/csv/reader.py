@@ -26,8 +26,9 @@ from platform_assets.ingestion.readers.layout.header import (
 )
 from platform_assets.ingestion.readers.opening import opened
 from platform_assets.ingestion.readers.text import BLOCK, Text, UTF8Blocks
-from platform_assets.ingestion.rejections.errors import FileFault
-from platform_assets.ingestion.sources.source import CSVSource, fields
+from platform_assets.ingestion.rejections.errors import FileError
+from platform_assets.ingestion.sources.source import CSVSource
+from platform_assets.ingestion.sources.source_columns import fields
 
 DELIMITERS = ",;\t|"
 
@@ -92,7 +93,7 @@ class FileReader:
             if (size := size + len(line)) > limits.HEADER_SIZE:
                 break
         if not any(line.strip() for line in head):
-            raise FileFault("the file has no header and no rows. Export it again, or lower skip_rows if that is set.")
+            raise FileError("the file has no header and no rows. Export it again, or lower skip_rows if that is set.")
         if "\0" in head[0]:
             raise text.wrong_encoding(None)
         return head

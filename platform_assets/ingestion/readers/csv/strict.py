@@ -16,15 +16,15 @@ from platform_assets.ingestion.readers.layout.grid import SURPLUS, batch_of, gri
 from platform_assets.ingestion.readers.layout.header import Header
 from platform_assets.ingestion.readers.sizes import too_wide
 from platform_assets.ingestion.readers.text import Text, ends_line
-from platform_assets.ingestion.rejections.errors import FileFault, Problem
+from platform_assets.ingestion.rejections.errors import FileError, RowError
 
 CELLS_PER_BATCH = 1_000_000
 
-_Row = tuple[int, list[str], list[str], Problem | None]  # Its line, cells, lines of text and damage.
+_Row = tuple[int, list[str], list[str], RowError | None]  # Its line, cells, lines of text and damage.
 
 # A value over this many lines, each with just the header's separators, is rows that two stray quotes have swallowed.
 _SURELY_ROWS = 4
-_STRAY_QUOTE = Problem(
+_STRAY_QUOTE = RowError(
     None,
     None,
     "stray_quote",
@@ -32,8 +32,8 @@ _STRAY_QUOTE = Problem(
 )
 
 
-def _open_quote(line: int) -> FileFault:
-    return FileFault(
+def _open_quote(line: int) -> FileError:
+    return FileError(
         "a quote opens here and is not closed in its row, so the rows after it cannot be told apart. "
         'Close it, write a quote inside a value as "", or send the file again if it was cut off.',
         line,
@@ -83,7 +83,7 @@ class StrictParser:
         """Each short row is filled out, so under a wide header a small file could take hours."""
         self._missing += cells
         if self._missing > max(limits.MISSING_CELLS, self._present * limits.MISSING_PER_PRESENT):
-            raise FileFault(
+            raise FileError(
                 f"the rows up to here lack over {limits.MISSING_CELLS:,} cells, which is the limit. The header has "
                 f"{len(self.header.names):,} columns: remove those that the rows do not have.",
                 line,
@@ -116,13 +116,13 @@ class StrictParser:
             if problem or any(map(str.strip, cells)):
                 yield first + start, cells, spans, problem
 
-    def _wrong_width(self, cells: int, line: int, last_line: str) -> Problem | None:
+    def _wrong_width(self, cells: int, line: int, last_line: str) -> RowError | None:
         width = len(self.header.names)
         if self.header.named <= cells < width:
             return None  # Only the header ends in a separator.
         found = f"the row has {counted(cells, 'value')} and the header has {width}"
         if cells > width:
-            return Problem(None, None, "row_too_wide", f"{found}. Put quotes around a value that holds the separator")
+            return RowError(None, None, "row_too_wide", f"{found}. Put quotes around a value that holds the separator")
         if not ends_line(last_line):
-            raise FileFault(f"the file is cut off: it ends inside a row ({found}). Send the whole file again.", line)
-        return Problem(None, None, "row_too_short", f"{found}. Give every column a value or an empty cell")
+            raise FileError(f"the file is cut off: it ends inside a row ({found}). Send the whole file again.", line)
+        return RowError(None, None, "row_too_short", f"{found}. Give every column a value or an empty cell")

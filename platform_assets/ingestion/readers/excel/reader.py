@@ -17,8 +17,9 @@ from platform_assets.ingestion.readers.layout.header import SEARCHED_ROWS, Heade
 from platform_assets.ingestion.readers.opening import seekable
 from platform_assets.ingestion.readers.sizes import too_large, too_wide
 from platform_assets.ingestion.readers.text import BLOCK
-from platform_assets.ingestion.rejections.errors import FileFault, Problem
-from platform_assets.ingestion.sources.source import ExcelSource, fields
+from platform_assets.ingestion.rejections.errors import FileError, RowError
+from platform_assets.ingestion.sources.source import ExcelSource
+from platform_assets.ingestion.sources.source_columns import fields
 
 CELLS_PER_BATCH = 200_000
 
@@ -78,15 +79,15 @@ class FileReader:
                     yield named
                 else:
                     names = listed([quoted(sheet.name) for sheet in found])
-                    raise FileFault(
+                    raise FileError(
                         f"there is no sheet {quoted(wanted)}, only {names}. Rename it, or correct sheet_name."
                     )
-            except (FileFault, MemoryError):
+            except (FileError, MemoryError):
                 raise
             except Exception as error:  # Damage shows as nearly any error from zip, XML, openpyxl or xlrd.
                 if isinstance(error, OSError) and error.errno not in (None, 22):
                     raise
-                raise FileFault(
+                raise FileError(
                     f"this cannot be read as a workbook ({error}). It may be cut off, locked with a password or "
                     "of another format. Save it again as .xlsx."
                 ) from None
@@ -108,13 +109,13 @@ class FileReader:
                 at = max(range(len(rows)), key=lambda each: matcher.rank(rows[each]))
                 try:
                     fitting.append((sheet, matcher.header(rows[at], head[at][0], above=rows[:at]), head[at][0]))
-                except FileFault as fault:
+                except FileError as fault:
                     faults.append((matcher.rank(rows[at]), fault))
         if len(fitting) > 1:
             names = listed([quoted(sheet.name) for sheet, _, _ in fitting])
-            raise FileFault(f"the sheets {names} all have these columns. Set sheet_name, or send each as its own file.")
+            raise FileError(f"the sheets {names} all have these columns. Set sheet_name, or send each as its own file.")
         if not fitting:
-            empty = FileFault(
+            empty = FileError(
                 "the workbook has no header and no rows. Export it again, or lower skip_rows if that is set."
             )
             raise max(faults, key=lambda each: each[0])[1] if faults else empty
@@ -141,7 +142,7 @@ class FileReader:
                 except ValueError as error:
                     text[places[at]] = cell.value
                     if at in kinds:
-                        damage[number] = Problem(header.names[at], cell.value, "no_value", str(error))
+                        damage[number] = RowError(header.names[at], cell.value, "no_value", str(error))
             texts.append(text)
             typed.append(exact)
             surplus.append(" | ".join(beyond) or None)

@@ -10,7 +10,7 @@ import xlrd
 from platform_assets.core import limits
 from platform_assets.ingestion.readers.excel.sheet import Cell, Row, Sheet
 from platform_assets.ingestion.readers.sizes import too_large
-from platform_assets.ingestion.rejections.errors import FileFault
+from platform_assets.ingestion.rejections.errors import FileError
 
 
 def sheets(file: BinaryIO) -> list[Sheet]:
@@ -26,7 +26,7 @@ def sheets(file: BinaryIO) -> list[Sheet]:
     for sheet in book:  # Each is read as it comes. One far cell makes xlrd keep all the empty ones before it.
         rows, cells = rows + sheet.nrows, cells + sum(map(sheet.row_len, range(sheet.nrows)))
         if rows > limits.XLS_ROWS or cells > limits.XLS_CELLS:
-            raise FileFault(
+            raise FileError(
                 f"its sheets span more than {limits.XLS_ROWS:,} rows or {limits.XLS_CELLS:,} cells, "
                 "which is the limit for .xls. Save it as .xlsx."
             )

@@ -4,7 +4,7 @@ import json
 from decimal import Decimal
 from typing import Any
 
-from platform_assets.ingestion.rejections.errors import Problem
+from platform_assets.ingestion.rejections.errors import RowError
 from platform_assets.ingestion.validation.storable import json_text
 
 CELLS_PER_BATCH = 100_000
@@ -24,10 +24,10 @@ def record_cells(record: Any) -> dict[str, str | None]:
     return {key: cell_text(value) for key, value in (record if isinstance(record, dict) else {"": record}).items()}
 
 
-def two_keys(key: str, field: str) -> Problem:
-    return Problem(key, None, "repeated_key", f"two keys could both be {field}. Keep one of them")
+def two_keys(key: str, field: str) -> RowError:
+    return RowError(key, None, "repeated_key", f"two keys could both be {field}. Keep one of them")
 
 
-def nested_value(key: str, value: Any) -> Problem:
+def nested_value(key: str, value: Any) -> RowError:
     advice = "this holds several values. Declare the field as a list, a dict or a model"
-    return Problem(key, cell_text(value), "nested_value", advice)
+    return RowError(key, cell_text(value), "nested_value", advice)

@@ -8,7 +8,7 @@ from typing import Any
 from platform_assets.core import limits
 from platform_assets.ingestion.readers.json.records import Record, array_records, line_records
 from platform_assets.ingestion.readers.opening import opened, suffix_of
-from platform_assets.ingestion.rejections.errors import FileFault
+from platform_assets.ingestion.rejections.errors import FileError
 
 
 class JSONFile:
@@ -23,7 +23,7 @@ class JSONFile:
             more = stream.read(4096).strip()
             stream.seek(0)
             if not first and not more:
-                raise FileFault("the file is empty. Export it again; an export with no records is [].")
+                raise FileError("the file is empty. Export it again; an export with no records is [].")
             if first.startswith(b"["):
                 self.unit = "record"
             elif self._array_path == "item" and self._starts_json_lines(first, has_more=bool(more)):

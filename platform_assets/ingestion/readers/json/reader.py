@@ -24,8 +24,9 @@ from platform_assets.ingestion.readers.json.file import JSONFile
 from platform_assets.ingestion.readers.json.records import NoSuchArray, Record
 from platform_assets.ingestion.readers.layout.header import Matcher, missing_columns, refuse_misspelling
 from platform_assets.ingestion.readers.text import BLOCK
-from platform_assets.ingestion.rejections.errors import Problem
-from platform_assets.ingestion.sources.source import JSONSource, delete_marker, fields
+from platform_assets.ingestion.rejections.errors import RowError
+from platform_assets.ingestion.sources.source import JSONSource
+from platform_assets.ingestion.sources.source_columns import delete_marker, fields
 
 
 class FileReader:
@@ -103,7 +104,7 @@ class FileReader:
 
     def _pick(
         self, value: dict[str, Any] | list[Any], prefix: str, found: dict[str, Any], markers: dict[str, Any]
-    ) -> Problem | None:
+    ) -> RowError | None:
         problem = None
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
             name = f"{prefix}{key}"
@@ -135,7 +136,7 @@ class FileReader:
             if isinstance(record, dict):
                 problem = self._pick(record, "", found, markers[at]) or problem
             elif not problem:
-                problem = Problem(None, cell_text(record), "not_an_object", "this is not an object. Check array_path")
+                problem = RowError(None, cell_text(record), "not_an_object", "this is not an object. Check array_path")
             if problem:
                 damage[at] = problem
             picked.append(found)

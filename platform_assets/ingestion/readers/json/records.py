@@ -13,12 +13,12 @@ from platform_assets.ingestion.parsing.nested import is_too_deep, refuse_half_ch
 from platform_assets.ingestion.readers.json.screen import Screened
 from platform_assets.ingestion.readers.sizes import Metered, too_deep
 from platform_assets.ingestion.readers.text import Text, ends_line
-from platform_assets.ingestion.rejections.errors import FileFault, Problem
+from platform_assets.ingestion.rejections.errors import FileError, RowError
 
-Record = tuple[int, Any, Problem | None, int]  # Its position, its value, its damage, and about how large it is.
+Record = tuple[int, Any, RowError | None, int]  # Its position, its value, its damage, and about how large it is.
 
 
-class NoSuchArray(FileFault):
+class NoSuchArray(FileError):
     def __init__(self, wanted: str, arrays: list[str]) -> None:
         found = f"Set array_path on the source to one of {listed([quoted(each) for each in arrays])}."
         super().__init__(
@@ -27,8 +27,8 @@ class NoSuchArray(FileFault):
         self.arrays = arrays
 
 
-def _twice(key: str) -> Problem:
-    return Problem(key, None, "repeated_key", "this key is in the record twice. Keep one of them")
+def _twice(key: str) -> RowError:
+    return RowError(key, None, "repeated_key", "this key is in the record twice. Keep one of them")
 
 
 def array_records(stream: BinaryIO, array_path: str) -> Iterator[Record]:
@@ -60,7 +60,7 @@ def array_records(stream: BinaryIO, array_path: str) -> Iterator[Record]:
             found |= inside
     except (ijson.JSONError, UnicodeError, ValueError, ArithmeticError) as error:
         cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
-        raise FileFault(
+        raise FileError(
             f"after {position:,} records the JSON is cut off, malformed or not in the UTF-8 encoding "
             f"({''.join(cause.splitlines()[:1]).rstrip('.')}). Export it again."
         ) from None
@@ -68,7 +68,7 @@ def array_records(stream: BinaryIO, array_path: str) -> Iterator[Record]:
         raise NoSuchArray(array_path, list(arrays))
 
 
-def _built(event: str, value: Any, events: Iterator[tuple[str, Any]], position: int) -> tuple[Any, Problem | None]:
+def _built(event: str, value: Any, events: Iterator[tuple[str, Any]], position: int) -> tuple[Any, RowError | None]:
     open_: list[Any] = [[]]
     key, problem = "", None
     for _ in range(limits.RECORD_VALUES):
@@ -90,7 +90,7 @@ def _built(event: str, value: Any, events: Iterator[tuple[str, Any]], position: 
         if len(open_) == 1:
             return open_[0][0], problem
         event, value = next(events)
-    raise FileFault(f"the record has more than {limits.RECORD_VALUES:,} keys and values. Check array_path.", position)
+    raise FileError(f"the record has more than {limits.RECORD_VALUES:,} keys and values. Check array_path.", position)
 
 
 def line_records(stream: BinaryIO) -> Iterator[Record]:
@@ -115,11 +115,11 @@ def line_records(stream: BinaryIO) -> Iterator[Record]:
             raise too_deep(text.lines_read) from None
         except (ValueError, ArithmeticError) as error:
             if not ends_line(line):
-                raise FileFault(
+                raise FileError(
                     "the file is cut off inside a record. Send the whole file again.", text.lines_read
                 ) from None
             cause = getattr(error, "msg", "a value cannot be read")
-            damage = Problem(None, None, "not_json", f"this line is not JSON ({cause}). Correct it")
+            damage = RowError(None, None, "not_json", f"this line is not JSON ({cause}). Correct it")
             yield text.lines_read, line.strip(), damage, len(line)
             continue
         if is_too_deep(line, record):

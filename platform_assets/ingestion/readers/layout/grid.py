@@ -7,7 +7,7 @@ import polars as pl
 from platform_assets.ingestion.cdc.markers import marked_rows
 from platform_assets.ingestion.readers.batch import Batch
 from platform_assets.ingestion.readers.layout.header import Header
-from platform_assets.ingestion.rejections.errors import REPEATED_HEADER, Problem
+from platform_assets.ingestion.rejections.errors import REPEATED_HEADER, RowError
 
 # Beside the header's columns, which a grid names "0", "1" and so on:
 LINE = "line"
@@ -17,13 +17,13 @@ SPREADSHEET_ERROR = "this is a spreadsheet error. Correct the formula, or type t
 
 # Not #N/A, which people also type to mean "not applicable".
 _SPREADSHEET_ERRORS = ["#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"]
-_UNNAMED = Problem(
+_UNNAMED = RowError(
     None,
     None,
     "row_too_wide",
     "a value lies past the header's last name. Name its column, or put quotes around a value that holds the separator",
 )
-_REPEATED_HEADER = Problem(None, None, REPEATED_HEADER, "this row repeats the header. Remove it")
+_REPEATED_HEADER = RowError(None, None, REPEATED_HEADER, "this row repeats the header. Remove it")
 
 
 def grid_of(rows: Sequence[Sequence[str | None]], positions: Sequence[int], lines: Sequence[int]) -> pl.DataFrame:
@@ -33,7 +33,7 @@ def grid_of(rows: Sequence[Sequence[str | None]], positions: Sequence[int], line
     return grid.with_columns(pl.Series(LINE, lines, pl.Int64))
 
 
-def text_damage(grid: pl.DataFrame, header: Header) -> dict[int, Problem]:
+def text_damage(grid: pl.DataFrame, header: Header) -> dict[int, RowError]:
     """By line: what a workbook would mark as damage, and text can only hint at."""
     found = {}
     positions = list(header.positions.values())
@@ -42,7 +42,7 @@ def text_damage(grid: pl.DataFrame, header: Header) -> dict[int, Problem]:
         cell = pl.col(str(position))
         if has_hint:
             for line, text in grid.filter(cell.is_in(_SPREADSHEET_ERRORS)).select(LINE, cell).iter_rows():
-                found[line] = Problem(header.names[position], text, "no_value", SPREADSHEET_ERROR)
+                found[line] = RowError(header.names[position], text, "no_value", SPREADSHEET_ERROR)
     if header.named < len(header.names):
         beyond = (pl.col(str(position)).str.strip_chars() != "" for position in range(header.named, len(header.names)))
         found |= dict.fromkeys(grid.filter(pl.any_horizontal(beyond))[LINE], _UNNAMED)
@@ -50,7 +50,7 @@ def text_damage(grid: pl.DataFrame, header: Header) -> dict[int, Problem]:
 
 
 def batch_of(
-    grid: pl.DataFrame, header: Header, damage: Mapping[int, Problem], typed: pl.DataFrame | None = None
+    grid: pl.DataFrame, header: Header, damage: Mapping[int, RowError], typed: pl.DataFrame | None = None
 ) -> Batch:
     """Drops empty rows. `damage` is by line; `typed` has the grid's shape."""
     texts = [name for name in grid.columns if name != LINE]

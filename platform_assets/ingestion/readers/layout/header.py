@@ -12,7 +12,7 @@ from platform_assets.core import limits
 from platform_assets.core.wording import counted, listed, quoted
 from platform_assets.ingestion.cdc.markers import marker_of
 from platform_assets.ingestion.readers.sizes import too_many_columns
-from platform_assets.ingestion.rejections.errors import FileFault
+from platform_assets.ingestion.rejections.errors import FileError
 from platform_assets.ingestion.sources.fields import ModelField
 
 SEARCHED_ROWS = 100
@@ -79,7 +79,7 @@ class Matcher:
         for position, name in enumerate(names):
             if (field := self.field(name)) and positions.setdefault(field, position) != position:
                 both = f"{quoted(names[positions[field]])} and {quoted(name)}"
-                raise FileFault(f"the columns {both} could both be {field}. Remove or rename one of them.", line)
+                raise FileError(f"the columns {both} could both be {field}. Remove or rename one of them.", line)
         absent = [field for field in self.fields if field.name not in positions]
         if missing := [field for field in absent if field.required or not positions]:
             raise missing_columns(missing, names, line)
@@ -114,15 +114,15 @@ class Matcher:
             if all(row[at].strip() for at in filled) and all(_VALUE.search(row[at]) for at in numeric)
         ]
         if len(alike) >= (1 if numeric else 3) and (numeric or width > 2):
-            raise FileFault(
+            raise FileError(
                 f"this is the header, and {counted(len(alike), 'row')} above it would fit its columns. "
                 "Move the header to the top, or set skip_rows on the source if those are no data.",
                 line,
             )
 
 
-def header_too_long(line: int | None) -> FileFault:
-    return FileFault(
+def header_too_long(line: int | None) -> FileError:
+    return FileError(
         f"the header and the lines above it are over the limit of {limits.HEADER_SIZE >> 20} MB. "
         "Check that this is the right file, or set skip_rows.",
         line,
@@ -134,16 +134,16 @@ def refuse_misspelling(absent: Sequence[ModelField], surplus: Sequence[str], lin
     names = {_loose(name): name for name in surplus if name.strip()[-1:].isalpha()}  # "Phone 2" is no typo of "Phone".
     for field in absent:
         if typo := get_close_matches(_loose(field.headers[0]), names, 1, 0.85):
-            raise FileFault(
+            raise FileError(
                 f"the column {quoted(names[typo[0]])} may be a misspelling of {quoted(field.headers[0])}. "
                 f"Rename it, or add an empty column {quoted(field.headers[0])} if it is something else.",
                 line,
             )
 
 
-def missing_columns(missing: Sequence[ModelField], names: Sequence[str], line: int | None, way: str = "") -> FileFault:
+def missing_columns(missing: Sequence[ModelField], names: Sequence[str], line: int | None, way: str = "") -> FileError:
     found = listed([quoted(name, 40) for name in names if name.strip()], 20) or "nothing"
-    return FileFault(
+    return FileError(
         f"{counted(len(missing), 'column')} missing: {listed([quoted(field.headers[0]) for field in missing], 20)}. "
         f"Found {found}. Correct the file{f', {way}' if way else ''}, or give the field an alias with the file's name for it.",
         line,

@@ -7,7 +7,7 @@ import polars as pl
 
 from platform_assets.core.wording import quoted
 from platform_assets.ingestion.readers.batch import Batch
-from platform_assets.ingestion.rejections.errors import TOTALS, Problem
+from platform_assets.ingestion.rejections.errors import TOTALS, RowError
 
 _LABEL = re.compile(r"(grand |sub ?)?totals?( geral)?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
 
@@ -25,7 +25,7 @@ def without_totals(batch: Batch, label: str | None) -> tuple[Batch, int]:
         first = _first_cell(batch, last)
         if _LABEL.fullmatch(first) and not all(batch.record(last).values()):
             advice = f"this looks like a totals row. To leave it out, set totals_row={quoted(first)} on the source"
-            batch = replace(batch, damage={**batch.damage, last: Problem(None, first, TOTALS, advice)})
+            batch = replace(batch, damage={**batch.damage, last: RowError(None, first, TOTALS, advice)})
         return batch, 0
     wanted = label.strip().lower()
     kept = (

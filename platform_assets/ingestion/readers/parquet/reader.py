@@ -17,8 +17,9 @@ from platform_assets.ingestion.readers.layout.header import Header, Matcher
 from platform_assets.ingestion.readers.opening import seekable
 from platform_assets.ingestion.readers.parquet.sizes import rows_per_batch
 from platform_assets.ingestion.readers.sizes import too_deep, too_many_columns
-from platform_assets.ingestion.rejections.errors import FileFault
-from platform_assets.ingestion.sources.source import ParquetSource, fields
+from platform_assets.ingestion.rejections.errors import FileError
+from platform_assets.ingestion.sources.source import ParquetSource
+from platform_assets.ingestion.sources.source_columns import fields
 from platform_assets.ingestion.validation.storable import json_text
 
 
@@ -60,7 +61,7 @@ class FileReader:
                 if "too deeply nested" in str(error):  # Arrow has the same limit.
                     raise too_deep() from None
                 cause = str(error).strip().rstrip(".")
-                raise FileFault(
+                raise FileError(
                     f"this cannot be read as Parquet ({cause}). It may be cut off: send it again."
                 ) from None
 
