@@ -5,12 +5,12 @@ Entry point groups: `platform_assets.connectors` (a Connector class, named as it
 of a business rule whose `plugin` names it).
 """
 
-from platform_assets.migration.checks.findings import Finding
 from platform_assets.migration.checks.rule import rule
 from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors.connector import Connector
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
 from platform_assets.migration.diff.comparison import Comparison
+from platform_assets.migration.findings import Finding
 from platform_assets.migration.snapshot.canonical import Reading
 
 # The names that these two were first published under.

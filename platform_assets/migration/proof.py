@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from platform_assets.migration.checks.findings import Result
 from platform_assets.migration.config.migration_config import Config
+from platform_assets.migration.findings import Result
 from platform_assets.migration.run.record import Plan, Request, Run
 from platform_assets.migration.run.stages import Checker
 

@@ -7,8 +7,8 @@ import jinja2
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 
-from platform_assets.migration.checks.findings import RANK
-from platform_assets.migration.config.migration_config import STAGES
+from platform_assets.migration.config.families import STAGES
+from platform_assets.migration.findings import RANK
 from platform_assets.web import display
 from platform_assets.web.browsing import Selection, page_of
 from platform_assets.web.site import ThisSite, site_of

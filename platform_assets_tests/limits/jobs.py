@@ -10,7 +10,7 @@ from platform_assets.ingestion.readers.json import reader as json  # noqa: F401 
 from platform_assets.ingestion.readers.parquet import reader as parquet  # noqa: F401 - Imported once, for all children.
 from platform_assets.ingestion.sources.discovery import discover
 from platform_assets.ingestion.staging.stage import stage
-from platform_assets.migration.config import migration_config
+from platform_assets.migration.config import loading
 from platform_assets.migration.config.expressions import Expression
 
 
@@ -32,7 +32,7 @@ def settings(root):
 
 
 def migration(path):
-    return _told(migration_config.load, path, {})
+    return _told(loading.load, path, {})
 
 
 def expression(text):

@@ -11,7 +11,7 @@ from platform_assets.core.config.deployment import Deployment, read_variables
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.limits import INSTRUCTION_LENGTH
 from platform_assets.core.project import Project
-from platform_assets.migration.config import migration_config
+from platform_assets.migration.config import loading
 from platform_assets.migration.config.expressions import Expression
 from platform_assets.migration.config.variables import endpoint_from
 from platform_assets.migration.llm.questions import Adviser
@@ -86,8 +86,8 @@ def test_any_settings(folder, place, text):
 def test_any_migration_config(folder, place, text):
     parts = MIGRATION.split("@")
     (path := folder / "m.yml").write_text("".join([*parts[:place], text, *parts[place:]]), encoding="utf-8")
-    assert_done_or_told(lambda: migration_config.load(path, {"A": "hunter2"}).fingerprint)
-    assert_done_or_told(lambda: migration_config.outline(path, {}).by_label, "m.yml")
+    assert_done_or_told(lambda: loading.load(path, {"A": "hunter2"}).fingerprint)
+    assert_done_or_told(lambda: loading.outline(path, {}).by_label, "m.yml")
 
 
 @given(YAML)
@@ -143,7 +143,7 @@ def test_any_expression(text, given_in, wanted_in):
 @pytest.fixture(scope="module")
 def two_tables(folder):
     (path := folder / "plain.yml").write_text(MIGRATION.replace("@", ""))
-    return migration_config.load(path, {})
+    return loading.load(path, {})
 
 
 @given(

@@ -10,7 +10,7 @@ from platform_assets.core.project import Project
 from platform_assets.core.wording import as_code, listed
 from platform_assets.defs.migration.specs import CLEARED, Migration
 from platform_assets.defs.steps import Outcomes, table
-from platform_assets.migration.checks.findings import Result, Sample
+from platform_assets.migration.findings import Result, Sample
 from platform_assets.migration.reports import report, report_files
 from platform_assets.migration.run.record import Run
 from platform_assets.services.migration.run_store import open_run_store

@@ -13,7 +13,9 @@ from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
 from platform_assets.core.wording import as_code
 from platform_assets.migration.checks import rules_for
-from platform_assets.migration.config.migration_config import FAMILIES, Outline, outline
+from platform_assets.migration.config.families import FAMILIES
+from platform_assets.migration.config.loading import outline
+from platform_assets.migration.config.migration_config import Outline
 from platform_assets.starter import example_migration
 
 GO_LIVE, CLEARED = "go_live", "cleared"

@@ -7,9 +7,10 @@ from pkgutil import iter_modules
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.migration import entry_points
-from platform_assets.migration.checks import column_profile, freshness, semantic, table_profile
+from platform_assets.migration.checks import column_structure, freshness, semantic, table_structure
 from platform_assets.migration.checks.rule import Rule
-from platform_assets.migration.config.migration_config import FAMILIES, TableConfig
+from platform_assets.migration.config.families import FAMILIES
+from platform_assets.migration.config.tables import TableConfig
 
 _MODULES = [import_module(f"{__name__}.{each.name}") for each in iter_modules(__path__)]
 _FOR_EVERY_TABLE = [
@@ -18,13 +19,13 @@ _FOR_EVERY_TABLE = [
     for each in vars(module).values()
     if isinstance(each, Rule)
     and each.check.__module__ == module.__name__  # Not one that it imports.
-    and each not in (table_profile.has_a_source, freshness.fresh)
+    and each not in (table_structure.has_a_source, freshness.fresh)
 ]
 
 
 def rules_for(table: TableConfig, families: Collection[str]) -> list[Rule]:
     if table.target_only:
-        return [table_profile.has_a_source]
+        return [table_structure.has_a_source]
     added = [entry_points.load("checks", name) for name in sorted(entry_points.installed("checks").names)]
     if not all(isinstance(each, Rule) and each.family in FAMILIES for each in added):
         raise ConfigError(
@@ -40,6 +41,6 @@ def rules_for(table: TableConfig, families: Collection[str]) -> list[Rule]:
     if twice := [name for name, times in Counter(each.name for each in rules).items() if times > 1]:
         raise ConfigError(f"Two checks are named {twice[0]}. Rename the one that was added.")
     # Whatever else is left out, a table or a column that is not there must not pass for one with no differences.
-    always = (table_profile.table_present, column_profile.columns_present) if "reconciliation" in families else ()
-    wanted = [each for each in rules if each.family in families or each in (table_profile.table_present, *always)]
+    always = (table_structure.table_present, column_structure.columns_present) if "reconciliation" in families else ()
+    wanted = [each for each in rules if each.family in families or each in (table_structure.table_present, *always)]
     return sorted(wanted, key=lambda each: FAMILIES.index(each.family))

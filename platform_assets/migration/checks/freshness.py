@@ -3,8 +3,8 @@
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
-from platform_assets.migration.checks.findings import Finding
 from platform_assets.migration.checks.rule import Said, rule
+from platform_assets.migration.findings import Finding
 
 if TYPE_CHECKING:
     from platform_assets.migration.diff.comparison import Comparison

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from platform_assets.core.wording import counted
-from platform_assets.migration.checks.findings import SAMPLES, Finding, Sample
 from platform_assets.migration.checks.rule import Said, rule
+from platform_assets.migration.findings import SAMPLES, Finding, Sample
 
 if TYPE_CHECKING:
     from platform_assets.migration.diff.comparison import Comparison

@@ -4,9 +4,9 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from platform_assets.core.wording import counted
-from platform_assets.migration.checks.findings import Finding, Severity
 from platform_assets.migration.checks.freshness import latest
 from platform_assets.migration.checks.rule import Said, rule
+from platform_assets.migration.findings import Finding, Severity
 
 if TYPE_CHECKING:
     from platform_assets.migration.diff.comparison import Comparison

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.wording import counted
 from platform_assets.migration import entry_points
-from platform_assets.migration.checks.findings import Finding
 from platform_assets.migration.checks.rule import Rule, Said
-from platform_assets.migration.config.migration_config import BusinessRule, TableConfig
+from platform_assets.migration.config.tables import BusinessRule, TableConfig
+from platform_assets.migration.findings import Finding
 
 if TYPE_CHECKING:
     from platform_assets.migration.diff.comparison import Comparison

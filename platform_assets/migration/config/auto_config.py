@@ -11,7 +11,7 @@ import yaml
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import listed
-from platform_assets.migration.config.migration_config import TableConfig
+from platform_assets.migration.config.tables import TableConfig
 from platform_assets.migration.config.transformations import AutoDetection
 from platform_assets.migration.config.variables import endpoint_from
 from platform_assets.migration.connectors import connector_for

@@ -14,7 +14,7 @@ from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.config.expressions import Expression
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
 from platform_assets.migration.snapshot.canonical import Reading, spell
-from platform_assets.migration.snapshot.transformations.calculator import Calculator
+from platform_assets.migration.snapshot.transformations.evaluator import Calculator
 
 CONNECT_SECONDS = 15
 # A batch ends at whichever comes first, where the driver lets us tell.

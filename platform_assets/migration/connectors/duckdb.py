@@ -13,7 +13,7 @@ from platform_assets.migration.connectors.connector import BATCH_ROWS, existing
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, ValueKind
 from platform_assets.migration.connectors.sql import SQLConnector
 from platform_assets.migration.snapshot.canonical import Reading
-from platform_assets.migration.snapshot.transformations.calculator import sealed
+from platform_assets.migration.snapshot.transformations.evaluator import sealed
 
 _NESTED = re.compile(r"(STRUCT|MAP|UNION)\(.*|.*\]", re.S)
 _KINDS: dict[str, ValueKind] = {

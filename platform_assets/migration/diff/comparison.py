@@ -17,13 +17,15 @@ import duckdb
 
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.queries import read_parquet
-from platform_assets.migration.checks.findings import SAMPLES, Sample, Severity
-from platform_assets.migration.config.migration_config import Config, TableConfig, Thresholds
+from platform_assets.migration.config.migration_config import Config
+from platform_assets.migration.config.tables import TableConfig
+from platform_assets.migration.config.thresholds import Thresholds
 from platform_assets.migration.connectors.metadata import closest
 from platform_assets.migration.diff import differences
+from platform_assets.migration.findings import SAMPLES, Sample, Severity
 from platform_assets.migration.snapshot.pairing import Pair, Pairing
 from platform_assets.migration.snapshot.table_snapshot import SIDES, Snapshot
-from platform_assets.migration.snapshot.transformations.calculator import sealed
+from platform_assets.migration.snapshot.transformations.evaluator import sealed
 
 SHOWN_CHARACTERS = 200
 # DuckDB needs about this much for each of its threads.

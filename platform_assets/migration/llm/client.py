@@ -7,10 +7,10 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, Field, SecretStr, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from platform_assets.core.errors import CouldNotRun
-from platform_assets.migration.config.parts import Name, Part
+from platform_assets.migration.config.llm import LlmConfig
 
 MAX_REPLY_BYTES = 2**20
 _PROVIDERS = {
@@ -20,17 +20,6 @@ _PROVIDERS = {
 }
 
 Reply = TypeVar("Reply", bound=BaseModel)
-
-
-class LlmConfig(Part):
-    provider: str = "openrouter"  # Any other name means a server that speaks OpenAI's protocol, at base_url.
-    model: Name
-    base_url: str | None = Field(default=None, pattern=r"^https?://")
-    api_key: SecretStr | None = None
-    max_tokens: int = Field(default=4096, ge=1)
-    temperature: float | None = Field(default=0, ge=0)
-    timeout_seconds: float = Field(default=30, gt=0)
-    send_row_values: bool = False
 
 
 class NoAnswer(Exception):

@@ -7,9 +7,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from platform_assets.migration.checks.findings import Finding
-from platform_assets.migration.config.migration_config import FAMILIES
+from platform_assets.migration.config.families import FAMILIES
 from platform_assets.migration.connectors.metadata import folded
+from platform_assets.migration.findings import Finding
 from platform_assets.migration.llm.client import Model, NoAnswer, Reply
 from platform_assets.migration.run.record import Explanation, Run
 

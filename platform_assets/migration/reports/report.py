@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from platform_assets.core.wording import counted, listed
-from platform_assets.migration.checks.findings import Finding
-from platform_assets.migration.config.migration_config import FAMILIES, STAGES
+from platform_assets.migration.config.families import FAMILIES, STAGES
+from platform_assets.migration.findings import Finding
 from platform_assets.migration.repair.script import Repair
 from platform_assets.migration.run.record import Run
 

@@ -3,30 +3,13 @@
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from pydantic import SecretStr, field_validator
-
 from platform_assets.core.wording import counted, printable
-from platform_assets.migration.checks.findings import Severity
-from platform_assets.migration.config.parts import Part
+from platform_assets.migration.findings import Severity
 
 if TYPE_CHECKING:
     from platform_assets.migration.run.record import Run
 
 SHOWN = 15
-
-
-class Notifications(Part):
-    slack_webhook: SecretStr | None = None
-    alert_on: tuple[Severity, ...] = ("HIGH", "MEDIUM")
-
-    @field_validator("alert_on", mode="before")
-    @classmethod
-    def _in_any_case(cls, given: object) -> object:
-        return (
-            [str(each).upper() for each in ([given] if isinstance(given, str) else given)]
-            if isinstance(given, str | list)
-            else given
-        )
 
 
 def alert(run: "Run", alert_on: tuple[Severity, ...]) -> str | None:

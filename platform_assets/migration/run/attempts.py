@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
-from platform_assets.migration.config.migration_config import STAGES
+from platform_assets.migration.config.families import STAGES
 from platform_assets.migration.run.record import Run
 
 # Later rules rest on these, so they hold only for the reading that they were made on.

@@ -16,8 +16,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from platform_assets.core.errors import CouldNotRun
-from platform_assets.migration.checks.findings import Result
-from platform_assets.migration.config.migration_config import STAGES
+from platform_assets.migration.config.families import STAGES
+from platform_assets.migration.findings import Result
 from platform_assets.migration.run import gates
 from platform_assets.migration.run.attempts import Attempt
 from platform_assets.migration.run.record import Run, TableRecord

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from platform_assets.core.wording import counted
-from platform_assets.migration.config.migration_config import STAGES
+from platform_assets.migration.config.families import STAGES
 from platform_assets.migration.llm.questions import Adviser
 from platform_assets.migration.run.record import Gate, Run
 

@@ -3,7 +3,8 @@
 from platform_assets.core import limits
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import listed
-from platform_assets.migration.config.migration_config import FAMILIES, Config
+from platform_assets.migration.config.families import FAMILIES
+from platform_assets.migration.config.migration_config import Config
 from platform_assets.migration.connectors.metadata import closest
 from platform_assets.migration.llm.questions import Adviser
 from platform_assets.migration.run.record import Plan, Request

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from platform_assets.migration.checks.findings import RANK, Finding, Result, Severity
 from platform_assets.migration.diff.causes import Cause
+from platform_assets.migration.findings import RANK, Finding, Result, Severity
 
 FORMAT = 1
 PASSED, FAILED, BLOCKED, PAUSED, COULD_NOT_RUN = range(5)

@@ -13,12 +13,12 @@ import pyarrow as pa
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import counted
 from platform_assets.migration.checks import rules_for
-from platform_assets.migration.checks.findings import Finding, Result
 from platform_assets.migration.checks.rule import Rule
 from platform_assets.migration.config.migration_config import Config
 from platform_assets.migration.connectors.connector import cause_of
-from platform_assets.migration.diff import causes, differences
+from platform_assets.migration.diff import cause_detection, differences
 from platform_assets.migration.diff.comparison import Comparison
+from platform_assets.migration.findings import Finding, Result
 from platform_assets.migration.repair.dialects import DIALECTS, Dialect
 from platform_assets.migration.repair.statements import Writer
 from platform_assets.migration.run.record import Run, TableRecord
@@ -105,7 +105,7 @@ class Checker:
     def _keep_differences(self, name: str, table: Comparison) -> None:
         record = self.run.tables[name]
         record.differences, record.file = sum(count for count, _ in table.counts.values()), None
-        record.causes = causes.find(table)
+        record.causes = cause_detection.find(table)
         if record.differences:
             # Named by content, so that a record on disk never points at another attempt's differences.
             record.file = f"{_file_name(name, repr(table.counts))}.parquet"

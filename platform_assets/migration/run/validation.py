@@ -11,7 +11,9 @@ from typing import Any, Literal
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.core.state import open_state
-from platform_assets.migration.config.migration_config import STAGES, Config, load, name_of
+from platform_assets.migration.config.families import STAGES
+from platform_assets.migration.config.loading import load, name_of
+from platform_assets.migration.config.migration_config import Config
 from platform_assets.migration.connectors import connector_for
 from platform_assets.migration.connectors.sql import SQLConnector
 from platform_assets.migration.llm.client import Model

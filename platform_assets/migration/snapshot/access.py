@@ -6,7 +6,8 @@ from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.core.wording import listed
 from platform_assets.migration import entry_points
 from platform_assets.migration.config.expressions import Expression
-from platform_assets.migration.config.migration_config import Config, TableConfig
+from platform_assets.migration.config.migration_config import Config
+from platform_assets.migration.config.tables import TableConfig
 from platform_assets.migration.connectors import connector_for
 from platform_assets.migration.connectors.connector import Connector, cause_of
 

@@ -9,7 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from platform_assets.migration import entry_points
-from platform_assets.migration.config.migration_config import Config, TableConfig
+from platform_assets.migration.config.migration_config import Config
+from platform_assets.migration.config.tables import TableConfig
 from platform_assets.migration.connectors import connector_for
 from platform_assets.migration.connectors.connector import Connector
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, closest

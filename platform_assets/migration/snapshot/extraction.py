@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from platform_assets.migration.config.expressions import Expression
-from platform_assets.migration.config.migration_config import BusinessRule
+from platform_assets.migration.config.tables import BusinessRule
 from platform_assets.migration.connectors.connector import Connector, cause_of
 from platform_assets.migration.connectors.metadata import ColumnMetadata
 from platform_assets.migration.connectors.sql import Hashes, HashingConnector

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from platform_assets.core.errors import ConfigError
-from platform_assets.migration.config.migration_config import TableConfig
+from platform_assets.migration.config.tables import TableConfig
 from platform_assets.migration.config.transformations import ColumnTransformation
 from platform_assets.migration.connectors.metadata import (
     TEMPORAL,

@@ -13,7 +13,7 @@ from platform_assets.ingestion.inbox import incoming
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.outcome import IN_FLIGHT
 from platform_assets.ingestion.sources.source import Source
-from platform_assets.migration.config import migration_config
+from platform_assets.migration.config import loading
 from platform_assets.migration.snapshot.access import check_access
 from platform_assets.notifications import email, outbox
 from platform_assets.notifications.notification import NotSent
@@ -106,7 +106,7 @@ def _broker(project: Project) -> Iterator[Said]:
 
 
 def _migration(project: Project, path: Path) -> Iterator[Said]:
-    read = migration_config.load(path, project.variables, project=project.root)
+    read = loading.load(path, project.variables, project=project.root)
     yield from (("warning", each) for each in read.warnings)
     check_access(read, read.by_label.values())
     yield "ok", f"Both databases answer, and the source has its {counted(len(read.by_label), 'table')}."

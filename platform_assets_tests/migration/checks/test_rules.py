@@ -3,7 +3,8 @@
 import pytest
 
 from platform_assets.migration.checks import rules_for
-from platform_assets.migration.config.migration_config import FAMILIES, outline
+from platform_assets.migration.config.families import FAMILIES
+from platform_assets.migration.config.loading import outline
 
 TABLE = """
     create table t (id int primary key, email text, code text, tier text, n int, note text, updated_at timestamp);

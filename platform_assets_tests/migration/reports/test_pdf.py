@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 from pypdf import PdfReader
 
-from platform_assets.migration.checks.findings import Finding, Result
-from platform_assets.migration.config.migration_config import FAMILIES
+from platform_assets.migration.config.families import FAMILIES
+from platform_assets.migration.findings import Finding, Result
 from platform_assets.migration.reports import pdf, report, report_files
 from platform_assets.migration.run.record import Decision, Plan, Request, Run, TableRecord
 

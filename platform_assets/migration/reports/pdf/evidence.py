@@ -4,7 +4,7 @@ from os.path import commonprefix
 
 from reportlab.platypus import Flowable, KeepTogether
 
-from platform_assets.migration.checks.findings import Sample
+from platform_assets.migration.findings import Sample
 from platform_assets.migration.reports.pdf import facts
 from platform_assets.migration.reports.pdf.blocks import Blocks, badge, grid, heading, the_rest
 from platform_assets.migration.reports.pdf.facts import Document, Part

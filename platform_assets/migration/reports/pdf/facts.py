@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any
 
 from platform_assets.core.wording import listed
-from platform_assets.migration.checks.findings import RANK
+from platform_assets.migration.findings import RANK
 
 Document = dict[str, Any]
 Part = dict[str, Any]

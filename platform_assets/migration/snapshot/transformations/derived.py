@@ -14,7 +14,7 @@ from platform_assets.migration.connectors import arrow
 from platform_assets.migration.connectors.duckdb import kind_of, text_of
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
 from platform_assets.migration.snapshot.canonical import Reading, spell
-from platform_assets.migration.snapshot.transformations.calculator import Calculator
+from platform_assets.migration.snapshot.transformations.evaluator import Calculator
 
 Batches = Iterator[Sequence[pl.Series]]
 

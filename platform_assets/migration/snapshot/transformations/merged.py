@@ -13,7 +13,7 @@ from platform_assets.migration.connectors.connector import BATCH_ROWS, Connector
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, closest
 from platform_assets.migration.snapshot.canonical import Reading
 from platform_assets.migration.snapshot.local_copy import write_copy
-from platform_assets.migration.snapshot.transformations.calculator import sealed
+from platform_assets.migration.snapshot.transformations.evaluator import sealed
 
 
 class Merged(Connector):

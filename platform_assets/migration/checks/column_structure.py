@@ -3,17 +3,15 @@
 from typing import TYPE_CHECKING
 
 from platform_assets.core.wording import listed
-from platform_assets.migration.checks.findings import Finding
-from platform_assets.migration.checks.rule import Said, percent, rule, shown
-from platform_assets.migration.checks.table_profile import null_shifts
+from platform_assets.migration.checks.rule import Said, rule
 from platform_assets.migration.connectors.metadata import NUMBERS, TEMPORAL, TEXTS, ValueKind
+from platform_assets.migration.findings import Finding
 
 if TYPE_CHECKING:
     from platform_assets.migration.diff.comparison import Comparison
     from platform_assets.migration.snapshot.pairing import Pair
 
 FAMILY = "column_profiling"
-MAX_CATEGORIES = 200
 
 # What a value of the source's kind can lose in the target's, now or in a later row.
 _LOSSES: dict[tuple[ValueKind, ValueKind], str] = {
@@ -22,10 +20,6 @@ _LOSSES: dict[tuple[ValueKind, ValueKind], str] = {
     ("float", "real"): "digits",
     ("timestamp", "date"): "its time of day",
     ("text", "char"): "its trailing spaces",
-}
-_AS_NUMBER = {
-    **dict.fromkeys(("number", "real"), "try_cast({} as double)"),
-    **dict.fromkeys(("date", "timestamp"), "epoch(try_cast({} as timestamp))"),
 }
 
 
@@ -104,72 +98,3 @@ def _loss(pair: "Pair", has_few_types: bool) -> str | None:
     if pair.target.kind in TEXTS and pair.source.kind in NUMBERS | TEMPORAL | {"boolean", "time"}:
         return None if has_few_types else "its type"
     return _LOSSES.get((pair.source.kind, pair.target.kind))
-
-
-@rule(FAMILY)
-def null_change(table: "Comparison") -> Said:
-    """No column's share of NULLs has fallen by more than null_rate_delta_pct points."""
-    return null_shifts(table, rising=False)
-
-
-@rule(FAMILY)
-def cardinality(table: "Comparison") -> Said:
-    """Each column has as many distinct values, within cardinality_change_pct."""
-    for pair in table.unequal:
-        was, now = table.distinct(pair)
-        if (change := percent(abs(now - was), was)) > table.limits.cardinality_change_pct:
-            yield Finding(
-                severity="MEDIUM",
-                column=pair.name,
-                count=now,
-                message=f"Its distinct values went from {was:,} to {now:,}, a change of {shown(change)}.",
-                advice="Fewer points to values that were cut, rounded or merged; more, to rows that the source lacks.",
-            )
-
-
-@rule(FAMILY)
-def distribution(table: "Comparison") -> Said:
-    """No column's values have drifted: Kolmogorov-Smirnov for numbers and times, chi-squared for categories."""
-    for pair in table.unequal:
-        if pair.form in _AS_NUMBER:
-            test, chance = "Kolmogorov-Smirnov", _kolmogorov_smirnov(table, _AS_NUMBER[pair.form].format(pair.slot))
-        elif max(table.distinct(pair)) <= MAX_CATEGORIES:
-            test, chance = "chi-squared", _chi_squared(table, pair.slot)
-        else:
-            continue
-        if chance < table.limits.distribution_drift_pvalue:
-            yield Finding(
-                severity="MEDIUM",
-                column=pair.name,
-                message=f"Its values are distributed differently ({test}, p = {chance:.2g}).",
-                advice="Look for a change of unit, time zone or code, or a range of rows that is missing.",
-            )
-
-
-def _tallies(value: str) -> str:
-    both = f"select {value} as v, true as is_source from source union all select {value}, false from target"
-    return f"select v, count(*) filter (is_source) as s, count(*) filter (not is_source) as t from ({both}) where v is not null group by v"
-
-
-def _kolmogorov_smirnov(table: "Comparison", value: str) -> float:
-    from scipy.special import kolmogorov
-
-    n, m = (table.value(f"select count({value}) from {side}") for side in ("source", "target"))
-    if not n or not m:
-        return 1
-    # Each value moves the gap between the two cumulative shares, by whole steps of 1 / (n * m).
-    steps = f"select {value} as v, {m}::bigint as step from source union all select {value}, {-n} from target"
-    gap = table.value(
-        f"select max(abs(gap)) from (select sum(step) over (order by v) as gap from ({steps}) where v is not null)"
-    )
-    return float(kolmogorov(gap / (n * m) * (n * m / (n + m)) ** 0.5))
-
-
-def _chi_squared(table: "Comparison", value: str) -> float:
-    from scipy.special import chdtrc
-
-    tallies = [counts for _, *counts in table.ask(_tallies(value))]
-    n, m = sum(s for s, _ in tallies), sum(t for _, t in tallies)
-    if len(tallies) < 2 or not n or not m:
-        return 1
-    return float(chdtrc(len(tallies) - 1, sum((s * m - t * n) ** 2 / (n * m * (s + t)) for s, t in tallies)))

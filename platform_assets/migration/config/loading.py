@@ -1,0 +1,60 @@
+"""Reads a migration's YAML file: whole for a run, or in outline for Dagster's definitions."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from platform_assets.core.config.config_file import read_config
+from platform_assets.core.errors import ConfigError
+from platform_assets.core.wording import describe_errors
+from platform_assets.migration.config.endpoint import FILE_TYPES
+from platform_assets.migration.config.migration_config import Config, Outline
+from platform_assets.migration.config.variables import place_of
+
+
+def name_of(path: Path, project: Path) -> str:
+    """How runs name a config: from the project's folder if it lies there, and so alike on every machine."""
+    whole = project / path
+    return (whole.relative_to(project) if whole.is_relative_to(project) else whole).as_posix()
+
+
+def load(path: Path, variables: Mapping[str, str], schema: str | None = None, project: Path | None = None) -> Config:
+    """`schema` takes the place of every table's own, in the target."""
+    if not path.is_file():
+        raise ConfigError(f"There is no config {path}. Check the path.")
+    try:
+        config = Config.model_validate(read_config(path, variables))
+    except ValidationError as error:
+        raise ConfigError(f"{path.name}: {describe_errors(error)}.") from None
+    changes: dict[str, Any] = {
+        side: each.model_copy(update={"database": str(place_of(str(each.database), path.parent))})
+        for side, each in (("source", config.source), ("target", config.target))
+        if each.type in FILE_TYPES
+    }
+    if schema:
+        changes["tables"] = tuple(table.model_copy(update={"schema_name": schema}) for table in config.tables)
+        if len({table.name for table in config.tables}) < len(config.tables):
+            raise ConfigError(f"{path.name} has tables of one name in two schemas, so --schema cannot be used with it.")
+    config._project = project
+    return config.model_copy(update=changes)
+
+
+class _AnyVariable(dict[str, str]):
+    def __contains__(self, name: object) -> bool:
+        return True
+
+    def __missing__(self, name: str) -> str:
+        return ""
+
+
+def outline(path: Path, variables: Mapping[str, str]) -> Outline:
+    """A variable that is not set is no fault yet: the run will name it."""
+    given = read_config(path, _AnyVariable(variables))
+    if isinstance(given, dict):
+        given = {name: value for name, value in given.items() if name in Outline.model_fields}
+    try:
+        return Outline.model_validate(given)
+    except ValidationError as error:
+        raise ConfigError(f"{path.name}: {describe_errors(error)}.") from None
