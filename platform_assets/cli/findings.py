@@ -51,7 +51,7 @@ def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
         *[report.root_cause(run, "\n- ")] * bool(report.causes_of(run)),
         *run.llm_notes,
         *dict.fromkeys(
-            f"{each.table}: {each.advice}" for each in run.standing("HIGH")[:5] if not report.causes_of(run)
+            f"{each.table}: {each.advice}" for each in run.unresolved("HIGH")[:5] if not report.causes_of(run)
         ),
     ]
     said += [

@@ -1,15 +1,19 @@
 """What a check says about a table."""
 
 import hashlib
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from platform_assets.storage.full_disk import is_full
 
 Severity = Literal["HIGH", "MEDIUM", "LOW"]
 RANK: dict[Severity, int] = {"HIGH": 3, "MEDIUM": 2, "LOW": 1}
 SAMPLES = 10
 
 Sample = dict[str, str | int | None]
+# Errors that come from the surroundings, and say nothing about the data. Any other error has no kind.
+ErrorKind = Literal["unreadable_table", "disk_full"]
 
 
 class Finding(BaseModel):
@@ -48,6 +52,17 @@ class Result(BaseModel):
     findings: list[Finding] = []
     notes: list[str] = []  # What a reader should know even so: a tolerance that was used, or why it does not apply.
     error: str | None = None  # Why it could not run. That is never a pass.
+    error_kind: ErrorKind | None = Field(default=None, exclude_if=lambda kind: kind is None)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _add_kind_to_older_record(cls, stored: Any) -> Any:
+        """Earlier releases stored only an error's message, so that is where its kind has to be read from."""
+        if not isinstance(stored, dict) or not stored.get("error") or "error_kind" in stored:
+            return stored
+        if str(stored["error"]).startswith(f"{stored.get('table')} could not be read"):
+            return stored | {"error_kind": "unreadable_table"}
+        return stored | {"error_kind": "disk_full" if is_full(stored["error"]) else None}
 
     @property
     def passed(self) -> bool:

@@ -11,21 +11,11 @@ from platform_assets.migration.connectors.connector import Connector
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
 from platform_assets.migration.diff.comparison import Comparison
 from platform_assets.migration.findings import Finding
-from platform_assets.migration.snapshot.canonical import Reading
+from platform_assets.migration.snapshot.canonical import ColumnReading
 
-# The names that these two were first published under.
+# The names that these three were first published under.
 Column = ColumnMetadata
 Table = TableMetadata
+Reading = ColumnReading
 
-__all__ = [
-    "Column",
-    "ColumnMetadata",
-    "Comparison",
-    "Connector",
-    "Endpoint",
-    "Finding",
-    "Reading",
-    "Table",
-    "TableMetadata",
-    "rule",
-]
+__all__ = ["Column", "Comparison", "Connector", "Endpoint", "Finding", "Reading", "Table", "rule"]

@@ -108,7 +108,7 @@ class Shelf:
 
     def summaries(self) -> list[dict[str, Any]]:
         """The latest first. One damaged record does not hide the others: its own page says what is wrong."""
-        found, stamps = [], self._ledger.stamps()
+        found, stamps = [], self._ledger.versions()
         for run_id in {*stamps, *self._launches.ids(), *(p.stem for p in self._reports.glob("*.json"))}:
             with suppress(Refusal, CouldNotRun, FileNotFoundError):
                 found.append(self._summary(run_id, stamps.get(run_id)))

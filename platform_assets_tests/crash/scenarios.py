@@ -237,7 +237,7 @@ class FirstValidation(Scenario):
 
     def seen(self):
         run_store = open_run_store(project := self.home.project)
-        runs = [run for run in map(run_store.read, run_store.stamps()) if run.state != "running" and not run.errors]
+        runs = [run for run in map(run_store.read, run_store.versions()) if run.state != "running" and not run.errors]
         reports = [json.loads(path.read_bytes()) for path in project.reports.glob("*.json")]
         assert all(PdfReader(path, strict=True).pages for path in project.reports.glob("*.pdf"))
         return {
@@ -265,5 +265,5 @@ class SignOff(FirstValidation):
     @staticmethod
     def work(home, by="lead"):
         validation = Validation(home.project, run_store := open_run_store(home.project))
-        with validation.resuming(next(iter(run_store.stamps())), "approved", by, "known", {}) as begun:
+        with validation.resuming(next(iter(run_store.versions())), "approved", by, "known", {}) as begun:
             return _told(validation.finish(*begun))

@@ -13,7 +13,7 @@ from platform_assets.defs.migration.specs import migration_at
 from platform_assets.defs.steps import Outcomes
 from platform_assets.migration.diff import differences
 from platform_assets.migration.run import distributed
-from platform_assets.migration.run.distributed import Spread
+from platform_assets.migration.run.distributed import DistributedValidation
 from platform_assets.services.migration import slack
 from platform_assets.services.migration.run_store import open_run_store
 from platform_assets_tests.home import Home
@@ -70,7 +70,7 @@ def test_steps_give_the_embedded_results_at_a_blocked_gate_and_after_its_sign_of
 
 def test_a_selection_checks_only_its_own_tables(move):
     assert launch(move.home, selection=[dg.AssetKey(["migration", "move", "b"])]).success
-    assert [move.run_store.read(run_id).plan.tables for run_id in move.run_store.stamps()] == [["b"]]
+    assert [move.run_store.read(run_id).plan.tables for run_id in move.run_store.versions()] == [["b"]]
 
 
 @pytest.mark.parametrize("config", [{}, {"run_id": "r"}])
@@ -84,8 +84,8 @@ def test_steps_that_start_again_double_nothing(move, monkeypatch, config):
 
         return cut_short
 
-    for name in ("hand_out", "check", "gather", "clear"):
-        monkeypatch.setattr(Spread, name, dying_once(getattr(Spread, name), iter([True])))
+    for name in ("dispatch", "check", "gather", "clear"):
+        monkeypatch.setattr(DistributedValidation, name, dying_once(getattr(DistributedValidation, name), iter([True])))
     monkeypatch.setattr(slack, "tell", lambda project, run, told=(told := []): told.append(run.run_id))
     move.target.run(CHANGED_CELL)
     result = launch(move.home, force=True, **config)
@@ -99,7 +99,7 @@ def test_steps_that_start_again_double_nothing(move, monkeypatch, config):
 
 def test_the_notes_of_a_failed_run_are_kept_for_a_while_and_then_cleared(move, monkeypatch):
     with monkeypatch.context() as failing:
-        failing.setattr(Spread, "gather", lambda *_: 1 / 0)
+        failing.setattr(DistributedValidation, "gather", lambda *_: 1 / 0)
         assert not launch(move.home).success
     left = move.run_store.files.names("migration_steps")
     assert (len(left), launch(move.home).success, move.run_store.files.names("migration_steps")) == (4, True, left)

@@ -16,19 +16,19 @@ from platform_assets.services.migration import slack
 from platform_assets.storage.locks import local_lock
 
 if TYPE_CHECKING:
-    from platform_assets.migration.run.distributed import Spread
+    from platform_assets.migration.run.distributed import DistributedValidation
 
 # Each step loads the definitions again, which takes longer than checking a small table.
 MOST_STEPS = 16
 _AFTER = {"after": dg.In(dg.Nothing)}
 
 
-def _spread(context: dg.OpExecutionContext, migration: Migration, project: Project) -> "Spread":
-    from platform_assets.migration.run.distributed import Spread
+def _spread(context: dg.OpExecutionContext, migration: Migration, project: Project) -> "DistributedValidation":
+    from platform_assets.migration.run.distributed import DistributedValidation
 
     # By the first run's id, so that a run repeated from its failure keeps the tables that were done.
     key = f"{context.run.root_run_id or context.run.run_id}-{migration.name}"
-    return Spread(validation_in(context, migration, project), migration.path, key)
+    return DistributedValidation(validation_in(context, migration, project), migration.path, key)
 
 
 def _begin(migration: Migration) -> dg.OpDefinition:
@@ -45,7 +45,7 @@ def _begin(migration: Migration) -> dg.OpDefinition:
             if not config.run_id and (launch := context.instance.get_run_record_by_id(context.run.run_id)):
                 config = config.model_copy(update={"run_id": spread.new_id(launch.create_timestamp)})
             with attempt_of(spread.validation, context, migration, config) as (attempt, _):
-                spread.hand_out(attempt)
+                spread.dispatch(attempt)
 
     return begin
 

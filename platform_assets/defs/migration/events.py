@@ -133,7 +133,7 @@ def described(project: Project, run: Run) -> dict[str, Any]:
                 for c in causes[:20]
             ]
         )
-    if standing := run.standing():
+    if standing := run.unresolved():
         said["findings"] = table([{"severity": f.severity, "check": f.rule, "finding": str(f)} for f in standing[:50]])
     if run.errors:
         said["could_not_run"] = table([{"table": e.table, "check": e.rule, "cause": e.error} for e in run.errors[:50]])

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from platform_assets.core.wording import listed
-from platform_assets.migration.checks.rule import Said, rule
+from platform_assets.migration.checks.rule import CheckOutput, rule
 from platform_assets.migration.connectors.metadata import NUMBERS, TEMPORAL, TEXTS, ValueKind
 from platform_assets.migration.findings import Finding
 
@@ -24,7 +24,7 @@ _LOSSES: dict[tuple[ValueKind, ValueKind], str] = {
 
 
 @rule(FAMILY, needs="columns")
-def columns_present(table: "Comparison") -> Said:
+def columns_present(table: "Comparison") -> CheckOutput:
     """Each column of the source is in the target, under column_map and skip_columns, and the target has no other."""
     pairing = table.pairing
     strays = f" The target's unpaired columns: {listed([c.name for c in pairing.unexpected])}." * bool(
@@ -60,7 +60,7 @@ def columns_present(table: "Comparison") -> Said:
 
 
 @rule(FAMILY, needs="columns")
-def column_types(table: "Comparison") -> Said:
+def column_types(table: "Comparison") -> CheckOutput:
     """Each column's type in the target can hold what the source's does."""
     for pair in table.pairing.pairs:
         source, target = pair.source, pair.target

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from platform_assets.migration.checks.rule import Said, percent, rule, shown
+from platform_assets.migration.checks.rule import CheckOutput, percent, rule, shown
 from platform_assets.migration.checks.table_values import null_shifts
 from platform_assets.migration.findings import Finding
 
@@ -19,13 +19,13 @@ _AS_NUMBER = {
 
 
 @rule(FAMILY)
-def null_change(table: "Comparison") -> Said:
+def null_change(table: "Comparison") -> CheckOutput:
     """No column's share of NULLs has fallen by more than null_rate_delta_pct points."""
     return null_shifts(table, rising=False)
 
 
 @rule(FAMILY)
-def cardinality(table: "Comparison") -> Said:
+def cardinality(table: "Comparison") -> CheckOutput:
     """Each column has as many distinct values, within cardinality_change_pct."""
     for pair in table.unequal:
         was, now = table.distinct(pair)
@@ -40,7 +40,7 @@ def cardinality(table: "Comparison") -> Said:
 
 
 @rule(FAMILY)
-def distribution(table: "Comparison") -> Said:
+def distribution(table: "Comparison") -> CheckOutput:
     """No column's values have drifted: Kolmogorov-Smirnov for numbers and times, chi-squared for categories."""
     for pair in table.unequal:
         if pair.form in _AS_NUMBER:
@@ -80,7 +80,7 @@ def _kolmogorov_smirnov(table: "Comparison", value: str) -> float:
 def _chi_squared(table: "Comparison", value: str) -> float:
     from scipy.special import chdtrc
 
-    tallies = [counts for _, *counts in table.ask(_tallies(value))]
+    tallies = [counts for _, *counts in table.query(_tallies(value))]
     n, m = sum(s for s, _ in tallies), sum(t for _, t in tallies)
     if len(tallies) < 2 or not n or not m:
         return 1

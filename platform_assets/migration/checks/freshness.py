@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
-from platform_assets.migration.checks.rule import Said, rule
+from platform_assets.migration.checks.rule import CheckOutput, rule
 from platform_assets.migration.findings import Finding
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ def latest(table: "Comparison", column: "Pair") -> tuple[datetime | None, dateti
 
 
 @rule("freshness")
-def fresh(table: "Comparison") -> Said:
+def fresh(table: "Comparison") -> CheckOutput:
     """The target's latest row is within sla_freshness_hours of the source's."""
     hours, column = table.table.sla_freshness_hours or 0, table.pairing.newest
     if not column:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from platform_assets.core.wording import counted
-from platform_assets.migration.checks.rule import Said, rule
+from platform_assets.migration.checks.rule import CheckOutput, rule
 from platform_assets.migration.findings import SAMPLES, Finding, Sample
 
 if TYPE_CHECKING:
@@ -30,18 +30,18 @@ def _texts(table: "Comparison") -> Iterator["Pair"]:
     """Each text column that holds something new, which the view `new_values` then lists."""
     for pair in table.unequal:
         if pair.form in ("text", "trimmed"):
-            table.ask(
+            table.query(
                 f"""create table if not exists new_{pair.slot} as
                 select distinct {pair.slot} as v from target_suspects where length(v) <= {LONGEST}
                 and v not in (select {pair.slot} from source semi join target_suspects using ({pair.slot}))"""
             )
-            table.ask(f"create or replace view new_values as from new_{pair.slot}")
+            table.query(f"create or replace view new_values as from new_{pair.slot}")
             if table.value("select count(*) from new_values"):
                 yield pair
 
 
 @rule(FAMILY)
-def format_consistency(table: "Comparison") -> Said:
+def format_consistency(table: "Comparison") -> CheckOutput:
     """Where the source's values share a format (email, URL, UUID, phone or a fixed code), the target's new ones have it too."""
     for pair in _texts(table):
         sample = f"(select {pair.slot} as v from source where v is not null order by hash(v) limit 2000)"
@@ -49,7 +49,7 @@ def format_consistency(table: "Comparison") -> Said:
         shape = table.value(f"select mode({_SHAPE.format('v')} order by v) from {sample}")
         if shape and "9" in shape and len(shape) <= 40:
             tests[f"a code like {shape}"] = f"{_SHAPE.format('v')} = '{shape.replace(chr(39), chr(39) * 2)}'"
-        shares = table.ask(f"select {', '.join(f'avg(({test})::int)' for test in tests.values())} from {sample}")[0]
+        shares = table.query(f"select {', '.join(f'avg(({test})::int)' for test in tests.values())} from {sample}")[0]
         name = next((name for name, share in zip(tests, shares, strict=True) if (share or 0) >= USUAL), None)
         if name and (count := table.value(f"select count(*) from new_values where not {tests[name]}")):
             yield Finding(
@@ -63,7 +63,7 @@ def format_consistency(table: "Comparison") -> Said:
 
 
 @rule(FAMILY)
-def near_duplicates(table: "Comparison") -> Said:
+def near_duplicates(table: "Comparison") -> CheckOutput:
     """No new value of the target is nearly the same as another there, by fuzzy_duplicate_threshold."""
     from rapidfuzz.distance import Indel
 
@@ -75,7 +75,7 @@ def near_duplicates(table: "Comparison") -> Said:
         near = ", ".join(f"{step}(v, {n}) over sorted" for step in ("lag", "lead") for n in range(1, NEIGHBOURS + 1))
         similar: dict[str, Sample] = {}
         for order in ("lower(v)", "reverse(lower(v))"):
-            for value, others in table.ask(
+            for value, others in table.query(
                 f"""select v, others from (
                     select v, [{near}] as others from (select distinct {pair.slot} as v from target where length(v) <= {LONGEST})
                     window sorted as (order by {order}, v)
@@ -101,7 +101,7 @@ def near_duplicates(table: "Comparison") -> Said:
 
 
 @rule(FAMILY)
-def edit_distance(table: "Comparison") -> Said:
+def edit_distance(table: "Comparison") -> CheckOutput:
     """No text is just a few edits from the source's, within levenshtein_max_distance, as after trimming or re-encoding."""
     from rapidfuzz.distance import Levenshtein
 

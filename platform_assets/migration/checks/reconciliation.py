@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from platform_assets.core.wording import counted
 from platform_assets.migration.checks.freshness import latest
-from platform_assets.migration.checks.rule import Said, rule
+from platform_assets.migration.checks.rule import CheckOutput, rule
 from platform_assets.migration.findings import Finding, Severity
 
 if TYPE_CHECKING:
@@ -15,7 +15,9 @@ FAMILY = "reconciliation"
 _ORDER = "order by try_cast(key as hugeint), key"
 
 
-def _rows(table: "Comparison", kind: str, severity: Severity, said: str, advice: str, shown: str = "key") -> Said:
+def _rows(
+    table: "Comparison", kind: str, severity: Severity, said: str, advice: str, shown: str = "key"
+) -> CheckOutput:
     if found := table.counts.get((kind, None)):
         samples = table.samples(f"select {shown} from differences where kind = ? {_ORDER}", kind)
         message = said.format(rows=counted(found[0], "row"), keys=counted(found[0], "key"))
@@ -30,7 +32,7 @@ def _rows(table: "Comparison", kind: str, severity: Severity, said: str, advice:
 
 
 @rule(FAMILY)
-def missing_rows(table: "Comparison") -> Said:
+def missing_rows(table: "Comparison") -> CheckOutput:
     """Every row of the source is in the target."""
     return _rows(
         table, "missing", table.of_a_lost_row, "The target lacks {rows} of the source.", "Copy the missing rows again."
@@ -38,21 +40,21 @@ def missing_rows(table: "Comparison") -> Said:
 
 
 @rule(FAMILY)
-def extra_rows(table: "Comparison") -> Said:
+def extra_rows(table: "Comparison") -> CheckOutput:
     """The target has no row that the source lacks."""
     advice = "Remove the extra rows, unless they were written there on purpose. Deletes in the source may not have been carried over."
     return _rows(table, "extra", table.of_a_lost_row, "The target has {rows} that the source lacks.", advice)
 
 
 @rule(FAMILY)
-def duplicate_rows(table: "Comparison") -> Said:
+def duplicate_rows(table: "Comparison") -> CheckOutput:
     """No key is in the target more often than in the source."""
     said, advice = "The target has {keys} more often than the source.", "Remove the copies. A load may have run twice."
     return _rows(table, "duplicate", "HIGH", said, advice, "key, source_value as in_source, target_value as in_target")
 
 
 @rule(FAMILY)
-def cell_values(table: "Comparison") -> Said:
+def cell_values(table: "Comparison") -> CheckOutput:
     """Each cell means exactly what the source's does."""
     for (kind, column), (count, digest) in table.counts.items():
         if kind == "changed":
@@ -81,7 +83,7 @@ def cell_values(table: "Comparison") -> Said:
         yield f"The hashes ({algorithm}) of {differing:,} of {counted(buckets, 'bucket')} differed. Those were compared by value."
 
 
-def _transformations(table: "Comparison") -> Said:
+def _transformations(table: "Comparison") -> CheckOutput:
     for pair in table.pairing.pairs:
         if (made := pair.transformation) and ("changed", pair.name) not in table.counts:
             near = table.tolerated.get(pair.name)
@@ -107,7 +109,7 @@ def _transformations(table: "Comparison") -> Said:
 
 
 @rule(FAMILY)
-def cdc_lag(table: "Comparison") -> Said:
+def cdc_lag(table: "Comparison") -> CheckOutput:
     """The target's latest row is within cdc_lag_max_minutes of the source's."""
     if not (column := table.pairing.newest):
         yield "No column tells when a row was written, so lag is not measured. timestamp_column can name one."

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from platform_assets.migration.diff.comparison import Comparison
 
 # Text among the findings is a note, which fails nothing.
-Said = Iterable[Finding | str]
-Check = Callable[["Comparison"], Said]
+CheckOutput = Iterable[Finding | str]
+Check = Callable[["Comparison"], CheckOutput]
 
 
 @dataclass(frozen=True)

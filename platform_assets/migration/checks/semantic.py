@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.wording import counted
 from platform_assets.migration import entry_points
-from platform_assets.migration.checks.rule import Rule, Said
+from platform_assets.migration.checks.rule import CheckOutput, Rule
 from platform_assets.migration.config.tables import BusinessRule, TableConfig
 from platform_assets.migration.findings import Finding
 
@@ -21,7 +21,7 @@ def rules_for(table: TableConfig) -> list[Rule]:
     ]
 
 
-def _holds(rule: BusinessRule, table: "Comparison") -> Said:
+def _holds(rule: BusinessRule, table: "Comparison") -> CheckOutput:
     if rule.plugin:
         yield from entry_points.load("rules", rule.plugin)(table, **rule.args)
         return
@@ -32,14 +32,14 @@ def _holds(rule: BusinessRule, table: "Comparison") -> Said:
         _ = table.counts
         changed = """kind in ('extra', 'duplicate') or list_contains($1::varchar[], "column")"""
         excuses.append(f"parts not in (select key_parts from differences where {changed})")
-    table.ask(
+    table.query(
         f"""create or replace table breaches as
         select key, parts, {" or ".join(excuses) or "false"} as is_old
         from (select {table.key_of()} as key, {table.parts_of()} as parts from {table.scan(breaches.target)})""",
         *([[pair.name for pair in breaches.decided_by]] if breaches.decided_by is not None else []),
     )
     tallies = "select is_old, count(*), sum(md5_number_lower(parts))::varchar from breaches group by 1 order by 1"
-    for is_old, count, digest in table.ask(tallies):
+    for is_old, count, digest in table.query(tallies):
         yield Finding(
             severity="MEDIUM" if is_old else "HIGH",
             count=count,

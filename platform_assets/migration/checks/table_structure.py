@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.wording import counted
-from platform_assets.migration.checks.rule import Said, percent, rule
+from platform_assets.migration.checks.rule import CheckOutput, percent, rule
 from platform_assets.migration.findings import Finding
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ FAMILY = "table_profiling"
 
 
 @rule(FAMILY, needs="nothing")
-def has_a_source(table: "Comparison") -> Said:
+def has_a_source(table: "Comparison") -> CheckOutput:
     """A table of the source pairs with this one."""
     message = "No table of the source pairs with it, so it was not compared."
     yield Finding(
@@ -25,7 +25,7 @@ def has_a_source(table: "Comparison") -> Said:
 
 
 @rule(FAMILY, needs="nothing")
-def table_present(table: "Comparison") -> Said:
+def table_present(table: "Comparison") -> CheckOutput:
     """The target has the table."""
     name = table.table.source_table or table.table.name
     merges = [
@@ -53,7 +53,7 @@ def table_present(table: "Comparison") -> Said:
 
 
 @rule(FAMILY)
-def row_count(table: "Comparison") -> Said:
+def row_count(table: "Comparison") -> CheckOutput:
     """Both sides have as many rows, within row_count_tolerance_pct."""
     source, target = table.snapshot.rows["source"], table.snapshot.rows["target"]
     drift, allowed = (
@@ -73,7 +73,7 @@ def row_count(table: "Comparison") -> Said:
 
 
 @rule(FAMILY, needs="columns")
-def key_present(table: "Comparison") -> Said:
+def key_present(table: "Comparison") -> CheckOutput:
     """The target has the key's columns, and declares them unique if the source does."""
     source, target, key = table.snapshot.source, table.snapshot.target, table.pairing.key
     assert target
@@ -100,7 +100,7 @@ def key_present(table: "Comparison") -> Said:
 
 
 @rule(FAMILY)
-def key_unique(table: "Comparison") -> Said:
+def key_unique(table: "Comparison") -> CheckOutput:
     """No key is in the target twice, or NULL. Where the source has the same flaw, that only warns."""
     if not (key := table.pairing.key):
         return
@@ -110,7 +110,7 @@ def key_unique(table: "Comparison") -> Said:
     unique = table.snapshot.target.is_unique([pair.name for pair in key])
     flawed = f"select {slots}, count(*) as n from target {f'where {is_null}' * unique} group by all having n > 1 or {is_null}"
     same = " and ".join(f"s.{pair.slot} is not distinct from t.{pair.slot}" for pair in key)
-    table.ask(
+    table.query(
         f"""create or replace table flawed_keys as
         select {table.key_of("t.")} as key, count(s.present) as in_source, t.n as in_target
         from ({flawed}) t left join (select {slots}, 1 as present from source) s on {same}
@@ -120,7 +120,7 @@ def key_unique(table: "Comparison") -> Said:
         (True, "flawed_keys where in_target > in_source"),
         (False, "flawed_keys where in_target <= in_source"),
     ):
-        ((count, digest),) = table.ask(
+        ((count, digest),) = table.query(
             f"select count(*), sum(md5_number_lower(key || ' ' || in_target))::varchar from {rows}"
         )
         if count:

@@ -5,7 +5,7 @@ from statistics import median_low
 from typing import TYPE_CHECKING
 
 from platform_assets.core.wording import counted
-from platform_assets.migration.checks.rule import Said, percent, rule, shown
+from platform_assets.migration.checks.rule import CheckOutput, percent, rule, shown
 from platform_assets.migration.findings import Finding
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 FAMILY = "table_profiling"
 
 
-def null_shifts(table: "Comparison", rising: bool) -> Said:
+def null_shifts(table: "Comparison", rising: bool) -> CheckOutput:
     rows, allowed = table.snapshot.rows, table.limits.null_rate_delta_pct
     for pair, in_source, in_target in table.nulls if all(rows.values()) else ():
         was, now = percent(in_source, rows["source"]), percent(in_target, rows["target"])
@@ -31,13 +31,13 @@ def null_shifts(table: "Comparison", rising: bool) -> Said:
 
 
 @rule(FAMILY)
-def null_rates(table: "Comparison") -> Said:
+def null_rates(table: "Comparison") -> CheckOutput:
     """No column's share of NULLs has risen by more than null_rate_delta_pct points."""
     return null_shifts(table, rising=True)
 
 
 @rule(FAMILY)
-def volume(table: "Comparison") -> Said:
+def volume(table: "Comparison") -> CheckOutput:
     """The target's size is within volume_baseline_pct of its usual size in earlier runs."""
     if not table.earlier_rows:
         yield "No earlier run has found both sides the same size, so there is no baseline yet."

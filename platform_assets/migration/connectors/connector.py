@@ -13,8 +13,8 @@ from platform_assets.core.queries import identifier
 from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.config.expressions import Expression
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
-from platform_assets.migration.snapshot.canonical import Reading, spell
-from platform_assets.migration.snapshot.transformations.evaluator import Calculator
+from platform_assets.migration.snapshot.canonical import ColumnReading, normalize
+from platform_assets.migration.snapshot.transformations.evaluator import Evaluator
 
 CONNECT_SECONDS = 15
 # A batch ends at whichever comes first, where the driver lets us tell.
@@ -64,7 +64,7 @@ class Connector(ABC):
         """`name` is one of `tables`."""
 
     @abstractmethod
-    def batches(self, table: TableMetadata, readings: Sequence[Reading]) -> Iterator[Sequence[pl.Series]]:
+    def batches(self, table: TableMetadata, readings: Sequence[ColumnReading]) -> Iterator[Sequence[pl.Series]]:
         """Every row, as a text series for each reading. Bytes are `\\x` and hex, and anything nested is JSON."""
 
     def views(self, schema: str | None) -> list[str]:
@@ -79,7 +79,7 @@ class Connector(ABC):
         return (found[0], schema) if len(found) == 1 else None
 
     def first_rows(
-        self, table: TableMetadata, readings: Sequence[Reading], order: Sequence[ColumnMetadata], limit: int
+        self, table: TableMetadata, readings: Sequence[ColumnReading], order: Sequence[ColumnMetadata], limit: int
     ) -> Iterator[Sequence[pl.Series]]:
         """Up to `limit` rows, in that order if the engine can sort."""
         for batch in self.batches(table, readings):
@@ -90,7 +90,7 @@ class Connector(ABC):
     def breaking(
         self,
         table: TableMetadata,
-        keys: Sequence[Reading],
+        keys: Sequence[ColumnReading],
         rule: Expression,
         alias: str,
         inputs: Mapping[str, ColumnMetadata],
@@ -99,14 +99,14 @@ class Connector(ABC):
         if rule.reads_other_rows:
             raise CouldNotRun(f"on {self.endpoint.type}, a rule can look at one row only")
         named = {f"v{at}": column for at, column in enumerate(inputs.values())}
-        wanted = [Reading.alone(column) for column in named.values()]
+        wanted = [ColumnReading.unpaired(column) for column in named.values()]
         test = rule.sql("duckdb", alias, dict(zip(inputs, named, strict=True)))
-        names, calculator = [f"k{at}" for at in range(len(keys))], Calculator()
+        names, evaluator = [f"k{at}" for at in range(len(keys))], Evaluator()
         for batch in self.batches(table, [*keys, *wanted]):
-            values = [*batch[: len(keys)], *map(spell, batch[len(keys) :], wanted)]
+            values = [*batch[: len(keys)], *map(normalize, batch[len(keys) :], wanted)]
             rows = pl.DataFrame(dict(zip([*names, *named], values, strict=True)))
             query = f"select {', '.join(names)} from {identifier(alias)} where not {test}"
-            yield calculator.ask(rows, named, alias, query).pl().get_columns()
+            yield evaluator.query(rows, named, alias, query).pl().get_columns()
 
 
 def cause_of(error: BaseException, *endpoints: Endpoint) -> str:

@@ -12,8 +12,8 @@ from platform_assets.migration.connectors import arrow
 from platform_assets.migration.connectors.connector import BATCH_ROWS, existing
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, ValueKind
 from platform_assets.migration.connectors.sql import SQLConnector
-from platform_assets.migration.snapshot.canonical import Reading
-from platform_assets.migration.snapshot.transformations.evaluator import sealed
+from platform_assets.migration.snapshot.canonical import ColumnReading
+from platform_assets.migration.snapshot.transformations.evaluator import isolated_duckdb
 
 _NESTED = re.compile(r"(STRUCT|MAP|UNION)\(.*|.*\]", re.S)
 _KINDS: dict[str, ValueKind] = {
@@ -46,7 +46,7 @@ def text_of(value: str, type_: str) -> str:
 class DuckDB(SQLConnector):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
-        self._connection = sealed(threads=1, memory_limit="1GB", temp_directory="")
+        self._connection = isolated_duckdb(threads=1, memory_limit="1GB", temp_directory="")
         self._ask(f"attach {literal(existing(endpoint))} as compared (read_only, type duckdb); use compared")
         self._ask("set enable_external_access = false; set lock_configuration = true")
 
@@ -74,7 +74,7 @@ class DuckDB(SQLConnector):
         described = tuple(ColumnMetadata(column, kind_of(type_), type_) for column, type_ in columns)
         return TableMetadata(name, schema, described, tuple(tuple(key) for (key,) in keys))
 
-    def _select(self, readings: Sequence[Reading], rows: str) -> Iterator[Sequence[pl.Series]]:
+    def _select(self, readings: Sequence[ColumnReading], rows: str) -> Iterator[Sequence[pl.Series]]:
         values = ", ".join(text_of(self.quote(each.column.name), each.column.type) for each in readings)
         for batch in self._connection.sql(f"select {values} from {rows}").to_arrow_reader(BATCH_ROWS):
             yield list(map(arrow.text_of, batch.columns))

@@ -12,7 +12,7 @@ from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors import normalization
 from platform_assets.migration.connectors.connector import CONNECT_SECONDS, Connector, texts
 from platform_assets.migration.connectors.metadata import ColumnMetadata, Documents, TableMetadata, ValueKind
-from platform_assets.migration.snapshot.canonical import Reading
+from platform_assets.migration.snapshot.canonical import ColumnReading
 
 # Past this many, nested fields are compared as part of their parent alone. An object used as a map has endless ones.
 MAX_NESTED_FIELDS = 2000
@@ -103,7 +103,7 @@ class MongoDB(Connector):
         columns = [_column(path, seen[path], total) for path in paths] or [_column(("_id",), Counter(), 0)]
         return TableMetadata(name, None, tuple(columns), (("_id",),) if name in self.tables(None) else None)
 
-    def batches(self, table: TableMetadata, readings: Sequence[Reading]) -> Iterator[Sequence[pl.Series]]:
+    def batches(self, table: TableMetadata, readings: Sequence[ColumnReading]) -> Iterator[Sequence[pl.Series]]:
         # In order of _id, a document that is updated meanwhile is still read once.
         with self._database[table.name].find(
             sort=[("_id", 1)] if table.unique_keys else None, allow_disk_use=True
@@ -125,7 +125,7 @@ def _column(path: tuple[str, ...], types: Counter[str], total: int) -> ColumnMet
     return ColumnMetadata(".".join(path), kind, type_, ".".join(path[:-1]) or None, documents)
 
 
-def _text(document: Any, reading: Reading) -> str | None:
+def _text(document: Any, reading: ColumnReading) -> str | None:
     assert reading.column.documents
     for field in reading.column.documents.path:
         document = document.get(field, _ABSENT) if type(document) is dict else _ABSENT

@@ -13,7 +13,7 @@ from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors.connector import CONNECT_SECONDS
 from platform_assets.migration.connectors.metadata import NUMBERS, ColumnMetadata, TableMetadata, ValueKind
 from platform_assets.migration.connectors.sql import HashingConnector, csv_batches, grouped_keys
-from platform_assets.migration.snapshot.canonical import Reading
+from platform_assets.migration.snapshot.canonical import ColumnReading
 
 _BYTES = ("binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob", "vector")
 _SHAPES = ("geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon")
@@ -114,7 +114,7 @@ class MySQL(HashingConnector):
         fields = (f"if({self.quote(column.name)} is null, '', {self._field(column)})" for column in columns)
         return "concat('0,', " + ", ',', ".join(fields) + r", '\n')"
 
-    def _select(self, readings: Sequence[Reading], rows: str) -> Iterator[Sequence[pl.Series]]:
+    def _select(self, readings: Sequence[ColumnReading], rows: str) -> Iterator[Sequence[pl.Series]]:
         from pymysql.cursors import SSCursor
 
         with self._connection.cursor(SSCursor) as cursor:

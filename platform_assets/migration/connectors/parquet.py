@@ -11,7 +11,7 @@ from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors import arrow
 from platform_assets.migration.connectors.connector import BATCH_ROWS, Connector, existing
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
-from platform_assets.migration.snapshot.canonical import Reading
+from platform_assets.migration.snapshot.canonical import ColumnReading
 
 
 class Parquet(Connector):
@@ -43,7 +43,7 @@ class Parquet(Connector):
             name, None, tuple(ColumnMetadata(each.name, arrow.kind_of(each.type), str(each.type)) for each in first)
         )
 
-    def batches(self, table: TableMetadata, readings: Sequence[Reading]) -> Iterator[Sequence[pl.Series]]:
+    def batches(self, table: TableMetadata, readings: Sequence[ColumnReading]) -> Iterator[Sequence[pl.Series]]:
         names = [reading.column.name for reading in readings]
         for part in self._parts(table.name):
             with pq.ParquetFile(part, pre_buffer=False) as file:

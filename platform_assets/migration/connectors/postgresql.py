@@ -10,7 +10,7 @@ from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors.connector import CONNECT_SECONDS
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, ValueKind
 from platform_assets.migration.connectors.sql import HashingConnector, csv_batches, grouped_keys
-from platform_assets.migration.snapshot.canonical import Reading
+from platform_assets.migration.snapshot.canonical import ColumnReading
 
 _KINDS: dict[str, ValueKind] = {
     **dict.fromkeys(("int2", "int4", "int8", "oid"), "integer"),
@@ -111,7 +111,7 @@ class PostgreSQL(HashingConnector):
             return f"replace({name}::text, ' mon', ' month')"
         return f"{name}::numeric" if column.type == "money" else name
 
-    def _select(self, readings: Sequence[Reading], rows: str) -> Iterator[Sequence[pl.Series]]:
+    def _select(self, readings: Sequence[ColumnReading], rows: str) -> Iterator[Sequence[pl.Series]]:
         values = ", ".join(self._value(reading.column) for reading in readings)
         self._ask("savepoint reading")
         try:

@@ -13,7 +13,7 @@ from platform_assets.core.queries import identifier
 from platform_assets.migration.config.expressions import Expression
 from platform_assets.migration.connectors.connector import BATCH_BYTES, Connector
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
-from platform_assets.migration.snapshot.canonical import Reading
+from platform_assets.migration.snapshot.canonical import ColumnReading
 
 
 class SQLConnector(Connector):
@@ -21,7 +21,7 @@ class SQLConnector(Connector):
     _connection: Any
 
     @abstractmethod
-    def _select(self, readings: Sequence[Reading], rows: str) -> Iterator[Sequence[pl.Series]]:
+    def _select(self, readings: Sequence[ColumnReading], rows: str) -> Iterator[Sequence[pl.Series]]:
         """`batches`, of whatever `from <rows>` gives."""
 
     def close(self) -> None:
@@ -38,11 +38,11 @@ class SQLConnector(Connector):
     def qualified(self, table: TableMetadata) -> str:
         return ".".join(map(self.quote, filter(None, [table.schema, table.name])))
 
-    def batches(self, table: TableMetadata, readings: Sequence[Reading]) -> Iterator[Sequence[pl.Series]]:
+    def batches(self, table: TableMetadata, readings: Sequence[ColumnReading]) -> Iterator[Sequence[pl.Series]]:
         return self._select(readings, self.qualified(table))
 
     def first_rows(
-        self, table: TableMetadata, readings: Sequence[Reading], order: Sequence[ColumnMetadata], limit: int
+        self, table: TableMetadata, readings: Sequence[ColumnReading], order: Sequence[ColumnMetadata], limit: int
     ) -> Iterator[Sequence[pl.Series]]:
         # By the table's name, or an engine could take the name for that of the value's text.
         by = ", ".join(f"t.{self.quote(column.name)}" for column in order) or "(select 1)"
@@ -51,7 +51,7 @@ class SQLConnector(Connector):
     def breaking(
         self,
         table: TableMetadata,
-        keys: Sequence[Reading],
+        keys: Sequence[ColumnReading],
         rule: Expression,
         alias: str,
         inputs: Mapping[str, ColumnMetadata],
@@ -102,7 +102,7 @@ class HashingConnector(SQLConnector):
         )
 
     def batches_in(
-        self, table: TableMetadata, readings: Sequence[Reading], bucket: str, buckets: Iterable[int]
+        self, table: TableMetadata, readings: Sequence[ColumnReading], bucket: str, buckets: Iterable[int]
     ) -> Iterator[Sequence[pl.Series]]:
         return self._select(readings, f"{self.qualified(table)} where {bucket} in ({', '.join(map(str, buckets))})")
 

@@ -11,7 +11,7 @@ from platform_assets.migration.connectors import normalization
 from platform_assets.migration.connectors.connector import BATCH_ROWS, existing
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, ValueKind
 from platform_assets.migration.connectors.sql import SQLConnector, grouped_keys
-from platform_assets.migration.snapshot.canonical import Reading
+from platform_assets.migration.snapshot.canonical import ColumnReading
 
 _DECLARED: dict[str, ValueKind] = {
     "bool": "boolean",
@@ -74,7 +74,7 @@ class SQLite(SQLConnector):
         )
         return TableMetadata(name, None, tuple(columns), grouped_keys(primary + unique))
 
-    def _select(self, readings: Sequence[Reading], rows: str) -> Iterator[Sequence[pl.Series]]:
+    def _select(self, readings: Sequence[ColumnReading], rows: str) -> Iterator[Sequence[pl.Series]]:
         cursor = self._connection.execute(
             f"select {', '.join(self.quote(r.column.name) for r in readings)} from {rows}"
         )
@@ -92,7 +92,7 @@ def _column(name: str, type_: str, classes: str) -> ColumnMetadata:
     return ColumnMetadata(name, declared if declared in believed else kind, type_.lower() or kind)
 
 
-def _texts(values: Sequence[object], reading: Reading) -> pl.Series:
+def _texts(values: Sequence[object], reading: ColumnReading) -> pl.Series:
     kind = reading.column.kind
     if kind in ("text", "integer"):
         return pl.Series(values, dtype=pl.String if kind == "text" else pl.Int64).cast(pl.String)

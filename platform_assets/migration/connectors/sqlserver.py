@@ -9,7 +9,7 @@ from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors.connector import BATCH_ROWS, CONNECT_SECONDS, texts
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, ValueKind
 from platform_assets.migration.connectors.sql import SQLConnector, grouped_keys
-from platform_assets.migration.snapshot.canonical import Reading
+from platform_assets.migration.snapshot.canonical import ColumnReading
 from platform_assets.warehouse.dialects.sqlserver.driver import connection_string
 from platform_assets.warehouse.dialects.sqlserver.read_only import require_query
 
@@ -89,7 +89,7 @@ class SQLServer(SQLConnector):
             return rf"'\x' + convert(varchar(max), cast({name} as varbinary(max)), 2)"
         return _SPELLINGS.get(column.type, "cast({} as nvarchar(max))").format(name)
 
-    def _select(self, readings: Sequence[Reading], rows: str) -> Iterator[Sequence[pl.Series]]:
+    def _select(self, readings: Sequence[ColumnReading], rows: str) -> Iterator[Sequence[pl.Series]]:
         require_query(sql := f"select {', '.join(self._value(each.column) for each in readings)} from {rows}")
         with self._connection.cursor() as cursor:
             cursor.execute(sql)

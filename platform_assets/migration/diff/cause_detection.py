@@ -18,7 +18,7 @@ def find(table: "Comparison") -> list[Cause]:
     for (kind, column), (count, _) in table.counts.items():
         if kind == "changed":
             form = next(pair.form for pair in table.pairing.pairs if pair.name == column)
-            found = table.ask(query("checks/causes"), column, form, count * _LEAST_SHARE)
+            found = table.query(query("checks/causes"), column, form, count * _LEAST_SHARE)
             explained = [Cause(kind=cause, detail=detail, column=column, count=n) for cause, detail, n in found]
         else:
             explained = _ranges(table) if kind == "missing" and table.pairing.key else []
@@ -42,7 +42,7 @@ def _ranges(table: "Comparison") -> list[Cause]:
         return []
     if table.counts["missing", None][0] < _SHORTEST_RANGE:
         return []
-    found = table.ask(
+    found = table.query(
         f"""select arg_min(key, place), arg_max(key, place), count(*) as n from (
             select key, place, place - row_number() over (order by place) as run
             from (select {table.key_of()} as key, {table.parts_of()} as parts, {place} as place from source)

@@ -25,7 +25,7 @@ from platform_assets.migration.diff import differences
 from platform_assets.migration.findings import SAMPLES, Sample, Severity
 from platform_assets.migration.snapshot.pairing import Pair, Pairing
 from platform_assets.migration.snapshot.table_snapshot import SIDES, Snapshot
-from platform_assets.migration.snapshot.transformations.evaluator import sealed
+from platform_assets.migration.snapshot.transformations.evaluator import isolated_duckdb
 
 SHOWN_CHARACTERS = 200
 # DuckDB needs about this much for each of its threads.
@@ -89,16 +89,18 @@ class Comparison:
             "allocator_flush_threshold": "8MB",
             "allocator_bulk_deallocation_flush_threshold": "16MB",
         }
-        with sealed(folder / "work.duckdb", **settings) as self._database:
+        with isolated_duckdb(folder / "work.duckdb", **settings) as self._database:
             for side in SIDES if self.snapshot.rows else ():
-                self.ask(f"create view if not exists {side} as from {read_parquet([self.snapshot.file(side)])}")
+                self.query(f"create view if not exists {side} as from {read_parquet([self.snapshot.file(side)])}")
             yield
 
-    def ask(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+    def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
         return self.database.execute(sql, parameters).fetchall()
 
+    ask = query  # The name that plugins were first given.
+
     def value(self, sql: str, *parameters: object) -> Any:
-        return self.ask(sql, *parameters)[0][0]
+        return self.query(sql, *parameters)[0][0]
 
     def samples(self, sql: str, *parameters: object) -> list[Sample]:
         rows = self.database.execute(f"{sql} limit {SAMPLES}", parameters)
@@ -136,7 +138,7 @@ class Comparison:
         if not self.buckets[0]:
             return []
         sums = ", ".join(f"sum(hash({pair.slot}))" for pair in self.pairing.pairs)
-        source, target = (self.ask(f"select {sums} from {side}_suspects")[0] for side in SIDES)
+        source, target = (self.query(f"select {sums} from {side}_suspects")[0] for side in SIDES)
         return [
             pair
             for pair, was, now in zip(self.pairing.pairs, source, target, strict=True)
@@ -147,7 +149,7 @@ class Comparison:
     def nulls(self) -> list[tuple[Pair, int, int]]:
         """Each unequal column, with its NULLs in the source and in the target."""
         counts = ", ".join(f"count(*) - count({pair.slot})" for pair in self.unequal)
-        found = [self.ask(f"select {counts} from {side}")[0] for side in SIDES if counts]
+        found = [self.query(f"select {counts} from {side}")[0] for side in SIDES if counts]
         return list(zip(self.unequal, *found, strict=True)) if counts else []
 
     @cached_property
@@ -157,12 +159,12 @@ class Comparison:
         differences.find(
             self.database, self.pairing, self.limits.chunk_size, path := self.snapshot.folder / "found.parquet"
         )
-        self.ask(f"create view differences as from {read_parquet([path])} where kind <> 'tolerated'")
+        self.query(f"create view differences as from {read_parquet([path])} where kind <> 'tolerated'")
         self.tolerated = dict(
-            self.ask(f"""select "column", count(*) from {read_parquet([path])} where kind = 'tolerated' group by 1""")
+            self.query(f"""select "column", count(*) from {read_parquet([path])} where kind = 'tolerated' group by 1""")
         )
         digest = 'sum(md5_number_lower(to_json([key_parts, source_value, target_value, "row"])::varchar))::varchar'
-        found = self.ask(f'select kind, "column", count(*), {digest} from differences group by all order by all')
+        found = self.query(f'select kind, "column", count(*), {digest} from differences group by all order by all')
         return {(kind, column): (count, digest) for kind, column, count, digest in found}
 
 

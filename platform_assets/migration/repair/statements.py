@@ -14,7 +14,7 @@ from platform_assets.migration.diff.differences import as_list
 from platform_assets.migration.repair.dialects import Dialect
 from platform_assets.migration.repair.script import Repair
 from platform_assets.migration.snapshot.pairing import Pair
-from platform_assets.migration.snapshot.table_snapshot import MAX_REPAIRED, Lacking
+from platform_assets.migration.snapshot.table_snapshot import MAX_REPAIRED, MissingData
 from platform_assets.migration.snapshot.transformations.derived import Derived
 
 if TYPE_CHECKING:
@@ -54,8 +54,8 @@ class Writer:
                 )
             else:
                 self._rows(found)
-        if self.table.snapshot.lacking:
-            self._lacking(self.table.snapshot.lacking, found)
+        if self.table.snapshot.missing_data:
+            self._lacking(self.table.snapshot.missing_data, found)
         return _without_nul(found)
 
     def _can_spell(self, pair: Pair) -> bool:
@@ -152,7 +152,7 @@ class Writer:
         columns, key = [pair.target for pair in pairing.pairs], [pair.target for pair in pairing.identity]
         by_name = {column.name: column for column in columns}
         in_source = f"select {table.parts_of()} as key_parts, count(*) as n, any_value({as_list(pairing.pairs)}) as cells from source_suspects group by 1"
-        lines: list[Any] = table.ask(
+        lines: list[Any] = table.query(
             f"""select key_parts, kind, "column", source_value, target_value, "row", coalesce(n, 0), cells
             from differences left join ({in_source}) using (key_parts) order by try_cast(key as hugeint), key_parts, kind, "column" """
         )
@@ -178,14 +178,14 @@ class Writer:
             elif "changed" in kinds:
                 found.writes.append(self._update([(by_name[line[2]], line[3]) for line in group], where))
 
-    def _lacking(self, lacking: Lacking, found: Repair) -> None:
+    def _lacking(self, lacking: MissingData, found: Repair) -> None:
         """A table, or some columns, that the target does not have."""
         rows, dialect = self.table.scan(lacking.file), self.dialect
         definitions = [
             f"{dialect.name(each.name)} {dialect.type_for(each.kind, self._places(f'c{at}', rows), each.name in lacking.key)}"
             for at, each in enumerate(lacking.columns)
         ]
-        values, keyed = self.table.ask(f"from {rows}"), len(lacking.key)
+        values, keyed = self.table.query(f"from {rows}"), len(lacking.key)
         if len(values) > MAX_REPAIRED or (self.table.snapshot.target and not keyed):
             values = []
             found.by_hand.append("What is added to it here must then be filled: it has too many rows, or no key.")

@@ -29,7 +29,7 @@ def verdict(run: Run) -> str:
 
 
 def summary(run: Run) -> dict[str, Any]:
-    severities = Counter(each.severity for each in run.standing())
+    severities = Counter(each.severity for each in run.unresolved())
     return {
         "run_id": run.run_id,
         "timestamp": run.started_at.isoformat(timespec="seconds"),
@@ -73,7 +73,7 @@ def root_cause(run: Run, between: str = " ") -> str:
     causes = causes_of(run)
     others = [
         str(each)
-        for each in run.standing("HIGH" if causes else "LOW")
+        for each in run.unresolved("HIGH" if causes else "LOW")
         if each.rule not in _OF_DIFFERENCES or not causes
     ]
     said = (
@@ -87,7 +87,7 @@ def root_cause(run: Run, between: str = " ") -> str:
 def document(run: Run, repairs: Mapping[str, Repair] | None = None) -> dict[str, Any]:
     model, causes = run.explanation, causes_of(run)
     actions = [f"{each['description']}. {each['advice']}" for each in causes]
-    actions += [f"{each} {each.advice}" for each in run.standing() if each.rule not in _OF_DIFFERENCES or not causes]
+    actions += [f"{each} {each.advice}" for each in run.unresolved() if each.rule not in _OF_DIFFERENCES or not causes]
     decisions = [each.model_dump(mode="json") for each in run.decisions]
     return {
         "schema_version": SCHEMA_VERSION,

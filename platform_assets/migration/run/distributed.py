@@ -22,7 +22,7 @@ from platform_assets.migration.run import gates
 from platform_assets.migration.run.attempts import Attempt
 from platform_assets.migration.run.record import Run, TableRecord
 from platform_assets.migration.run.run_store import RECORD, fetch, id_at
-from platform_assets.migration.run.stages import due, unread
+from platform_assets.migration.run.stages import due, not_run
 from platform_assets.migration.run.validation import Validation
 
 _STEPS, _ATTEMPT, _TOLD = "migration_steps", "attempt.json", "told"
@@ -48,7 +48,7 @@ class _Notes(BaseModel):
 
 
 @dataclass(frozen=True)
-class Spread:
+class DistributedValidation:
     validation: Validation
     config: Path
     key: str  # The same in every step.
@@ -62,7 +62,7 @@ class Spread:
         own = hashlib.sha256(f"{self.validation.dagster_run_id} {self.key}".encode()).hexdigest()
         return f"{id_at(launched)}-{own[:8]}"
 
-    def hand_out(self, attempt: Attempt) -> None:
+    def dispatch(self, attempt: Attempt) -> None:
         now = datetime.now(UTC)
         self._write(
             _ATTEMPT, _Handout(attempt=attempt, token=uuid.uuid4().hex, record=self._digest(attempt.run), at=now)
@@ -88,7 +88,7 @@ class Spread:
                 stages[name].append(_Found(results=results, record=record and record.model_copy(deep=True)))
             if not config.llm and gates.blocks_without_a_model(run, stage, mine):
                 break
-        self.validation.run_store.keep(run.run_id, checker.kept)
+        self.validation.run_store.add_table_files(run.run_id, checker.kept)
         self._write(f"{step}.notes.json", _Notes(token=handout.token, stages=stages))
         return mine
 
@@ -96,7 +96,7 @@ class Spread:
         """`tell` gets the finished run, unless an earlier start of this step has told of it."""
         files = self.validation.run_store.files
         if f"{self._folder}/{_ATTEMPT}" not in (names := files.names(self._folder)):
-            latest = islice(self.validation.run_store.stamps(), _LATEST_RUNS)
+            latest = islice(self.validation.run_store.versions(), _LATEST_RUNS)
             for run in filter(None, (self.validation.own_run(run_id, self.config) for run_id in latest)):
                 if run.state != "running":  # An earlier start came as far as clearing up.
                     return run
@@ -122,13 +122,13 @@ class Spread:
             def replay(stage: int) -> None:
                 for name, rules in due(config, run, attempt.wanted(stage)).items():
                     if stage >= len(stages.get(name, ())):
-                        run.results += unread(name, rules, f"the step that checks {name} did not report")
+                        run.results += not_run(name, rules, f"the step that checks {name} did not report")
                         continue
                     run.results += (found := stages[name][stage]).results
                     if found.record:
                         run.tables[name] = found.record
 
-            return validation.record(validation.through_gates(config, attempt, replay))
+            return validation.record(validation.run_stages(config, attempt, replay))
 
     def clear(self) -> None:
         """The attempt goes first: without it, what is left is never read."""

@@ -1,19 +1,40 @@
-"""The gate after each of the first two stages, and what an approval is worth."""
+"""Leads a run through its stages, and decides at the gate after each of the first two whether it goes on."""
 
-from collections.abc import Collection
+import logging
+from collections.abc import Callable, Collection
 
 from platform_assets.core.wording import counted
 from platform_assets.migration.config.families import STAGES
 from platform_assets.migration.llm.questions import Adviser
+from platform_assets.migration.run import sign_off
 from platform_assets.migration.run.record import Gate, Run
+
+log = logging.getLogger(__name__)
 
 GATED_STAGES = (1, 2)
 MOST_FOR_A_MODEL = 5
 
 
+def lead_through(run: Run, check: Callable[[int], None], adviser: Adviser) -> None:
+    """`check` adds a stage's results to the run. Stage 0 is what a resumed run checks again."""
+    check(0)
+    sign_off.lapse_approvals(run)
+    run.gates, run.state = [], "finished"
+    for number, families in enumerate(STAGES, 1):
+        planned = [family for family in families if family in run.plan.families]
+        if planned:
+            log.info("Stage %d: %s.", number, ", ".join(planned))
+        check(number)
+        if number in GATED_STAGES:
+            run.gates.append(assess(run, number, adviser))
+            if run.gates[-1].decision == "blocked":
+                run.state = "paused"
+                break
+
+
 def assess(run: Run, stage: int, adviser: Adviser) -> Gate:
     rules = {(each.table, each.rule) for each in run.results if each.family in STAGES[stage - 1]}
-    standing = [each for each in run.standing() if (each.table, each.rule) in rules]
+    standing = [each for each in run.unresolved() if (each.table, each.rule) in rules]
     found = [each.severity for each in standing]
     high, medium = found.count("HIGH"), found.count("MEDIUM")
     if not high:
@@ -39,14 +60,3 @@ def blocks_without_a_model(run: Run, stage: int, tables: Collection[str]) -> boo
         return False
     results = [each for each in run.results if each.table in tables and each.family in STAGES[stage - 1]]
     return any(each.severity == "HIGH" and not run.accepted_by(each) for result in results for each in result.findings)
-
-
-def lapse(run: Run) -> None:
-    """An approval is for one config and for the findings as they were shown. If either has changed, it counts for nothing."""
-    found = {finding.fingerprint for finding in run.findings}
-    for decision in run.decisions:
-        if decision.decision == "approved" and not decision.lapsed:
-            if decision.config_fingerprint != run.config_fingerprint:
-                decision.lapsed = "the config has changed since"
-            elif any(severity == "HIGH" and shown not in found for shown, severity in decision.findings.items()):
-                decision.lapsed = "the data behind its findings has changed since"

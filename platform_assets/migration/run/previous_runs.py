@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
-from platform_assets.core.state import StateStore
+from platform_assets.core.project import Project
+from platform_assets.core.state import StateStore, open_state
+from platform_assets.migration.config.loading import name_of
 from platform_assets.migration.config.migration_config import Config
 from platform_assets.migration.run.record import Run
 
@@ -13,10 +16,14 @@ _UNREPORTED = "migration decisions not yet reported"
 
 
 @dataclass(frozen=True)
-class History:
+class PreviousRuns:
     state: StateStore
     config: str  # Its name.
     project: Path  # A stored fact may name the config by its whole path.
+
+    @classmethod
+    def of(cls, project: Project, config: str | Path) -> Self:
+        return cls(open_state(project), name_of(Path(config), project.root), project.root)
 
     def latest(self) -> str | None:
         known = self.state.read(_LATEST)
@@ -27,9 +34,9 @@ class History:
         """From here on no earlier run clears go-live, even if this one never ends."""
         self.state.write(_LATEST, self.config, {"run_id": run_id})
 
-    def note_unreported(self, run: Run, is_so: bool) -> None:
+    def set_unreported(self, run: Run, unreported: bool) -> None:
         if run.decisions:
-            self.state.write(_UNREPORTED, run.run_id, {"decisions": len(run.decisions)} if is_so else None)
+            self.state.write(_UNREPORTED, run.run_id, {"decisions": len(run.decisions)} if unreported else None)
 
     def is_unreported(self, run: Run) -> bool:
         """Whether its last decision is recorded, and its reports may still show what came before."""

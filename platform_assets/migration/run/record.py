@@ -114,36 +114,36 @@ class Run(BaseModel):
         approvals = [each for each in self.decisions if each.decision == "approved" and not each.lapsed]
         return next((each for each in approvals if finding.fingerprint in each.findings), None)
 
-    def standing(self, at_least: Severity = "LOW") -> list[Finding]:
+    def unresolved(self, at_least: Severity = "LOW") -> list[Finding]:
         return [each for each in self.findings if RANK[each.severity] >= RANK[at_least] and not self.accepted_by(each)]
 
     @property
     def digest(self) -> str:
         """Stands for all that a decision on this run would cover."""
-        covered = [self.config_fingerprint, *sorted(finding.fingerprint for finding in self.standing())]
+        covered = [self.config_fingerprint, *sorted(finding.fingerprint for finding in self.unresolved())]
         return hashlib.sha256(" ".join(covered).encode()).hexdigest()[:16]
 
     @property
     def exit_code(self) -> int:
-        high = self.standing("HIGH")
+        high = self.unresolved("HIGH")
         if self.state == "paused":
             return BLOCKED if self.request.ci or self.request.no_checkpoint else PAUSED
         if self.state == "rejected" or any(self.mode == "cutover" or each.rule in _OF_DUPLICATES for each in high):
             return BLOCKED
         if self.errors or self.state == "running":
             return COULD_NOT_RUN
-        return FAILED if self.standing(self.request.fail_on) else PASSED
+        return FAILED if self.unresolved(self.request.fail_on) else PASSED
 
     @property
     def status(self) -> Literal["PASS", "WARN", "FAIL"]:
-        if self.state != "finished" or self.errors or self.standing("HIGH"):
+        if self.state != "finished" or self.errors or self.unresolved("HIGH"):
             return "FAIL"
         return "WARN" if self.findings else "PASS"
 
     @property
     def not_cleared(self) -> str | None:
         """Why this run does not clear go-live. None if it does."""
-        high = len(self.standing("HIGH"))
+        high = len(self.unresolved("HIGH"))
         stands = f"{high:,} HIGH {'finding stands' if high == 1 else 'findings stand'}"
         reasons = {
             "it has not finished": self.state == "running",
@@ -151,7 +151,7 @@ class Run(BaseModel):
             f"it stopped at the gate after stage {len(self.gates)}, where {stands}": self.state == "paused",
             stands: high,
             f"{len(self.errors):,} of its checks could not run": self.errors,
-            f"it has findings at or above {self.request.fail_on}": self.standing(self.request.fail_on),
+            f"it has findings at or above {self.request.fail_on}": self.unresolved(self.request.fail_on),
             f"it left out {', '.join(self.plan.left_out[:10])}": self.plan.left_out,
             "the config switches reconciliation off, so no row is proved": "reconciliation" in self.plan.switched_off,
         }
@@ -165,7 +165,7 @@ class Run(BaseModel):
 
     @property
     def awaits_decision(self) -> bool:
-        stopped = self.state == "paused" or (self.state == "finished" and bool(self.standing("HIGH")))
+        stopped = self.state == "paused" or (self.state == "finished" and bool(self.unresolved("HIGH")))
         return stopped and not self.request.no_checkpoint
 
 

@@ -47,7 +47,7 @@ def fetch(files: LakeFiles, name: str) -> Path:
     return files.root / name
 
 
-def _stamps(files: LakeFiles) -> dict[str, tuple[int, str]]:
+def _versions(files: LakeFiles) -> dict[str, tuple[int, str]]:
     if isinstance(files, CachedLakeFiles):
         stored = [(file.name.split("/")[1:], file) for file in files.store.walk("migrations/")]
         return {parts[0]: (file.modified_ns, file.etag) for parts, file in stored if parts[1:] == [RECORD]}
@@ -94,7 +94,7 @@ class RunStore:
             return run_id
         raise AssertionError
 
-    def set_aside(self, run_id: str) -> str | None:
+    def archive(self, run_id: str) -> str | None:
         """An id may be used again. The earlier run's record, with its sign-offs, is kept under a name that no id has."""
         if not self.file(run_id, RECORD).exists():
             return None
@@ -118,18 +118,18 @@ class RunStore:
         with self.files.writing(_name(run.run_id, RECORD)) as draft:
             draft.write_text(run.model_dump_json(indent=1), encoding="utf-8")
 
-    def keep(self, run_id: str, made: Path) -> None:
+    def add_table_files(self, run_id: str, made: Path) -> None:
         """Takes the tables' files from the folder `made`."""
         for path in list(made.glob("[!.]*")):
             self.files.put(path, _name(run_id, path.name))
 
-    def drop_unnamed(self, run: Run) -> None:
+    def remove_unreferenced_files(self, run: Run) -> None:
         named = {name for table in run.tables.values() for name in (table.file, table.repair)}
         for name in self.files.names(_name(run.run_id).rstrip("/")):
             if name.endswith(_OF_TABLES) and name.rpartition("/")[2] not in named:
                 self.files.remove(name)
 
-    def drafts(self) -> list[tuple[str, Path]]:
+    def temp_files(self) -> list[tuple[str, Path]]:
         """Records and reports on disk that are being written, or were when their run was killed, each with its id."""
         root = self.files.root
         records = [(path.parent.name, path) for path in root.glob("migrations/*/.*.draft")]
@@ -138,7 +138,7 @@ class RunStore:
 
     def read(self, run_id: str) -> Run:
         if not (path := self.file(run_id, RECORD)).exists():
-            latest = ", ".join(list(self.stamps())[:5]) or "none"
+            latest = ", ".join(list(self.versions())[:5]) or "none"
             raise NoSuchRun(f"There is no run {run_id} in {self.files.location}/migrations. The latest: {latest}.")
         try:
             if (stored := json.loads(path.read_bytes()))["format"] > FORMAT:
@@ -148,9 +148,9 @@ class RunStore:
             place = f"{self.home_of(run_id).location}/{_name(run_id, RECORD)}"
             raise CouldNotRun(f"{place} is damaged. Restore it from a backup, or remove its folder.") from None
 
-    def stamps(self) -> dict[str, tuple[int, str]]:
+    def versions(self) -> dict[str, tuple[int, str]]:
         """By run id, the last to be written first: something that changes whenever its record does."""
-        found = _stamps(self._own) | ({} if self.files == self._own else _stamps(self.files))
+        found = _versions(self._own) | ({} if self.files == self._own else _versions(self.files))
         latest_first = sorted(found.items(), key=lambda each: each[1], reverse=True)
         return {run_id: stamp for run_id, stamp in latest_first if _RUN_ID.fullmatch(run_id)}
 

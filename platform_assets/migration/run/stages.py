@@ -18,12 +18,13 @@ from platform_assets.migration.config.migration_config import Config
 from platform_assets.migration.connectors.connector import cause_of
 from platform_assets.migration.diff import cause_detection, differences
 from platform_assets.migration.diff.comparison import Comparison
-from platform_assets.migration.findings import Finding, Result
+from platform_assets.migration.findings import ErrorKind, Finding, Result
 from platform_assets.migration.repair.dialects import DIALECTS, Dialect
 from platform_assets.migration.repair.statements import Writer
 from platform_assets.migration.run.record import Run, TableRecord
 from platform_assets.migration.snapshot import capture
 from platform_assets.storage.atomic import replacing
+from platform_assets.storage.full_disk import is_full
 
 log = logging.getLogger(__name__)
 
@@ -40,8 +41,8 @@ def due(config: Config, run: Run, wanted: Mapping[str, Collection[str]]) -> dict
     return {name: rules for name, rules in found.items() if rules}
 
 
-def unread(name: str, rules: list[Rule], why: str) -> list[Result]:
-    return [Result(family=rule.family, rule=rule.name, table=name, error=why) for rule in rules]
+def not_run(name: str, rules: list[Rule], error: str, kind: ErrorKind | None = None) -> list[Result]:
+    return [Result(family=rule.family, rule=rule.name, table=name, error=error, error_kind=kind) for rule in rules]
 
 
 @dataclass
@@ -92,13 +93,13 @@ class Checker:
 
     def _results(self, name: str, rules: list[Rule]) -> list[Result]:
         if isinstance(table := self._tables[name], str):
-            return unread(name, rules, table)
+            return not_run(name, rules, table, "unreadable_table")
         there = {"nothing": True, "columns": bool(table.snapshot.pairing), "rows": bool(table.snapshot.rows)}
         with table.opened():
             results = [self._result(name, rule, table) for rule in rules if there[rule.needs]]
             if reconciled := any(result.rule == "cell_values" and not result.error for result in results):
                 self._keep_differences(name, table)
-            if self.run.dialect and (reconciled or (table.snapshot.lacking and not self.run.tables[name].repair)):
+            if self.run.dialect and (reconciled or (table.snapshot.missing_data and not self.run.tables[name].repair)):
                 self._keep_repair(name, table, DIALECTS[self.run.dialect], reconciled)
         return results
 
@@ -124,7 +125,8 @@ class Checker:
         try:
             said = list(rule.check(table))
         except Exception as error:
-            return result.model_copy(update={"error": self._cause(error)})
+            cause = self._cause(error)
+            return result.model_copy(update={"error": cause, "error_kind": "disk_full" if is_full(cause) else None})
         findings = [
             each.model_copy(update={"table": name, "rule": rule.name}) for each in said if isinstance(each, Finding)
         ]

@@ -1,4 +1,4 @@
-"""Starts a validation, or resumes one with a decision, and leads it through the stages and their gates."""
+"""The way in: starts a validation or resumes one with a decision, under the run's lock, and stores its outcome."""
 
 import logging
 from collections.abc import Callable, Iterator, Mapping
@@ -6,40 +6,29 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.core.project import Project
-from platform_assets.core.state import open_state
-from platform_assets.migration.config.families import STAGES
-from platform_assets.migration.config.loading import load, name_of
+from platform_assets.migration.config.loading import name_of
 from platform_assets.migration.config.migration_config import Config
-from platform_assets.migration.connectors import connector_for
-from platform_assets.migration.connectors.sql import SQLConnector
-from platform_assets.migration.llm.client import Model
 from platform_assets.migration.llm.questions import Adviser
-from platform_assets.migration.repair.dialects import DIALECTS
 from platform_assets.migration.reports import report_files
-from platform_assets.migration.run import gates
+from platform_assets.migration.run import gates, sign_off
 from platform_assets.migration.run.attempts import Attempt
+from platform_assets.migration.run.go_live import why_not_live
 from platform_assets.migration.run.planning import plan
-from platform_assets.migration.run.previous_runs import History
-from platform_assets.migration.run.record import Decision, Request, Run
+from platform_assets.migration.run.previous_runs import PreviousRuns
+from platform_assets.migration.run.record import Request, Run
 from platform_assets.migration.run.run_store import RECORD, RunStore
+from platform_assets.migration.run.setup import adviser_of, config_of, record_fields
 from platform_assets.migration.run.stages import Checker
 from platform_assets.migration.snapshot.access import check_access
-from platform_assets.storage.full_disk import is_full
 from platform_assets.storage.locks import distributed_lock, is_locked
 
+__all__ = ["Validation", "config_of", "why_not_live"]
+
 log = logging.getLogger(__name__)
-
-
-def _variables(project: Project, request: Request) -> Mapping[str, str]:
-    return Project.open(project.root, request.env).variables if request.env else project.variables
-
-
-def config_of(project: Project, request: Request) -> Config:
-    return load(project.root / request.config, _variables(project, request), request.target_schema, project.root)
 
 
 @dataclass(frozen=True)
@@ -52,7 +41,7 @@ class Validation:
         return distributed_lock(self.project, f"migration-{self.run_store.folder(run_id).name}")
 
     def own_run(self, run_id: str, config: str | Path) -> Run | None:
-        """The record, if this Dagster run wrote it: a step starts again when its worker dies."""
+        """The stored run, if this Dagster run wrote it. That happens when a step restarts after its worker died."""
         with suppress(ConfigError, CouldNotRun):
             if self.dagster_run_id and self.run_store.file(run_id, RECORD).exists():
                 run, name = self.run_store.read(run_id), name_of(Path(config), self.project.root)
@@ -61,116 +50,87 @@ class Validation:
 
     @contextmanager
     def starting(self, request: Request, run_id: str | None = None) -> Iterator[tuple[Attempt, Path]]:
-        """Holds the run's turn, and gives its scratch folder too."""
+        """Opens a new run and holds its lock. Yields the attempt and a scratch folder."""
         request = request.model_copy(update={"config": name_of(Path(request.config), self.project.root)})
         config = config_of(self.project, request)
         for warning in config.warnings:
             log.warning("%s", warning)
-        planned = plan(config, request, adviser := self._adviser(config, request))
-        check_access(config, map(config.by_label.__getitem__, planned.tables))
-        for owner, draft in self.run_store.drafts():
+        adviser = adviser_of(self.project, config, request)
+        planned = plan(config, request, adviser)
+        check_access(config, [config.by_label[name] for name in planned.tables])
+        for owner, temp_file in self.run_store.temp_files():
             if not is_locked(self.project, f"migration-{owner}"):
-                draft.unlink(missing_ok=True)
-        with self.lock(run_id := run_id or self.run_store.new_id()) as scratch:
-            if not self.own_run(run_id, request.config) and (kept := self.run_store.set_aside(run_id)):
-                log.warning("There was a run %s already. Its record is now in %s.", run_id, kept)
-            run = Run(run_id=run_id, request=request, plan=planned, started_at=datetime.now(UTC), **_about(config))
+                temp_file.unlink(missing_ok=True)
+        run_id = run_id or self.run_store.new_id()
+        with self.lock(run_id) as scratch:
+            archived = None if self.own_run(run_id, request.config) else self.run_store.archive(run_id)
+            if archived:
+                log.warning("There was a run %s already. Its record is now in %s.", run_id, archived)
+            run = Run(
+                run_id=run_id, request=request, plan=planned, started_at=datetime.now(UTC), **record_fields(config)
+            )
             run.dagster_run_id = self.dagster_run_id
             self.run_store.save(run)
             yield self._attempt(config, run, adviser), scratch
 
     @contextmanager
     def resuming(
-        self, run_id: str, verdict: Literal["approved", "rejected"], by: str, reason: str, flags: Mapping[str, Any]
+        self, run_id: str, verdict: sign_off.Verdict, by: str, reason: str, flags: Mapping[str, Any]
     ) -> Iterator[tuple[Attempt, Path]]:
-        """`flags` take the place of those that the run was started with."""
-        if not by.strip():
+        """Like `starting`, for a run that awaits a decision. `flags` override those that it was started with."""
+        by, reason = by.strip(), reason.strip()
+        if not by:
             raise ConfigError("A decision is recorded with who made it. Give --approved-by, or approved_by in Dagster.")
-        known = self.run_store.read(run_id)
-        unreported = _history(self.project, known.request.config).is_unreported(known)
+        seen = self.run_store.read(run_id)
+        was_unreported = self._previous_runs(seen).is_unreported(seen)
         with self.lock(run_id) as scratch:
-            run, root = self.run_store.read(run_id), self.project.root
+            run = self.run_store.read(run_id)
             # The last decision may have led to new findings, which whoever gives this one has not been shown.
-            if unreported or (len(run.decisions), run.digest) != (len(known.decisions), known.digest):
-                yield self._repeated(run, (verdict, by.strip(), reason.strip())), scratch
-                return
-            self._require_open(run)
-            report_files.refuse_newer(self.run_store, run)
-            if (flags := dict(flags)).pop("findings_digest", run.digest) != run.digest:
-                raise ConfigError(
-                    f"The findings of {run_id} are no longer those that were shown. Read its report again."
-                )
-            flags["config"] = name_of(Path(flags.get("config", run.request.config)), root)
-            if root / flags["config"] != (own := root / run.request.config) and own.exists():
-                raise ConfigError(f"The run {run_id} is of the config {own}. Resume it with that one.")
-            self.run_store.share(run_id)
-            shown = {finding.fingerprint: finding.severity for finding in run.standing()}
-            run.decisions.append(
-                Decision(
-                    decision=verdict,
-                    approved_by=by.strip(),
-                    reason=reason.strip(),
-                    timestamp=datetime.now(UTC),
-                    config_fingerprint=run.config_fingerprint,
-                    findings=shown,
-                )
-            )
-            run.request = run.request.model_copy(update={"ci": False, **flags})
-            if verdict == "rejected":  # That needs no database, and no config.
-                run.state, run.dagster_run_id = "rejected", self.dagster_run_id
-                yield Attempt(run=run), scratch
-                return
-            config = config_of(self.project, run.request)
-            adviser = self._adviser(config, run.request)
-            signatures: list[Run | Decision] = [run, *run.decisions]
-            for signed in signatures:
-                if config.has_fingerprint(signed.config_fingerprint):
-                    signed.config_fingerprint = config.fingerprint
-            # A later run may have seen what this one's finished stages did not.
-            if (
-                config.fingerprint != run.config_fingerprint
-                or _history(self.project, run.request.config).latest() != run_id
-            ):
-                run = run.model_copy(
-                    update={"plan": plan(config, run.request, adviser), "results": [], "tables": {}, **_about(config)}
-                )
-            check_access(config, map(config.by_label.__getitem__, run.plan.tables))
-            yield self._attempt(config, run, adviser), scratch
+            if was_unreported or (len(run.decisions), run.digest) != (len(seen.decisions), seen.digest):
+                yield self._after_repeated_decision(run, verdict, by, reason), scratch
+            else:
+                yield self._after_new_decision(run, verdict, by, reason, flags), scratch
 
-    def _repeated(self, run: Run, decision: tuple[str, str, str]) -> Attempt:
-        """The last decision, given again, is not recorded twice. Any other is refused."""
-        if _history(self.project, run.request.config).is_unreported(run):
+    def _after_repeated_decision(self, run: Run, verdict: sign_off.Verdict, by: str, reason: str) -> Attempt:
+        if self._previous_runs(run).is_unreported(run):
             self.record(run)
-        if [(each.decision, each.approved_by, each.reason) for each in run.decisions[-1:]] != [decision]:
-            raise ConfigError(
-                f"{run.run_id} was decided or started again meanwhile, so this decision is not recorded. "
-                "Read its report again."
-            )
+        sign_off.require_repeat(run, verdict, by, reason)
         run.dagster_run_id = self.dagster_run_id
         return Attempt(run=run)
 
-    def _require_open(self, run: Run) -> None:
-        if not run.awaits_decision:
-            why = {
-                "running": "was cut short",
-                "rejected": "was rejected",
-                "paused": "was started with --no-checkpoint",
-                "finished": "was started with --no-checkpoint"
-                if run.standing("HIGH")
-                else "has no HIGH finding to decide on",
-            }
-            raise ConfigError(f"The run {run.run_id} {why[run.state]}, so it cannot be resumed. Start a new one.")
+    def _after_new_decision(
+        self, run: Run, verdict: sign_off.Verdict, by: str, reason: str, flags: Mapping[str, Any]
+    ) -> Attempt:
+        sign_off.require_open(run)
+        report_files.refuse_newer(self.run_store, run)
+        run.request = sign_off.resumed_request(run, flags, self.project.root)
+        self.run_store.share(run.run_id)
+        sign_off.add_decision(run, verdict, by, reason)
+        if verdict == "rejected":  # A rejection needs no database and no config.
+            run.state, run.dagster_run_id = "rejected", self.dagster_run_id
+            return Attempt(run=run)
+        config = config_of(self.project, run.request)
+        adviser = adviser_of(self.project, config, run.request)
+        sign_off.update_fingerprints(run, config)
+        # Every check runs again under a new config, or if a later run may have seen what this one's stages did not.
+        if config.fingerprint != run.config_fingerprint or self._previous_runs(run).latest() != run.run_id:
+            planned = plan(config, run.request, adviser)
+            run = run.model_copy(update={"plan": planned, "results": [], "tables": {}, **record_fields(config)})
+        check_access(config, [config.by_label[name] for name in run.plan.tables])
+        return self._attempt(config, run, adviser)
 
-    def _adviser(self, config: Config, request: Request) -> Adviser:
-        return Adviser(Model(config.llm, _variables(self.project, request)) if config.llm else None)
+    def _previous_runs(self, run: Run) -> PreviousRuns:
+        return PreviousRuns.of(self.project, run.request.config)
 
     def _attempt(self, config: Config, run: Run, adviser: Adviser) -> Attempt:
-        (history := _history(self.project, run.request.config)).begin(run.run_id)
+        previous = self._previous_runs(run)
+        previous.begin(run.run_id)
         run.llm_notes = [*run.llm_notes, *adviser.notes]
-        return Attempt.at(run, history.earlier_rows(config, run))
+        return Attempt.at(run, previous.earlier_rows(config, run))
 
     def config_for(self, run: Run) -> Config:
-        if (config := config_of(self.project, run.request)).fingerprint != run.config_fingerprint:
+        config = config_of(self.project, run.request)
+        if config.fingerprint != run.config_fingerprint:
             raise ConfigError(
                 f"{self.project.root / run.request.config} is not the config that {run.run_id} began with. "
                 "Run it again, with the same file and variables on every machine."
@@ -182,30 +142,22 @@ class Validation:
         return Checker(config, attempt.run, scratch, scratch / "kept", memory_mb, attempt.earlier_rows)
 
     def finish(self, attempt: Attempt, scratch: Path) -> Run:
-        """In this process. The stored record changes only at the end, so a resume that is cut short can be given again."""
-        if (run := attempt.run).state != "rejected":
-            checker = self.checker(config := self.config_for(run), attempt, scratch)
-            self.through_gates(config, attempt, lambda stage: checker.check(attempt.wanted(stage)))
-            self.run_store.keep(run.run_id, checker.kept)
+        """Runs the checks in this process. The record changes only at the end, so an interrupted resume can be repeated."""
+        run = attempt.run
+        if run.state != "rejected":
+            config = self.config_for(run)
+            checker = self.checker(config, attempt, scratch)
+            self.run_stages(config, attempt, lambda stage: checker.check(attempt.wanted(stage)))
+            self.run_store.add_table_files(run.run_id, checker.kept)
         return self.record(run)
 
-    def through_gates(self, config: Config, attempt: Attempt, check: Callable[[int], None]) -> Run:
+    def run_stages(self, config: Config, attempt: Attempt, check: Callable[[int], None]) -> Run:
         """`check` adds a stage's results to the run."""
-        run, adviser = attempt.run, self._adviser(config, attempt.run.request)
-        check(0)
-        gates.lapse(run)
-        run.gates, run.state = [], "finished"
-        for number, families in enumerate(STAGES, 1):
-            if planned := [family for family in families if family in run.plan.families]:
-                log.info("Stage %d: %s.", number, ", ".join(planned))
-            check(number)
-            if number in gates.GATED_STAGES:
-                run.gates.append(gates.assess(run, number, adviser))
-                if run.gates[-1].decision == "blocked":
-                    run.state = "paused"
-                    break
-        _require_read(run)
-        _history(self.project, run.request.config).remember_sizes(config, run)
+        run = attempt.run
+        adviser = adviser_of(self.project, config, run.request)
+        gates.lead_through(run, check, adviser)
+        sign_off.require_tables_read(run)
+        self._previous_runs(run).remember_sizes(config, run)
         run.explanation = adviser.explanation(run)
         run.llm_notes = list(dict.fromkeys([*run.llm_notes, *adviser.notes]))
         run.duration_ms += max(0, round((datetime.now(UTC) - attempt.began).total_seconds() * 1000))
@@ -213,47 +165,12 @@ class Validation:
         return run
 
     def record(self, run: Run) -> Run:
-        (history := _history(self.project, run.request.config)).note_unreported(run, True)
+        """Stores the run, and writes its reports."""
+        previous = self._previous_runs(run)
+        previous.set_unreported(run, True)
         self.run_store.save(run)
-        self.run_store.drop_unnamed(run)
+        self.run_store.remove_unreferenced_files(run)
         if not run.request.skip_reports:
             report_files.write(self.run_store, run)
-        history.note_unreported(run, False)
+        previous.set_unreported(run, False)
         return run
-
-
-def _require_read(run: Run) -> None:
-    """A full disk or a lost connection would make an approval lapse, and leave no finding to approve again."""
-    for result in run.errors if run.decisions else ():
-        if is_full(result.error) or str(result.error).startswith(f"{result.table} could not be read"):
-            raise CouldNotRun(f"{result.error}. The decision is not recorded. Mend that, and give it again.")
-
-
-def _history(project: Project, config: str | Path) -> History:
-    return History(open_state(project), name_of(Path(config), project.root), project.root)
-
-
-def _about(config: Config) -> dict[str, Any]:
-    target = connector_for(config.target.type)
-    return {
-        "dialect": target.dialect if issubclass(target, SQLConnector) and target.dialect in DIALECTS else None,
-        "config_fingerprint": config.fingerprint,
-        "migration_run_id": config.migration_run_id,
-        "source": config.source.label,
-        "target": config.target.label,
-        "mode": config.validation_mode,
-    }
-
-
-def why_not_live(project: Project, run_store: RunStore, config: Path) -> tuple[Run | None, str | None]:
-    """The latest run of a config, and why go-live must wait. It is read from what is stored, not from Dagster's run."""
-    if not (run_id := _history(project, config).latest()):
-        return None, "No run has checked this migration yet."
-    run = run_store.read(run_id)
-    if reason := run.not_cleared:
-        return run, f"The latest run, {run_id}, does not clear go-live: {reason}."
-    if not config_of(project, run.request.model_copy(update={"config": str(config)})).has_fingerprint(
-        run.config_fingerprint
-    ):
-        return run, f"The config has changed since {run_id} cleared go-live. Run it again."
-    return run, None

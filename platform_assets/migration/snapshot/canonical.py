@@ -34,14 +34,14 @@ _BOOLEANS = {"true": "true", "t": "true", "1": "true", "false": "false", "f": "f
 
 
 @dataclass(frozen=True)
-class Reading:
+class ColumnReading:
     """A column, and the form to read it in. Where values carry their own types, `json` and `tagged` ask for JSON."""
 
     column: ColumnMetadata
     form: Form
 
     @classmethod
-    def alone(cls, column: ColumnMetadata) -> "Reading":
+    def unpaired(cls, column: ColumnMetadata) -> "ColumnReading":
         return cls(column, _FORMS.get(column.kind, "text"))
 
 
@@ -63,7 +63,7 @@ def shared_form(source: ColumnMetadata, target: ColumnMetadata) -> Form | None:
     return _SHARED.get(forms) if len(forms) == 2 else next(iter(forms), "text")
 
 
-def spell(values: pl.Series, reading: Reading) -> pl.Series:
+def normalize(values: pl.Series, reading: ColumnReading) -> pl.Series:
     kind, form = reading.column.kind, reading.form
     if kind == "char" or form == "trimmed":
         values = values.str.strip_chars_end(" ")
@@ -146,11 +146,11 @@ def _moments(values: pl.Series) -> pl.Series:
     return _where(quick.zip_with(is_plain, values), ~is_plain, _each(normalization.timestamp))
 
 
-def _as_json(values: pl.Series, reading: Reading) -> pl.Series:
+def _as_json(values: pl.Series, reading: ColumnReading) -> pl.Series:
     column = reading.column
     if column.documents or column.kind == "mixed":
         return values  # Only its connector knows each value's type, and has written the JSON.
     if column.kind == "json" or (column.kind in TEXTS and reading.form == "json"):
         return _each(partial(normalization.json_text, or_string=True))(values)
-    values = spell(values, Reading.alone(column))
+    values = normalize(values, ColumnReading.unpaired(column))
     return values if column.kind in NUMBERS | {"boolean"} else _each(normalization.structure)(values)

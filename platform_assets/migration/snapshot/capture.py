@@ -16,11 +16,11 @@ from platform_assets.migration.connectors.connector import Connector
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, closest
 from platform_assets.migration.connectors.sql import SQLConnector
 from platform_assets.migration.snapshot.access import source_tables
-from platform_assets.migration.snapshot.canonical import Reading
+from platform_assets.migration.snapshot.canonical import ColumnReading
 from platform_assets.migration.snapshot.extraction import Reader
 from platform_assets.migration.snapshot.local_copy import write_copy
 from platform_assets.migration.snapshot.pairing import pair_up
-from platform_assets.migration.snapshot.table_snapshot import MAX_REPAIRED, Lacking, Snapshot
+from platform_assets.migration.snapshot.table_snapshot import MAX_REPAIRED, MissingData, Snapshot
 from platform_assets.migration.snapshot.transformations.derived import through
 from platform_assets.migration.snapshot.transformations.detection import propose
 from platform_assets.migration.snapshot.transformations.merged import Merged
@@ -61,11 +61,11 @@ def take(config: Config, table: TableConfig, families: Collection[str], folder: 
         if isinstance(target, SQLConnector) and not any(
             table.name in each.source_tables for each in config.table_transformations
         ):
-            snapshot.lacking = _lacking(source, snapshot, table)
+            snapshot.missing_data = _lacking(source, snapshot, table)
     return snapshot
 
 
-def _lacking(source: Connector, snapshot: Snapshot, table: TableConfig) -> Lacking | None:
+def _lacking(source: Connector, snapshot: Snapshot, table: TableConfig) -> MissingData | None:
     renames = table.column_map | dict(zip(table.source_pk, table.pk, strict=False))
     if pairing := snapshot.pairing:
         key, absent = [(pair.reading("source"), pair.target) for pair in pairing.key], pairing.missing
@@ -79,7 +79,7 @@ def _lacking(source: Connector, snapshot: Snapshot, table: TableConfig) -> Lacki
         return None
     # A document's field that no config names is written as it would be paired.
     added = [
-        (Reading.alone(each), ColumnMetadata(renames.get(each.name, each.name.replace(".", "_")), each.kind))
+        (ColumnReading.unpaired(each), ColumnMetadata(renames.get(each.name, each.name.replace(".", "_")), each.kind))
         for each in absent
     ]
     readings, columns = [each for each, _ in key + added], [each for _, each in key + added]
@@ -92,4 +92,4 @@ def _lacking(source: Connector, snapshot: Snapshot, table: TableConfig) -> Lacki
         if pairing
         else [closest(name, [c.name for c in columns]) or name for name in table.pk]
     )
-    return Lacking(path, columns, names)
+    return MissingData(path, columns, names)

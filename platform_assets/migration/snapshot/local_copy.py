@@ -6,16 +6,16 @@ from pathlib import Path
 import polars as pl
 import pyarrow.parquet as pq
 
-from platform_assets.migration.snapshot.canonical import Reading, spell
+from platform_assets.migration.snapshot.canonical import ColumnReading, normalize
 
 
 def write_copy(
-    path: Path, slots: Sequence[str], readings: Sequence[Reading], batches: Iterable[Sequence[pl.Series]]
+    path: Path, slots: Sequence[str], readings: Sequence[ColumnReading], batches: Iterable[Sequence[pl.Series]]
 ) -> int:
     schema, rows = pl.Schema(dict.fromkeys(slots, pl.String)).to_frame().to_arrow().schema, 0
     with pq.ParquetWriter(path, schema, compression="lz4", use_dictionary=False, write_statistics=False) as writer:
         for batch in batches:
-            frame = pl.DataFrame(dict(zip(slots, map(spell, batch, readings), strict=True)))
+            frame = pl.DataFrame(dict(zip(slots, map(normalize, batch, readings), strict=True)))
             writer.write_table(frame.to_arrow())
             rows += frame.height
     return rows

@@ -15,7 +15,7 @@ from platform_assets.migration.connectors.metadata import (
     closest,
     folded,
 )
-from platform_assets.migration.snapshot.canonical import Form, Reading, shared_form
+from platform_assets.migration.snapshot.canonical import ColumnReading, Form, shared_form
 from platform_assets.migration.snapshot.transformations.derived import Derived, columns_of
 
 # Names of a column that tells when a row last changed, the likeliest first.
@@ -57,8 +57,8 @@ class Pair:
     def is_comparable(self) -> bool:
         return shared_form(self.source, self.target) is not None
 
-    def reading(self, side: str) -> Reading:
-        return Reading(getattr(self, side), self.form)
+    def reading(self, side: str) -> ColumnReading:
+        return ColumnReading(getattr(self, side), self.form)
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Pairing:
         """With no key, a row is known by all that it holds."""
         return self.key or self.pairs
 
-    def readings(self, side: str, pairs: list[Pair] | None = None) -> list[Reading]:
+    def readings(self, side: str, pairs: list[Pair] | None = None) -> list[ColumnReading]:
         return [pair.reading(side) for pair in pairs or self.pairs]
 
 

@@ -21,7 +21,7 @@ class Breaches:
 
 
 @dataclass(frozen=True)
-class Lacking:
+class MissingData:
     """The source's values for a table, or for columns, that the target does not have. A repair is written from them."""
 
     file: Path
@@ -40,7 +40,7 @@ class Snapshot:
     equal_buckets: int | None = None
     breaches: dict[str, Breaches | str] = field(default_factory=dict)  # By rule. Text says why it could not run.
     proposals: list[Proposal] = field(default_factory=list)
-    lacking: Lacking | None = None
+    missing_data: MissingData | None = None
     target_schema: str | None = None
 
     def file(self, side: str) -> Path:

@@ -18,7 +18,7 @@ from platform_assets.storage.parquet import require_format
 
 def check(project: Project) -> Iterator[Said]:
     run_store, whole = open_run_store(project), 0
-    for run_id in run_store.stamps():
+    for run_id in run_store.versions():
         try:
             _open(run_store, run := run_store.read(run_id))
             whole += 1

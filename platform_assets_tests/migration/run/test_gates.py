@@ -55,7 +55,7 @@ def test_an_approval_goes_on_without_running_finished_stages_again(move):
 def test_an_approval_covers_only_what_was_shown_and_the_rest_can_be_signed_off_in_turn(move):
     move.target.run("delete from t where id = 2")
     move.validate()
-    assert (move.decide().exit_code, [each.rule for each in move.last.standing("HIGH")]) == (2, ["missing_rows"])
+    assert (move.decide().exit_code, [each.rule for each in move.last.unresolved("HIGH")]) == (2, ["missing_rows"])
     assert (move.decide().exit_code, len(move.report["human_review_history"])) == (0, 2)
     with pytest.raises(ConfigError, match="no HIGH finding"):
         move.decide()

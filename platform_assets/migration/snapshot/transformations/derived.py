@@ -13,8 +13,8 @@ from platform_assets.migration.config.transformations import ColumnTransformatio
 from platform_assets.migration.connectors import arrow
 from platform_assets.migration.connectors.duckdb import kind_of, text_of
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
-from platform_assets.migration.snapshot.canonical import Reading, spell
-from platform_assets.migration.snapshot.transformations.evaluator import Calculator
+from platform_assets.migration.snapshot.canonical import ColumnReading, normalize
+from platform_assets.migration.snapshot.transformations.evaluator import Evaluator
 
 Batches = Iterator[Sequence[pl.Series]]
 
@@ -43,7 +43,7 @@ def derive(name: str, text: str, dialect: str, table: TableMetadata, owner: str)
     untyped = Derived(name, "unknown", sql=sql, inputs=inputs)
     try:
         no_rows = pl.DataFrame(schema=dict.fromkeys(untyped.slots, pl.String))
-        type_ = str(Calculator().ask(no_rows, untyped.slots, "t", f"select {sql} from t").types[0])
+        type_ = str(Evaluator().query(no_rows, untyped.slots, "t", f"select {sql} from t").types[0])
     except duckdb.Error as error:
         cause = str(error).partition("\n")[0].rstrip(".")
         raise ConfigError(
@@ -103,21 +103,23 @@ def joined_by(separator: str, names: Sequence[str]) -> str:
     return f"nullif(concat_ws({literal(separator)}, {parts}), '')"
 
 
-def through(read: Callable[[Sequence[Reading]], Batches], readings: Sequence[Reading]) -> Batches:
+def through(read: Callable[[Sequence[ColumnReading]], Batches], readings: Sequence[ColumnReading]) -> Batches:
     """What `read` would give, if it knew the derived columns among these."""
     if not any(isinstance(each.column, Derived) for each in readings):
         yield from read(readings)
         return
-    needed = [list(map(Reading.alone, r.column.inputs)) if isinstance(r.column, Derived) else [r] for r in readings]
-    calculator = Calculator()
+    needed = [
+        list(map(ColumnReading.unpaired, r.column.inputs)) if isinstance(r.column, Derived) else [r] for r in readings
+    ]
+    evaluator = Evaluator()
     for batch in read([each for group in needed for each in group]):
         given, worked_out = iter(batch), []
         for reading, group in zip(readings, needed, strict=True):
             if isinstance(column := reading.column, Derived):
                 rows = pl.DataFrame(
-                    {slot: spell(next(given), each) for slot, each in zip(column.slots, group, strict=True)}
+                    {slot: normalize(next(given), each) for slot, each in zip(column.slots, group, strict=True)}
                 )
-                values = calculator.ask(rows, column.slots, "t", f"select {text_of(column.sql, column.type)} from t")
+                values = evaluator.query(rows, column.slots, "t", f"select {text_of(column.sql, column.type)} from t")
                 worked_out.append(arrow.text_of(values.to_arrow_table().column(0).combine_chunks()))
             else:
                 worked_out.append(next(given))

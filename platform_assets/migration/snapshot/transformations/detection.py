@@ -15,7 +15,7 @@ from platform_assets.migration.config.transformations import AutoDetection, Colu
 from platform_assets.migration.connectors import normalization
 from platform_assets.migration.connectors.connector import Connector
 from platform_assets.migration.connectors.metadata import NUMBERS, TEXTS, ColumnMetadata, TableMetadata
-from platform_assets.migration.snapshot.canonical import Reading, spell
+from platform_assets.migration.snapshot.canonical import ColumnReading, normalize
 from platform_assets.migration.snapshot.pairing import Pairing
 
 SEPARATORS = (" ", ", ", "", "-", "_", "/", ",", " - ", ".", "|")
@@ -63,12 +63,17 @@ def _overlap(one: ColumnTransformation, other: ColumnTransformation) -> bool:
 
 
 def _sample(
-    connector: Connector, table: TableMetadata, key: list[Reading], columns: list[ColumnMetadata], wanted: AutoDetection
+    connector: Connector,
+    table: TableMetadata,
+    key: list[ColumnReading],
+    columns: list[ColumnMetadata],
+    wanted: AutoDetection,
 ) -> dict[tuple[str, ...], tuple[str | None, ...]]:
-    readings = [*key, *map(Reading.alone, columns)]
+    readings = [*key, *map(ColumnReading.unpaired, columns)]
     batches = connector.first_rows(table, readings, [each.column for each in key], wanted.sample_size)
     frames = (
-        pl.DataFrame({str(at): spell(*each) for at, each in enumerate(zip(b, readings, strict=True))}) for b in batches
+        pl.DataFrame({str(at): normalize(*each) for at, each in enumerate(zip(b, readings, strict=True))})
+        for b in batches
     )
     return {row[: len(key)]: row[len(key) :] for frame in frames for row in frame.rows()}
 

@@ -19,7 +19,7 @@ _TYPES: dict[ValueKind, str] = {
 }
 
 
-def sealed(path: Path | str = ":memory:", **settings: Any) -> duckdb.DuckDBPyConnection:
+def isolated_duckdb(path: Path | str = ":memory:", **settings: Any) -> duckdb.DuckDBPyConnection:
     """A DuckDB in UTC that installs nothing, and reads no Python variable."""
     config = {"autoinstall_known_extensions": False, "python_enable_replacements": False, **settings}
     connection = duckdb.connect(path, config=config)
@@ -27,11 +27,11 @@ def sealed(path: Path | str = ":memory:", **settings: Any) -> duckdb.DuckDBPyCon
     return connection
 
 
-class Calculator:
+class Evaluator:
     def __init__(self) -> None:
-        self._connection = sealed(enable_external_access=False, threads=1)
+        self._connection = isolated_duckdb(enable_external_access=False, threads=1)
 
-    def ask(
+    def query(
         self, rows: pl.DataFrame, inputs: Mapping[str, ColumnMetadata], table: str, query: str
     ) -> duckdb.DuckDBPyRelation:
         """Offers `rows` to `query` as `table`, in their order, with the columns in `inputs` turned from text to their types."""

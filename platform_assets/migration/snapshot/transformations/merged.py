@@ -11,9 +11,9 @@ from platform_assets.core.queries import read_parquet
 from platform_assets.migration.config.transformations import TableMerge
 from platform_assets.migration.connectors.connector import BATCH_ROWS, Connector
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, closest
-from platform_assets.migration.snapshot.canonical import Reading
+from platform_assets.migration.snapshot.canonical import ColumnReading
 from platform_assets.migration.snapshot.local_copy import write_copy
-from platform_assets.migration.snapshot.transformations.evaluator import sealed
+from platform_assets.migration.snapshot.transformations.evaluator import isolated_duckdb
 
 
 class Merged(Connector):
@@ -23,7 +23,9 @@ class Merged(Connector):
         self, source: Connector, parts: list[TableMetadata], merge: TableMerge, folder: Path, memory_mb: int
     ) -> None:
         super().__init__(source.endpoint)
-        self._database = sealed(memory_limit=f"{memory_mb}MB", threads=1, temp_directory=str(folder / "merging"))
+        self._database = isolated_duckdb(
+            memory_limit=f"{memory_mb}MB", threads=1, temp_directory=str(folder / "merging")
+        )
         self._slots: dict[str, str] = {}
         columns, scans = [], []
         for number, part in enumerate(parts):
@@ -32,7 +34,7 @@ class Merged(Connector):
             # A nested field is part of its parent, and a value is no longer a document's once it is text.
             own = [column for column in part.columns if not column.parent or column in key]
             slots = [f"k{key.index(column)}" if column in key else f"t{number}c{at}" for at, column in enumerate(own)]
-            readings = list(map(Reading.alone, own))
+            readings = list(map(ColumnReading.unpaired, own))
             write_copy(path := folder / f"part-{number}.parquet", slots, readings, source.batches(part, readings))
             scans.append(f"{read_parquet([path])} t{number}")
             for column, slot in zip(own, slots, strict=True):
@@ -53,7 +55,7 @@ class Merged(Connector):
     def describe(self, name: str, schema: str | None) -> TableMetadata:
         return self._table
 
-    def batches(self, table: TableMetadata, readings: Sequence[Reading]) -> Iterator[Sequence[pl.Series]]:
+    def batches(self, table: TableMetadata, readings: Sequence[ColumnReading]) -> Iterator[Sequence[pl.Series]]:
         values = ", ".join(f"{self._slots[each.column.name]} as v{at}" for at, each in enumerate(readings))
         for batch in self._database.sql(f"select {values} from {self._rows}").to_arrow_reader(BATCH_ROWS):
             yield pl.DataFrame(batch).get_columns()
