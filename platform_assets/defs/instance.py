@@ -8,16 +8,17 @@ from platform_assets.starter.scaffold import prepare_instance
 from platform_assets.storage.locks import local_lock
 
 _STORAGE_SETTINGS = {"storage", "run_storage", "event_log_storage", "schedule_storage", "local_artifact_storage"}
-_KEPT_OPEN = {"module": "platform_assets.defs.sqlite_storage", "class": "KeptOpenStorage"}
+_POOLED_STORAGE = {"module": "platform_assets.defs.sqlite_storage", "class": "PooledSqliteStorage"}
 
 
 def open_instance(project: Project) -> dg.DagsterInstance:
-    # Two processes that both create the instance's tables would trip over each other.
+    """Uses the pooled SQLite storage, unless the project's dagster.yaml configures a storage of its own."""
+    # Two processes that both create the instance's tables would conflict.
     with local_lock(project.work, "dagster"):
         home = prepare_instance(project)
         settings = home / "dagster.yaml"
-        chosen = set((yaml.safe_load(settings.read_bytes()) if settings.exists() else None) or ())
+        configured = yaml.safe_load(settings.read_bytes()) if settings.exists() else None
         overrides = {}
-        if not chosen & _STORAGE_SETTINGS:
-            overrides["storage"] = {"custom": {**_KEPT_OPEN, "config": {"base_dir": str(home)}}}
+        if _STORAGE_SETTINGS.isdisjoint(configured or ()):
+            overrides["storage"] = {"custom": {**_POOLED_STORAGE, "config": {"base_dir": str(home)}}}
         return dg.DagsterInstance.local_temp(str(home), overrides=overrides)
