@@ -21,8 +21,8 @@ def pages_of(path):
 
 def changed(*pairs, table="t", column="name", message="It differs."):
     samples = [{"key": "1", "source_value": was, "target_value": now} for was, now in pairs]
-    said = {"message": message, "advice": "Copy it again.", "count": len(pairs), "samples": samples}
-    finding = Finding(severity="HIGH", table=table, column=column, rule="cell_values", **said)
+    details = {"message": message, "advice": "Copy it again.", "count": len(pairs), "samples": samples}
+    finding = Finding(severity="HIGH", table=table, column=column, rule="cell_values", **details)
     return Result(family="reconciliation", rule="cell_values", table=table, findings=[finding])
 
 

@@ -1,4 +1,4 @@
-"""The headings, tables and remarks that sections are made of."""
+"""The headings, tables and footnotes that sections are made of."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,14 +8,14 @@ from reportlab.platypus import CondPageBreak, Flowable, Table
 
 from platform_assets.migration.reports.pdf.style import (
     CELL,
+    FOOTNOTE,
     GREY,
     HEADING,
     LABEL,
     PAPER,
-    QUIET,
     RULE,
+    STATUS_COLOURS,
     STRONG,
-    TONES,
     WIDTH,
     Style,
 )
@@ -32,23 +32,23 @@ _LINES: list[Any] = [
 
 
 def heading(title: str, style: Style = HEADING, room: float = 110) -> Blocks:
-    """It goes to the next page unless there is `room` for it and the start of what follows."""
+    """A heading that moves to the next page unless `room` points are left for it and the start of its section."""
     yield CondPageBreak(room)
     yield Text(title, style)
 
 
 def badge(word: str) -> Text:
-    return Text(word, replace(STRONG, colour=TONES.get(word, GREY)))
+    return Text(word, replace(STRONG, colour=STATUS_COLOURS.get(word, GREY)))
 
 
-def figure(number: int | None, otherwise: str = "") -> Text:
+def number_cell(number: int | None, otherwise: str = "") -> Text:
     if number is None:
         return Text(otherwise, replace(CELL, colour=GREY), right=True)
     return Text(f"{number:,}", CELL, right=True)
 
 
 def grid(columns: Sequence[tuple[str, float]], rows: Sequence[Sequence[Cell]], lines: int = 8) -> Table:
-    """`columns` are titles with their shares of the width. With no titles there is no header."""
+    """`columns` holds each title with its share of the width. If every title is empty, there is no header row."""
     cells = [[_cell(each, lines) for each in row] for row in rows]
     widths = [WIDTH * share / sum(share for _, share in columns) for _, share in columns]
     if not any(title for title, _ in columns):
@@ -61,16 +61,20 @@ def grid(columns: Sequence[tuple[str, float]], rows: Sequence[Sequence[Cell]], l
     return Table([header, *cells], widths, style=style, repeatRows=1, spaceAfter=4)
 
 
-def _cell(given: Cell, lines: int) -> Flowable | Sequence[Flowable]:
-    if isinstance(given, str):
-        return Text(given, CELL, lines)
-    return figure(given) if isinstance(given, int) else given
+def _cell(content: Cell, lines: int) -> Flowable | Sequence[Flowable]:
+    if isinstance(content, str):
+        return Text(content, CELL, lines)
+    if isinstance(content, int):
+        return number_cell(content)
+    return content
 
 
 def labelled(facts: dict[str, str | None], lines: int = 8) -> Table:
-    return grid([("", 1), ("", 4)], [(Text(name, LABEL), fact) for name, fact in facts.items() if fact], lines)
+    """A table of labels and their values, without the empty ones."""
+    rows = [(Text(name, LABEL), fact) for name, fact in facts.items() if fact]
+    return grid([("", 1), ("", 4)], rows, lines)
 
 
-def the_rest(total: int, shown: int, nouns: str) -> Blocks:
+def truncation_note(total: int, shown: int, nouns: str) -> Blocks:
     if total > shown:
-        yield Text(f"This shows {shown:,} of {total:,} {nouns}. The JSON report has them all.", QUIET)
+        yield Text(f"This shows {shown:,} of {total:,} {nouns}. The JSON report has them all.", FOOTNOTE)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from reportlab.platypus import Flowable, KeepTogether
 
 from platform_assets.migration.reports.pdf import facts
-from platform_assets.migration.reports.pdf.blocks import Blocks, the_rest
+from platform_assets.migration.reports.pdf.blocks import Blocks, truncation_note
 from platform_assets.migration.reports.pdf.facts import Document
 from platform_assets.migration.reports.pdf.style import (
     AMBER,
@@ -16,8 +16,8 @@ from platform_assets.migration.reports.pdf.style import (
     HEADING,
     RED,
     SILVER,
+    STATUS_COLOURS,
     SUBHEADING,
-    TONES,
     VIOLET,
     WIDTH,
     Style,
@@ -25,38 +25,50 @@ from platform_assets.migration.reports.pdf.style import (
 from platform_assets.migration.reports.pdf.text import Text
 
 _TABLES = 12
-_NAMES, _BARS, _ROW = 125, 190, 23
+# In points.
+_LABEL_WIDTH, _BAR_WIDTH, _ROW_HEIGHT = 125, 190, 23
 Series = Mapping[str, Mapping[str, int]]
 
 
 class Bars(Flowable):
-    """A row for each name, with its parts end to end, or one under another if `paired`."""
+    """A horizontal bar for each name. Its parts are stacked end to end, or drawn one under another if `paired`."""
 
     def __init__(self, rows: Series, colours: Mapping[str, str], paired: bool = False) -> None:
         super().__init__()
         self.rows, self.colours, self.paired = rows, colours, paired
-        self.width, self.height = WIDTH, _ROW * len(rows) + 18
+        self.width, self.height = WIDTH, _ROW_HEIGHT * len(rows) + 18
 
     def draw(self) -> None:
-        for place, (part, colour) in enumerate(self.colours.items()):
-            self._bar(_NAMES + place * 70, self.height - 10, 7, 7, colour)
-            Text(part, Style(8, GREY)).put(self.canv, _NAMES + place * 70 + 10, self.height - 1.5, 58)
-        longest = max(max(parts.values()) if self.paired else sum(parts.values()) for parts in self.rows.values())
+        self._legend()
+        if self.paired:
+            longest = max(max(parts.values()) for parts in self.rows.values())
+        else:
+            longest = max(sum(parts.values()) for parts in self.rows.values())
         for number, (name, parts) in enumerate(self.rows.items()):
-            top, x = self.height - 18 - number * _ROW, float(_NAMES)
-            Text(name, CELL, lines=1, right=True).put(self.canv, 0, top - 2, _NAMES - 8)
-            for place, (part, colour) in enumerate(self.colours.items()):
-                if count := parts.get(part):
-                    length = max(_BARS * count / longest, 1)  # One row among millions still shows.
-                    if self.paired:
-                        self._bar(x, top - 7.5 - 8 * place, length, 7, colour)
-                    else:
-                        self._bar(x, top - 14, length, 12, colour)
-                        x += length
-            said = ", ".join(f"{parts[part]:,} {part}" for part in self.colours if part in parts)
-            Text(said, Style(7.5, GREY), lines=2).put(
-                self.canv, _NAMES + _BARS + 10, top - 2.5, WIDTH - _NAMES - _BARS - 10
-            )
+            self._row(name, parts, self.height - 18 - number * _ROW_HEIGHT, longest)
+
+    def _legend(self) -> None:
+        for index, (part, colour) in enumerate(self.colours.items()):
+            x = _LABEL_WIDTH + index * 70
+            self._bar(x, self.height - 10, 7, 7, colour)
+            Text(part, Style(8, GREY)).put(self.canv, x + 10, self.height - 1.5, 58)
+
+    def _row(self, name: str, parts: Mapping[str, int], top: float, longest: int) -> None:
+        Text(name, CELL, lines=1, right=True).put(self.canv, 0, top - 2, _LABEL_WIDTH - 8)
+        x = float(_LABEL_WIDTH)
+        for index, (part, colour) in enumerate(self.colours.items()):
+            count = parts.get(part)
+            if not count:
+                continue
+            length = max(_BAR_WIDTH * count / longest, 1)  # One row among millions must still be visible.
+            if self.paired:
+                self._bar(x, top - 7.5 - 8 * index, length, 7, colour)
+            else:
+                self._bar(x, top - 14, length, 12, colour)
+                x += length
+        caption = ", ".join(f"{parts[part]:,} {part}" for part in self.colours if part in parts)
+        left = _LABEL_WIDTH + _BAR_WIDTH + 10
+        Text(caption, Style(7.5, GREY), lines=2).put(self.canv, left, top - 2.5, WIDTH - left)
 
     def _bar(self, x: float, y: float, width: float, height: float, colour: str) -> None:
         self.canv.setFillColor(colour)
@@ -79,17 +91,17 @@ def section(document: Document) -> Blocks:
     furthest_apart = sorted(
         sizes.items(), key=lambda row: (-abs(row[1]["in source"] - row[1]["in target"]), -row[1]["in source"])
     )
+    kind_colours = dict(zip(facts.KINDS.values(), (RED, AMBER, VIOLET, BLUE), strict=True))
+    # Each has a title, its bars, and the number of tables that it was cut down from.
     charts = [
         (
             "Differences by table and kind",
-            Bars(
-                dict(most_different[:_TABLES]), dict(zip(facts.KINDS.values(), (RED, AMBER, VIOLET, BLUE), strict=True))
-            ),
+            Bars(dict(most_different[:_TABLES]), kind_colours),
             len(kinds),
         ),
         (
             "Findings by family and severity, with any that were accepted",
-            Bars(severities, {each: TONES[each] for each in ("HIGH", "MEDIUM", "LOW")}),
+            Bars(severities, {each: STATUS_COLOURS[each] for each in ("HIGH", "MEDIUM", "LOW")}),
             0,
         ),
         (
@@ -101,5 +113,5 @@ def section(document: Document) -> Blocks:
     opening = [Text("Charts", HEADING)]
     for title, bars, tables in charts:
         if bars.rows:
-            yield KeepTogether([*opening, Text(title, SUBHEADING), bars, *the_rest(tables, _TABLES, "tables")])
+            yield KeepTogether([*opening, Text(title, SUBHEADING), bars, *truncation_note(tables, _TABLES, "tables")])
             opening = []

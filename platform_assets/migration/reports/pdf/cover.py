@@ -1,4 +1,4 @@
-"""The first page: all that someone needs who reads no other. Every text is capped, so that it stays one page."""
+"""The first page, which is enough to decide on. Every text has a line limit, so that it stays one page."""
 
 from reportlab.platypus import Flowable, Table
 
@@ -6,18 +6,18 @@ from platform_assets.core.wording import counted
 from platform_assets.migration.reports.pdf import facts
 from platform_assets.migration.reports.pdf.blocks import Blocks, grid, labelled
 from platform_assets.migration.reports.pdf.evidence import in_brief
-from platform_assets.migration.reports.pdf.facts import Document
+from platform_assets.migration.reports.pdf.facts import Document, Part
 from platform_assets.migration.reports.pdf.style import (
     AMBER,
     BLUE,
     CELL,
+    FOOTNOTE,
     GREY,
     INK,
     PAPER,
-    QUIET,
     RED,
+    STATUS_COLOURS,
     STRONG,
-    TONES,
     WHITE,
     WIDTH,
     Style,
@@ -25,7 +25,7 @@ from platform_assets.migration.reports.pdf.style import (
 from platform_assets.migration.reports.pdf.text import Text
 
 _MAIN = 3
-_OF_ROWS = (*facts.KINDS, "row_count")
+_ROW_RULES = (*facts.KINDS, "row_count")
 _HEADING = Style(12, bold=True, before=11, after=3)
 _HEADLINES = {
     "PROCEED": "Ready to go live",
@@ -37,7 +37,9 @@ _MODES = {"cutover": "a cutover", "live_sync": "a live sync"}
 
 def page(document: Document) -> Blocks:
     yield Text("Migration report", Style(18, bold=True))
-    yield Text(f"{facts.moment(document['timestamp'])}  ·  {document['config']}", Style(9, GREY, after=8), lines=1)
+    yield Text(
+        f"{facts.format_timestamp(document['timestamp'])}  ·  {document['config']}", Style(9, GREY, after=8), lines=1
+    )
     yield _verdict(document)
     yield _counts(document)
     yield Text("What was compared", _HEADING)
@@ -59,13 +61,16 @@ def page(document: Document) -> Blocks:
 
 def _verdict(document: Document) -> Flowable:
     recommendation = document["go_live_recommendation"]
-    said = [
+    texts = [
         Text(_HEADLINES[recommendation], Style(20, WHITE, bold=True)),
         Text(document["verdict"], Style(11, WHITE), 3),
     ]
     padding = [(f"{side}PADDING", (0, 0), (0, 0), 11) for side in ("LEFT", "RIGHT", "TOP", "BOTTOM")]
     return Table(
-        [[said]], [WIDTH], style=[("BACKGROUND", (0, 0), (0, 0), TONES[recommendation]), *padding], spaceAfter=6
+        [[texts]],
+        [WIDTH],
+        style=[("BACKGROUND", (0, 0), (0, 0), STATUS_COLOURS[recommendation]), *padding],
+        spaceAfter=6,
     )
 
 
@@ -98,44 +103,53 @@ def _counts(document: Document) -> Flowable:
 
 
 def _causes(document: Document) -> Blocks:
-    if causes := facts.causes(document):
+    """The main causes or, if none was identified, the main findings."""
+    causes, found = facts.causes(document), facts.findings(document)
+    if causes:
         yield Text("Main causes", _HEADING)
         rows = [
-            ([Text(each["description"], STRONG, 2), Text(facts.places(each, 3), CELL, 1)], each["count"])
+            ([Text(each["description"], STRONG, 2), Text(facts.locations(each, 3), CELL, 1)], each["count"])
             for each in causes[:_MAIN]
         ]
         yield grid([("Cause, and where", 6), ("Differences", 1)], rows)
         total, noun = len(causes), "cause"
-    elif found := facts.findings(document):
+    elif found:
         yield Text("Main findings", _HEADING)
         yield in_brief(found[:_MAIN])
         total, noun = len(found), "finding"
     else:
         return
     if total > _MAIN:
-        yield Text(f"And {counted(total - _MAIN, f'more {noun}')}: see the next pages.", QUIET)
+        yield Text(f"And {counted(total - _MAIN, f'more {noun}')}: see the next pages.", FOOTNOTE)
+
+
+def _advice(unresolved: list[Part], causes: list[Part]) -> list[str]:
+    advice = [f"{facts.locations(each, 1)}: {each['advice']}" for each in causes[:_MAIN]]
+    if causes:
+        # Causes explain only differences in rows, and something else, such as a lost column, may block as well.
+        findings = [each for each in unresolved if each["severity"] == "HIGH" and each["rule"] not in _ROW_RULES][:1]
+    else:
+        findings = unresolved[:_MAIN]
+    advice += [f"{facts.location(each)}: {each['message']} {each['advice']}" for each in findings]
+    return list(dict.fromkeys(advice))
 
 
 def _steps(document: Document) -> list[str]:
-    standing = [each for each in facts.findings(document) if not each["accepted_by"]]
-    causes = facts.causes(document)
-    # Causes explain only differences in rows, and something else, such as a lost column, may block as well.
-    others = [each for each in standing if each["severity"] == "HIGH" and each["rule"] not in _OF_ROWS][:1]
-    advice = [f"{facts.places(each, 1)}: {each['advice']}" for each in causes[:_MAIN]] + [
-        f"{facts.place(each)}: {each['message']} {each['advice']}" for each in (others if causes else standing[:_MAIN])
-    ]
-    steps = list(dict.fromkeys(advice)) if standing else []
+    unresolved = [each for each in facts.findings(document) if not each["accepted_by"]]
+    steps = _advice(unresolved, facts.causes(document)) if unresolved else []
     if document["errors"]:
         steps.insert(0, f"Fix {counted(document['errors'], 'check')} that could not run. The reasons are under Checks.")
-    if standing and (script := document.get("repair_script")):
+    script = document.get("repair_script")
+    if unresolved and script:
         steps.append(f"Have an engineer review the repair script, {script}. It has not been run.")
     if document["awaits_decision"]:
         return [*steps, "Run the validation again once that is done, or sign off to accept the findings as they are."]
     if document["go_live_blocked"]:
         return [*steps, "Run the whole validation again before going live."]
-    if high := sum(each["severity"] == "HIGH" for each in facts.findings(document)):
+    high = sum(each["severity"] == "HIGH" for each in facts.findings(document))
+    if high:
         return [
             *steps,
-            f"Go ahead only if you accept what was signed off: {counted(high, 'HIGH finding')}, not put right.",
+            f"Go ahead only if you accept what was signed off: {counted(high, 'HIGH finding')}, not fixed.",
         ]
     return [*steps, "Go ahead. Nothing in this run stands in the way of going live."]

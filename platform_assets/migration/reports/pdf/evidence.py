@@ -1,4 +1,4 @@
-"""What is wrong and why: causes, findings with their samples, and repairs."""
+"""The sections on what is wrong and why: causes, findings with their samples, and repairs."""
 
 from os.path import commonprefix
 
@@ -6,12 +6,25 @@ from reportlab.platypus import Flowable, KeepTogether
 
 from platform_assets.migration.findings import Sample
 from platform_assets.migration.reports.pdf import facts
-from platform_assets.migration.reports.pdf.blocks import Blocks, badge, grid, heading, the_rest
+from platform_assets.migration.reports.pdf.blocks import Blocks, badge, grid, heading, truncation_note
 from platform_assets.migration.reports.pdf.facts import Document, Part
-from platform_assets.migration.reports.pdf.style import BODY, CELL, GREEN, QUIET, STRONG, SUBHEADING, TONES, Style
+from platform_assets.migration.reports.pdf.style import (
+    BODY,
+    CELL,
+    FOOTNOTE,
+    GREEN,
+    STATUS_COLOURS,
+    STRONG,
+    SUBHEADING,
+    Style,
+)
 from platform_assets.migration.reports.pdf.text import Text, value
 
-_CAUSES, _IN_FULL, _IN_BRIEF, _SAMPLES, _FIELDS, _QUERIES, _NOTES = 20, 25, 75, 5, 6, 20, 10
+# The most of each that is printed. The JSON report has them all.
+_CAUSES, _QUERIES, _NOTES = 20, 20, 10
+_IN_FULL, _IN_BRIEF = 25, 75
+_SAMPLES, _FIELDS = 5, 6
+# Two long values may share this many opening characters before their start is left out.
 _LEAD_IN = 30
 _HOW_TO_READ = (
     "In samples, a value is in quotes and NULL is not. What is violet is not in the data as printed: a bracket marks a space "
@@ -22,23 +35,24 @@ _HOW_TO_READ = (
 
 def sections(document: Document) -> Blocks:
     yield from _causes(document)
-    yield from _model(document.get("llm") or {})
+    yield from _llm_analysis(document.get("llm") or {})
     yield from _findings(facts.findings(document))
     yield from _repairs(document.get("repair_script"), document.get("schema_remediation_queries") or [])
 
 
 def _causes(document: Document) -> Blocks:
-    if causes := facts.causes(document):
+    causes = facts.causes(document)
+    if causes:
         yield from heading("Causes")
         rows = [
-            ([Text(each["description"], STRONG), Text(facts.places(each, 8), CELL)], each["count"], each["advice"])
+            ([Text(each["description"], STRONG), Text(facts.locations(each, 8), CELL)], each["count"], each["advice"])
             for each in causes[:_CAUSES]
         ]
         yield grid([("Cause, and where", 4), ("Differences", 1.1), ("What to do", 3)], rows)
-        yield from the_rest(len(causes), _CAUSES, "causes")
+        yield from truncation_note(len(causes), _CAUSES, "causes")
 
 
-def _model(llm: Part) -> Blocks:
+def _llm_analysis(llm: Part) -> Blocks:
     cause, notes = llm.get("root_cause"), llm.get("notes") or []
     if cause or notes:
         yield from heading("Language model")
@@ -50,13 +64,13 @@ def _model(llm: Part) -> Blocks:
     if notes:
         yield from heading("Notes on its use, which may quote it", SUBHEADING, 60)
         yield from (Text(note) for note in notes[:_NOTES])
-        yield from the_rest(len(notes), _NOTES, "notes")
+        yield from truncation_note(len(notes), _NOTES, "notes")
 
 
-def _paragraphs(text: str, style: Style, most: int = 15) -> Blocks:
+def _paragraphs(text: str, style: Style, limit: int = 15) -> Blocks:
     paragraphs = [each for each in text.split("\n") if each.strip()]
-    yield from (Text(each, style, lines=20) for each in paragraphs[:most])
-    yield from the_rest(len(paragraphs), most, "lines")
+    yield from (Text(each, style, lines=20) for each in paragraphs[:limit])
+    yield from truncation_note(len(paragraphs), limit, "lines")
 
 
 def _findings(found: list[Part]) -> Blocks:
@@ -64,45 +78,56 @@ def _findings(found: list[Part]) -> Blocks:
     if not found:
         yield Text("The checks that ran found nothing.")
     if any(each["samples"] for each in found[:_IN_FULL]):
-        yield Text(_HOW_TO_READ, QUIET)
+        yield Text(_HOW_TO_READ, FOOTNOTE)
     for finding in found[:_IN_FULL]:
         yield KeepTogether(list(_finding(finding)))
-    if brief := found[_IN_FULL : _IN_FULL + _IN_BRIEF]:
+    brief = found[_IN_FULL : _IN_FULL + _IN_BRIEF]
+    if brief:
         yield from heading("More findings, without samples", SUBHEADING)
         yield in_brief(brief)
-    yield from the_rest(len(found), _IN_FULL + _IN_BRIEF, "findings")
+    yield from truncation_note(len(found), _IN_FULL + _IN_BRIEF, "findings")
 
 
 def in_brief(found: list[Part]) -> Flowable:
-    rows = [
-        (badge(each["severity"]), facts.place(each), "Accepted. " * bool(each["accepted_by"]) + each["message"])
-        for each in found
-    ]
+    rows = []
+    for finding in found:
+        message = f"Accepted. {finding['message']}" if finding["accepted_by"] else finding["message"]
+        rows.append((badge(finding["severity"]), facts.location(finding), message))
     return grid([("Severity", 1), ("Where", 2.5), ("What was found", 5)], rows, lines=3)
 
 
 def _finding(finding: Part) -> Blocks:
-    title = Style(10, TONES[finding["severity"]], bold=True, before=12)
-    yield Text(f"{finding['severity']}  ·  {facts.place(finding)}", title, lines=2)
+    title = Style(10, STATUS_COLOURS[finding["severity"]], bold=True, before=12)
+    yield Text(f"{finding['severity']}  ·  {facts.location(finding)}", title, lines=2)
     samples = finding["samples"]
-    shown = f"  ·  {_SAMPLES} of the {len(samples)} samples in the JSON report" * (len(samples) > _SAMPLES)
-    yield Text(f"{facts.titled(finding['family'])}, rule {finding['rule']}{shown}", QUIET, lines=2)
+    subtitle = f"{facts.titled(finding['family'])}, rule {finding['rule']}"
+    if len(samples) > _SAMPLES:
+        subtitle += f"  ·  {_SAMPLES} of the {len(samples)} samples in the JSON report"
+    yield Text(subtitle, FOOTNOTE, lines=2)
     yield Text(finding["message"])
     if finding["accepted_by"]:
         yield Text(f"Accepted by {finding['accepted_by']}.", Style(9.5, GREEN, bold=True, after=4), lines=2)
     yield Text(f"What to do: {finding['advice']}")
-    if fields := list(dict.fromkeys(field for sample in samples for field in sample)):
+    fields = list(dict.fromkeys(field for sample in samples for field in sample))
+    if fields:
         columns = [(facts.titled(field), 1 if field == "key" else 2) for field in fields[:_FIELDS]]
         yield grid(columns, [_sample(sample, fields[:_FIELDS]) for sample in samples[:_SAMPLES]])
-        yield from the_rest(len(fields), _FIELDS, "fields")
+        yield from truncation_note(len(fields), _FIELDS, "fields")
 
 
 def _sample(sample: Sample, fields: list[str]) -> list[Flowable]:
-    """Two long values start shortly before they differ, or else both could be cut to the same text."""
-    source, target = pair = sample.get("source_value"), sample.get("target_value")
-    alike = len(commonprefix([source, target])) if isinstance(source, str) and isinstance(target, str) else 0  # noqa: RUF071
-    start = alike - _LEAD_IN // 2 if alike > _LEAD_IN and max(len(str(each)) for each in pair) > 2 * _LEAD_IN else 0
+    start = _first_shown(sample.get("source_value"), sample.get("target_value"))
     return [value(sample.get(field, ""), start if field in ("source_value", "target_value") else 0) for field in fields]
+
+
+def _first_shown(source: object, target: object) -> int:
+    """Two long values are shown from shortly before they differ, since both could otherwise be cut to the same text."""
+    if not isinstance(source, str) or not isinstance(target, str):
+        return 0
+    shared = len(commonprefix([source, target]))  # noqa: RUF071
+    if shared > _LEAD_IN and max(len(source), len(target)) > 2 * _LEAD_IN:
+        return shared - _LEAD_IN // 2
+    return 0
 
 
 def _repairs(script: str | None, queries: list[str]) -> Blocks:
@@ -113,6 +138,6 @@ def _repairs(script: str | None, queries: list[str]) -> Blocks:
         yield Text(f"The repair script is {script}.")
     if queries:
         yield from heading("Changes to the target's schema", SUBHEADING, 70)
-        yield Text("To run them, copy them from the JSON report: here they may be wrapped, escaped or cut.", QUIET)
+        yield Text("To run them, copy them from the JSON report: here they may be wrapped, escaped or cut.", FOOTNOTE)
         yield grid([("", 1)], [[query] for query in queries[:_QUERIES]])
-        yield from the_rest(len(queries), _QUERIES, "statements")
+        yield from truncation_note(len(queries), _QUERIES, "statements")

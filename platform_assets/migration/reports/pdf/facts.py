@@ -1,7 +1,7 @@
-"""What several sections read from the report's document."""
+"""Reads and formats the parts of the JSON report that several sections show."""
 
+from collections import Counter
 from datetime import UTC, datetime
-from itertools import count
 from typing import Any
 
 from platform_assets.core.wording import listed
@@ -13,41 +13,54 @@ KINDS = {"missing_rows": "missing", "extra_rows": "extra", "duplicate_rows": "du
 
 
 def findings(document: Document) -> list[Part]:
-    """Those that stand come first, the worst first. Tables take turns, so that one cannot fill a list that is cut."""
-    turns: dict[tuple[str, str], count[int]] = {}
-    found = [
-        each | {"family": family, "turn": next(turns.setdefault((each["table"], each["severity"]), count()))}
-        for family, agent in document["agents"].items()
-        for each in agent["failures"]
-    ]
-    return sorted(found, key=lambda f: (bool(f["accepted_by"]), -RANK[f["severity"]], f["turn"], -(f["count"] or 0)))
+    """Unresolved findings come first, by severity. Tables alternate, so that one cannot fill a list that is cut."""
+    seen: Counter[tuple[str, str]] = Counter()
+    found = []
+    for family, agent in document["agents"].items():
+        for finding in agent["failures"]:
+            group = finding["table"], finding["severity"]
+            found.append(finding | {"family": family, "position_in_table": seen[group]})
+            seen[group] += 1
+    return sorted(found, key=_priority)
+
+
+def _priority(finding: Part) -> tuple[bool, int, int, int]:
+    is_accepted = bool(finding["accepted_by"])
+    return is_accepted, -RANK[finding["severity"]], finding["position_in_table"], -(finding["count"] or 0)
 
 
 def causes(document: Document) -> list[Part]:
     return document.get("causes") or []
 
 
-def place(part: Part) -> str:
+def location(part: Part) -> str:
     return ".".join(filter(None, (part["table"], part.get("column"))))
 
 
-def places(cause: Part, limit: int) -> str:
-    return listed([f"{place(each)} ({each['count']:,})" for each in cause["places"]], limit)
+def locations(cause: Part, limit: int) -> str:
+    return listed([f"{location(each)} ({each['count']:,})" for each in cause["places"]], limit)
 
 
 def titled(name: str) -> str:
     return name.replace("_", " ").capitalize()
 
 
-def moment(timestamp: str) -> str:
+def format_timestamp(timestamp: str) -> str:
     return f"{datetime.fromisoformat(timestamp).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def sign_off(document: Document) -> str:
-    if not (decision := document["human_review_decision"]):
-        return "No sign-off was given." + " This run is waiting for one." * bool(document["awaits_decision"])
-    lapsed = f"The last approval has lapsed: {decision['lapsed']}. " if decision["lapsed"] else ""
-    given = f"{titled(decision['decision'])} by {decision['approved_by']} on {moment(decision['timestamp'])}."
-    if document["awaits_decision"] and not lapsed:
-        lapsed = "A new decision is due: the findings that stand are not covered by this one. "
-    return f"{lapsed}{given} Reason: {decision['reason'] or 'none was given.'}"
+    decision = document["human_review_decision"]
+    if not decision:
+        if document["awaits_decision"]:
+            return "No sign-off was given. This run is waiting for one."
+        return "No sign-off was given."
+    warning = ""
+    if decision["lapsed"]:
+        warning = f"The last approval has lapsed: {decision['lapsed']}. "
+    elif document["awaits_decision"]:
+        warning = "A new decision is due: the unresolved findings are not covered by this one. "
+    summary = (
+        f"{titled(decision['decision'])} by {decision['approved_by']} on {format_timestamp(decision['timestamp'])}."
+    )
+    return f"{warning}{summary} Reason: {decision['reason'] or 'none was given.'}"

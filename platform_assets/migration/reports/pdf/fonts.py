@@ -1,4 +1,4 @@
-"""Which font has a character. Fonts are embedded, so a page looks the same in every viewer."""
+"""Finds a font that has a given character. Fonts are embedded, so a page looks the same in every viewer."""
 
 import io
 import os
@@ -16,8 +16,9 @@ _FOLDERS = (
     "/System/Library/Fonts",
     "$WINDIR/Fonts",
 )
-# A CJK font is too large to install for everyone. These have TrueType outlines, the only kind that ReportLab embeds.
-_OF_THE_SYSTEM = (
+# A CJK font is too large to install for everyone, so the system's fonts are the fallback.
+# These have TrueType outlines, the only kind that ReportLab embeds.
+_FALLBACK_FONTS = (
     "DejaVuSans.ttf",
     "wqy-microhei.ttc",
     "wqy-zenhei.ttc",
@@ -33,7 +34,8 @@ _OF_THE_SYSTEM = (
 def main_font(bold: bool) -> TTFont:
     """FiraGO has Latin, Cyrillic, Greek, Arabic, Hebrew, Devanagari, Thai and Georgian."""
     code = "figbo" if bold else "figo"
-    registerFont(font := TTFont(f"report-{code}", io.BytesIO(pymupdf_fonts.myfont(code))))
+    font = TTFont(f"report-{code}", io.BytesIO(pymupdf_fonts.myfont(code)))
+    registerFont(font)
     return font
 
 
@@ -44,7 +46,11 @@ def font_with(character: str, bold: bool) -> TTFont | None:
         return None
     if _has(main_font(bold), character):
         return main_font(bold)
-    return next((font for path in _installed() if (font := _opened(path)) and _has(font, character)), None)
+    for path in _installed():
+        font = _load(path)
+        if font and _has(font, character):
+            return font
+    return None
 
 
 def _has(font: TTFont, character: str) -> bool:
@@ -55,13 +61,14 @@ def _has(font: TTFont, character: str) -> bool:
 def _installed() -> list[Path]:
     folders = [Path(os.path.expandvars(os.path.expanduser(folder))) for folder in _FOLDERS]  # noqa: PTH111
     found = {name: Path(parent, name) for folder in folders for parent, _, names in os.walk(folder) for name in names}
-    return [found[name] for name in _OF_THE_SYSTEM if name in found]
+    return [found[name] for name in _FALLBACK_FONTS if name in found]
 
 
 @cache
-def _opened(path: Path) -> TTFont | None:
+def _load(path: Path) -> TTFont | None:
     try:
-        registerFont(font := TTFont(f"report-{path.stem}", str(path)))
+        font = TTFont(f"report-{path.stem}", str(path))
+        registerFont(font)
     except Exception:  # A damaged font fails in many ways, and its characters can still be printed as escapes.
         return None
     return font

@@ -1,4 +1,4 @@
-"""Turns text into letters that can all be seen, and draws a line of them."""
+"""Converts text to letters that are all visible, with an escape for any that is not, and draws a line of them."""
 
 import re
 import unicodedata
@@ -15,7 +15,7 @@ from platform_assets.migration.reports.pdf.style import VIOLET, Style
 
 _NAMED = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
 _EASY_TO_MISS = re.compile(r"\A +| +\Z| {2,}")
-Kind = Literal["plain", "sign", "space", "shaped", "right to left"]
+Kind = Literal["plain", "marker", "space", "shaped", "right to left"]
 
 
 class Letter(NamedTuple):
@@ -25,9 +25,9 @@ class Letter(NamedTuple):
     kind: Kind
 
 
-def sign(text: str) -> Letter:
-    """Something that the report says in the middle of someone else's text."""
-    return Letter(text, main_font(False).fontName, main_font(False).stringWidth(text, 1), "sign")
+def marker(text: str) -> Letter:
+    """A mark that the report adds to a user's text, such as a quote or an escape. It is drawn in violet."""
+    return Letter(text, main_font(False).fontName, main_font(False).stringWidth(text, 1), "marker")
 
 
 def of_prose(text: str, bold: bool) -> list[Letter]:
@@ -35,23 +35,29 @@ def of_prose(text: str, bold: bool) -> list[Letter]:
 
 
 def of_value(text: str) -> list[Letter]:
-    """No two values look alike through a space, a backslash or an accent that is stored apart from its letter."""
-    letters = [
-        sign("\\\\") if each == "\\" else _escape(each) if "\u0300" <= each <= "\u036f" else _letter(each, False)
-        for each in text
-    ]
+    """Marks spaces, backslashes and combining accents, so that two values that differ only in those look different."""
+    letters = []
+    for character in text:
+        if character == "\\":
+            letters.append(marker("\\\\"))
+        elif "\u0300" <= character <= "\u036f":
+            letters.append(_escape(character))
+        else:
+            letters.append(_letter(character, bold=False))
+    visible_space = marker(" ")._replace(width=0.7, kind="space")
     for spaces in _EASY_TO_MISS.finditer(text):
-        letters[spaces.start() : spaces.end()] = [sign(" ")._replace(width=0.7, kind="space")] * len(spaces[0])
+        letters[spaces.start() : spaces.end()] = [visible_space] * len(spaces[0])
     return letters
 
 
 def _escape(character: str) -> Letter:
-    return sign(_NAMED.get(character) or f"\\u{{{ord(character):04X}}}")
+    return marker(_NAMED.get(character) or f"\\u{{{ord(character):04X}}}")
 
 
 @lru_cache(maxsize=8192)
 def _letter(character: str, bold: bool) -> Letter:
-    if not (font := font_with(character, bold)):
+    font = font_with(character, bold)
+    if not font:
         return _escape(character)
     kind: Kind = "plain"
     direction = unicodedata.bidirectional(character)
@@ -63,31 +69,38 @@ def _letter(character: str, bold: bool) -> Letter:
 
 
 def _runs(line: Sequence[Letter]) -> Iterator[tuple[str, Kind, list[Letter]]]:
+    """Groups neighbouring letters of one font and kind, which are drawn together."""
     joined = list(line)
-    for place, (before, letter, after) in enumerate(zip(line, line[1:], line[2:], strict=False), 1):
-        if letter.text == " " and before.kind == after.kind == "right to left":  # So that words are in order too.
-            joined[place] = letter._replace(font=before.font, kind=before.kind)
+    for index, (before, letter, after) in enumerate(zip(line, line[1:], line[2:], strict=False), 1):
+        # A space between right-to-left words joins their run, so that the words are reordered as well as the letters.
+        if letter.text == " " and before.kind == after.kind == "right to left":
+            joined[index] = letter._replace(font=before.font, kind=before.kind)
     for (font, kind), letters in groupby(joined, lambda letter: (letter.font, letter.kind)):
         yield font, kind, list(letters)
 
 
 def draw(canvas: Canvas, line: Sequence[Letter], x: float, y: float, style: Style) -> None:
     for font, kind, letters in _runs(line):
-        text, width = "".join(each.text for each in letters), sum(each.width for each in letters) * style.size
+        text = "".join(each.text for each in letters)
+        width = sum(each.width for each in letters) * style.size
         canvas.setFont(font, style.size)
-        canvas.setFillColor(VIOLET if kind == "sign" else style.colour)
+        canvas.setFillColor(VIOLET if kind == "marker" else style.colour)
         if kind in ("shaped", "right to left"):
             width = _draw_shaped(canvas, text, font, x, y, style.size)
         else:
             canvas.drawString(x, y, text)
         if kind == "space":
-            canvas.setStrokeColor(VIOLET)
-            canvas.setLineWidth(0.7)
-            step = width / len(letters)
-            for place in range(len(letters)):
-                left, right = x + place * step + 1, x + (place + 1) * step - 1
-                canvas.lines([(left, y + 2, left, y - 1), (left, y - 1, right, y - 1), (right, y - 1, right, y + 2)])
+            _draw_space_marks(canvas, len(letters), x, y, width)
         x += width
+
+
+def _draw_space_marks(canvas: Canvas, count: int, x: float, y: float, width: float) -> None:
+    canvas.setStrokeColor(VIOLET)
+    canvas.setLineWidth(0.7)
+    step = width / count
+    for index in range(count):
+        left, right = x + index * step + 1, x + (index + 1) * step - 1
+        canvas.lines([(left, y + 2, left, y - 1), (left, y - 1, right, y - 1), (right, y - 1, right, y + 2)])
 
 
 def _draw_shaped(canvas: Canvas, text: str, font: str, x: float, y: float, size: float) -> float:
@@ -95,8 +108,8 @@ def _draw_shaped(canvas: Canvas, text: str, font: str, x: float, y: float, size:
     glyphs: Any = shapeStr(text, font, size, force=True)
     canvas.addLiteral(f"/Span <</ActualText <FEFF{text.encode('utf-16-be').hex()}>>> BDC")
     width, unit = 0.0, size / 1000
-    for glyph, place in zip(str.__iter__(glyphs), glyphs.__shapeData__, strict=True):
-        canvas.drawString(x + width + place.x_offset * unit, y + place.y_offset * unit, glyph)
-        width += place.x_advance * unit
+    for glyph, position in zip(str.__iter__(glyphs), glyphs.__shapeData__, strict=True):
+        canvas.drawString(x + width + position.x_offset * unit, y + position.y_offset * unit, glyph)
+        width += position.x_advance * unit
     canvas.addLiteral("EMC")
     return width

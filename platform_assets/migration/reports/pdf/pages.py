@@ -9,22 +9,22 @@ from reportlab.platypus import BaseDocTemplate, Frame, PageBreak, PageTemplate
 
 from platform_assets.migration.reports.pdf import charts, cover, evidence, record
 from platform_assets.migration.reports.pdf.facts import Document
-from platform_assets.migration.reports.pdf.style import MARGIN, QUIET, WIDTH
+from platform_assets.migration.reports.pdf.style import FOOTNOTE, MARGIN, WIDTH
 from platform_assets.migration.reports.pdf.text import Text
 
 # ReportLab's fonts belong to the process and change as they are used, and a server writes reports from many threads.
-_ONE_AT_A_TIME = threading.Lock()
+_REPORTLAB_LOCK = threading.Lock()
 
 
 def write(document: Document, path: Path) -> None:
-    """`document` is what `report.document` gives."""
+    """Writes the PDF of `document`, which is the content of the JSON report."""
 
     def footer(canvas: Canvas, _: BaseDocTemplate) -> None:
-        Text(f"Migration report {document['run_id']}", QUIET, lines=2).put(canvas, MARGIN, 38, WIDTH - 60)
-        Text(f"Page {canvas.getPageNumber()}", QUIET, right=True).put(canvas, MARGIN, 38, WIDTH)
+        Text(f"Migration report {document['run_id']}", FOOTNOTE, lines=2).put(canvas, MARGIN, 38, WIDTH - 60)
+        Text(f"Page {canvas.getPageNumber()}", FOOTNOTE, right=True).put(canvas, MARGIN, 38, WIDTH)
 
     frame = Frame(MARGIN, MARGIN, WIDTH, A4[1] - 2 * MARGIN, 0, 0, 0, 0)
-    with _ONE_AT_A_TIME:
+    with _REPORTLAB_LOCK:
         BaseDocTemplate(
             str(path),
             pagesize=A4,

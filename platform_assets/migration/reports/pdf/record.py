@@ -1,12 +1,20 @@
-"""How the verdict was reached: tables, checks, gates, decisions, and what identifies the run."""
+"""The sections on how the verdict was reached: tables, checks, gates, decisions, and what identifies the run."""
 
 from collections import defaultdict
 
 from platform_assets.core.wording import counted, listed
 from platform_assets.migration.reports.pdf import facts
-from platform_assets.migration.reports.pdf.blocks import Blocks, badge, figure, grid, heading, labelled, the_rest
+from platform_assets.migration.reports.pdf.blocks import (
+    Blocks,
+    badge,
+    grid,
+    heading,
+    labelled,
+    number_cell,
+    truncation_note,
+)
 from platform_assets.migration.reports.pdf.facts import Document, Part
-from platform_assets.migration.reports.pdf.style import GREY, SUBHEADING, TONES, Style
+from platform_assets.migration.reports.pdf.style import GREY, STATUS_COLOURS, SUBHEADING, Style
 from platform_assets.migration.reports.pdf.text import Text
 
 _TABLES, _REMARKS, _DECISIONS = 60, 20, 20
@@ -18,23 +26,23 @@ def sections(document: Document) -> Blocks:
 
 
 def _tables(document: Document) -> Blocks:
-    """Those with differences come first, and then those that were not compared."""
+    """Tables with differences come first, and then those that were not compared."""
     unread = dict.fromkeys(("source_rows", "target_rows", "differences"))
     tables = [(name, document["tables"].get(name, unread)) for name in document["execution_plan"]["tables"]]
     tables.sort(key=lambda table: (-(table[1]["differences"] or 0), table[1]["differences"] is not None))
     rows = [
         (
             name,
-            figure(each["source_rows"], "unknown"),
-            figure(each["target_rows"], "unknown"),
-            figure(each["differences"], "not compared"),
+            number_cell(each["source_rows"], "unknown"),
+            number_cell(each["target_rows"], "unknown"),
+            number_cell(each["differences"], "not compared"),
         )
         for name, each in tables[:_TABLES]
     ]
     if rows:
         yield from heading("Tables")
         yield grid([("Table", 3), ("Source rows", 1), ("Target rows", 1), ("Differences", 1)], rows, lines=3)
-        yield from the_rest(len(tables), _TABLES, "tables")
+        yield from truncation_note(len(tables), _TABLES, "tables")
 
 
 def _checks(document: Document) -> Blocks:
@@ -59,27 +67,26 @@ def _checks(document: Document) -> Blocks:
 
 
 def _remarks(title: str, remarks: list[Part], key: str) -> Blocks:
-    """What is said of many tables is said once."""
+    """An error or a note that many tables share is printed once."""
     tables = defaultdict(list)
     for remark in remarks:
         tables[remark["rule"], remark[key]].append(remark["table"])
-    if rows := [(rule, listed(names, 3), said) for (rule, said), names in tables.items()]:
+    rows = [(rule, listed(names, 3), message) for (rule, message), names in tables.items()]
+    if rows:
         yield from heading(title, SUBHEADING, 90)
         yield grid([("Rule", 1.2), ("Tables", 1.5), (key.capitalize(), 4)], rows[:_REMARKS], lines=6)
-        yield from the_rest(len(rows), _REMARKS, f"different {key}s")
+        yield from truncation_note(len(rows), _REMARKS, f"different {key}s")
 
 
 def _gates(document: Document) -> Blocks:
     plan = document["execution_plan"]
     gates = {gate["stage"]: gate for gate in plan["gates"]}
-    stopped = min(
-        (stage for stage, gate in gates.items() if gate["decision"] == "blocked"), default=len(plan["stages"])
-    )
+    blocked = [stage for stage, gate in gates.items() if gate["decision"] == "blocked"]
+    last_reached = min(blocked, default=len(plan["stages"]))
     rows = []
     for stage, families in enumerate(plan["stages"], 1):
-        gate = gates.get(
-            stage, {"decision": "", "reason": "Not reached." if stage > stopped else "No gate follows it."}
-        )
+        why_no_gate = "Not reached." if stage > last_reached else "No gate follows it."
+        gate = gates.get(stage, {"decision": "", "reason": why_no_gate})
         checks = ", ".join(map(facts.titled, families)) or "None"
         rows.append((str(stage), checks, badge(gate["decision"]), gate["reason"]))
     yield from heading("Stages and gates", room=150)
@@ -92,21 +99,22 @@ def _gates(document: Document) -> Blocks:
 
 def _decisions(document: Document) -> Blocks:
     yield from heading("Sign-off", room=140)
-    if not (decisions := document["human_review_history"]):
+    decisions = document["human_review_history"]
+    if not decisions:
         yield Text(facts.sign_off(document))
         return
     for each in decisions[::-1][:_DECISIONS]:
-        standing = f"Lapsed: {each['lapsed']}." if each["lapsed"] else "In force."
-        title = Style(10, GREY if each["lapsed"] else TONES[each["decision"]], bold=True, before=4, after=3)
-        said = {
+        status = f"Lapsed: {each['lapsed']}." if each["lapsed"] else "In force."
+        title = Style(10, GREY if each["lapsed"] else STATUS_COLOURS[each["decision"]], bold=True, before=4, after=3)
+        details = {
             "Who": each["approved_by"],
-            "When": facts.moment(each["timestamp"]),
+            "When": facts.format_timestamp(each["timestamp"]),
             "Why": each["reason"] or "No reason was given.",
             "Covers": counted(len(each["findings"]), "finding"),
         }
-        yield from heading(f"{facts.titled(each['decision'])}. {standing}", title, 90)
-        yield labelled(said, lines=20)
-    yield from the_rest(len(decisions), _DECISIONS, "decisions")
+        yield from heading(f"{facts.titled(each['decision'])}. {status}", title, 90)
+        yield labelled(details, lines=20)
+    yield from truncation_note(len(decisions), _DECISIONS, "decisions")
 
 
 def _run(document: Document) -> Blocks:
@@ -119,7 +127,7 @@ def _run(document: Document) -> Blocks:
             "Risk": document["risk_assessment"],
             "Analysis": document["root_cause_analysis"],
             "Impact": document["business_impact"],
-            "Started": f"{facts.moment(document['timestamp'])}, and took {document['duration_ms'] / 1000:,.1f} s",
+            "Started": f"{facts.format_timestamp(document['timestamp'])}, and took {document['duration_ms'] / 1000:,.1f} s",
             "Config": document["config"],
             "Config fingerprint": document["config_fingerprint"],
             "Migration run": document["migration_run_id"],

@@ -1,4 +1,4 @@
-"""The page's measures, colours and kinds of type."""
+"""The page's dimensions, colours and text styles."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ WIDTH = A4[0] - 2 * MARGIN
 
 INK, GREY, RULE, PAPER, WHITE = "#1c2430", "#5b6675", "#d5dae1", "#f2f4f7", "#ffffff"
 RED, AMBER, GREEN, BLUE, VIOLET, SILVER = "#b3261e", "#a86200", "#1e7145", "#2b5c9e", "#8a3ab9", "#a3adba"
-TONES = {
+STATUS_COLOURS = {
     **dict.fromkeys(("HIGH", "FAIL", "ERROR", "BLOCK", "blocked", "rejected"), RED),
     **dict.fromkeys(("MEDIUM", "WARN", "PROCEED_WITH_CAUTION", "warn", "forced"), AMBER),
     **dict.fromkeys(("PASS", "PROCEED", "proceed", "approved"), GREEN),
@@ -36,4 +36,4 @@ BODY = Style(9.5, after=4)
 CELL = Style(8.5)
 STRONG = Style(8.5, bold=True)
 LABEL = Style(8, GREY, bold=True)
-QUIET = Style(8, GREY, before=3, after=4)
+FOOTNOTE = Style(8, GREY, before=3, after=4)

@@ -1,4 +1,4 @@
-"""Wrapped text. ReportLab's own Paragraph reads markup and folds spaces, which would change what the data says."""
+"""Wrapped text. ReportLab's own Paragraph reads markup and folds spaces, which would misrepresent the data."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,26 +11,26 @@ from platform_assets.migration.reports.pdf import letters
 from platform_assets.migration.reports.pdf.letters import Letter
 from platform_assets.migration.reports.pdf.style import BODY, CELL, VIOLET, Style
 
-_MOST_IN_A_LINE = 300
+_MAX_LINE_LETTERS = 300
 
 
 class Text(Flowable):
-    """It is cut after `lines`, and says so. That keeps any text, and any row of a table, within a page."""
+    """Text that is cut after `lines` lines and then ends in […]. That keeps any text or table row within a page."""
 
     def __init__(self, text: str, style: Style = BODY, lines: int = 8, right: bool = False) -> None:
         super().__init__()
-        self.style, self.most, self.right = style, lines, right
+        self.style, self.max_lines, self.right = style, lines, right
         self.spaceBefore, self.spaceAfter = style.before, style.after
-        self.letters = letters.of_prose(text[: (lines + 1) * _MOST_IN_A_LINE], style.bold)
+        self.letters = letters.of_prose(text[: (lines + 1) * _MAX_LINE_LETTERS], style.bold)
         self.lines: list[list[Letter]] = []
 
     def wrap(self, width: float, _: float) -> tuple[float, float]:
         if width != self.width:
             room = width / self.style.size
-            self.lines = list(islice(_broken(self.letters, room), self.most + 1))
-            if len(self.lines) > self.most:
+            self.lines = list(islice(_break_lines(self.letters, room), self.max_lines + 1))
+            if len(self.lines) > self.max_lines:
                 self.lines.pop()
-                self.lines[-1].append(letters.sign(" […]"))
+                self.lines[-1].append(letters.marker(" […]"))
                 while len(self.lines[-1]) > 1 and sum(each.width for each in self.lines[-1]) > room:
                     del self.lines[-1][-2]
             self.width, self.height = width, len(self.lines) * self.style.leading
@@ -45,26 +45,26 @@ class Text(Flowable):
         self.drawOn(canvas, x, top - self.wrap(width, 0)[1])
 
 
-def value(given: str | int | None, start: int = 0) -> Text:
+def value(content: str | int | None, start: int = 0) -> Text:
     """A value from the data, from its character `start` on. Text is quoted, so only a NULL reads as NULL."""
-    if given is None:
+    if content is None:
         return Text("NULL", replace(CELL, colour=VIOLET))
-    shown = Text(str(given), CELL, lines=6)
-    if isinstance(given, str):
-        opening = letters.sign('"[…]' if start else '"')
-        shown.letters = [opening, *letters.of_value(given[start:][: 7 * _MOST_IN_A_LINE]), letters.sign('"')]
+    shown = Text(str(content), CELL, lines=6)
+    if isinstance(content, str):
+        opening = letters.marker('"[…]' if start else '"')
+        shown.letters = [opening, *letters.of_value(content[start:][: 7 * _MAX_LINE_LETTERS]), letters.marker('"')]
     return shown
 
 
-def _broken(text: list[Letter], room: float) -> Iterator[list[Letter]]:
-    """After a space if the line has one in its second half, and else wherever it is full."""
+def _break_lines(text: list[Letter], room: float) -> Iterator[list[Letter]]:
+    """Breaks after a space if the line has one in its second half, and otherwise where the line is full."""
     start, space, used = 0, 0, 0.0
-    for place, letter in enumerate(text):
-        if (used + letter.width > room or place - start >= _MOST_IN_A_LINE) and place > start:
-            end = space if space > (start + place) / 2 else place
+    for index, letter in enumerate(text):
+        if (used + letter.width > room or index - start >= _MAX_LINE_LETTERS) and index > start:
+            end = space if space > (start + index) / 2 else index
             yield text[start:end]
-            start, used = end, sum(each.width for each in text[end:place])
+            start, used = end, sum(each.width for each in text[end:index])
         used += letter.width
         if letter.text == " ":
-            space = place + 1
+            space = index + 1
     yield text[start:]
