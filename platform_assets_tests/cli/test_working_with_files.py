@@ -39,7 +39,7 @@ def test_infer_check_load_correct_and_undo(home):
 
     home.run("loads", "undo", fix["load_id"])
     assert len(home.dlq()) == 1
-    assert "Undone: 1 row put back, 1 deleted." in home.run("loads", "undo", load["load_id"]).stdout
+    assert "Undone: 1 row restored, 1 deleted." in home.run("loads", "undo", load["load_id"]).stdout
     assert (home.rows("sales"), home.dlq()) == (before, [])
     assert [row["status"] for row in home.json("loads", "list")] == ["loaded", "undone", "undone"]
 

@@ -10,7 +10,8 @@ from botocore.stub import Stubber
 
 from platform_assets.core.errors import ConfigError, CouldNotRun, Dropped
 from platform_assets.defs.launch import open_launcher
-from platform_assets.ingestion.load import commit, loader
+from platform_assets.ingestion.load import loader
+from platform_assets.ingestion.load.commit import transaction
 from platform_assets.services.folders import folders_of
 from platform_assets.storage.stores.s3 import S3Folder
 from platform_assets_tests.daemon import Daemon
@@ -94,8 +95,8 @@ def test_an_object_that_is_replaced_while_it_is_archived_stays_for_its_own_load(
 @on_s3
 def test_a_file_that_is_replaced_before_it_is_moved_is_kept_from_the_bytes_that_were_loaded(home, bucket, monkeypatch):
     bucket.write("in/t.csv", ANA)
-    real = commit.commit
-    monkeypatch.setattr(commit, "commit", lambda *given: (real(*given), bucket.write("in/t.csv", BIA + b"\n"))[0])
+    real = transaction.commit
+    monkeypatch.setattr(transaction, "commit", lambda *given: (real(*given), bucket.write("in/t.csv", BIA + b"\n"))[0])
     home.ingest()
     assert (bucket.read("kept/t.csv"), bucket.read("in/t.csv")) == (ANA, BIA + b"\n")
 

@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from platform_assets.core.state import store
-from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.load import log_schema
 from platform_assets.metrics.custom import manifest as entries_manifest
 from platform_assets.metrics.gmv import manifest, spans
 from platform_assets.metrics.gold import day_files
@@ -29,7 +29,7 @@ def test_a_new_format_version_comes_with_a_project_that_has_it():
     """Before you change this, write the upgrade, and add a project: see docs/contributing.md."""
     versions = [each.FORMAT for each in (store, spans, day_files, entries_manifest, record, differences)]
     assert ({*versions, int(report.SCHEMA_VERSION)}, manifest.FORMAT) == ({1}, 2)
-    assert {load_log.FORMAT, parquet.BRONZE_FORMAT, history_files.FORMAT, provenance.FORMAT} == {2}
+    assert {log_schema.FORMAT, parquet.BRONZE_FORMAT, history_files.FORMAT, provenance.FORMAT} == {2}
     assert NAMES == ["1-silver-by-month", "2-silver-by-week", "3-first-release", "4-metrics-and-modes"]
 
 

@@ -8,8 +8,9 @@ import polars as pl
 from platform_assets.ingestion.dlq.dead_letters import OPEN
 from platform_assets.ingestion.dlq.exports import ID, parse_id
 from platform_assets.ingestion.dlq.grain_keys import KEY, key_text
-from platform_assets.ingestion.load import load_log
-from platform_assets.ingestion.load.load_log import LOG, Load, same_name
+from platform_assets.ingestion.load.load_log import Load
+from platform_assets.ingestion.load.log_schema import LOG
+from platform_assets.ingestion.load.namesakes import active_namesakes, normalized_name
 from platform_assets.ingestion.rejections.evidence import FileEvidence
 from platform_assets.ingestion.sources.hidden_columns import ORIGIN_LINE, ORIGIN_LOAD
 from platform_assets.ingestion.sources.source import Source
@@ -33,7 +34,7 @@ def resolved_ids(
             if bad is not None:
                 replaced_values.update(bad.select(KEY).drop_nulls().collect()[KEY])
         if load.replaced:
-            namesakes = load_log.active_namesakes(session, load.source, load.source_filename)
+            namesakes = active_namesakes(session, load.source, load.source_filename)
             replaced_loads = {each.load_id for each in namesakes}
     # Most loads can resolve only the rows of a rejected file, and need not fetch the others.
     test = "1 = 1" if corrected or replaced_values or replaced_loads else "status = 'rejected'"
@@ -45,7 +46,9 @@ def resolved_ids(
     ids, evidence = [], FileEvidence.from_json(load.evidence)
     for load_id, line, key, resend_data, file, status, content in found:
         origin = next(iter(_corrected_lines([resend_data])), (load_id, line))
-        is_corrected = same_name(file) == same_name(load.source_filename) and evidence.answers_namesake(load_id)
+        is_corrected = normalized_name(file) == normalized_name(load.source_filename) and evidence.answers_namesake(
+            load_id
+        )
         is_sent_again = status == "rejected" and (is_corrected or content == load.content_sha256)
         if is_sent_again or origin in corrected or origin[0] in replaced_loads or key in replaced_values:
             ids.append((load_id, line))

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.load import load_log, log_schema
 from platform_assets.warehouse.schema import Column, Table
 from platform_assets.warehouse.session import Row, Session
 
@@ -88,7 +88,7 @@ def open_rows(
 ) -> list[DeadLetter]:
     if not session.columns(OPEN.name):
         return []
-    load_log.refuse_newer(session)
+    log_schema.refuse_newer(session)
     columns = (
         "source, source_filename, file_row_number, load_id, grain_key, file_record_data, validation_errors, resend_data"
     )

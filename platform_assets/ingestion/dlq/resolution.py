@@ -9,8 +9,10 @@ from platform_assets.ingestion.dlq import appended_rows, bad_events
 from platform_assets.ingestion.dlq.dead_letters import OPEN, RESOLVED, open_or_resolved
 from platform_assets.ingestion.dlq.grain_keys import KEY, key_text
 from platform_assets.ingestion.dlq.records import BAD_SCHEMA
-from platform_assets.ingestion.load.load_log import LOG, Load, same_name
+from platform_assets.ingestion.load.load_log import Load
+from platform_assets.ingestion.load.log_schema import LOG
 from platform_assets.ingestion.load.modes import mode_of
+from platform_assets.ingestion.load.namesakes import normalized_name
 from platform_assets.ingestion.rejections.evidence import FileEvidence
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.ingestion.sources.source_columns import row_identity
@@ -72,8 +74,8 @@ def _resolved_ids(
     )
     if not found:
         return pl.DataFrame()
-    earlier = pl.LazyFrame([(*row[:4], same_name(row[4]), row[5]) for row in found], _EARLIER, orient="row")
-    same_file = earlier.filter(pl.col("file") == same_name(load.source_filename))
+    earlier = pl.LazyFrame([(*row[:4], normalized_name(row[4]), row[5]) for row in found], _EARLIER, orient="row")
+    same_file = earlier.filter(pl.col("file") == normalized_name(load.source_filename))
     # A replacement is the whole table: an earlier bad row is in it again, good or bad, or is gone.
     answered = [earlier if load.replaced else earlier.clear()]
     if rows is not None:

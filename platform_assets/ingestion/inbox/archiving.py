@@ -1,4 +1,4 @@
-"""The folders that files come from and end in, and a file's move once its outcome is committed."""
+"""Moves a file from the inbox to the folder for its outcome, once that outcome is committed."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -18,67 +18,80 @@ class Folders:
     open: Callable[[str], Folder]
     data: Path
     inbox: str
-    destinations: Mapping[str, str]  # By a load's status.
+    destinations: Mapping[str, str]  # The folder for each status of a load.
 
     def arrivals(self, locations: Sequence[str] = ()) -> list[Arrival]:
-        """The files that are named, or else those in the inbox."""
+        """Returns the files that are named, or else those in the inbox."""
         return named(locations, self.split) or waiting(self.open(self.inbox))
 
     def split(self, location: str) -> tuple[Folder, str]:
-        """The folder of a file, and its name there. A relative path is in `data`."""
+        """Returns the folder of a file, and its name there. A relative path is in `data`."""
         folder, _, name = location.rpartition("/")
         return self.open(folder if "://" in folder else str((self.data / location).parent)), name
 
-    def holds(self, location: str, load: Load, spare: Path) -> bool:
-        """Whether this is a file with the load's content."""
+    def has_content(self, location: str, load: Load, scratch: Path) -> bool:
+        """Whether the location has a file with the load's content."""
         folder, name = self.split(location)
         file = folder.stat(name)
-        return bool(file and Readable(name, folder.fetch(file, spare / name)).sha256() == load.content_sha256)
+        if not file:
+            return False
+        return Readable(name, folder.fetch(file, scratch / name)).sha256() == load.content_sha256
 
 
-def places_to_keep(folders: Folders, load: Load) -> Iterator[str]:
+def _candidate_locations(folders: Folders, load: Load) -> Iterator[str]:
     """A file keeps its name. If that is taken, it goes in a folder named after its load."""
     # Load ids start again in another warehouse, so that folder can be taken too.
-    for subfolder in chain(["", f"load-{load.load_id}/"], (f"load-{load.load_id}-{again}/" for again in count(2))):
+    numbered = (f"load-{load.load_id}-{number}/" for number in count(2))
+    for subfolder in chain(["", f"load-{load.load_id}/"], numbered):
         yield f"{folders.destinations[load.status]}/{subfolder}{load.source_filename}".removeprefix(f"{folders.data}/")
 
 
-def likely_place(folders: Folders, load: Load) -> str:
-    """For the load's commit, which must not wait for a store. `keep` looks again, and corrects it."""
-    places = places_to_keep(folders, load)
-    return next(place for place in places if "://" in place or not os.path.isfile(folders.data / place))  # noqa: PTH113
+def likely_location(folders: Folders, load: Load) -> str:
+    """Guesses where the file will go, since the commit must not wait for an object store. `move_file` corrects it."""
+    candidates = _candidate_locations(folders, load)
+    return next(each for each in candidates if "://" in each or not os.path.isfile(folders.data / each))  # noqa: PTH113
 
 
-def keep(
+def move_file(
     folders: Folders,
     load: Load,
-    arrived: tuple[str, str],
+    location: str,
+    version: str,
     scratch: Path,
     record: Callable[[str | None], None],
-    again: bool,
+    is_retry: bool,
 ) -> None:
-    """Moves the file that `arrived`, at a location and with a stamp. `record` is told of its place before it goes there.
+    """Moves this version of the file at `location`. `record` is called with its destination before it goes there.
 
-    `again` means that an earlier try may have done some of this. If a new file has taken this one's name since it
-    was read, that stays for its own load.
+    `is_retry` means that an earlier attempt may have done some of this. If a new file has taken this one's name since
+    it was read, the new file stays for its own load.
     """
-    inbox, name = folders.split(arrived[0])
-    original = file if (file := inbox.stat(name)) and file.etag == arrived[1] else None
-    if again and load.kept_path and not original and folders.holds(load.kept_path, load, scratch / "kept"):
-        return
+
+    def is_already_at(destination: str) -> bool:
+        return is_retry and folders.has_content(destination, load, scratch / "kept")
+
+    inbox, name = folders.split(location)
+    original = inbox.stat(name)
+    if original and original.etag != version:
+        original = None
     copy = scratch / FETCHED / name
-    if not original and not (copy.exists() and Readable(name, copy).sha256() == load.content_sha256):
-        record(None)
-        return
-    for place in places_to_keep(folders, load):
-        end, kept_name = folders.split(place)
-        if not end.stat(kept_name) or (again and folders.holds(place, load, scratch / "kept")):
+    if not original:
+        if load.kept_path and is_already_at(load.kept_path):
+            return
+        if not copy.exists() or Readable(name, copy).sha256() != load.content_sha256:
+            record(None)
+            return
+    for destination in _candidate_locations(folders, load):
+        folder, new_name = folders.split(destination)
+        if not folder.stat(new_name) or is_already_at(destination):
             break
-    record(place)
-    if original and isinstance(inbox, DiskFolder) and isinstance(end, DiskFolder):
-        move(inbox.path / name, end.path / kept_name)
+    record(destination)
+    if original and isinstance(inbox, DiskFolder) and isinstance(folder, DiskFolder):
+        move(inbox.path / name, folder.path / new_name)
         return
-    # After a try that was cut short, the copy may be only a part.
-    end.put(inbox.fetch(original, copy) if original and (again or not copy.exists()) else copy, kept_name)
+    # After an interrupted attempt, the local copy may be incomplete.
+    if original and (is_retry or not copy.exists()):
+        copy = inbox.fetch(original, copy)
+    folder.put(copy, new_name)
     if original:
         inbox.delete(original)

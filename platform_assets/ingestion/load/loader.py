@@ -12,13 +12,15 @@ from platform_assets import telemetry
 from platform_assets.core.errors import CouldNotRun, is_transient
 from platform_assets.core.wording import counted
 from platform_assets.ingestion.inbox.incoming import Arrival
-from platform_assets.ingestion.load import commit, load_log
+from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.load.commit import archive, duplicates, recovery, transaction
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.outcome import Outcome, source_lock
 from platform_assets.ingestion.load.stores import Stores
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.ingestion.staging.prefetch import Lookahead, looking_ahead
-from platform_assets.ingestion.staging.stage import PROGRESS_SECONDS, Staged, stage
+from platform_assets.ingestion.staging.stage import PROGRESS_SECONDS, stage
+from platform_assets.ingestion.staging.staged import Staged
 from platform_assets.storage.locks import distributed_lock
 from platform_assets.storage.stores.folder import Changed
 
@@ -58,10 +60,10 @@ class Loader:
 
     def load(self, sources: Sequence[Source], batches: Mapping[str, Sequence[Arrival]]) -> Outcome:
         outcome = Outcome()
-        names = {*batches, *commit.interrupted(self.stores)}
+        names = {*batches, *recovery.interrupted(self.stores)}
         if not (busy := [source for source in sources if source.table_name in names]):
             return outcome
-        _patiently("The load log")(commit.prepare, self.stores)
+        _patiently("The load log")(transaction.prepare, self.stores)
         pool, load_all = ThreadPoolExecutor(SIDE_BY_SIDE), telemetry.in_current_span(self._load_all)
         try:
             loading = [pool.submit(load_all, each, batches.get(each.table_name, []), outcome) for each in busy]
@@ -89,14 +91,14 @@ class Loader:
                 distributed_lock(self.stores.project, name, self._step_aside) as own,
                 looking_ahead(source, own) as ahead,
             ):
-                report(_patiently(source.table_name)(commit.recover, self.stores, source.table_name, own))
+                report(_patiently(source.table_name)(recovery.recover, self.stores, source.table_name, own))
                 while waiting and not self._stopping.is_set():
                     arrival, following = waiting[-1], waiting[-2] if len(waiting) > 1 else None
                     for attempt in _patiently(arrival.name):
                         with attempt, telemetry.span("file", file=arrival.name, source=source.table_name) as span:
                             # An attempt that failed may have committed first.
                             again = attempt.retry_state.attempt_number > 1
-                            done = commit.recover(self.stores, source.table_name, ahead.scratch) if again else None
+                            done = recovery.recover(self.stores, source.table_name, ahead.scratch) if again else None
                             report(span.describe(done or self._load(source, arrival, following, ahead)))
                     waiting.pop()
                     ahead.advance()
@@ -123,9 +125,9 @@ class Loader:
         digest = (file := arrival.fetch(ahead.scratch)).sha256()
         if large and not self.force:  # The commit looks for a duplicate too. This only spares the reading.
             with self.stores.warehouse.writing() as session:
-                known = commit.original_of(session, source, digest)
+                known = duplicates.original_of(session, source, digest)
             self._step_aside()
-            if known and not commit.has_lost_bronze(self.stores.lake, known):
+            if known and not duplicates.has_lost_bronze(self.stores.lake, known):
                 return digest, None
         return digest, stage(source, file, digest, ahead.scratch)
 
@@ -145,5 +147,5 @@ class Loader:
         load = Load(
             source.table_name, arrival.name, "loaded", content_sha256=digest, run_id=self.run_id, started_at=started
         )
-        load = commit.commit(self.stores, source, arrival, load, staged, self.force)
-        return commit.finish(self.stores, load, arrival.location, arrival.version, ahead.scratch)
+        load = transaction.commit(self.stores, source, arrival, load, staged, self.force)
+        return archive.finish(self.stores, load, arrival.location, arrival.version, ahead.scratch)

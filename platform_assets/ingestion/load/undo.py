@@ -11,8 +11,10 @@ from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import counted, listed
 from platform_assets.ingestion.dlq import resolution
 from platform_assets.ingestion.dlq.dead_letters import OPEN, RESOLVED
-from platform_assets.ingestion.load import commit, load_log
-from platform_assets.ingestion.load.load_log import LOG, Load
+from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.load.commit import recovery
+from platform_assets.ingestion.load.load_log import Load
+from platform_assets.ingestion.load.log_schema import LOG
 from platform_assets.ingestion.load.modes import mode_for, mode_of, row_rules_of
 from platform_assets.ingestion.load.outcome import source_lock
 from platform_assets.ingestion.load.replay.planner import Replay, is_all_in_bronze, not_in_bronze
@@ -54,7 +56,7 @@ def undo(stores: Stores, sources: Sequence[Source], load_id: int) -> Load:
             f"Load {load_id} belongs to the source {name}, which is no longer declared. Put it back first."
         )
     with distributed_lock(stores.project, source_lock(name)) as scratch:
-        commit.recover(stores, name, scratch)
+        recovery.recover(stores, name, scratch)
         stores.lake.refresh(f"bronze/{name}/")
         with stores.warehouse.writing() as session:
             load, log = _find(session, load_id), load_log.loads(session, [name])
@@ -74,7 +76,7 @@ def undo(stores: Stores, sources: Sequence[Source], load_id: int) -> Load:
             load = replace(
                 load, status=status, message=f"{said}\n{load.message or ''}".strip(), undone_at=load_log.now()
             )
-            load_log.take_back(session, load)
+            load_log.record_undo(session, load)
             _put_dlq_back(session, source, load, log, stores.lake.root, scratch)
             return load
 
@@ -89,10 +91,11 @@ def _take_out(session: Session, lake: LakeFiles, source: Source, undone: Load, l
     rules = declared.of_table(columns, (remaining or active)[-1])
     if not is_all_in_bronze(rules, log):
         raise not_in_bronze(undone.source, "Nothing was undone. Send a file with the right values instead.")
-    with closing(Replay(mode_for(rules), rules, undone.source, session, lake, scratch)) as replay:
+    mode = mode_for(rules)
+    with closing(Replay(mode.select, rules, undone.source, session, lake, scratch)) as replay:
         try:
             if declared.as_of(active[-1]).mode == rules.mode:
-                plan = replay.mode.plan_undo(replay, undone, remaining)
+                plan = mode.plan_undo(replay, undone, remaining)
             else:  # This load was the first under a new mode, and the table goes back to the old one.
                 plan = replay.plan_keys(remaining, replay.keys_of(active), everything=True)
         except ConfigError as error:

@@ -1,16 +1,16 @@
-"""What can be wrong with a row, or with a whole file."""
+"""The errors that make one row bad, or that reject a whole file."""
 
 from dataclasses import dataclass
 
 from platform_assets.core.wording import quoted
 
-# Kinds of damage that mean a row is no record at all, and so has no grain.
+# These error types mean that a row is not a record at all, and so has no grain.
 TOTALS, REPEATED_HEADER = "totals_row", "repeated_header"
 
 
 @dataclass(frozen=True)
 class RowError:
-    """One entry of a DLQ row's `validation_errors`."""
+    """One item of a DLQ row's `validation_errors`."""
 
     column_name: str | None
     column_value: str | None

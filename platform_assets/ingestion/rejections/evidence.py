@@ -1,4 +1,4 @@
-"""What the load log keeps of a file, so that later files can be compared with it."""
+"""What the load log stores about a file, so that later files can be compared with it."""
 
 import json
 from dataclasses import dataclass, field
@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class FileEvidence:
-    # Where a name comes again with new rows: the rejected loads that this file was shown to correct.
-    # None where a file corrects every rejected file of its name.
+    # If a name comes again with new rows, this lists the rejected loads that the file was shown to correct.
+    # It is None if the file corrects every rejected file of its name.
     corrects: list[int] | None = None
-    keys: list[str] = field(default_factory=list)  # Of a rejected file's rows, as the DLQ writes them.
-    has_more_keys: bool = False  # Than the log has room for.
+    keys: list[str] = field(default_factory=list)  # The keys of a rejected file's rows, as the DLQ writes them.
+    has_more_keys: bool = False  # Whether the file had more keys than the log has room for.
     rows_without_key: int = 0
-    origins: list[list[str]] = field(default_factory=list)  # Of Debezium's events. Each is an `Origin`.
+    origins: list[list[str]] = field(default_factory=list)  # The `Origin`s of the file's Debezium events.
 
     def to_json(self) -> str | None:
         defaults = vars(FileEvidence())

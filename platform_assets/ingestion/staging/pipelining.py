@@ -1,4 +1,4 @@
-"""Reads the next batch, and writes the last, while one is validated. Arrow does both without Python's lock."""
+"""Reads the next batch and writes the previous one while a batch is validated. Arrow releases the GIL for both."""
 
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,9 +11,9 @@ from platform_assets.ingestion.readers.batch import Batch
 
 def read_ahead(batches: Generator[Batch]) -> Generator[Batch]:
     with closing(batches), ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = thread.submit(next, batches, None)
+        next_batch = thread.submit(next, batches, None)
+        while (batch := next_batch.result()) is not None:
+            next_batch = thread.submit(next, batches, None)
             yield batch
 
 
@@ -22,10 +22,10 @@ def write_behind(write: Callable[[pl.DataFrame], None]) -> Iterator[Callable[[pl
     with ThreadPoolExecutor(1) as thread:
         last = thread.submit(lambda: None)
 
-        def hand_over(rows: pl.DataFrame) -> None:
+        def submit(rows: pl.DataFrame) -> None:
             nonlocal last
             last.result()
             last = thread.submit(write, rows)
 
-        yield hand_over
+        yield submit
         last.result()

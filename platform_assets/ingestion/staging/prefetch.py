@@ -8,11 +8,12 @@ from pathlib import Path
 
 from platform_assets.ingestion.inbox.incoming import Arrival
 from platform_assets.ingestion.sources.source import Source
-from platform_assets.ingestion.staging.stage import Staged, stage
+from platform_assets.ingestion.staging.stage import stage
+from platform_assets.ingestion.staging.staged import Staged
 
 
 class Lookahead:
-    """Each of the two files has a scratch folder of its own. `scratch` is that of the one whose turn it is."""
+    """Each of the two files has a scratch folder of its own. `scratch` belongs to the file being loaded."""
 
     def __init__(self, source: Source, folder: Path, thread: ThreadPoolExecutor) -> None:
         self._source, self._thread = source, thread
@@ -20,23 +21,26 @@ class Lookahead:
         self.scratch.mkdir()
         self._spare.mkdir()
         self._current: Future[tuple[str, Staged]] | None = None
-        self._coming: Future[tuple[str, Staged]] | None = None
+        self._next: Future[tuple[str, Staged]] | None = None
 
     def start(self, arrival: Arrival) -> None:
         def read(scratch: Path) -> tuple[str, Staged]:
-            digest = (file := arrival.fetch(scratch)).sha256()
+            file = arrival.fetch(scratch)
+            digest = file.sha256()
             return digest, stage(self._source, file, digest, scratch)
 
-        self._coming = self._coming or self._thread.submit(read, self._spare)
+        if self._next is None:
+            self._next = self._thread.submit(read, self._spare)
 
     def advance(self) -> None:
         self.take()
         shutil.rmtree(self.scratch, ignore_errors=True)
         self.scratch.mkdir(exist_ok=True)
-        self.scratch, self._spare, self._current, self._coming = self._spare, self.scratch, self._coming, None
+        self.scratch, self._spare = self._spare, self.scratch
+        self._current, self._next = self._next, None
 
     def take(self) -> tuple[str, Staged] | None:
-        """The current file's digest and rows, once. After an error there are none: the caller meets it by itself."""
+        """Returns the current file's digest and rows, once. After an error it returns None, and the caller rereads."""
         read, self._current = self._current, None
         return read.result() if read and not read.exception() else None
 

@@ -41,7 +41,7 @@ def test_files_of_different_sources_are_read_at_the_same_time(home, monkeypatch)
     assert [load.inserted for load in home.ingest().loads] == [1, 1]
 
 
-@pytest.mark.parametrize(("module", "name"), [(loader, "stage"), (lake_files, "move"), (archiving, "keep")])
+@pytest.mark.parametrize(("module", "name"), [(loader, "stage"), (lake_files, "move"), (archiving, "move_file")])
 def test_a_transient_fault_is_retried_with_growing_pauses_and_loads_once(home, monkeypatch, caplog, module, name):
     failing(monkeypatch, module, name, errno.ESTALE, times=2)
     assert home.load(ANA).inserted == 1

@@ -6,7 +6,8 @@ from itertools import count
 
 import pytest
 
-from platform_assets.ingestion.load import commit, load_log, loader
+from platform_assets.ingestion.load import load_log, loader
+from platform_assets.ingestion.load.commit import archive, transaction
 from platform_assets.ingestion.rejections import unresolved
 from platform_assets.ingestion.staging import prefetch
 from platform_assets.warehouse.dialects import duckdb_file
@@ -46,9 +47,9 @@ def test_a_file_takes_few_statements_and_fetches_neither_the_log_nor_the_dlq(hom
 
 
 def test_the_next_file_is_read_during_a_commit(home, monkeypatch):
-    read, stage, finish = threading.Event(), prefetch.stage, commit.finish
+    read, stage, finish = threading.Event(), prefetch.stage, archive.finish
     monkeypatch.setattr(prefetch, "stage", lambda *given: (stage(*given), read.set())[0])
-    monkeypatch.setattr(commit, "finish", lambda *given: read.wait(60) and finish(*given))
+    monkeypatch.setattr(archive, "finish", lambda *given: read.wait(60) and finish(*given))
     home.source()
     drop(home, range(3))
     assert [load.source_filename for load in home.ingest().loads] == ["t_00.csv", "t_01.csv", "t_02.csv"]
@@ -83,11 +84,11 @@ def test_a_busy_writer_keeps_the_warehouse_until_a_reader_waits(home, monkeypatc
     reader = threading.Thread(target=lambda: seen.extend(home.sql("select 1")))
     with home.stores() as stores:
         for _ in range(3):
-            commit.prepare(stores)
+            transaction.prepare(stores)
         assert next(opened) == 1
         reader.start()
         while reader.is_alive():
-            commit.prepare(stores)
+            transaction.prepare(stores)
     assert seen == [(1,)]
 
 

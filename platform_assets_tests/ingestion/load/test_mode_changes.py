@@ -4,7 +4,7 @@ import duckdb
 import pytest
 
 from platform_assets.core.errors import ConfigError
-from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.load import log_schema
 from platform_assets.ingestion.load.replay.current_rows import row_rules
 from platform_assets.services.sources import sources_of
 from platform_assets_tests.home import Home
@@ -126,4 +126,4 @@ def test_only_a_load_that_earlier_releases_would_misread_raises_the_logs_format(
     home.load(HEADER + "1,1,1\n")
     declare(home, "changes")
     home.load(HEADER + "1,1,2\n")
-    assert [load.format_version for load in home.log()] == [1, load_log.FORMAT]
+    assert [load.format_version for load in home.log()] == [1, log_schema.FORMAT]

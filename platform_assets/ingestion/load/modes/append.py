@@ -9,18 +9,19 @@ from dataclasses import replace
 
 from platform_assets.core.wording import counted, listed
 from platform_assets.ingestion.dlq import dead_letters
-from platform_assets.ingestion.load import load_log
-from platform_assets.ingestion.load.load_log import Load, not_superseded
+from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes.protocol import Incoming, WriteMode
+from platform_assets.ingestion.load.namesakes import active_namesakes, not_superseded
 from platform_assets.ingestion.load.replay.bronze import Bronze, names
 from platform_assets.ingestion.load.replay.planner import Replay, is_all_in_bronze, not_in_bronze
 from platform_assets.ingestion.load.replay.row_rules import APPEND
 from platform_assets.ingestion.load.table.plan import Plan
+from platform_assets.ingestion.rejections import messages
 from platform_assets.ingestion.sources.hidden_columns import LOAD_ID, ORIGIN_LINE, ORIGIN_LOAD
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.warehouse.session import Session
 
-# Every warehouse joins quickly and exactly on a few such columns.
+# Every warehouse joins quickly and exactly on a few columns of these kinds.
 _SCOPE_KINDS, _SCOPE_COLUMNS = ("integer", "decimal", "date", "timestamp", "instant"), 8
 
 
@@ -51,26 +52,27 @@ class Append(WriteMode):
         original = super().original_of(session, source, content_sha256)
         if original is None:
             return None
-        namesakes = load_log.active_namesakes(session, source.table_name, original.source_filename)
+        namesakes = active_namesakes(session, source.table_name, original.source_filename)
         return original if original in not_superseded(namesakes) else None
 
     def plan(self, incoming: Incoming) -> Plan:
         if incoming.is_export:
             return self._plan_corrections(incoming)
-        load, same_name = incoming.load, incoming.source.same_name or self.default_same_name
+        load = incoming.load
+        same_name = incoming.source.same_name or self.default_same_name
         if same_name == "append":
             return self.plan_delivery(incoming)
-        namesakes = not_superseded(load_log.active_namesakes(incoming.session, load.source, load.source_filename))
+        namesakes = not_superseded(active_namesakes(incoming.session, load.source, load.source_filename))
         if same_name == "replace" and namesakes:
             note = f"It takes the place of load {listed([str(each.load_id) for each in namesakes])}."
             plan = self._plan_from_bronze(incoming, replace(incoming.pending, replaced=True))
             return replace(plan, replaced=True, notes=(note,))
         if namesakes and all(each.content_sha256 != load.content_sha256 for each in namesakes):
-            return Plan(rejection=_ambiguous_name(load, namesakes[-1]))
+            return Plan(rejection=messages.same_name_other_content(load.source_filename, namesakes[-1].load_id))
         return replace(self.plan_delivery(incoming), replaced=same_name == "replace")
 
     def plan_delivery(self, incoming: Incoming) -> Plan:
-        """For a file that neither corrects rows nor replaces a namesake, which needs no earlier bronze file."""
+        """Plans a file that neither corrects rows nor replaces a namesake, and so needs no earlier bronze file."""
         return Plan(incoming.rows())
 
     def plan_undo(self, replay: Replay, undone: Load, remaining: Sequence[Load]) -> Plan:
@@ -91,31 +93,21 @@ class Append(WriteMode):
         return plan
 
     def _plan_corrections(self, incoming: Incoming) -> Plan:
-        answers, file = incoming.staged.answers or [], incoming.load.source_filename
+        dlq_ids = incoming.staged.dlq_ids or []
         accepted = {load.load_id for load in incoming.log if load.status in ("loaded", "undone")}
         known = dead_letters.lines_of_loads(
-            incoming.session, incoming.load.source, {load for load, _ in answers} & accepted
+            incoming.session, incoming.load.source, {load for load, _ in dlq_ids} & accepted
         )
-        if strays := incoming.staged.rows_read - len(known.intersection(answers)):
-            return Plan(
-                rejection=f"{file} has {counted(strays, 'row')} whose _dlq_id is missing, repeated or not that of a bad "
-                "row in a loaded file. Appended rows have no key, so these could load twice. Run `dlq export` again, "
-                "and keep that column as it is."
-            )
+        unknown = incoming.staged.rows_read - len(known.intersection(dlq_ids))
+        if unknown:
+            return Plan(rejection=messages.unknown_dlq_ids(incoming.load.source_filename, unknown))
         plan = self._plan_from_bronze(incoming, incoming.pending)
-        counting = incoming.replay.current([*incoming.active, incoming.pending])
-        loaded = incoming.replay.count(f"from ({counting}) where {LOAD_ID} = {incoming.load.load_id}")
-        if obsolete := incoming.staged.rows_read - incoming.staged.rows_invalid - loaded:
+        current = incoming.replay.current([*incoming.active, incoming.pending])
+        loaded = incoming.replay.count(f"from ({current}) where {LOAD_ID} = {incoming.load.load_id}")
+        obsolete = incoming.staged.rows_read - incoming.staged.rows_invalid - loaded
+        if obsolete:
             note = (
                 f"Left out {counted(obsolete, 'corrected row')}, whose file's rows have been replaced or undone since."
             )
             return replace(plan, notes=(note,))
         return plan
-
-
-def _ambiguous_name(load: Load, earlier: Load) -> str:
-    return (
-        f"{load.source_filename} has the name of load {earlier.load_id} and other content, so it could be a correction "
-        'or new rows. Set same_name="replace" or same_name="append" on the source. For this file alone, rename it if '
-        f"its rows are new, or run `loads undo {earlier.load_id}` and send it again if it is a correction."
-    )

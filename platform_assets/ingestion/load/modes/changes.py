@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from platform_assets.core.queries import identifier
-from platform_assets.core.wording import as_code, counted, quoted
+from platform_assets.core.wording import as_code, counted
 from platform_assets.ingestion.cdc.debezium import Debezium
 from platform_assets.ingestion.cdc.origins import Origin, conflict
 from platform_assets.ingestion.load.load_log import Load
@@ -18,6 +18,7 @@ from platform_assets.ingestion.load.replay.event_rows import COMPLETE, highest_e
 from platform_assets.ingestion.load.replay.planner import Replay
 from platform_assets.ingestion.load.replay.row_rules import CHANGES
 from platform_assets.ingestion.load.table.plan import Plan
+from platform_assets.ingestion.rejections import messages
 from platform_assets.ingestion.rejections.evidence import FileEvidence
 from platform_assets.ingestion.sources.hidden_columns import DELETED, POSITION, UNCHANGED
 from platform_assets.ingestion.sources.source import Source
@@ -42,15 +43,19 @@ class ApplyChanges(WriteMode):
         return incoming.replay.write(f"from ({incoming.replay.bronze([incoming.pending]).rows()}) where not {DELETED}")
 
     def plan(self, incoming: Incoming) -> Plan:
-        if rejection := _another_origin(incoming):
+        rejection = _another_origin(incoming)
+        if rejection:
             return Plan(rejection=rejection)
         replay, loads = incoming.replay, [*incoming.active, incoming.pending]
         keys = replay.keys_of([incoming.pending])
         bronze = replay.bronze(loads, keys)
-        if rejection := _numbers_as_text(replay, bronze):
-            return Plan(rejection=f"{incoming.load.source_filename} {rejection}")
-        plan, held_back = replay.plan_keys(loads, keys, everything=len(loads) == 1), self.held_back(bronze)
-        if held_back and (rows := replay.count(held_back)):
+        rejection = _numbers_as_text(replay, bronze, incoming.load.source_filename)
+        if rejection:
+            return Plan(rejection=rejection)
+        plan = replay.plan_keys(loads, keys, everything=len(loads) == 1)
+        held_back = self.held_back(bronze)
+        rows = replay.count(held_back) if held_back else 0
+        if rows:
             return replace(plan, notes=(held_back_message(rows),))
         return plan
 
@@ -76,15 +81,18 @@ def _another_origin(incoming: Incoming) -> str | None:
     }
     for origin in sorted(incoming.staged.origins):
         for earlier, load_id in latest_load.items():
-            if reason := conflict(origin, [earlier], f"load {load_id}", options.tables):
+            reason = conflict(origin, [earlier], f"load {load_id}", options.tables)
+            if reason:
                 return f"{incoming.load.source_filename}: {reason}"
     return None
 
 
-def _numbers_as_text(replay: Replay, bronze: Bronze) -> str | None:
+def _numbers_as_text(replay: Replay, bronze: Bronze, file: str) -> str | None:
     """Text ranks byte by byte, which would put 9 above 10."""
     kinds = {column.name: column.kind for column in bronze.rules.columns}
-    for name in (name for name in bronze.rules.order_by if name != POSITION and kinds[name] == "text"):
+    for name in bronze.rules.order_by:
+        if name == POSITION or kinds[name] != "text":
+            continue
         order = identifier(name)
         found = replay.query(
             f"select arg_min({order}, length({order})), arg_max({order}, length({order})) from ({bronze.rows()}) "
@@ -92,8 +100,6 @@ def _numbers_as_text(replay: Replay, bronze: Bronze) -> str | None:
             f"having min(length({order})) < max(length({order})) limit 1"
         )
         if found:
-            return (
-                f"cannot be put in order: {name} is text, and has numbers of different lengths, such as "
-                f"{quoted(found[0][0])} and {quoted(found[0][1])}. Declare the field as an int or a Decimal."
-            )
+            shortest, longest = found[0]
+            return messages.numbers_ordered_as_text(file, name, shortest, longest)
     return None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Protocol
+from typing import ClassVar, Protocol
 
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.load_log import Load
@@ -12,10 +12,8 @@ from platform_assets.ingestion.load.replay.bronze import Bronze
 from platform_assets.ingestion.load.replay.planner import Replay, table_rows
 from platform_assets.ingestion.load.table.plan import Plan
 from platform_assets.ingestion.sources.source import Source
+from platform_assets.ingestion.staging.staged import Staged
 from platform_assets.warehouse.session import Session
-
-if TYPE_CHECKING:
-    from platform_assets.ingestion.staging.stage import Staged
 
 
 @dataclass
@@ -24,13 +22,14 @@ class Incoming:
 
     session: Session
     source: Source
-    staged: "Staged"
+    staged: Staged
     load: Load
+    mode: "WriteMode"
     replay: Replay
 
     @property
     def is_export(self) -> bool:
-        return self.staged.answers is not None
+        return self.staged.is_export
 
     @cached_property
     def log(self) -> list[Load]:

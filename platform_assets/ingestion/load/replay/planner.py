@@ -1,10 +1,10 @@
 """Runs a write mode's SQL over bronze, to plan the change from one set of active loads to another."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import duckdb
 
@@ -19,9 +19,6 @@ from platform_assets.storage.lake_files import LakeFiles
 from platform_assets.warehouse.dialects.duckdb_file import MEMORY_LIMIT
 from platform_assets.warehouse.schema import Table
 from platform_assets.warehouse.session import Session
-
-if TYPE_CHECKING:
-    from platform_assets.ingestion.load.modes.protocol import WriteMode
 
 _FILES = count()
 
@@ -62,7 +59,7 @@ def not_in_bronze(table: str, outcome: str) -> ConfigError:
 class Replay:
     """Its plans name files in `scratch`, and can be carried out after it is closed."""
 
-    mode: "WriteMode"
+    select: Callable[[Bronze], str]  # The write mode's `select`.
     rules: RowRules
     table_name: str
     session: Session
@@ -81,7 +78,7 @@ class Replay:
 
     def current(self, loads: Sequence[Load], keys: Path | None = None) -> str:
         bronze = self.bronze(loads, keys)
-        return table_rows(bronze, self.mode.select(bronze))
+        return table_rows(bronze, self.select(bronze))
 
     def query(self, sql: str) -> list[tuple[Any, ...]]:
         if self._connection is None:

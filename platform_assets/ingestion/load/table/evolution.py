@@ -23,9 +23,9 @@ class Change:
     def is_lineage(self) -> bool:
         return self.after.name in LINEAGE_NAMES
 
-    def message(self, session: Session, trial: bool) -> str:
+    def message(self, session: Session, dry_run: bool) -> str:
         what = "added" if self.before is None else "widened"
-        return f"Column {self.after.name} {'would be' if trial else 'was'} {what}, as {session.type_of(self.after)}."
+        return f"Column {self.after.name} {'would be' if dry_run else 'was'} {what}, as {session.type_of(self.after)}."
 
 
 def changes(session: Session, table: Table, rules: RowRules, latest: Load | None) -> list[Change] | None:

@@ -44,9 +44,10 @@ def of_table(session: Session, lake: LakeFiles, source: Source, log: Sequence[Lo
         )
     compared = [*rules.names, *(LINEAGE_NAMES if rules.lineage else ())]
     table = Table(name, tuple(column for column in columns if column.name in compared), rules.grain)
-    with closing(Replay(mode_for(rules), rules, name, session, lake, scratch)) as replay:
+    mode = mode_for(rules)
+    with closing(Replay(mode.select, rules, name, session, lake, scratch)) as replay:
         rows = replay.write(replay.current(loads))
-        held_back = replay.mode.held_back(replay.bronze(loads))
+        held_back = mode.held_back(replay.bronze(loads))
         if held_back and (incomplete := replay.count(held_back)):
             yield Gap("warning", held_back_message(incomplete))
     with session.stage(table, [rows]) as stage:
