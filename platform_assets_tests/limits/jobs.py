@@ -2,7 +2,7 @@
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
-from platform_assets.ingestion.inbox.incoming import Readable
+from platform_assets.ingestion.inbox.incoming import LocalFile
 from platform_assets.ingestion.inference.source_file import infer
 from platform_assets.ingestion.readers.csv import reader  # noqa: F401 - Imported once, for all children.
 from platform_assets.ingestion.readers.excel import reader as excel  # noqa: F401 - Imported once, for all children.
@@ -16,7 +16,7 @@ from platform_assets.migration.config.expressions import Expression
 
 def read(root, path):
     """The reading of a load, which is all that a file's size bears on before it is refused."""
-    (source,), file = discover(root / "sources"), Readable(path.name, path)
+    (source,), file = discover(root / "sources"), LocalFile(path.name, path)
     staged = stage(source, file, file.sha256(), root)
     return staged.rejection or " ".join(
         [f"{staged.rows_read} read, {staged.rows_invalid} bad.", *staged.error_messages]
@@ -24,7 +24,7 @@ def read(root, path):
 
 
 def inferred(path):
-    return " ".join(infer(Readable(path.name, path), {}, ()).remarks)
+    return " ".join(infer(LocalFile(path.name, path), {}, ()).remarks)
 
 
 def settings(root):

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from platform_assets import CSVSource, JSONSource, TableModel
-from platform_assets.ingestion.inbox.incoming import Readable
+from platform_assets.ingestion.inbox.incoming import LocalFile
 from platform_assets.ingestion.inference.source_file import infer
 from platform_assets.ingestion.parsing.convention import Unsettled
 from platform_assets.ingestion.parsing.parser import Speller
@@ -64,7 +64,7 @@ def folder(tmp_path_factory):
 
 def written(folder, name, text):
     (folder / name).write_bytes(text.encode(errors="surrogateescape"))
-    return Readable(name, folder / name)
+    return LocalFile(name, folder / name)
 
 
 def assert_accounted_for(kind, file, **options):

@@ -1,1 +1,5 @@
-"""The dead-letter queue: its tables, what resolves a bad row, and exports to correct."""
+"""The dead-letter queue (DLQ), which holds bad rows until they are corrected.
+
+`dead_letters` has its tables, and `records` shapes rows for them. `resolution` decides which rows a later load closes,
+and `reopening` reverses that for an undo. `exports` makes the file that a person corrects and sends back.
+"""

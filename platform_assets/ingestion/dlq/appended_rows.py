@@ -1,4 +1,4 @@
-"""Which open DLQ rows a load of appended rows resolves. They have no key, and equal lines are different rows."""
+"""Decides which open DLQ rows a load of appended rows resolves. They have no key, and equal lines are distinct."""
 
 import json
 from collections.abc import Iterable
@@ -46,7 +46,7 @@ def resolved_ids(
     ids, evidence = [], FileEvidence.from_json(load.evidence)
     for load_id, line, key, resend_data, file, status, content in found:
         origin = next(iter(_corrected_lines([resend_data])), (load_id, line))
-        is_corrected = normalized_name(file) == normalized_name(load.source_filename) and evidence.answers_namesake(
+        is_corrected = normalized_name(file) == normalized_name(load.source_filename) and evidence.corrects_namesake(
             load_id
         )
         is_sent_again = status == "rejected" and (is_corrected or content == load.content_sha256)
@@ -56,6 +56,6 @@ def resolved_ids(
 
 
 def _corrected_lines(resend_data: Iterable[str]) -> list[tuple[int, int]]:
-    """The load and line that each of these bad rows was sent to correct, if it came in an export."""
+    """Returns the load and line that each of these bad rows was sent to correct, if it came in an export."""
     ids = (parse_id(json.loads(text).get(ID)) for text in resend_data if ID in text)
     return [each for each in ids if each]

@@ -15,7 +15,7 @@ Rank = tuple[tuple[bool, Decimal | str], ...]
 
 
 def outranked_keys(source: Source, open_keys: list[str], events: pl.LazyFrame) -> list[str]:
-    """Those of the DLQ's keys that these good events make obsolete."""
+    """Returns those of the DLQ's keys that these good events make obsolete."""
     identity = row_identity(source)
     by_name = {column.name: column for column in identity.columns}
     order = [by_name[name] for name in order_columns(source)]

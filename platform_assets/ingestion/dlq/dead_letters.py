@@ -1,4 +1,4 @@
-"""The dead-letter queue's tables, and reading them. `dlq_changes` writes them."""
+"""The dead-letter queue's tables, and reading them. `resolution` writes them."""
 
 import json
 from collections import Counter
@@ -55,7 +55,7 @@ class DeadLetter:
 
     @property
     def bad_values(self) -> str:
-        """The cells at fault, or the whole row if no one cell is."""
+        """The cells that have an error, or the whole row if no error names a cell."""
         cells = [error["column_value"] for error in self.validation_errors if error["column_name"]]
         return " | ".join(cell or "" for cell in cells or self.file_record_data.values())
 
@@ -70,13 +70,13 @@ def open_or_resolved(session: Session, columns: str, test: str, parameters: list
 
 
 def keys_of_load(session: Session, load: load_log.Load) -> list[str]:
-    """The distinct keys of a load's bad rows, as JSON."""
+    """Returns the distinct keys of a load's bad rows, as JSON."""
     found = open_or_resolved(session, "grain_key", "source = ? and load_id = ?", [load.source, load.load_id])
     return sorted({key for (key,) in found if key})
 
 
 def lines_of_loads(session: Session, source: str, load_ids: Collection[int]) -> set[tuple[int, int]]:
-    """The load and line of each of these loads' bad rows."""
+    """Returns the load and line of each of these loads' bad rows."""
     if not load_ids:
         return set()
     test = f"source = ? and load_id in ({', '.join(map(str, load_ids))})"
@@ -93,8 +93,9 @@ def open_rows(
         "source, source_filename, file_row_number, load_id, grain_key, file_record_data, validation_errors, resend_data"
     )
     equal = {name: value for name, value in {"source": source, "load_id": load_id}.items() if value}
+    where = " and ".join(f"{name} = ?" for name in equal) or "1 = 1"
     rows = session.execute(
-        f"select {columns} from {OPEN.name} where {' and '.join(f'{name} = ?' for name in equal) or '1 = 1'} "
+        f"select {columns} from {OPEN.name} where {where} "
         f"order by load_id, file_row_number {session.limit(limit) if limit else ''}",
         list(equal.values()),
     )
@@ -109,10 +110,10 @@ class Summary:
     counted: int  # How many of the open rows `causes` is drawn from.
 
 
-def summary(session: Session, source: str, most: int = 10_000) -> Summary:
-    rows = open_rows(session, source, limit=most)
+def summary(session: Session, source: str, limit: int = 10_000) -> Summary:
+    rows = open_rows(session, source, limit=limit)
     causes = Counter(
         (error["column_name"] or "", error["error_msg"]) for row in rows for error in row.validation_errors
     )
-    total = count_open(session, source) if len(rows) == most else len(rows)
+    total = count_open(session, source) if len(rows) == limit else len(rows)
     return Summary(total, rows[:20], [(*cause, count) for cause, count in causes.most_common(10)], len(rows))

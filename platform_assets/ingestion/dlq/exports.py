@@ -1,4 +1,4 @@
-"""Open DLQ rows as a file to correct and send back, and what is special about reading such a file."""
+"""The DLQ export: writes open rows as a file to correct and send back, and decodes that file when it returns."""
 
 import csv
 import re
@@ -22,7 +22,7 @@ from platform_assets.storage.atomic import replacing
 
 ID, CAUSE, DAMAGE = "_dlq_id", "_dlq_cause", "_dlq_clear_when_checked"
 
-# What a spreadsheet leaves alone when it opens a CSV: words, and whole numbers of a few digits.
+# A spreadsheet leaves these cells alone when it opens a CSV: words, and whole numbers of a few digits.
 _SAFE = re.compile(r"(?!true$|false$|[a-z]{3,9}[-/ .]*\d+[-/, \d]*$)[^\W\d].*|-?[1-9]\d{0,9}|0|", re.I | re.S)
 # A spreadsheet that is set to another separator starts a cell after each of these, even within quotes.
 _CELL_END, _FORMULA_START = r"[;\t\r\n]", r"""[=+\-@'"]"""
@@ -30,8 +30,12 @@ _UNCHECKED = f"this row was damaged, so its cells may have shifted. Check each o
 
 
 def write_export(source: Source, rows: Sequence[DeadLetter], folder: Path, form: str) -> Path:
-    # Two entries with one grain would get the export rejected. Correcting the later one resolves both.
-    rows = list({(row.grain_key if source.grain else None) or _id_of(row): row for row in rows}.values())
+    # Two rows with one grain would get the export rejected. Correcting the later one resolves both.
+    latest = {}
+    for row in rows:
+        key = row.grain_key if source.grain else None
+        latest[key or _id_of(row)] = row
+    rows = list(latest.values())
     header = [*(field.headers[0] for field in fields(source)), CAUSE, DAMAGE, ID]
     cells = [
         [
@@ -43,8 +47,9 @@ def write_export(source: Source, rows: Sequence[DeadLetter], folder: Path, form:
         for row in rows
     ]
     path = folder / f"{EXPORT_PREFIX}{source.table_name}-{now():%Y%m%d-%H%M%S}.{form}"
-    with replacing(path) as draft:
-        (_write_xlsx if form == "xlsx" else _write_csv)(draft, [header, *cells])
+    with replacing(path) as temp_file:
+        write = _write_xlsx if form == "xlsx" else _write_csv
+        write(temp_file, [header, *cells])
     return path
 
 
@@ -53,32 +58,38 @@ def _id_of(row: DeadLetter) -> str:
 
 
 def parse_id(text: str | None) -> tuple[int, int] | None:
-    """The load and the line that a cell of the id column names."""
+    """Returns the load and the line that a cell of the id column names."""
     found = re.fullmatch(r"L([0-9]{1,18})-R([0-9]{1,18})", (text or "").strip())
     return (int(found[1]), int(found[2])) if found else None
 
 
 def _write_csv(path: Path, rows: list[list[str]]) -> None:
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows(map(_guarded, row) for row in rows)
+        csv.writer(file).writerows(map(_escaped, row) for row in rows)
 
 
-def _guarded(cell: str) -> str:
-    return "'" * (not _SAFE.fullmatch(cell)) + re.sub(f"(?<={_CELL_END})(?={_FORMULA_START})", "'", cell)
+def _escaped(cell: str) -> str:
+    """Adds apostrophes, so that a spreadsheet neither converts the cell nor runs it as a formula."""
+    escaped = re.sub(f"(?<={_CELL_END})(?={_FORMULA_START})", "'", cell)
+    return escaped if _SAFE.fullmatch(cell) else f"'{escaped}"
 
 
 def _write_xlsx(path: Path, rows: list[list[str]]) -> None:
     import xlsxwriter
 
     with xlsxwriter.Workbook(path) as book:
-        sheet, text = book.add_worksheet(), book.add_format({"num_format": "@"})  # What is typed in stays text too.
+        sheet = book.add_worksheet()
+        text = book.add_format({"num_format": "@"})  # What is typed in stays text too.
         bold = book.add_format({"num_format": "@", "bold": True})
         sheet.freeze_panes(1, 0)
         for at in range(len(rows[0])):
             sheet.set_column(at, at, min(70, 2 + max(len(row[at]) for row in rows[:200])), text)
         for number, row in enumerate(rows):
             for at, cell in enumerate(row):
-                if cell and sheet.write_string(number, at, cell, text if number else bold):
+                if not cell:
+                    continue
+                error_code = sheet.write_string(number, at, cell, text if number else bold)
+                if error_code:
                     raise ConfigError("These rows are too many or too long for a workbook. Use --format csv.")
 
 
@@ -95,19 +106,20 @@ def source_for(source: Source, path: Path) -> Source:
 
 
 def is_export(batch: Batch) -> bool:
-    """Known by its column as well as its name, so that a renamed one cannot replace a whole table."""
+    """An export is known by its column as well as its name, so that a renamed one cannot replace a whole table."""
     return len(batch.lines) > 0 and ID in batch.record(0)
 
 
 def restored(batch: Batch, escaped: bool) -> tuple[Batch, list[tuple[int, int]]]:
-    """The batch with its cells as they were meant, and the load and line of each DLQ row that it answers."""
-    answers, damage = [], dict(batch.damage)
+    """Returns the batch with its cells unescaped, and the load and line of each DLQ row that it corrects."""
+    dlq_ids, damage = [], dict(batch.damage)
     for at in range(len(batch.lines)):
         record = batch.record(at)
-        if answered := parse_id(record.get(ID)):
-            answers.append(answered)
+        dlq_id = parse_id(record.get(ID))
+        if dlq_id:
+            dlq_ids.append(dlq_id)
         if (record.get(DAMAGE) or "").strip():
             damage[at] = RowError(None, None, "unchecked", _UNCHECKED)
-    unguarded = pl.all().str.strip_prefix("'").str.replace_all(f"({_CELL_END})'({_FORMULA_START})", "${1}${2}")
-    cells = batch.cells.select(unguarded.replace("", None)) if escaped else batch.cells
-    return replace(batch, cells=cells, damage=damage), answers
+    unescaped = pl.all().str.strip_prefix("'").str.replace_all(f"({_CELL_END})'({_FORMULA_START})", "${1}${2}")
+    cells = batch.cells.select(unescaped.replace("", None)) if escaped else batch.cells
+    return replace(batch, cells=cells, damage=damage), dlq_ids

@@ -1,4 +1,4 @@
-"""Bad rows in the shape that the DLQ stores."""
+"""Converts bad rows to the shape that the DLQ stores."""
 
 import hashlib
 import json
@@ -25,7 +25,7 @@ BAD_SCHEMA = pl.Schema(
     }
 )
 
-_text = json.JSONEncoder(ensure_ascii=False).encode
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def keys_of(source: Source, bad: Sequence[BadRow]) -> pl.DataFrame:
@@ -38,8 +38,9 @@ def keys_of(source: Source, bad: Sequence[BadRow]) -> pl.DataFrame:
 
 def dlq_rows(source: Source, bad: Sequence[BadRow]) -> pl.DataFrame:
     def resend(row: BadRow) -> dict[str, str | None]:
-        as_it_came = row.record.get(DAMAGE) or " | ".join(cell or "" for cell in row.record.values())
-        cells = row.resend | ({DAMAGE: as_it_came} if row.damaged else {})
+        cells = dict(row.resend)
+        if row.damaged:
+            cells[DAMAGE] = row.record.get(DAMAGE) or " | ".join(cell or "" for cell in row.record.values())
         if source.append and row.record.get(ID):  # However often it fails again, it corrects the same row.
             cells[ID] = row.record[ID]
         return cells
@@ -49,13 +50,13 @@ def dlq_rows(source: Source, bad: Sequence[BadRow]) -> pl.DataFrame:
     if identity.key:
         is_known = pl.col(identity.key[0]).is_not_null()
         keys = keys_of(source, bad).select(pl.when(is_known).then(key_text(identity))).to_series()
-    records = [_text(row.record) for row in bad]
+    records = [_to_json(row.record) for row in bad]
     columns = [
         [row.line for row in bad],
         keys,
         [hashlib.sha256(record.encode()).hexdigest()[:32] for record in records],
         records,
-        [_text([vars(problem) for problem in row.problems]) for row in bad],
-        [_text(resend(row)) for row in bad],
+        [_to_json([vars(error) for error in row.problems]) for row in bad],
+        [_to_json(resend(row)) for row in bad],
     ]
     return pl.DataFrame(dict(zip(BAD_SCHEMA, columns, strict=True)), BAD_SCHEMA)

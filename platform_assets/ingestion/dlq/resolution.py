@@ -41,13 +41,13 @@ def resolve(
     rows: pl.LazyFrame | None,
     bad: pl.LazyFrame | None,
     scratch: Path,
-    answers: Sequence[tuple[int, int]] = (),
+    dlq_ids: Sequence[tuple[int, int]] = (),
 ) -> int:
-    """Closes the earlier open rows that this load answers. `rows` are its good rows, if it loaded."""
+    """Closes the earlier open rows that this load resolves. `rows` are its good rows, if it loaded."""
     if not session.count(f"{OPEN.name} where source = ?", [load.source]):
         return 0
     if source.grain:
-        ids = _resolved_ids(session, source, load, rows, bad, answers)
+        ids = _resolved_ids(session, source, load, rows, bad, dlq_ids)
     else:
         ids = appended_rows.resolved_ids(session, source, load, rows, bad)
     if len(ids):
@@ -63,10 +63,10 @@ def _resolved_ids(
     load: Load,
     rows: pl.LazyFrame | None,
     bad: pl.LazyFrame | None,
-    answers: Sequence[tuple[int, int]],
+    dlq_ids: Sequence[tuple[int, int]],
 ) -> pl.DataFrame:
-    narrow = load.rows_read <= FEW_ROWS and not (load.replaced or answers or source.changes)
-    test, values = _candidates(source, rows, bad) if narrow else ("1 = 1", [])
+    is_small = load.rows_read <= FEW_ROWS and not (load.replaced or dlq_ids or source.changes)
+    test, values = _candidates(source, rows, bad) if is_small else ("1 = 1", [])
     found = session.execute(
         f"select d.load_id, file_row_number, {KEY}, record_hash, d.source_filename, status from {OPEN.name} d "
         f"join {LOG.name} l on l.load_id = d.load_id where d.source = ? and d.load_id < ? and ({test})",
@@ -74,40 +74,43 @@ def _resolved_ids(
     )
     if not found:
         return pl.DataFrame()
-    earlier = pl.LazyFrame([(*row[:4], normalized_name(row[4]), row[5]) for row in found], _EARLIER, orient="row")
+    earlier = pl.LazyFrame(
+        [(*first, normalized_name(file), status) for *first, file, status in found], _EARLIER, orient="row"
+    )
     same_file = earlier.filter(pl.col("file") == normalized_name(load.source_filename))
     # A replacement is the whole table: an earlier bad row is in it again, good or bad, or is gone.
-    answered = [earlier if load.replaced else earlier.clear()]
+    resolved = [earlier if load.replaced else earlier.clear()]
     if rows is not None:
         keys = rows.select(key_text(row_identity(source)))
-        answered.append(earlier.join(keys.join(earlier, on=KEY, how="semi"), on=KEY, how="semi"))
+        resolved.append(earlier.join(keys.join(earlier, on=KEY, how="semi"), on=KEY, how="semi"))
         if source.changes:
             open_keys = [row[2] for row in found if row[2]]
-            answered.append(earlier.filter(pl.col(KEY).is_in(bad_events.outranked_keys(source, open_keys, rows))))
+            resolved.append(earlier.filter(pl.col(KEY).is_in(bad_events.outranked_keys(source, open_keys, rows))))
         # No good row can be matched to a row without a grain, but its file has now been corrected.
         # Events may come under one name in every delivery, so there this holds only for a file that was rejected.
         corrected = same_file.filter(status="rejected") if mode_of(source).has_events else same_file
         corrects = FileEvidence.from_json(load.evidence).corrects
         if corrects is not None:
             corrected = corrected.filter(pl.col("load_id").is_in(corrects))
-        answered.append(corrected.filter(pl.col(KEY).is_null()))
+        resolved.append(corrected.filter(pl.col(KEY).is_null()))
     if bad is not None:
-        # A row that fails again takes the place of its earlier entry.
-        answered.append(earlier.join(bad, on="record_hash", how="semi"))
-        answered.append((earlier if answers else same_file).join(bad, on=KEY, how="semi"))
-    if answers:
-        exported = pl.LazyFrame(answers, dict.fromkeys(OPEN.key, pl.Int64), orient="row")
-        answered.append(earlier.join(exported, on=OPEN.key, how="semi"))
-    return pl.concat(answered).select(OPEN.key).unique().collect(engine="streaming")
+        # A row that fails again takes the place of its earlier DLQ row.
+        resolved.append(earlier.join(bad, on="record_hash", how="semi"))
+        resolved.append((earlier if dlq_ids else same_file).join(bad, on=KEY, how="semi"))
+    if dlq_ids:
+        exported = pl.LazyFrame(dlq_ids, dict.fromkeys(OPEN.key, pl.Int64), orient="row")
+        resolved.append(earlier.join(exported, on=OPEN.key, how="semi"))
+    return pl.concat(resolved).select(OPEN.key).unique().collect(engine="streaming")
 
 
 def _candidates(source: Source, rows: pl.LazyFrame | None, bad: pl.LazyFrame | None) -> tuple[str, list[str]]:
-    """A test that every open row passes which these few rows could answer, so that the others need not be fetched."""
+    """Returns a SQL filter for the open rows that these few rows could resolve, so the others are not fetched."""
     keys = [] if rows is None else rows.select(key_text(row_identity(source))).collect()[KEY].to_list()
     hashes = []
     if bad is not None:
         failed = bad.select(KEY, "record_hash").collect()
-        keys, hashes = keys + failed[KEY].drop_nulls().to_list(), failed["record_hash"].to_list()
+        keys += failed[KEY].drop_nulls().to_list()
+        hashes = failed["record_hash"].to_list()
     lists = {KEY: keys, "record_hash": hashes}
     tests = [f"{name} in ({', '.join('?' * len(values))})" for name, values in lists.items() if values]
     return " or ".join([f"{KEY} is null", *tests]), keys + hashes
@@ -128,7 +131,7 @@ def reopen(session: Session, which: str) -> None:
 
 
 def bad_rows_of(session: Session, load: Load) -> pl.LazyFrame:
-    """What `resolve` needs of a load's bad rows, open or not."""
+    """Returns what `resolve` needs of a load's bad rows, open or not."""
     columns = (KEY, "record_hash", "resend_data")
     rows = open_or_resolved(session, ", ".join(columns), "load_id = ?", [load.load_id])
     return pl.LazyFrame(rows, dict.fromkeys(columns, pl.String), orient="row")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
 
-from platform_assets.ingestion.inbox.incoming import FETCHED, Arrival, Readable, named, waiting
+from platform_assets.ingestion.inbox.incoming import FETCHED, Arrival, LocalFile, named, waiting
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.storage.atomic import move
 from platform_assets.storage.stores.disk import DiskFolder
@@ -35,7 +35,7 @@ class Folders:
         file = folder.stat(name)
         if not file:
             return False
-        return Readable(name, folder.fetch(file, scratch / name)).sha256() == load.content_sha256
+        return LocalFile(name, folder.fetch(file, scratch / name)).sha256() == load.content_sha256
 
 
 def _candidate_locations(folders: Folders, load: Load) -> Iterator[str]:
@@ -78,7 +78,7 @@ def move_file(
     if not original:
         if load.kept_path and is_already_at(load.kept_path):
             return
-        if not copy.exists() or Readable(name, copy).sha256() != load.content_sha256:
+        if not copy.exists() or LocalFile(name, copy).sha256() != load.content_sha256:
             record(None)
             return
     for destination in _candidate_locations(folders, load):

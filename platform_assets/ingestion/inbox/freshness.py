@@ -1,4 +1,4 @@
-"""Whether a source's file has come when the source says it should."""
+"""Checks whether a source's file arrived by the time that the source expects it."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -16,11 +16,11 @@ def is_expected(source: Source) -> bool:
 
 
 def overdue(source: Source, log: Sequence[Load], now: datetime) -> str | None:
-    """What is missing, if anything is. `log` is the source's own, and times are UTC."""
-    # A full replacement that has not changed is a duplicate, and has still come.
-    counts = ("loaded", "duplicate") if mode_of(source).is_whole_table else ("loaded",)
-    came = [load.started_at for load in log if load.status in counts and not exported_from(load.source_filename)]
-    last = max(filter(None, came), default=None)
+    """Describes what is missing, if anything is. `log` is the source's own, and times are UTC."""
+    # A full replacement that has not changed is a duplicate, and has still arrived.
+    statuses = ("loaded", "duplicate") if mode_of(source).is_whole_table else ("loaded",)
+    arrived = [load.started_at for load in log if load.status in statuses and not exported_from(load.source_filename)]
+    last = max(filter(None, arrived), default=None)
     if source.expected_by:
         deadlines = (
             each.replace(tzinfo=None) for each in CronSim(source.expected_by, now.replace(tzinfo=UTC), reverse=True)
@@ -30,7 +30,8 @@ def overdue(source: Source, log: Sequence[Load], now: datetime) -> str | None:
         wanted = f"by {deadline:%Y-%m-%d %H:%M} UTC"
     else:
         assert source.expected_within
-        since, wanted = now - source.expected_within, f"every {source.expected_within}"
+        since = now - source.expected_within
+        wanted = f"every {source.expected_within}"
     if last and last > since:
         return None
     seen = f"The last one loaded at {last:%Y-%m-%d %H:%M} UTC" if last else "None has ever loaded"

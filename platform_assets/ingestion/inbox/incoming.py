@@ -1,4 +1,4 @@
-"""What is waiting in the inbox, and which source each file belongs to."""
+"""Lists the files that are waiting in the inbox, and assigns each to its source."""
 
 import hashlib
 import os
@@ -18,11 +18,11 @@ from platform_assets.ingestion.sources.source import Source
 from platform_assets.storage.stores.disk import DiskFolder
 from platform_assets.storage.stores.folder import Folder, StoredFile
 
-# What a file system allows. An object's name can be longer.
+# This is the most that a file system allows. An object's name can be longer.
 MAX_NAME_BYTES = 255
 FETCHED = "fetched"
 
-# Editors' lock files, and the names under which browsers and transfer tools write until they are done.
+# These are editors' lock files, and the names under which browsers and transfer tools write until they are done.
 _NOT_READY = (
     *(".*", "~*", "*~", "thumbs.db", "desktop.ini"),
     *(
@@ -33,26 +33,26 @@ _NOT_READY = (
 
 
 @dataclass(frozen=True)
-class Readable:
+class LocalFile:
     """A file that arrived, on this machine's disk."""
 
     name: str
     path: Path
 
     def sha256(self) -> str:
-        """Of the content: gzip gives other bytes each time that it packs the same file."""
-        if isinstance(self._unpacked, str):
-            return self._unpacked
+        """Hashes the uncompressed content, since gzip gives other bytes each time that it compresses the same file."""
+        if isinstance(self._content_digest, str):
+            return self._content_digest
         with self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     def check_compression(self) -> None:
-        """Raises FileError for gzip that is damaged or swells, which is far quicker to find than its rows are to read."""
-        if isinstance(self._unpacked, FileError):
-            raise self._unpacked
+        """Raises FileError for gzip that is damaged or expands too far. This is much quicker than reading its rows."""
+        if isinstance(self._content_digest, FileError):
+            raise self._content_digest
 
     @cached_property
-    def _unpacked(self) -> str | FileError | None:
+    def _content_digest(self) -> str | FileError | None:
         """The digest of a gzipped file's content, or why it has none."""
         if not is_gzipped(self.path):
             return None
@@ -60,8 +60,8 @@ class Readable:
         try:
             for block in unpacked_blocks(self.path):
                 digest.update(block)
-        except FileError as fault:
-            return fault
+        except FileError as error:
+            return error
         return digest.hexdigest()
 
 
@@ -83,19 +83,23 @@ class Arrival:
 
     @property
     def name(self) -> str:
-        """Printable even if the file system's name is not valid text."""
+        """A name that is printable even if the file system's name is not valid text."""
         return os.fsencode(self.file.name).decode(errors="backslashreplace")
 
-    def now(self) -> StoredFile | None:
+    def stat(self) -> StoredFile | None:
+        """Returns the file as it is now, or None if it is gone."""
         return self.folder.stat(self.file.name)
 
-    def fetch(self, scratch: Path) -> Readable:
-        return Readable(self.name, self.folder.fetch(self.file, scratch / FETCHED / self.file.name))
+    def fetch(self, scratch: Path) -> LocalFile:
+        return LocalFile(self.name, self.folder.fetch(self.file, scratch / FETCHED / self.file.name))
 
 
 def waiting(inbox: Folder) -> list[Arrival]:
-    ready = (file for file in inbox.files() if not any(fnmatchcase(file.name.lower(), each) for each in _NOT_READY))
-    return sorted(Arrival(file, inbox) for file in ready)
+    return sorted(Arrival(file, inbox) for file in inbox.files() if not _is_temporary(file.name))
+
+
+def _is_temporary(name: str) -> bool:
+    return any(fnmatchcase(name.lower(), pattern) for pattern in _NOT_READY)
 
 
 def _on_disk(location: str) -> tuple[Folder, str]:
@@ -106,7 +110,8 @@ def named(locations: Iterable[str | Path], split: Callable[[str], tuple[Folder, 
     found, missing = [], []
     for location in dict.fromkeys(map(str, locations)):
         folder, name = split(location)
-        if file := folder.stat(name):
+        file = folder.stat(name)
+        if file:
             found.append(Arrival(file, folder, leave_in_place=True))
         else:
             missing.append(location)
@@ -116,7 +121,7 @@ def named(locations: Iterable[str | Path], split: Callable[[str], tuple[Folder, 
 
 
 def assign(arrivals: Iterable[Arrival], sources: list[Source]) -> tuple[dict[str, list[Arrival]], list[Load]]:
-    """Each source's files, and a report on each file that has no one source."""
+    """Returns each source's files, and a report on each file that does not match exactly one source."""
     batches: dict[str, list[Arrival]] = {}
     unmatched = []
     for arrival in arrivals:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from platform_assets.ingestion.inbox.incoming import Readable
+from platform_assets.ingestion.inbox.incoming import LocalFile
 from platform_assets.ingestion.inference.columns import snake_case
 from platform_assets.ingestion.inference.proposal import Found, ProposedMode, Sample
 from platform_assets.ingestion.inference.sample import read_sample
@@ -31,7 +31,7 @@ class Inferred:
     loads: bool
 
 
-def infer(file: Readable, options: dict[str, Any], reserved: Collection[str]) -> Inferred:
+def infer(file: LocalFile, options: dict[str, Any], reserved: Collection[str]) -> Inferred:
     stem = file.name[: file.name.lower().rfind(suffix_of(file.path))]
     # What changes from one file to the next, a date or a number, becomes the wildcard.
     fixed = re.split(rf"[-_ .(]*\d|{_DATED}", stem, flags=re.IGNORECASE)[0]

@@ -1,4 +1,4 @@
-"""Loads files: each source's in order, and different sources side by side."""
+"""Loads files: each source's in order, and different sources in parallel."""
 
 import logging
 import threading
@@ -26,18 +26,18 @@ from platform_assets.storage.stores.folder import Changed
 
 log = logging.getLogger(__name__)
 
-SIDE_BY_SIDE = 4
-# Reading a file this large takes long enough that others should have the warehouse meanwhile.
+MAX_PARALLEL_SOURCES = 4
+# Reading a file this large takes long enough that the warehouse connection should be released meanwhile.
 LARGE_FILE = 2**20
 
 ATTEMPTS = 4
 FIRST_BACKOFF_SECONDS = 0.5
 
 
-def _patiently(what: str) -> Retrying:
-    """A fault of the data is an outcome and no exception, so it is never tried again."""
+def _with_retries(what: str) -> Retrying:
+    """Retries transient errors. Bad data is an outcome and not an exception, so it is never retried."""
 
-    def tell(state: RetryCallState) -> None:
+    def log_retry(state: RetryCallState) -> None:
         cause = state.outcome and state.outcome.exception()
         log.warning("%s: %s. Trying again in %g s.", what, str(cause).rstrip("."), state.upcoming_sleep)
 
@@ -45,9 +45,20 @@ def _patiently(what: str) -> Retrying:
         retry=retry_if_exception(is_transient),
         stop=stop_after_attempt(ATTEMPTS),
         wait=wait_exponential(multiplier=FIRST_BACKOFF_SECONDS),
-        before_sleep=tell,
+        before_sleep=log_retry,
         reraise=True,
     )
+
+
+def _left_waiting(waiting: Sequence[Arrival], error: Exception) -> str:
+    """The last of `waiting` is the file that met the error."""
+    if not waiting:
+        return str(error)
+    name, later = waiting[-1].name, len(waiting) - 1
+    if not later:
+        return f"{name} stays where it is. {error}"
+    verb = "does" if later == 1 else "do"
+    return f"{name} stays where it is, as {verb} {counted(later, 'later file')}. {error}"
 
 
 @dataclass
@@ -56,19 +67,22 @@ class Loader:
     run_id: str | None = None
     force: bool = False
     _stopping: threading.Event = field(default_factory=threading.Event)
-    _slow: threading.Event = field(default_factory=threading.Event)  # Some source has had to wait, or to read for long.
+    # This is set once some source has had to wait for its lock, or to read a large file.
+    _slow: threading.Event = field(default_factory=threading.Event)
 
     def load(self, sources: Sequence[Source], batches: Mapping[str, Sequence[Arrival]]) -> Outcome:
         outcome = Outcome()
         names = {*batches, *recovery.interrupted(self.stores)}
-        if not (busy := [source for source in sources if source.table_name in names]):
+        busy = [source for source in sources if source.table_name in names]
+        if not busy:
             return outcome
-        _patiently("The load log")(transaction.prepare, self.stores)
-        pool, load_all = ThreadPoolExecutor(SIDE_BY_SIDE), telemetry.in_current_span(self._load_all)
+        _with_retries("The load log")(transaction.prepare, self.stores)
+        pool = ThreadPoolExecutor(MAX_PARALLEL_SOURCES)
+        load_all = telemetry.in_current_span(self._load_all)
         try:
             loading = [pool.submit(load_all, each, batches.get(each.table_name, []), outcome) for each in busy]
             wait(loading, return_when=FIRST_EXCEPTION)
-        finally:  # A signal does not wait for a file, which a silent server could hold for ever.
+        finally:  # After a signal, do not wait for a file, since an unresponsive server could block it for ever.
             self._stopping.set()
             pool.shutdown(wait=False)
         wait(loading)
@@ -85,54 +99,57 @@ class Loader:
 
         waiting = list(reversed(arrivals))
         try:
-            # Waiting for a turn with the warehouse in hand could block the run that has that turn.
+            # Release the warehouse connection before waiting for the source lock, to avoid a deadlock.
             name = source_lock(source.table_name)
             with (
-                distributed_lock(self.stores.project, name, self._step_aside) as own,
-                looking_ahead(source, own) as ahead,
+                distributed_lock(self.stores.project, name, self._release_warehouse) as scratch,
+                looking_ahead(source, scratch) as ahead,
             ):
-                report(_patiently(source.table_name)(recovery.recover, self.stores, source.table_name, own))
+                report(_with_retries(source.table_name)(recovery.recover, self.stores, source.table_name, scratch))
                 while waiting and not self._stopping.is_set():
-                    arrival, following = waiting[-1], waiting[-2] if len(waiting) > 1 else None
-                    for attempt in _patiently(arrival.name):
+                    arrival = waiting[-1]
+                    following = waiting[-2] if len(waiting) > 1 else None
+                    for attempt in _with_retries(arrival.name):
                         with attempt, telemetry.span("file", file=arrival.name, source=source.table_name) as span:
                             # An attempt that failed may have committed first.
-                            again = attempt.retry_state.attempt_number > 1
-                            done = recovery.recover(self.stores, source.table_name, ahead.scratch) if again else None
+                            is_retry = attempt.retry_state.attempt_number > 1
+                            done = recovery.recover(self.stores, source.table_name, ahead.scratch) if is_retry else None
                             report(span.describe(done or self._load(source, arrival, following, ahead)))
                     waiting.pop()
                     ahead.advance()
         except (CouldNotRun, OSError) as error:
             # Later files of this source wait too, or they would commit out of order.
-            later = f", as {'does' if len(waiting) == 2 else 'do'} {counted(len(waiting) - 1, 'later file')}"
-            stays = f"{waiting[-1].name} stays where it is{later * (len(waiting) > 1)}. " if waiting else ""
-            outcome.errors.append(f"{stays}{error}")
+            outcome.errors.append(_left_waiting(waiting, error))
         finally:
-            # Opening it again costs more than a small file, so the next source gets it unless that may be long in coming.
+            # Reconnecting costs more than loading a small file, so the connection stays open for the next source,
+            # unless that source may be slow to need it.
             if self._slow.is_set():
                 self.stores.warehouse.release()
 
-    def _step_aside(self) -> None:
+    def _release_warehouse(self) -> None:
         self._slow.set()
         self.stores.warehouse.release()
 
     def _read(self, source: Source, arrival: Arrival, ahead: Lookahead) -> tuple[str, Staged | None]:
-        """The file's digest, and its rows unless it is known to be a duplicate."""
-        if read := ahead.take():
-            return read
-        if large := arrival.file.size > LARGE_FILE:
-            self._step_aside()
-        digest = (file := arrival.fetch(ahead.scratch)).sha256()
-        if large and not self.force:  # The commit looks for a duplicate too. This only spares the reading.
+        """Returns the file's digest, and its rows unless it is known to be a duplicate."""
+        prefetched = ahead.take()
+        if prefetched:
+            return prefetched
+        is_large = arrival.file.size > LARGE_FILE
+        if is_large:
+            self._release_warehouse()
+        file = arrival.fetch(ahead.scratch)
+        digest = file.sha256()
+        if is_large and not self.force:  # The commit looks for a duplicate too. This only saves reading the file.
             with self.stores.warehouse.writing() as session:
                 known = duplicates.original_of(session, source, digest)
-            self._step_aside()
+            self._release_warehouse()
             if known and not duplicates.has_lost_bronze(self.stores.lake, known):
                 return digest, None
         return digest, stage(source, file, digest, ahead.scratch)
 
     def _load(self, source: Source, arrival: Arrival, following: Arrival | None, ahead: Lookahead) -> Load | None:
-        if not arrival.now():
+        if not arrival.stat():
             return None  # Another run has taken it.
         started = load_log.now()
         with telemetry.span("read and validate") as span:
@@ -140,7 +157,7 @@ class Loader:
             span.describe(staged)
         if following and following.file.size <= LARGE_FILE:
             ahead.start(following)
-        if arrival.now() != arrival.file:
+        if arrival.stat() != arrival.file:
             raise Changed
         if staged and staged.seconds > PROGRESS_SECONDS:
             log.info("%s: %s read. Committing.", arrival.name, counted(staged.rows_read, "row"))

@@ -1,4 +1,4 @@
-"""What others know of the loader's work. It is apart from `loader` so that they need not import its libraries."""
+"""The loader's result, lock and intent records. They are apart from `loader`, whose libraries are slow to import."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -8,6 +8,7 @@ from platform_assets.ingestion.load.load_log import Load
 if TYPE_CHECKING:
     from platform_assets.core.state import StateStore
 
+# The state store's topic for intent records. Its name is stored, so it cannot change.
 IN_FLIGHT = "load under way"
 
 
@@ -22,5 +23,5 @@ def source_lock(source: str) -> str:
 
 
 def bronze_in_flight(state: "StateStore") -> list[str]:
-    """Bronze files that the load log may not know yet."""
-    return [note["bronze"] for note in state.read(IN_FLIGHT).values() if note["bronze"]]
+    """Returns the bronze files that the load log may not know yet."""
+    return [intent["bronze"] for intent in state.read(IN_FLIGHT).values() if intent["bronze"]]

@@ -23,5 +23,5 @@ class FileEvidence:
     def from_json(cls, text: str | None) -> "FileEvidence":
         return cls(**json.loads(text)) if text else cls()
 
-    def answers_namesake(self, rejected_load_id: int) -> bool:
+    def corrects_namesake(self, rejected_load_id: int) -> bool:
         return self.corrects is None or rejected_load_id in self.corrects

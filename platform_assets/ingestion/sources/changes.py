@@ -26,7 +26,7 @@ Deleted = Annotated[str | dict[str, MarkerValue], AfterValidator(_names_one_colu
 
 @dataclass(frozen=True)
 class DeleteMarker:
-    column: str  # As the file names it.
+    column: str  # The column's name in the file.
     value: MarkerValue | None = None  # None if true or a time marks a delete.
 
     @classmethod
@@ -40,7 +40,7 @@ class ChangeFormat(BaseModel):
     """What `changes=` takes. `Changes` is for flat files; a subclass that overrides nothing is for envelopes.
 
     The reader of such a subclass decodes each envelope into the text cells of the model's fields, and adds three
-    more to its `Batch.cells`. `sources.fields` lists them after the model's own, and bronze stores them.
+    more to its `Batch.cells`. `source_columns.fields` lists them after the model's own, and bronze stores them.
 
     - `_deleted`: "true" for a delete, else "false" or null. A delete needs only its grain and its position.
     - `_position`: the event's place in the source's log, as text that sorts byte by byte. It must not be null.
@@ -54,14 +54,14 @@ class ChangeFormat(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     def order_columns(self, fields: Sequence[ModelField]) -> tuple[str, ...]:
-        """The columns of bronze that rank a key's events. Raises ValueError if the model lacks one."""
+        """Returns the columns of bronze that rank a key's events. Raises ValueError if the model lacks one."""
         return (POSITION,)
 
     def delete_marker(self) -> DeleteMarker | None:
         return DeleteMarker(DELETED)
 
     def decoded_columns(self) -> tuple[str, ...]:
-        """The cells that the reader adds, beside the delete marker."""
+        """Returns the cells that the reader adds, beside the delete marker."""
         return (POSITION, UNCHANGED)
 
 
@@ -97,7 +97,7 @@ class Changes(ChangeFormat):
 
 
 def field_for(column: str, fields: Sequence[ModelField]) -> ModelField | None:
-    """The field that takes a file's column of this name. Like a header, it may differ in case and underscores."""
+    """Returns the field that takes a file's column of this name. Case and underscores may differ."""
 
     def normalized(name: str) -> str:
         return re.sub(r"[\s_.\-]+", "", name.casefold())
@@ -110,5 +110,5 @@ def field_for(column: str, fields: Sequence[ModelField]) -> ModelField | None:
 
 
 def control_field(column: str) -> ModelField:
-    """A column that is read from the file as text, and is no field of the model."""
+    """Makes a column that is read from the file as text, and is not a field of the model."""
     return ModelField(column, (column,), False, True, Column(column, "text"), None, is_control=True)

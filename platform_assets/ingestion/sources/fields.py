@@ -15,7 +15,7 @@ from pydantic.fields import FieldInfo
 from platform_assets.warehouse.schema import Column, Kind
 
 MAX_DIGITS = 38
-# For a Decimal that declares no places. A value with more is a bad row; it is never rounded.
+# This applies to a Decimal that declares no places. A value with more is a bad row; it is never rounded.
 DEFAULT_PLACES = 9
 
 # The first match counts: a bool is also an int, and a datetime also a date.
@@ -41,8 +41,8 @@ class ModelField:
     required: bool  # Whether the file must have this column.
     accepts_null: bool
     column: Column
-    default: object  # Where an absent value and an empty one differ: a nullable field's plain default.
-    is_control: bool = False  # It says what kind of event a row is, and is no field of the model.
+    default: object  # A nullable field's plain default, which makes an absent value differ from an empty one.
+    is_control: bool = False  # It says what kind of event a row is, and is not a field of the model.
 
 
 def fields_of(model: type[BaseModel], grain: Sequence[str]) -> tuple[ModelField, ...]:
@@ -50,26 +50,23 @@ def fields_of(model: type[BaseModel], grain: Sequence[str]) -> tuple[ModelField,
         raise ValueError(f"source_model: {model.__name__} uses a type that is not defined; import or define it first")
     if len({name.lower() for name in model.model_fields}) < len(model.model_fields):
         raise ValueError("source_model: two fields differ only in letter case, which a table cannot hold; rename one")
-    if long := [name for name in model.model_fields if len(name.encode()) > 63]:
+    too_long = [name for name in model.model_fields if len(name.encode()) > 63]
+    if too_long:
         raise ValueError(
-            f"source_model: {long[0]} is over the 63 bytes of a column's name; shorten it and use an alias"
+            f"source_model: {too_long[0]} is over the 63 bytes of a column's name; shorten it and use an alias"
         )
     return tuple(_field(name, info, name in grain) for name, info in model.model_fields.items())
 
 
 def _field(name: str, info: FieldInfo, in_grain: bool) -> ModelField:
-    notes = list(info.metadata)
-    options = list(_options(info.annotation, notes))
+    metadata = list(info.metadata)
+    options = list(_plain_types(info.annotation, metadata))
     accepts_null = type(None) in options or Any in options
-    kinds = {_kind(option) for option in options if option is not type(None)}
-    kind: Kind = "text"  # Of a union, the member that can hold all the others.
-    for family in _FAMILIES:
-        if kinds and kinds <= set(family):
-            kind = max(kinds, key=family.index)
-    kind = kinds.pop() if len(kinds) == 1 else kind
+    kind = _common_kind({_kind(option) for option in options if option is not type(None)})
 
     def declared(constraint: str) -> int | None:
-        return next((value for note in reversed(notes) if (value := getattr(note, constraint, None)) is not None), None)
+        values = (getattr(item, constraint, None) for item in reversed(metadata))
+        return next((value for value in values if value is not None), None)
 
     precision = scale = 0
     if kind == "decimal":
@@ -86,6 +83,16 @@ def _field(name: str, info: FieldInfo, in_grain: bool) -> ModelField:
     return ModelField(name, headers, info.is_required(), accepts_null, column, default)
 
 
+def _common_kind(kinds: set[Kind]) -> Kind:
+    """Returns the member of a union that can hold all the others, or text if none can."""
+    if len(kinds) == 1:
+        return next(iter(kinds))
+    for family in _FAMILIES:
+        if kinds and kinds <= set(family):
+            return max(kinds, key=family.index)
+    return "text"
+
+
 def _aliases(alias: str | AliasPath | AliasChoices | None) -> list[str]:
     if isinstance(alias, AliasChoices):
         return [name for choice in alias.choices for name in _aliases(choice)]
@@ -94,22 +101,24 @@ def _aliases(alias: str | AliasPath | AliasChoices | None) -> list[str]:
     return [alias] if alias else []
 
 
-def _options(annotation: Any, notes: list[Any]) -> Iterator[Any]:
-    """The plain types that an annotation allows. Constraints met on the way are put in front of `notes`."""
+def _plain_types(annotation: Any, metadata: list[Any]) -> Iterator[Any]:
+    """Yields the plain types that an annotation allows. Constraints met on the way are put in front of `metadata`."""
     origin, arguments = get_origin(annotation), get_args(annotation)
+    # A NewType has a supertype, and a type alias has a value.
+    inner = getattr(annotation, "__supertype__", None) or getattr(annotation, "__value__", None)
     if origin is Annotated:
-        notes[:0] = [
-            part for note in arguments[1:] for part in (note.metadata if isinstance(note, FieldInfo) else [note])
+        metadata[:0] = [
+            part for item in arguments[1:] for part in (item.metadata if isinstance(item, FieldInfo) else [item])
         ]
-        yield from _options(arguments[0], notes)
+        yield from _plain_types(arguments[0], metadata)
     elif origin in (Union, types.UnionType):
         for argument in arguments:
-            yield from _options(argument, notes)
+            yield from _plain_types(argument, metadata)
     elif origin is Literal:
         for value in arguments:
-            yield from _options(type(value), notes)
-    elif inner := getattr(annotation, "__supertype__", None) or getattr(annotation, "__value__", None):
-        yield from _options(inner, notes)
+            yield from _plain_types(type(value), metadata)
+    elif inner:
+        yield from _plain_types(inner, metadata)
     elif isinstance(annotation, type) and issubclass(annotation, Enum):
         yield from (type(member.value) for member in annotation)
     else:

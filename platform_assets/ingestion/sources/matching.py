@@ -10,7 +10,7 @@ EXPORT_PREFIX = "dlq-"
 
 
 def exported_from(name: str) -> str | None:
-    """The source that a file of this name is a DLQ export of, in lower case."""
+    """Returns the source that a file of this name is a DLQ export of, in lower case."""
     found = re.match(rf"{EXPORT_PREFIX}(\w+)-[0-9]{{8}}-[0-9]{{6}}.*\.(csv|xlsx?)(\.gz)?$", name.lower())
     return found[1] if found else None
 
@@ -21,7 +21,8 @@ def best_matches(name: str, sources: Iterable[Source]) -> list[Source]:
     def rank(source: Source) -> tuple[bool, int]:
         return not isinstance(source, Feed), len(re.sub(r"\[[^]]+]|[*?]", "", source.file_pattern))
 
-    if exported := exported_from(name):
+    exported = exported_from(name)
+    if exported:
         return [source for source in sources if source.table_name.lower() == exported]
     names = {name.lower(), name.lower().removesuffix(".gz")}
     matches = [source for source in sources if any(fnmatchcase(each, source.file_pattern.lower()) for each in names)]

@@ -34,7 +34,7 @@ class Source(WriteOptions):
     expected_within: timedelta | None = Field(default=None, gt=timedelta(0))
 
     format: ClassVar[str]  # The module in `readers` that reads it.
-    suffixes: ClassVar[tuple[str, ...]] = ()  # By which `source infer` knows a file of it.
+    suffixes: ClassVar[tuple[str, ...]] = ()  # `source infer` recognizes the format by these.
 
     @field_validator("expected_by")
     @classmethod
@@ -55,7 +55,7 @@ class Source(WriteOptions):
 
     @field_validator("table_name")
     @classmethod
-    def _suits_every_place(cls, name: str) -> str:
+    def _is_portable(cls, name: str) -> str:
         # The name is also a folder, a Dagster asset key and a table in any warehouse.
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,62}", name):
             raise ValueError("use up to 63 letters, digits and underscores, starting with a letter")
@@ -65,19 +65,12 @@ class Source(WriteOptions):
 
     @field_validator("date_format")
     @classmethod
-    def _spells_a_whole_date(cls, spelling: str | None) -> str | None:
-        if spelling is None or spelling in SERIAL_FORMATS:
-            return spelling
-        sample = datetime(2026, 3, 4)
-        try:
-            whole = (
-                "%Z" not in spelling and datetime.strptime(_shown(sample, spelling), spelling).date() == sample.date()
-            )
-        except (ValueError, re.error):
-            whole = False
-        if not whole:
+    def _has_a_whole_date(cls, date_format: str | None) -> str | None:
+        if date_format is None or date_format in SERIAL_FORMATS:
+            return date_format
+        if not _round_trips(date_format):
             raise ValueError('give a strptime format with a day, a month and a year, such as "%d/%m/%Y", or "excel"')
-        return spelling
+        return date_format
 
     @model_validator(mode="after")
     def _options_suit_the_model(self) -> Self:
@@ -93,8 +86,16 @@ class Source(WriteOptions):
         return fields_of(self.source_model, [*self.grain, *self.replace_by])
 
 
-def _shown(moment: datetime, spelling: str) -> str:
-    return moment.strftime(spelling.replace("%z", "+0000"))
+def _round_trips(date_format: str) -> bool:
+    """Whether a date that is written in this format parses back to the same date."""
+    if "%Z" in date_format:
+        return False
+    sample = datetime(2026, 3, 4)
+    try:
+        text = sample.strftime(date_format.replace("%z", "+0000"))
+        return datetime.strptime(text, date_format).date() == sample.date()
+    except (ValueError, re.error):
+        return False
 
 
 class SheetSource(Source):
@@ -149,14 +150,16 @@ class Feed(Source):
     """GMV's events. They go to bronze and no table, and may repeat: `grain` only resolves DLQ rows."""
 
     deleted: Deleted | None = None
-    columns: dict[str, Annotated[str, Field(min_length=1)]] = Field(default_factory=dict)  # The file's name, by ours.
+    # This maps each of the feed's columns to its name in the file.
+    columns: dict[str, Annotated[str, Field(min_length=1)]] = Field(default_factory=dict)
     sequence_field: str | None = None  # A delete may leave it empty, but not hold a bad value in it.
 
     @cached_property
     def _fields(self) -> tuple[ModelField, ...]:
         declared = fields_of(self.source_model, self.grain)
         names = [field.name for field in declared]
-        if unknown := [name for name in self.columns if name not in names]:
+        unknown = [name for name in self.columns if name not in names]
+        if unknown:
             raise ValueError(f"columns: the feed has no column {unknown[0]}; its columns are {', '.join(names)}")
         if len(set(self.columns.values())) < len(self.columns):
             raise ValueError("columns: give each of the file's columns once")

@@ -10,7 +10,7 @@ from platform_assets.warehouse.schema import Table
 
 
 def fields(source: Source) -> tuple[ModelField, ...]:
-    """What a reader looks for in a file: the model's fields, then the columns that describe an event."""
+    """Returns what a reader looks for in a file: the model's fields, then the columns that describe an event."""
     controls = list(source.changes.decoded_columns()) if source.changes else []
     marker = delete_marker(source)
     if marker is None:
@@ -34,7 +34,7 @@ def order_columns(source: Source) -> tuple[str, ...]:
 
 
 def row_identity(source: Source) -> Table:
-    """The columns by which a later row resolves a bad one: the grain and an event's order, or `replace_by`."""
+    """Returns the columns by which a later row resolves a bad one: the grain and an event's order, or `replace_by`."""
     columns = HIDDEN | {field.name: field.column for field in model_fields(source)}
     names = tuple(dict.fromkeys([*source.grain, *order_columns(source), *source.replace_by]))
     return Table(source.table_name, tuple(columns[name] for name in names), names)
@@ -45,7 +45,7 @@ def model_table(source: Source) -> Table:
 
 
 def table(source: Source) -> Table:
-    """The source's table in the warehouse."""
+    """Returns the source's table in the warehouse."""
     plain = model_table(source)
     if not source.lineage_columns:
         return plain

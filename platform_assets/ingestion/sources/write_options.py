@@ -36,11 +36,13 @@ class WriteOptions(BaseModel):
     def _check_against(self, fields: Sequence[ModelField]) -> None:
         kinds = {field.name: field.column.kind for field in fields}
         for option, names in (("grain", self.grain), ("replace_by", self.replace_by)):
-            if missing := [name for name in names if name not in kinds]:
+            missing = [name for name in names if name not in kinds]
+            if missing:
                 raise ValueError(f"{option}: the model has no field {missing[0]}; its fields are {', '.join(kinds)}")
             if len(set(names)) < len(names):
                 raise ValueError(f"{option}: name each field once")
-        if nested := [name for name in self.replace_by if kinds[name] == "json"]:
+        nested = [name for name in self.replace_by if kinds[name] == "json"]
+        if nested:
             raise ValueError(f"replace_by: {nested[0]} holds JSON; choose fields with plain values")
         if self.changes and set(self.changes.order_columns(fields)) <= set(self.grain):
             raise ValueError("changes: order_by is part of the grain, so it cannot rank a row's events; choose another")

@@ -11,7 +11,7 @@ import polars as pl
 from platform_assets.core.wording import counted
 from platform_assets.ingestion.cdc.undeclared import refuse_undeclared_changes
 from platform_assets.ingestion.dlq import exports
-from platform_assets.ingestion.inbox.incoming import Readable
+from platform_assets.ingestion.inbox.incoming import LocalFile
 from platform_assets.ingestion.readers import reader_for
 from platform_assets.ingestion.readers.batch import Batch
 from platform_assets.ingestion.readers.layout.totals import without_totals
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 PROGRESS_SECONDS = 3
 
 
-def stage(source: Source, file: Readable, content_sha256: str, scratch: Path, max_messages: int = 5) -> Staged:
+def stage(source: Source, file: LocalFile, content_sha256: str, scratch: Path, max_messages: int = 5) -> Staged:
     """`max_messages` is about how many errors of bad rows to describe in the load's message."""
     started = time.monotonic()
     staging = _Staging(source, file, scratch, max_messages)
@@ -50,7 +50,7 @@ def stage(source: Source, file: Readable, content_sha256: str, scratch: Path, ma
 class _Staging:
     """The state of one file while its batches are read."""
 
-    def __init__(self, source: Source, file: Readable, scratch: Path, max_messages: int) -> None:
+    def __init__(self, source: Source, file: LocalFile, scratch: Path, max_messages: int) -> None:
         self._source, self._file, self._max_messages = source, file, max_messages
         self._logged_at = time.monotonic()
         self._staged = Staged(scratch, dlq_ids=[] if exported_from(file.name) else None)

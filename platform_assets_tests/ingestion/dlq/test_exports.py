@@ -68,7 +68,7 @@ def test_text_stays_text_and_survives_the_round_trip(home, form):
 
 
 @pytest.mark.parametrize("form", ["xlsx", "csv"])
-def test_spellings_that_their_file_settled_keep_their_meaning(home, form):
+def test_formats_that_their_file_settled_keep_their_meaning(home, form):
     home.source(
         "id: int; size: Decimal; day: date; n: int", "validation_error_threshold=0.9, encoding='utf-16', skip_rows=1"
     )
@@ -101,7 +101,8 @@ def test_a_damaged_row_loads_only_once_someone_has_checked_it(home):
 def test_a_corrected_export_merges_into_a_full_replacement_under_any_name(home, rename):
     home.source("id: int; n: int", "full_replacement=True, max_delete_share=1, validation_error_threshold=0.5")
     home.load("id,n\n1,1\n2,1\n3,x\n")
-    content = corrected(path := export(home, "csv"), n="3")
+    path = export(home, "csv")
+    content = corrected(path, n="3")
     home.load(gzip.compress(content) if rename else content, rename or path.name)
     assert (home.rows(), home.dlq()) == (["1|1", "2|1", "3|3"], [])
 

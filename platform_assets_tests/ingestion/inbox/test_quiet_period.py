@@ -4,21 +4,21 @@ from platform_assets.ingestion.inbox.quiet_period import Watch
 from platform_assets.storage.stores.folder import StoredFile
 
 
-def look(watch, now, *files):
+def poll(watch, now, *files):
     ready = watch.stable_files({"t": [Arrival(StoredFile(1, name, size), None) for name, size in files]}, 10, now)
     return [arrival.name for arrival in ready.get("t", [])]
 
 
 def test_a_file_is_ready_once_it_has_stood_still_for_the_quiet_period():
     watch = Watch()
-    assert [look(watch, now, ("a", size)) for now, size in ((0, 1), (9, 2), (18, 2), (19, 2))] == [[], [], [], ["a"]]
+    assert [poll(watch, now, ("a", size)) for now, size in ((0, 1), (9, 2), (18, 2), (19, 2))] == [[], [], [], ["a"]]
 
 
 def test_a_file_waits_for_an_older_one_of_its_source():
     watch = Watch()
-    look(watch, 0, ("old", 1), ("new", 1))
-    assert look(watch, 10, ("old", 2), ("new", 1)) == []
-    assert look(Watch.model_validate_json(watch.model_dump_json()), 20, ("old", 2), ("new", 1)) == ["old", "new"]
+    poll(watch, 0, ("old", 1), ("new", 1))
+    assert poll(watch, 10, ("old", 2), ("new", 1)) == []
+    assert poll(Watch.model_validate_json(watch.model_dump_json()), 20, ("old", 2), ("new", 1)) == ["old", "new"]
 
 
 def test_the_same_work_is_tried_again_under_new_keys_and_ever_less_often():

@@ -38,7 +38,7 @@ class OrdersRow(TableModel):
 
 
 def inferred_and_loaded(home, name, content, **options):
-    inferred = infer(incoming.Readable(name, home.write(name, content)), options, FEEDS)
+    inferred = infer(incoming.LocalFile(name, home.write(name, content)), options, FEEDS)
     home.write("sources/new.py", inferred.code)
     load = home.load(content, name)
     assert (inferred.loads, load.status, load.source) == (True, "loaded", inferred.table_name), inferred.code
@@ -83,7 +83,7 @@ def test_the_class_loads_its_sample(home, name, content, rows):
 
 def test_an_encoding_is_asked_for_and_never_guessed(home):
     content = "id,name\n1,João\n".encode("cp1252")
-    assert "encoding" in infer(incoming.Readable("a.csv", home.write("a.csv", content)), {}, FEEDS).remarks[0]
+    assert "encoding" in infer(incoming.LocalFile("a.csv", home.write("a.csv", content)), {}, FEEDS).remarks[0]
     assert inferred_and_loaded(home, "a.csv", content, encoding="cp1252")[1] == ["1|João"]
 
 

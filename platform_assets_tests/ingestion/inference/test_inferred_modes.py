@@ -143,7 +143,7 @@ def test_two_inserts_of_a_key_show_that_it_is_only_part_of_the_grain(home):
     ],
 )
 def test_events_that_no_source_could_load_rightly_get_advice_and_no_source(home, content, words):
-    inferred = infer(incoming.Readable("t.csv", home.write("t.csv", content)), {}, ())
+    inferred = infer(incoming.LocalFile("t.csv", home.write("t.csv", content)), {}, ())
     assert (inferred.loads, inferred.code, words in inferred.remarks[0]) == (False, "", True)
 
 

@@ -48,7 +48,7 @@ def test_equal_bad_lines_are_separate_rows_and_each_correction_loads_once(home):
     assert table_rows(home) == lake_rows(home) == ["1|1", "1|6", "1|6", "1|6", "2|2"]
 
 
-def test_a_correction_that_fails_again_still_stands_for_its_first_line(home):
+def test_a_correction_that_fails_again_still_counts_as_its_first_line(home):
     declare(home)
     home.load(rows("1,1", "1,x"))
     from_the_first_export = exported(home, n="6")

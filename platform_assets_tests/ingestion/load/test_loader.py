@@ -42,7 +42,7 @@ def test_files_of_different_sources_are_read_at_the_same_time(home, monkeypatch)
 
 
 @pytest.mark.parametrize(("module", "name"), [(loader, "stage"), (lake_files, "move"), (archiving, "move_file")])
-def test_a_transient_fault_is_retried_with_growing_pauses_and_loads_once(home, monkeypatch, caplog, module, name):
+def test_a_transient_error_is_retried_with_backoff_and_loads_once(home, monkeypatch, caplog, module, name):
     failing(monkeypatch, module, name, errno.ESTALE, times=2)
     assert home.load(ANA).inserted == 1
     assert ([load.status for load in home.log()], home.names("archive")) == (["loaded"], ["t.csv"])
@@ -50,7 +50,7 @@ def test_a_transient_fault_is_retried_with_growing_pauses_and_loads_once(home, m
 
 
 @pytest.mark.parametrize(("code", "tries"), [(errno.EIO, 4), (errno.EACCES, 1)])
-def test_a_lasting_fault_leaves_the_file_waiting(home, monkeypatch, code, tries):
+def test_a_lasting_error_leaves_the_file_waiting(home, monkeypatch, code, tries):
     home.source()
     home.drop(ANA)
     calls = failing(monkeypatch, loader, "stage", code, times=99)
@@ -58,7 +58,7 @@ def test_a_lasting_fault_leaves_the_file_waiting(home, monkeypatch, code, tries)
     assert (len(calls), home.names("inbox")) == (tries, ["t.csv"])
 
 
-def test_a_fault_of_the_data_is_not_retried(home, monkeypatch):
+def test_bad_data_is_not_retried(home, monkeypatch):
     calls = failing(monkeypatch, loader, "stage", errno.EIO, times=0)
     assert (home.load(ANA + "2,Bi").status, len(calls)) == ("rejected", 1)
 
@@ -94,7 +94,8 @@ def test_a_file_is_overdue_only_past_its_time(home, options, hours_ago, late):
 
 
 def test_a_step_that_starts_again_forces_no_file_in_twice(home):
-    home.load(rows := HEADER + "1,Ana,1.00,2026-01-25\n")
+    rows = HEADER + "1,Ana,1.00,2026-01-25\n"
+    home.load(rows)
     for _ in range(2):
         home.drop(rows)
         home.ingest(force=True, run_id="the same")

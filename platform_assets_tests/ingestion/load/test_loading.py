@@ -57,7 +57,7 @@ def test_the_threshold_is_exact(home, bad, status):
 
 
 @pytest.mark.parametrize(
-    ("text", "said"),
+    ("text", "expected"),
     [
         (HEADER + BIA + "02,Eva,3.00,2026-01-25\n", 'grain: id "2" is on lines 2, 3'),
         ("id,name,day\n2,Bia,2026-01-25\n", '1 column missing: "amount"'),
@@ -67,12 +67,12 @@ def test_the_threshold_is_exact(home, bad, status):
         ("", "no header"),
     ],
 )
-def test_a_rejected_file_says_why_and_changes_nothing(home, text, said):
+def test_a_rejected_file_says_why_and_changes_nothing(home, text, expected):
     home.source(options='audit_query="select (min(amount) > 0)::int as positive, 1 as fine from {table}"')
     home.load(HEADER + ANA)
     load = home.load(text)
     assert load.status == "rejected"
-    assert said in load.message
+    assert expected in load.message
     assert (home.rows(), home.names("rejected"), len(home.names("bronze"))) == ([ANA_ROW], ["t.csv"], 1)
 
 
@@ -82,7 +82,7 @@ def test_a_header_alone_loads_no_rows_and_skips_the_audit(home):
 
 
 @pytest.mark.parametrize("audit", ["select nonsense from {table}", "select 1 from {table}", "drop table file_load_log"])
-def test_a_broken_audit_is_the_sources_fault_so_its_files_wait(home, audit):
+def test_a_broken_audit_is_a_configuration_error_so_its_files_wait(home, audit):
     home.source(options=f"audit_query={audit!r}")
     home.source(name="other")
     for name, text in (("t_1.csv", ANA + BIA), ("t_2.csv", ANA), ("other.csv", ANA)):
@@ -94,8 +94,8 @@ def test_a_broken_audit_is_the_sources_fault_so_its_files_wait(home, audit):
 
 def test_files_commit_by_modification_time_then_name(home):
     home.source()
-    for name, moment in (("t_a.csv", 200), ("t_c.csv", 100), ("t_b.csv", 200)):
-        os.utime(home.drop(HEADER + f"1,{name},1,2026-01-25\n", name), (moment, moment))
+    for name, mtime in (("t_a.csv", 200), ("t_c.csv", 100), ("t_b.csv", 200)):
+        os.utime(home.drop(HEADER + f"1,{name},1,2026-01-25\n", name), (mtime, mtime))
     assert [load.source_filename for load in home.ingest().loads] == ["t_c.csv", "t_a.csv", "t_b.csv"]
     assert home.rows(columns="name") == ["t_b.csv"]
 

@@ -24,7 +24,13 @@ def drop(home, numbers):
 def fetched(monkeypatch):
     """How many rows each statement gave."""
     sizes, execute = [], DuckDBSession.execute
-    monkeypatch.setattr(DuckDBSession, "execute", lambda *given: sizes.append(len(rows := execute(*given))) or rows)
+
+    def counting(*given):
+        rows = execute(*given)
+        sizes.append(len(rows))
+        return rows
+
+    monkeypatch.setattr(DuckDBSession, "execute", counting)
     return sizes
 
 
@@ -66,7 +72,7 @@ def test_a_file_that_changes_after_it_was_read_ahead_stays(home, monkeypatch):
     assert (home.rows(columns="id"), home.names("inbox")) == (["0"], ["t_01.csv"])
 
 
-def test_a_file_that_could_not_be_read_ahead_is_read_in_its_turn(home, monkeypatch):
+def test_a_file_that_could_not_be_read_ahead_is_read_again_when_it_loads(home, monkeypatch):
     def away(*given):
         raise OSError(errno.ESTALE, "the share is away")
 

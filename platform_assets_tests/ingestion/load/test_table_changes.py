@@ -71,7 +71,7 @@ def test_a_change_that_keeps_every_value_is_made(home, field, text, rows):
 
 
 @pytest.mark.parametrize(
-    ("change", "said"),
+    ("change", "expected"),
     [
         ({"fields": "id: int"}, "no longer has the field n"),
         ({"fields": "id: int; n: int"}, "not every such value fits BIGINT"),
@@ -79,18 +79,18 @@ def test_a_change_that_keeps_every_value_is_made(home, field, text, rows):
         ({"fields": "id: int; n: Money", "grain": ["n"]}, "the grain is now n"),
     ],
 )
-def test_a_change_that_would_lose_data_is_refused_with_the_way_forward(home, change, said):
+def test_a_change_that_would_lose_data_is_refused_with_the_way_forward(home, change, expected):
     home.source("id: int; n: Money")
     home.load(ids("1,1.25"))
     home.source(**change)
     home.drop(ids(2))
-    (fault,) = home.ingest().errors
-    assert said in fault
-    assert "new table_name" in fault
+    (error,) = home.ingest().errors
+    assert expected in error
+    assert "new table_name" in error
     assert (home.rows(), home.names("inbox")) == (["1|1.25"], ["t.csv"])
 
 
-def test_a_model_may_change_freely_while_no_load_stands(home):
+def test_a_model_may_change_freely_while_no_load_is_active(home):
     home.source("id: int; n: Money", "audit_query='select count(*) from t'")
     assert home.load(ids(1)).status == "rejected"
     home.source("id: str")

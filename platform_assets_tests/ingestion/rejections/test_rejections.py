@@ -1,4 +1,4 @@
-"""Which later file of the same name answers a rejected one."""
+"""Which later file of the same name resolves a rejected one."""
 
 import pytest
 
@@ -16,7 +16,7 @@ def load(home, *lines):
     return home.load("id,seq,n\n" + "".join(f"{line}\n" for line in lines))
 
 
-def standing(home):
+def unresolved_ids(home):
     return [each.load_id for each in unresolved_rejections(home.log())]
 
 
@@ -26,47 +26,47 @@ def test_the_next_delivery_of_appended_rows_leaves_a_rejection_and_its_dlq_rows_
     load(home, "2,1,x")
     assert "Load 1, of the same name, still stands rejected" in load(home, "3,1,1").message
     assert load(home, "3,1,1").status == "duplicate"
-    assert (standing(home), len(home.dlq())) == ([1, 2], 2)
+    assert (unresolved_ids(home), len(home.dlq())) == ([1, 2], 2)
     assert "name alone does not" in read_load_log(home.project, ["t"]).rejected[0].way_out
     home.undo(2)
     declare(home, "append=True, same_name='append', validation_error_threshold=0.5")
     load(home, "1,1,1", "1,1,x")
-    assert (standing(home), [row.load_id for row in home.dlq()]) == ([], [5])
+    assert (unresolved_ids(home), [row.load_id for row in home.dlq()]) == ([], [5])
 
 
 def test_replace_by_needs_every_value_of_the_rejected_file(home):
     declare(home, "append=True, replace_by=['id']")
     load(home, "1,1,1", "2,1,x")
     assert "no row for id=2" in load(home, "1,1,1", "3,1,1").message
-    assert (standing(home), len(home.dlq())) == ([1], 1)
+    assert (unresolved_ids(home), len(home.dlq())) == ([1], 1)
     load(home, "1,1,1", "2,1,2")
-    assert (standing(home), home.dlq()) == ([], [])
+    assert (unresolved_ids(home), home.dlq()) == ([], [])
     home.undo(3)
-    assert (standing(home), len(home.dlq())) == ([1], 1)
+    assert (unresolved_ids(home), len(home.dlq())) == ([1], 1)
 
 
 def test_replace_by_cannot_cover_a_file_that_could_not_be_read(home):
     declare(home, "append=True, replace_by=['id']")
     home.load("id,seq\n1,1\n")
     assert "nothing shows" in load(home, "2,1,1").message
-    assert standing(home) == [1]
+    assert unresolved_ids(home) == [1]
 
 
-def test_events_under_a_fixed_name_answer_only_a_file_whose_events_they_repeat(home):
+def test_events_under_a_fixed_name_resolve_only_a_file_whose_events_they_repeat(home):
     declare(home, CHANGES)
     load(home, "1,1,1")
     load(home, "1,2,1", "x,2,1")
     load(home, "1,3,1")
-    assert (standing(home), len(home.dlq())) == ([2], 1)
+    assert (unresolved_ids(home), len(home.dlq())) == ([2], 1)
     load(home, "1,2,1", "2,2,1")
-    assert (standing(home), home.dlq()) == ([], [])
+    assert (unresolved_ids(home), home.dlq()) == ([], [])
 
 
 @pytest.mark.parametrize(
     ("options", "words"), [("", "no row for id=2"), (CHANGES, "no row for id=2 seq=1"), ("append=True", "not compared")]
 )
-def test_a_resend_answers_a_rejection_and_says_what_it_does_not_cover(home, options, words):
+def test_a_resend_resolves_a_rejection_and_says_what_it_does_not_cover(home, options, words):
     declare(home, options)
     load(home, "1,1,1", "2,1,x")
     assert words in load(home, "1,1,1", "3,1,1").message
-    assert standing(home) == []
+    assert unresolved_ids(home) == []

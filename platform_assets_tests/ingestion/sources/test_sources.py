@@ -37,7 +37,7 @@ def test_one_source_file_can_import_another(home):
 
 
 @pytest.mark.parametrize(
-    ("declared", "said"),
+    ("declared", "expected"),
     [
         ({"grain": ["key"]}, r"sources/t.py, line \d+: grain: the model has no field key"),
         ({"options": "treshold=0.1"}, "treshold: no such setting"),
@@ -51,9 +51,9 @@ def test_one_source_file_can_import_another(home):
         ({"name": "a-b"}, "letters, digits and underscores"),
     ],
 )
-def test_a_wrong_source_is_named_with_its_cause(home, declared, said):
+def test_a_wrong_source_is_named_with_its_cause(home, declared, expected):
     home.source(**declared)
-    with pytest.raises(ConfigError, match=said):
+    with pytest.raises(ConfigError, match=expected):
         sources_of(home.project)
 
 

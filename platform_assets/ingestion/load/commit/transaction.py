@@ -43,6 +43,7 @@ def commit(stores: Stores, source: Source, arrival: Arrival, load: Load, staged:
             load = _apply(session, stores.lake, source, staged, load)
         if not arrival.leave_in_place:
             load = replace(load, kept_path=archiving.likely_location(stores.folders, load))
+        # These keys are stored, so an earlier release's interrupted load can be recovered too.
         intent = {
             "load_id": load.load_id,
             "bronze": load.bronze_path,

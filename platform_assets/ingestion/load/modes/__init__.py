@@ -1,4 +1,8 @@
-"""The write modes, a file each, and which of them a source has."""
+"""The write modes, one file each, and the choice of a source's mode.
+
+To add one, implement `protocol.WriteMode` in a new file here, and list it in `_BY_NAME` and `mode_of`. Its stored name
+goes in `replay.row_rules`, and the option that selects it in `sources.write_options`.
+"""
 
 from platform_assets.ingestion.load.modes.append import Append
 from platform_assets.ingestion.load.modes.changes import ApplyChanges
@@ -25,7 +29,7 @@ def mode_of(source: Source) -> WriteMode:
 
 
 def mode_for(rules: RowRules) -> WriteMode:
-    """The mode that reads loads written under these rules."""
+    """Returns the mode that reads loads written under these rules."""
     return _BY_NAME[rules.mode]
 
 
@@ -43,7 +47,7 @@ def row_rules_of(source: Source) -> RowRules:
 
 
 def _possible_former_names(source: Source) -> dict[str, list[str]]:
-    """The aliases that could have been a field's name, which "Order ID" could not."""
+    """Returns the aliases that could have been a field's name, which "Order ID" could not."""
     aliases = {
         field.name: [name for name in field.headers if name.isidentifier() and name.lower() != field.name.lower()]
         for field in model_fields(source)

@@ -13,9 +13,9 @@ from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes.protocol import Incoming, WriteMode
 from platform_assets.ingestion.load.namesakes import active_namesakes, not_superseded
 from platform_assets.ingestion.load.replay.bronze import Bronze, names
-from platform_assets.ingestion.load.replay.planner import Replay, is_all_in_bronze, not_in_bronze
+from platform_assets.ingestion.load.replay.planner import TableReplay, is_all_in_bronze, not_in_bronze
 from platform_assets.ingestion.load.replay.row_rules import APPEND
-from platform_assets.ingestion.load.table.plan import Plan
+from platform_assets.ingestion.load.table.plan import WritePlan
 from platform_assets.ingestion.rejections import messages
 from platform_assets.ingestion.sources.hidden_columns import LOAD_ID, ORIGIN_LINE, ORIGIN_LOAD
 from platform_assets.ingestion.sources.source import Source
@@ -55,7 +55,7 @@ class Append(WriteMode):
         namesakes = active_namesakes(session, source.table_name, original.source_filename)
         return original if original in not_superseded(namesakes) else None
 
-    def plan(self, incoming: Incoming) -> Plan:
+    def plan(self, incoming: Incoming) -> WritePlan:
         if incoming.is_export:
             return self._plan_corrections(incoming)
         load = incoming.load
@@ -68,31 +68,31 @@ class Append(WriteMode):
             plan = self._plan_from_bronze(incoming, replace(incoming.pending, replaced=True))
             return replace(plan, replaced=True, notes=(note,))
         if namesakes and all(each.content_sha256 != load.content_sha256 for each in namesakes):
-            return Plan(rejection=messages.same_name_other_content(load.source_filename, namesakes[-1].load_id))
+            return WritePlan(rejection=messages.same_name_other_content(load.source_filename, namesakes[-1].load_id))
         return replace(self.plan_delivery(incoming), replaced=same_name == "replace")
 
-    def plan_delivery(self, incoming: Incoming) -> Plan:
+    def plan_delivery(self, incoming: Incoming) -> WritePlan:
         """Plans a file that neither corrects rows nor replaces a namesake, and so needs no earlier bronze file."""
-        return Plan(incoming.rows())
+        return WritePlan(incoming.rows())
 
-    def plan_undo(self, replay: Replay, undone: Load, remaining: Sequence[Load]) -> Plan:
+    def plan_undo(self, replay: TableReplay, undone: Load, remaining: Sequence[Load]) -> WritePlan:
         before = sorted([*remaining, undone], key=lambda load: load.load_id)
         return replay.plan_difference(before, remaining, self.scope(replay))
 
-    def scope(self, replay: Replay) -> Sequence[str]:
-        """The columns by which rows are deleted. None of them is ever NULL."""
+    def scope(self, replay: TableReplay) -> Sequence[str]:
+        """Returns the columns by which rows are deleted. None of them is ever NULL."""
         stored = replay.session.columns(replay.table_name)
         suitable = {(c.name.lower(), c.kind) for c in stored if not c.nullable and c.kind in _SCOPE_KINDS}
         return [c.name for c in replay.rules.columns if (c.name.lower(), c.kind) in suitable][:_SCOPE_COLUMNS]
 
-    def _plan_from_bronze(self, incoming: Incoming, pending: Load) -> Plan:
+    def _plan_from_bronze(self, incoming: Incoming, pending: Load) -> WritePlan:
         replay, active = incoming.replay, incoming.active
         plan = replay.plan_difference(active, [*active, pending], self.scope(replay))
         if plan.deletion and not is_all_in_bronze(replay.rules, incoming.log):
             raise not_in_bronze(replay.table_name, "No row can be replaced in it. Give the source a new table_name.")
         return plan
 
-    def _plan_corrections(self, incoming: Incoming) -> Plan:
+    def _plan_corrections(self, incoming: Incoming) -> WritePlan:
         dlq_ids = incoming.staged.dlq_ids or []
         accepted = {load.load_id for load in incoming.log if load.status in ("loaded", "undone")}
         known = dead_letters.lines_of_loads(
@@ -100,7 +100,7 @@ class Append(WriteMode):
         )
         unknown = incoming.staged.rows_read - len(known.intersection(dlq_ids))
         if unknown:
-            return Plan(rejection=messages.unknown_dlq_ids(incoming.load.source_filename, unknown))
+            return WritePlan(rejection=messages.unknown_dlq_ids(incoming.load.source_filename, unknown))
         plan = self._plan_from_bronze(incoming, incoming.pending)
         current = incoming.replay.current([*incoming.active, incoming.pending])
         loaded = incoming.replay.count(f"from ({current}) where {LOAD_ID} = {incoming.load.load_id}")

@@ -1,6 +1,6 @@
 """Changes: a file's rows are events, and each key has the row of its highest one, unless that is a delete.
 
-Bronze keeps every event, so a delete is remembered there. A load looks up the earlier events of its own keys only.
+Bronze keeps every event, deletes included. A load looks up the earlier events of its own keys only.
 """
 
 from collections.abc import Sequence
@@ -15,9 +15,9 @@ from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes.protocol import Incoming, WriteMode
 from platform_assets.ingestion.load.replay.bronze import Bronze, names
 from platform_assets.ingestion.load.replay.event_rows import COMPLETE, highest_events
-from platform_assets.ingestion.load.replay.planner import Replay
+from platform_assets.ingestion.load.replay.planner import TableReplay
 from platform_assets.ingestion.load.replay.row_rules import CHANGES
-from platform_assets.ingestion.load.table.plan import Plan
+from platform_assets.ingestion.load.table.plan import WritePlan
 from platform_assets.ingestion.rejections import messages
 from platform_assets.ingestion.rejections.evidence import FileEvidence
 from platform_assets.ingestion.sources.hidden_columns import DELETED, POSITION, UNCHANGED
@@ -42,16 +42,17 @@ class ApplyChanges(WriteMode):
     def audited_rows(self, incoming: Incoming) -> Path:
         return incoming.replay.write(f"from ({incoming.replay.bronze([incoming.pending]).rows()}) where not {DELETED}")
 
-    def plan(self, incoming: Incoming) -> Plan:
+    def plan(self, incoming: Incoming) -> WritePlan:
         rejection = _another_origin(incoming)
         if rejection:
-            return Plan(rejection=rejection)
-        replay, loads = incoming.replay, [*incoming.active, incoming.pending]
+            return WritePlan(rejection=rejection)
+        replay = incoming.replay
+        loads = [*incoming.active, incoming.pending]
         keys = replay.keys_of([incoming.pending])
         bronze = replay.bronze(loads, keys)
         rejection = _numbers_as_text(replay, bronze, incoming.load.source_filename)
         if rejection:
-            return Plan(rejection=rejection)
+            return WritePlan(rejection=rejection)
         plan = replay.plan_keys(loads, keys, everything=len(loads) == 1)
         held_back = self.held_back(bronze)
         rows = replay.count(held_back) if held_back else 0
@@ -59,7 +60,7 @@ class ApplyChanges(WriteMode):
             return replace(plan, notes=(held_back_message(rows),))
         return plan
 
-    def plan_undo(self, replay: Replay, undone: Load, remaining: Sequence[Load]) -> Plan:
+    def plan_undo(self, replay: TableReplay, undone: Load, remaining: Sequence[Load]) -> WritePlan:
         return replay.plan_keys(remaining, replay.keys_of([undone]), everything=undone.replaced)
 
 
@@ -87,7 +88,7 @@ def _another_origin(incoming: Incoming) -> str | None:
     return None
 
 
-def _numbers_as_text(replay: Replay, bronze: Bronze, file: str) -> str | None:
+def _numbers_as_text(replay: TableReplay, bronze: Bronze, file: str) -> str | None:
     """Text ranks byte by byte, which would put 9 above 10."""
     kinds = {column.name: column.kind for column in bronze.rules.columns}
     for name in bronze.rules.order_by:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes.protocol import Incoming, WriteMode
 from platform_assets.ingestion.load.replay.bronze import Bronze
-from platform_assets.ingestion.load.replay.planner import Replay
+from platform_assets.ingestion.load.replay.planner import TableReplay
 from platform_assets.ingestion.load.replay.row_rules import FEED
-from platform_assets.ingestion.load.table.plan import Plan
+from platform_assets.ingestion.load.table.plan import WritePlan
 from platform_assets.ingestion.sources.source import Source
 
 
@@ -22,8 +22,8 @@ class BronzeOnly(WriteMode):
     def select(self, bronze: Bronze) -> str:
         return bronze.rows()
 
-    def plan(self, incoming: Incoming) -> Plan:
-        return Plan()
+    def plan(self, incoming: Incoming) -> WritePlan:
+        return WritePlan()
 
-    def plan_undo(self, replay: Replay, undone: Load, remaining: Sequence[Load]) -> Plan:
-        return Plan()
+    def plan_undo(self, replay: TableReplay, undone: Load, remaining: Sequence[Load]) -> WritePlan:
+        return WritePlan()

@@ -5,7 +5,7 @@ from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes.merge import Merge
 from platform_assets.ingestion.load.modes.protocol import Incoming
-from platform_assets.ingestion.load.table.plan import Deletion, Plan
+from platform_assets.ingestion.load.table.plan import Deletion, WritePlan
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.ingestion.sources.source_columns import table
 from platform_assets.warehouse.session import Session
@@ -22,25 +22,28 @@ class FullReplacement(Merge):
         latest = load_log.latest_active(session, source.table_name)
         return latest if latest and latest.content_sha256 == content_sha256 else None
 
-    def plan(self, incoming: Incoming) -> Plan:
+    def plan(self, incoming: Incoming) -> WritePlan:
         source, staged = incoming.source, incoming.staged
         if incoming.is_export:
-            return Plan(incoming.rows())
+            return WritePlan(incoming.rows())
         if not incoming.load.rows_before:
-            return Plan(incoming.rows(), replaced=not staged.rows_unidentified)
-        if unknown := _unidentified_rows(incoming):
+            return WritePlan(incoming.rows(), replaced=not staged.rows_unidentified)
+        unknown = _unidentified_rows(incoming)
+        if unknown:
             note = f"Nothing was deleted, since {counted(unknown, 'bad row')} could be any row of the table."
-            return Plan(incoming.rows(), notes=(note,))
+            return WritePlan(incoming.rows(), notes=(note,))
         # A row that went to the DLQ is in the file, so it is not missing.
         missing = Deletion(table(source).keys, staged.bad_keys, inverted=True, max_share=source.max_delete_share)
-        return Plan(incoming.rows(), missing, replaced=True)
+        return WritePlan(incoming.rows(), missing, replaced=True)
 
 
 def _unidentified_rows(incoming: Incoming) -> int:
-    session, staged, keys = incoming.session, incoming.staged, table(incoming.source).keys
-    if not (staged.rows_invalid and incoming.source.source_model.__pydantic_decorators__.model_validators):
+    session, staged = incoming.session, incoming.staged
+    keys = table(incoming.source).keys
+    model_validators = incoming.source.source_model.__pydantic_decorators__.model_validators
+    if not staged.rows_invalid or not model_validators:
         return staged.rows_unidentified
-    # Such a validator may rewrite the grain, and a bad row has not been through it.
+    # A model validator may rewrite the grain, and a bad row has not been through it.
     with session.stage(keys, [staged.bad_keys]) as spared:
         found = session.count(f"{session.quote(keys.name)} where {session.present(keys, spared)}")
         return staged.rows_unidentified + session.count(spared) - found

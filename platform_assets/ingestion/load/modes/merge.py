@@ -8,9 +8,9 @@ from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes.protocol import Incoming, WriteMode
 from platform_assets.ingestion.load.replay import keyed_rows
 from platform_assets.ingestion.load.replay.bronze import Bronze, equal, names
-from platform_assets.ingestion.load.replay.planner import Replay
+from platform_assets.ingestion.load.replay.planner import TableReplay
 from platform_assets.ingestion.load.replay.row_rules import MERGE
-from platform_assets.ingestion.load.table.plan import Plan
+from platform_assets.ingestion.load.table.plan import WritePlan
 from platform_assets.ingestion.sources.hidden_columns import LOAD_ID
 from platform_assets.ingestion.sources.source import Source
 
@@ -38,10 +38,10 @@ class Merge(WriteMode):
             ) l on {equal(grain, "e", "l")}
             where l._latest is null or l._latest = e.{LOAD_ID}"""
 
-    def plan(self, incoming: Incoming) -> Plan:
-        return Plan(incoming.rows())
+    def plan(self, incoming: Incoming) -> WritePlan:
+        return WritePlan(incoming.rows())
 
-    def plan_undo(self, replay: Replay, undone: Load, remaining: Sequence[Load]) -> Plan:
+    def plan_undo(self, replay: TableReplay, undone: Load, remaining: Sequence[Load]) -> WritePlan:
         # A replacement may have deleted any row.
         return replay.plan_keys(remaining, replay.keys_of([undone]), everything=undone.replaced)
 

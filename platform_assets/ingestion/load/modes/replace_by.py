@@ -10,9 +10,9 @@ from platform_assets.core.wording import as_code
 from platform_assets.ingestion.load.modes.append import Append
 from platform_assets.ingestion.load.modes.protocol import Incoming
 from platform_assets.ingestion.load.replay.bronze import Bronze, equal, names
-from platform_assets.ingestion.load.replay.planner import Replay
+from platform_assets.ingestion.load.replay.planner import TableReplay
 from platform_assets.ingestion.load.replay.row_rules import REPLACE_BY
-from platform_assets.ingestion.load.table.plan import Deletion, Plan
+from platform_assets.ingestion.load.table.plan import Deletion, WritePlan
 from platform_assets.ingestion.sources.hidden_columns import LOAD_ID, ORIGIN_LOAD
 from platform_assets.ingestion.sources.source import Source
 
@@ -25,7 +25,8 @@ class ReplaceBy(Append):
         return f"For each {as_code(', '.join(source.replace_by))}, the rows of the latest file that has it."
 
     def select(self, bronze: Bronze) -> str:
-        rows, by = super().select(bronze), bronze.rules.replace_by
+        rows = super().select(bronze)
+        by = bronze.rules.replace_by
         if len(bronze.loads) < 2:
             return rows
         return f"""
@@ -34,7 +35,7 @@ class ReplaceBy(Append):
                 from ({rows}) appended group by {names(by)}
             ) l on {equal(by, "e", "l")} and l._latest = coalesce(e.{ORIGIN_LOAD}, e.{LOAD_ID})"""
 
-    def plan_delivery(self, incoming: Incoming) -> Plan:
+    def plan_delivery(self, incoming: Incoming) -> WritePlan:
         replay, by = incoming.replay, incoming.source.replace_by
         values = replay.write(f"select distinct {names(by)} from ({replay.bronze([incoming.pending]).rows()})")
         notes = []
@@ -43,7 +44,7 @@ class ReplaceBy(Append):
                 f"A {', '.join(by)} that has both good and bad rows here was replaced, and is incomplete until those "
                 "are corrected. One that has only bad rows keeps its earlier rows until then."
             )
-        return Plan(incoming.rows(), Deletion(replay.key_table(by), values), notes=tuple(notes))
+        return WritePlan(incoming.rows(), Deletion(replay.key_table(by), values), notes=tuple(notes))
 
-    def scope(self, replay: Replay) -> Sequence[str]:
+    def scope(self, replay: TableReplay) -> Sequence[str]:
         return replay.rules.replace_by

@@ -1,65 +1,23 @@
-"""The bronze files of some loads as DuckDB SQL, in the shape that the source's rules give them today."""
+"""Builds the DuckDB SQL that reads the bronze files of some loads, shaped by the source's current rules."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
-from platform_assets.core.errors import ConfigError, CouldNotRun
+from platform_assets.core.errors import ConfigError
 from platform_assets.core.queries import identifier, literal, read_parquet
 from platform_assets.ingestion.load.load_log import Load
+from platform_assets.ingestion.load.replay.footers import footer_of
 from platform_assets.ingestion.load.replay.row_rules import RowRules
 from platform_assets.ingestion.load.table.evolution import alias_advice, holds_all
-from platform_assets.ingestion.sources.hidden_columns import DELETED, HIDDEN, LINE, LOAD_ID, ORIGIN_LOAD, UNCHANGED
-from platform_assets.storage.parquet import BRONZE_FORMAT, require_format
+from platform_assets.ingestion.sources.hidden_columns import DELETED, HIDDEN, LINE, LOAD_ID, UNCHANGED
 from platform_assets.warehouse.dialects.duckdb import duckdb_type
-from platform_assets.warehouse.schema import Column, Kind
+from platform_assets.warehouse.schema import Column
 from platform_assets.warehouse.session import Session
 
 LINEAGE_LOAD = "_lineage_load_id"  # The load that a row's lineage columns name.
 
 _FROM_FOLDERS = f"hive_partitioning = true, hive_types = {{'{LOAD_ID}': bigint}}"
-_KINDS: dict[str, Kind] = {"int64": "integer", "double": "float", "bool": "boolean", "date32[day]": "date"}
-
-
-@dataclass(frozen=True)
-class Footer:
-    columns: tuple[Column, ...]
-    filled: frozenset[str]  # The sparse hidden columns that have a value in some row.
-
-
-def footer_of(path: Path) -> Footer:
-    try:
-        status = path.stat()
-    except FileNotFoundError:
-        raise CouldNotRun(f"{path} is missing or damaged. Restore it from a backup.") from None
-    return _read_footer(path, status.st_mtime_ns, status.st_size)
-
-
-@lru_cache(maxsize=20_000)
-def _read_footer(path: Path, _modified: int, _size: int) -> Footer:
-    require_format(path, BRONZE_FORMAT)
-    metadata = pq.read_metadata(path)
-    schema = metadata.schema.to_arrow_schema()
-
-    def has_values(name: str) -> bool:
-        groups = map(metadata.row_group, range(metadata.num_row_groups))
-        chunks = (group.column(schema.names.index(name)) for group in groups)
-        return any(chunk.num_values and (not chunk.statistics or chunk.statistics.num_values) for chunk in chunks)
-
-    filled = frozenset(name for name in (ORIGIN_LOAD, UNCHANGED) if name in schema.names and has_values(name))
-    return Footer(tuple(map(_column_of, schema)), filled)
-
-
-def _column_of(field: pa.Field) -> Column:
-    if pa.types.is_decimal(field.type):
-        return Column(field.name, "decimal", precision=field.type.precision, scale=field.type.scale)
-    if pa.types.is_timestamp(field.type):
-        return Column(field.name, "instant" if field.type.tz else "timestamp")
-    return Column(field.name, "time" if pa.types.is_time(field.type) else _KINDS.get(str(field.type), "text"))
 
 
 def type_of(column: Column) -> str:
@@ -77,21 +35,21 @@ def equal(columns: Iterable[str], left: str, right: str) -> str:
 @dataclass(frozen=True)
 class Bronze:
     rules: RowRules
-    loads: Sequence[Load]  # The active ones, oldest first.
+    loads: Sequence[Load]  # The active loads, oldest first.
     root: Path
     session: Session
     only_keys: str | None = None  # A relation of the grain's columns. Rows with other keys are left out.
 
     @property
     def columns(self) -> list[str]:
-        """Those of `rows`, and of what a write mode selects from it."""
+        """The columns of `rows`, and of what a write mode selects from it."""
         return [*self.rules.names, *self.rules.hidden, LOAD_ID, LINE, LINEAGE_LOAD]
 
     def loads_with(self, hidden: str) -> list[Load]:
         return [load for load in self.loads if hidden in footer_of(self.root / str(load.bronze_path)).filled]
 
     def rows(self, loads: Sequence[Load] | None = None) -> str:
-        """Every row of these loads, by default all. Files of one shape are read together."""
+        """Selects every row of these loads, by default all. Files of one shape are read together."""
         groups: dict[tuple[tuple[Column, ...], int], list[Load]] = {}
         # DuckDB takes every folder named like `id=7` for a column, so one above the lake could hide a field.
         folder_keys = {part.partition("=")[0].lower() for part in self.root.parts if "=" in part}
@@ -99,12 +57,13 @@ class Bronze:
         for load in self.loads if loads is None else loads:
             path = self.root / str(load.bronze_path)
             has_id = can_use_folders and path.parent.name == f"{LOAD_ID}={load.load_id}"
-            groups.setdefault((footer_of(path).columns, 0 if has_id else load.load_id), []).append(load)
+            only_id = 0 if has_id else load.load_id
+            groups.setdefault((footer_of(path).columns, only_id), []).append(load)
         selects = [self._group(members, stored, load_id) for (stored, load_id), members in groups.items()]
         return " union all ".join(selects) or f"select {self.nulls()} where false"
 
     def nulls(self, /, **given: str) -> str:
-        """A select list with the types of `rows`."""
+        """Returns a select list with the types of `rows`."""
         integers = [Column(name, "integer") for name in (LOAD_ID, LINE, LINEAGE_LOAD)]
         return ", ".join(
             f"cast({given.get(column.name, 'null')} as {type_of(column)}) as {identifier(column.name)}"
@@ -122,7 +81,8 @@ class Bronze:
         self._refuse_a_rename(loads[0], stored, renamed)
         values = []
         for column in self._wanted:
-            value = _converted(loads[0], stored.get(renamed.get(column.name, column.name.lower())), column)
+            stored_name = renamed.get(column.name, column.name.lower())
+            value = _converted(loads[0], stored.get(stored_name), column)
             if column.name == UNCHANGED and renamed:
                 value = _with_new_names(value, renamed)
             values.append(f"{value} as {identifier(column.name)}")
@@ -137,7 +97,7 @@ class Bronze:
         return select
 
     def _refuse_a_rename(self, load: Load, stored: dict[str, Column], renamed: dict[str, str]) -> None:
-        """Unless an alias settles it."""
+        """Refuses a column that may have been renamed, unless an alias says what its new name is."""
         own = {name.lower() for name in (*self.rules.names, *HIDDEN, LINE)}
         for name, former in renamed.items():
             if former in own:
@@ -152,7 +112,7 @@ class Bronze:
             old, new = min(dropped), missing[0]
             raise ConfigError(
                 f"Load {load.load_id} of {load.source} has the column {old} and not {new}, which may be its new name. "
-                f"If it is, {alias_advice(new, old)}. Otherwise put the field back, or give the source a new "
+                f"If it is, {alias_advice(new, old)}. Otherwise restore the field, or give the source a new "
                 "table_name and load its files again."
             )
 
@@ -174,7 +134,7 @@ def _converted(load: Load, stored: Column | None, wanted: Column) -> str:
     if not holds_all(wanted, stored):
         raise ConfigError(
             f"Load {load.load_id} of {load.source} has {stored.name} as {type_of(stored)}, and not every such value fits "
-            f"{type_of(wanted)}. Put the field's type back, or give the source a new table_name and load its files again."
+            f"{type_of(wanted)}. Restore the field's type, or give the source a new table_name and load its files again."
         )
     if {stored.kind, wanted.kind} == {"timestamp", "instant"}:
         return f"({name} at time zone 'UTC')"

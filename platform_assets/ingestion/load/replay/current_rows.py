@@ -1,4 +1,4 @@
-"""The rows that a source's table holds after any set of its loads, as DuckDB SQL over the lake."""
+"""Builds the DuckDB SQL, over the lake, for the rows that a source's table holds after any set of its loads."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -15,12 +15,12 @@ from platform_assets.warehouse.session import Session
 
 
 def row_rules(source: Source) -> dict[str, Any]:
-    """All that decides which bronze rows are current, and their columns. It can be stored as JSON."""
+    """Returns everything that decides which bronze rows are current, and their columns. It can be stored as JSON."""
     return row_rules_of(source).to_dict()
 
 
 def current_rows(rules: Mapping[str, Any], loads: Sequence[Load], root: Path, session: Session) -> str:
-    """A SELECT of the model's columns, the lineage columns if any, then `_load_id` and `_line`.
+    """Returns a SELECT of the model's columns, the lineage columns if any, then `_load_id` and `_line`.
 
     `loads` are taken as the active ones, oldest first, and their bronze files must be under `root`. The SQL reads
     nothing else. `session` gives the keys that a full replacement spared. A feed gives all of its events, and has
@@ -34,12 +34,12 @@ def current_rows(rules: Mapping[str, Any], loads: Sequence[Load], root: Path, se
 
 
 def no_rows(rules: Mapping[str, Any]) -> str:
-    """A SELECT with the columns of `current_rows`, which needs neither the lake nor the warehouse."""
-    return current_rows(rules, (), Path(), cast(Session, None))  # With no load, nothing asks the session.
+    """Returns a SELECT with the columns of `current_rows`, which needs neither the lake nor the warehouse."""
+    return current_rows(rules, (), Path(), cast(Session, None))  # With no load, the session is not used.
 
 
 def held_back_rows(rules: Mapping[str, Any], loads: Sequence[Load], root: Path, session: Session) -> str | None:
-    """A SELECT of the rows that `current_rows` leaves out for want of an unchanged value. None if there can be none."""
+    """Returns a SELECT of the rows that `current_rows` omits for lack of an unchanged value, if there can be any."""
     bronze = _bronze(rules, loads, root, session)
     rows = mode_for(bronze.rules).held_back(bronze)
     return table_rows(bronze, rows) if rows else None
@@ -57,6 +57,6 @@ def _bronze(stored: Mapping[str, Any], loads: Sequence[Load], root: Path, sessio
             continue
         raise ConfigError(
             f"Load {load.load_id} of {load.source} was {change}. "
-            "Put that back, or give the source a new table_name and load its files again."
+            "Revert that change, or give the source a new table_name and load its files again."
         )
     return Bronze(rules, loads, root, session)

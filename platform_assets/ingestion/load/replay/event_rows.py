@@ -16,7 +16,7 @@ def _ranking(bronze: Bronze, direction: str = "asc nulls first") -> str:
 
 
 def highest_events(bronze: Bronze) -> str:
-    """The highest event of each key, which may be a delete, or not complete."""
+    """Selects the highest event of each key, which may be a delete, or not complete."""
     events, _ = keyed_rows.surviving_rows(bronze)
     filled = _with_unchanged_values(bronze, events)
     if bronze.rules.lineage:
@@ -44,12 +44,13 @@ def _last_change(bronze: Bronze, events: str) -> str:
 def _with_unchanged_values(bronze: Bronze, events: str) -> str:
     """Gives each unchanged field the value of the latest earlier event that has one. No value outlives a delete."""
     whole = f"select e.*, true as {COMPLETE} from ({events}) e"
-    if not (partial_loads := bronze.loads_with(UNCHANGED)):
+    partial_loads = bronze.loads_with(UNCHANGED)
+    if not partial_loads:
         return whole
     grain = bronze.rules.grain
     keys = f"(select {names(grain)} from ({bronze.rows(partial_loads)}) p where {UNCHANGED} is not null)"
     has_key = f"join {keys} k on {equal(grain, 'e', 'k')}"
-    donors = {name: f"_donor_{at}" for at, name in enumerate(bronze.rules.names) if name not in grain}
+    donors = {name: f"_donor_{index}" for index, name in enumerate(bronze.rules.names) if name not in grain}
     lookups = [
         f"""last_value(case
             when {DELETED} or not list_contains(string_split(coalesce({UNCHANGED}, ''), ','), {literal(name)})
@@ -58,7 +59,8 @@ def _with_unchanged_values(bronze: Bronze, events: str) -> str:
         for name, donor in donors.items()
     ]
     values = {name: f"{donor}.cell" for name, donor in donors.items()}
-    values[LINEAGE_LOAD] = f"greatest({', '.join([LOAD_ID, *(f'{donor}.load_id' for donor in donors.values())])})"
+    load_ids = [LOAD_ID, *(f"{donor}.load_id" for donor in donors.values())]
+    values[LINEAGE_LOAD] = f"greatest({', '.join(load_ids)})"
     selected = ", ".join(f"{values.get(name, identifier(name))} as {identifier(name)}" for name in bronze.columns)
     is_complete = " and ".join(f"coalesce({donor}.is_known, false)" for donor in donors.values()) or "true"
     return f"""

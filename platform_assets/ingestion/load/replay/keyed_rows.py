@@ -11,7 +11,7 @@ from platform_assets.ingestion.sources.hidden_columns import LINE, LOAD_ID
 
 
 def surviving_rows(bronze: Bronze) -> tuple[str, list[Load]]:
-    """The rows from the latest full replacement on, with the older ones that it spared. Also the loads they are from."""
+    """Returns the SQL for the rows since the latest full replacement and the older ones it spared, and their loads."""
     replacements = [load for load in bronze.loads if load.replaced]
     if not replacements:
         return bronze.rows(), list(bronze.loads)
@@ -28,14 +28,15 @@ def surviving_rows(bronze: Bronze) -> tuple[str, list[Load]]:
 
 
 def never_deleted(bronze: Bronze, rows: str, loads: Sequence[Load]) -> str:
-    """Those of the rows whose key was in every later full replacement, in a good row or a bad one."""
+    """Selects the rows whose key was in every later full replacement, in a good row or a bad one."""
     replacements = [load for load in loads if load.replaced]
     if not any(load.replaced for load in loads[1:]):
         return rows
     counts, remaining = [], len(replacements)
     for load in loads:
         counts.append(f"({load.load_id}, {int(load.replaced)}, {remaining})")
-        remaining -= load.replaced
+        if load.replaced:
+            remaining -= 1
     return f"""
         select {names(bronze.columns)} from (
             select e.*, l._replacements_since, sum(l._replaces) over (
@@ -48,16 +49,19 @@ def never_deleted(bronze: Bronze, rows: str, loads: Sequence[Load]) -> str:
 
 
 def _spared_keys(bronze: Bronze, replacements: Sequence[Load]) -> str:
-    """The keys of their bad rows, which only the DLQ has, in the shape of rows with no line."""
-    grain, columns = bronze.rules.grain, {column.name: column for column in bronze.rules.columns}
+    """Selects the keys of their bad rows, which only the DLQ has, in the shape of rows with no line."""
+    grain = bronze.rules.grain
+    columns = {column.name: column for column in bronze.rules.columns}
     values = []
-    for load in (load for load in replacements if load.rows_invalid):
+    for load in replacements:
+        if not load.rows_invalid:
+            continue
         for key in map(json.loads, dead_letters.keys_of_load(bronze.session, load)):
             texts = [key[name] + "+00" if columns[name].kind == "instant" else key[name] for name in grain]
             values.append(f"({load.load_id}, {', '.join(map(literal, texts))})")
     if not values:
         return bronze.rows([])
-    parts = {name: f"_part_{at}" for at, name in enumerate(grain)}
+    parts = {name: f"_part_{index}" for index, name in enumerate(grain)}
     typed = {name: f"cast({part} as {type_of(columns[name])})" for name, part in parts.items()}
     selected = bronze.nulls(**typed, **{LOAD_ID: "_id"})
     return f"select {selected} from (values {', '.join(values)}) spared (_id, {', '.join(parts.values())})"
@@ -76,7 +80,7 @@ def resolving_repeats(bronze: Bronze, rows: str, columns: Sequence[str], resolve
 
 
 def last_change(bronze: Bronze, versions: str, compared: Sequence[str], also_if: str = "false") -> str:
-    """Of each key's versions, at most one a load, the latest that differs from the one before it."""
+    """Selects each key's latest version that differs from the one before it. A load gives a key at most one version."""
     by_key = f"partition by {names(bronze.rules.grain)} order by {LOAD_ID}"
     differs = [f"{name} is distinct from lag({name}) over ({by_key})" for name in map(identifier, compared)]
     is_change = " or ".join([f"row_number() over ({by_key}) = 1", also_if, *differs])

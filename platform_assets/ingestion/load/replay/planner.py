@@ -13,7 +13,7 @@ from platform_assets.core.queries import literal, read_parquet
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.replay.bronze import LINEAGE_LOAD, Bronze, equal, names
 from platform_assets.ingestion.load.replay.row_rules import RowRules
-from platform_assets.ingestion.load.table.plan import Deletion, Plan
+from platform_assets.ingestion.load.table.plan import Deletion, WritePlan
 from platform_assets.ingestion.sources.hidden_columns import LINE, LINEAGE, LOAD_ID
 from platform_assets.storage.lake_files import LakeFiles
 from platform_assets.warehouse.dialects.duckdb_file import MEMORY_LIMIT
@@ -24,7 +24,7 @@ _FILES = count()
 
 
 def table_rows(bronze: Bronze, rows: str, extra: Sequence[str] = ()) -> str:
-    """A mode's rows as the table has them, followed by each one's load and line."""
+    """Selects a mode's rows as the table has them, followed by each one's load and line."""
     selected = names([*bronze.rules.names, *extra], "r.")
     origin = f"r.{LOAD_ID}, r.{LINE}"
     if not bronze.rules.lineage:
@@ -42,7 +42,7 @@ def table_rows(bronze: Bronze, rows: str, extra: Sequence[str] = ()) -> str:
 
 
 def is_all_in_bronze(rules: RowRules, log: Sequence[Load]) -> bool:
-    """False if the table has had rows from before its first load, or under another grain. `log` is the source's own."""
+    """Returns False if the table has had rows from before its first load, or under another grain. `log` is its own."""
     applied = [load for load in log if load.status in ("loaded", "undone")]
     has_one_grain = all(rules.has_grain_of(load) for load in applied if load.status == "loaded")
     return has_one_grain and not any(load.rows_before for load in applied[:1])
@@ -56,8 +56,8 @@ def not_in_bronze(table: str, outcome: str) -> ConfigError:
 
 
 @dataclass
-class Replay:
-    """Its plans name files in `scratch`, and can be carried out after it is closed."""
+class TableReplay:
+    """Its plans name files in `scratch`, and can be applied after it is closed."""
 
     select: Callable[[Bronze], str]  # The write mode's `select`.
     rules: RowRules
@@ -104,14 +104,14 @@ class Replay:
     def keys_of(self, loads: Sequence[Load]) -> Path:
         return self.write(f"select distinct {names(self.rules.grain)} from ({self.bronze(loads).rows()})")
 
-    def plan_keys(self, loads: Sequence[Load], keys: Path, everything: bool = False) -> Plan:
+    def plan_keys(self, loads: Sequence[Load], keys: Path, everything: bool = False) -> WritePlan:
         """Gives these keys the rows that the loads leave, or none. With `everything`, other keys get theirs too."""
         rows = self.write(self.current(loads, None if everything else keys))
         same_key = equal(self.rules.grain, "k", "r")
         gone = self.write(f"select k.* from {read_parquet([keys])} k anti join {read_parquet([rows])} r on {same_key}")
-        return Plan(rows, Deletion(self.key_table(self.rules.grain), gone), sets_lineage=True)
+        return WritePlan(rows, Deletion(self.key_table(self.rules.grain), gone), sets_lineage=True)
 
-    def plan_difference(self, before: Sequence[Load], after: Sequence[Load], scope: Sequence[str]) -> Plan:
+    def plan_difference(self, before: Sequence[Load], after: Sequence[Load], scope: Sequence[str]) -> WritePlan:
         """For a table with no key, in which one of several equal rows cannot be deleted by itself.
 
         All rows that share their `scope` columns with one that goes are deleted, and those that stay are inserted again.
@@ -124,14 +124,14 @@ class Replay:
         )
         values = self.write(removed)
         if not self.count(f"from {read_parquet([values])}"):
-            return Plan(self.write(added))
+            return WritePlan(self.write(added))
         in_scope = f"semi join {read_parquet([values])} v on {equal(scope, 'n', 'v') or 'true'}"
         kept = f"select n.* from ({new}) n {in_scope} semi join ({old}) o on {same_row}"
-        plan = Plan(self.write(f"{kept} union all {added}"), Deletion(self.key_table(scope), values))
+        plan = WritePlan(self.write(f"{kept} union all {added}"), Deletion(self.key_table(scope), values))
         return replace(plan, rewritten=self.count(kept))
 
-    def plan_rebuild(self, loads: Sequence[Load]) -> Plan:
+    def plan_rebuild(self, loads: Sequence[Load]) -> WritePlan:
         if self.rules.grain:
             return self.plan_keys(loads, self.keys_of(loads), everything=True)
         rows = self.write(self.current(loads))
-        return Plan(rows, Deletion(self.key_table(()), rows))
+        return WritePlan(rows, Deletion(self.key_table(()), rows))

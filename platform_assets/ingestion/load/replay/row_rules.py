@@ -1,4 +1,4 @@
-"""All that decides which of a source's bronze rows are current, as a value that can be stored."""
+"""Everything that decides which of a source's bronze rows are current, as a value that can be stored."""
 
 import json
 from collections.abc import Collection, Mapping, Sequence
@@ -25,13 +25,13 @@ MERGE, APPEND, REPLACE_BY, CHANGES, FEED = "merge", "append", "replace_by", "cha
 @dataclass(frozen=True)
 class RowRules:
     mode: str
-    columns: tuple[Column, ...]  # The model's.
+    columns: tuple[Column, ...]  # The model's columns.
     grain: tuple[str, ...] = ()
     order_by: tuple[str, ...] = ()
     replace_by: tuple[str, ...] = ()
     deletes: bool = False  # Whether bronze marks deletes.
     lineage: bool = False
-    aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)  # By field: the names that it may have had.
+    aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)  # The names that each field may have had.
 
     @property
     def names(self) -> list[str]:
@@ -47,7 +47,7 @@ class RowRules:
         return [DELETED] if self.deletes else []
 
     def renamed(self, stored: Collection[str]) -> dict[str, str]:
-        """By field, the former name that it has among a bronze file's columns. `stored` and those are in lower case."""
+        """Maps each renamed field to its former name among a bronze file's `stored` columns, in lower case."""
         found = {}
         for name in self.names:
             former = {alias.lower() for alias in self.aliases.get(name, ())}.intersection(stored)
@@ -65,17 +65,18 @@ class RowRules:
         return {"mode": self.mode, **{name: value for name, value in (options | flags).items() if value}}
 
     def write_mode(self) -> str | None:
-        """What the load log keeps of these rules, beside the grain."""
+        """Returns what the load log stores of these rules, beside the grain."""
         stored = self._write_mode()
         return None if stored in ({"mode": MERGE}, {"mode": FEED}) else json.dumps(stored)
 
     def as_of(self, load: Load) -> "RowRules":
-        """The rules that this load was written under, over these columns."""
-        stored = json.loads(load.write_mode) if load.write_mode else {"mode": FEED if self.mode == FEED else MERGE}
+        """Returns the rules that this load was written under, over these columns."""
+        default_mode = FEED if self.mode == FEED else MERGE
+        stored = json.loads(load.write_mode) if load.write_mode else {"mode": default_mode}
         return self._from_write_mode(stored, self.columns, load.grain.split(", ") if load.grain else [])
 
     def of_table(self, columns: Sequence[Column], latest: Load) -> "RowRules":
-        """The rules of a table that has these columns, and this latest load."""
+        """Returns the rules of a table that has these columns, and this latest load."""
         own = tuple(column for column in columns if column.name not in LINEAGE_NAMES)
         lineage = len(columns) - len(own) == len(LINEAGE_NAMES)
         return replace(self.as_of(latest), columns=own, lineage=lineage, aliases=self.aliases)

@@ -1,1 +1,1 @@
-"""What a load does to its table: the plan, the audit, the write, and changes to its columns."""
+"""What a load does to its table: the plan, the checks and the audit, the write, and schema evolution."""

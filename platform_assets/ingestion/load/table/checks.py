@@ -8,14 +8,14 @@ import polars as pl
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes.protocol import Incoming
 from platform_assets.ingestion.load.table.audit import failed_audits
-from platform_assets.ingestion.load.table.plan import Plan, StagedPlan
+from platform_assets.ingestion.load.table.plan import StagedPlan, WritePlan
 from platform_assets.ingestion.rejections import messages
 from platform_assets.ingestion.sources.hidden_columns import LINE
 from platform_assets.ingestion.sources.source_columns import model_table
 from platform_assets.storage.parquet import scan
 
 
-def audit(incoming: Incoming, plan: Plan, staged: StagedPlan) -> str | None:
+def audit(incoming: Incoming, plan: WritePlan, staged: StagedPlan) -> str | None:
     session, source, file = incoming.session, incoming.source, incoming.load.source_filename
     # A file with only a header, or only deletes, has nothing to audit.
     if not source.audit_query or incoming.load.inserted == incoming.staged.deletes:
@@ -27,7 +27,7 @@ def audit(incoming: Incoming, plan: Plan, staged: StagedPlan) -> str | None:
         return failed_audits(session, source, stage, file)
 
 
-def delete_share(load: Load, plan: Plan, deleted: int) -> str | None:
+def delete_share(load: Load, plan: WritePlan, deleted: int) -> str | None:
     if not plan.deletion or deleted <= Fraction(str(plan.deletion.max_share)) * load.rows_before:
         return None
     return messages.too_many_deletes(load.source_filename, deleted, load.rows_before, plan.deletion.max_share)

@@ -1,4 +1,4 @@
-"""Keeps a table in step with its model. Changes that keep every value are made; others are refused."""
+"""Schema evolution: alters a table to match its model. A change that could lose a value is refused."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -29,7 +29,7 @@ class Change:
 
 
 def changes(session: Session, table: Table, rules: RowRules, latest: Load | None) -> list[Change] | None:
-    """What the table needs to take the model's rows, or None if it is to be made anew. `latest` is its active load."""
+    """Returns the changes that the table needs, or None if it must be created. `latest` is its latest active load."""
     columns = session.columns(table.name)
     if latest:
         _check_rules(table, rules, latest, has_table=bool(columns))
@@ -39,8 +39,8 @@ def changes(session: Session, table: Table, rules: RowRules, latest: Load | None
         return _changes(session, table, {column.name.lower(): column for column in columns})
     except ConfigError:
         # Once all of its loads are undone it has nothing to lose. A table that someone else made is never dropped.
-        ours = latest is None and load_log.loads(session, source=table.name, status="undone")
-        if ours and not session.count(session.quote(table.name)):
+        is_ours = latest is None and load_log.loads(session, source=table.name, status="undone")
+        if is_ours and not session.count(session.quote(table.name)):
             return None
         raise
 
@@ -49,9 +49,9 @@ def alias_advice(new: str, old: str) -> str:
     return f'give the field its old name as an alias: Field(validation_alias=AliasChoices("{new}", "{old}"))'
 
 
-def _refusal(table: Table, what: str, way: str) -> ConfigError:
+def _refusal(table: Table, what: str, advice: str) -> ConfigError:
     return ConfigError(
-        f"Table {table.name} was left as it is, because {what}. {way}, or give the source a new table_name "
+        f"Table {table.name} was left as it is, because {what}. {advice}, or give the source a new table_name "
         "and load its files again from the archive."
     )
 
@@ -59,17 +59,18 @@ def _refusal(table: Table, what: str, way: str) -> ConfigError:
 def _check_rules(table: Table, rules: RowRules, latest: Load, has_table: bool) -> None:
     if not rules.can_read(latest):
         what = f"its rows were written as {rules.as_of(latest).describe()} and the source is now {rules.describe()}"
-        raise _refusal(table, what, "Put its options back, undo all of its loads")
+        raise _refusal(table, what, "Restore its options, undo all of its loads")
     # A merge into a new table reads no earlier load.
     if not rules.has_grain_of(latest) and (has_table or rules.mode != MERGE):
         what = f"its rows were merged by {latest.grain} and the grain is now {', '.join(table.key)}"
-        raise _refusal(table, what, "Put the grain back")
+        raise _refusal(table, what, "Restore the grain")
 
 
 def _changes(session: Session, table: Table, existing: dict[str, Column]) -> list[Change]:
     refuse = partial(_refusal, table)
     wanted = {column.name.lower(): column for column in session.fitted(table).columns}
-    if lineage := [name for name in LINEAGE_NAMES if name in existing and name not in wanted]:
+    lineage = [name for name in LINEAGE_NAMES if name in existing and name not in wanted]
+    if lineage:
         raise refuse(
             "it has lineage columns, which would go stale",
             f"Set lineage_columns=True, drop {', '.join(lineage)} with the database's own client",
@@ -77,23 +78,24 @@ def _changes(session: Session, table: Table, existing: dict[str, Column]) -> lis
     for name in existing.keys() - wanted.keys():
         raise refuse(
             f"the model no longer has the field {name}, whose values would be lost",
-            f"Put the field back (`= None` makes it optional), change the table with the database's own client "
+            f"Restore the field (`= None` makes it optional), change the table with the database's own client "
             f"(alter table {table.name} rename column {name} to NEW, or drop column {name}). "
             f"After a rename, {alias_advice('NEW', name)}",
         )
     needed = []
     for name, column in wanted.items():
-        if (old := existing.get(name)) is None:
+        old = existing.get(name)
+        if old is None:
             # The rows already there have no value for it.
             needed.append(Change(None, replace(column, nullable=True)))
         elif not holds_all(column, old):
             was, now = session.type_of(old), session.type_of(column)
-            raise refuse(f"column {name} is {was}, and not every such value fits {now}", "Put the field's type back")
-        elif (
-            session.type_of(column := _no_shorter(column, old)) != session.type_of(old)
-            or column.nullable > old.nullable
-        ):
-            needed.append(Change(old, replace(column, nullable=column.nullable or old.nullable)))
+            raise refuse(f"column {name} is {was}, and not every such value fits {now}", "Restore the field's type")
+        else:
+            new = _no_shorter(column, old)
+            becomes_nullable = new.nullable and not old.nullable
+            if session.type_of(new) != session.type_of(old) or becomes_nullable:
+                needed.append(Change(old, replace(new, nullable=new.nullable or old.nullable)))
     if not session.has_key(table):
         if not table.key:
             raise refuse("it has a unique key, which appended rows may repeat, or no transactions", "Change that")
@@ -102,7 +104,7 @@ def _changes(session: Session, table: Table, existing: dict[str, Column]) -> lis
 
 
 def _no_shorter(new: Column, old: Column) -> Column:
-    """A lower max_length binds new rows only. The column keeps its length, for those already there."""
+    """A lower max_length applies to new rows only. The column keeps its length, for those already there."""
     shorter = old.kind == "text" and new.length and (old.length is None or old.length > new.length)
     return replace(new, length=old.length) if shorter else new
 

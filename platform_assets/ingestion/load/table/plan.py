@@ -1,4 +1,4 @@
-"""What a load or an undo is to do to a table, whatever the write mode, and doing it."""
+"""Describes and applies the change that a load or an undo makes to a table, whatever the write mode."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,17 +16,18 @@ class Deletion:
 
     keys: Table
     file: Path
-    inverted: bool = False  # Instead, the rows that have none of these keys, and none of the plan's.
+    inverted: bool = False  # If set, it deletes the rows that have none of these keys, and none of the plan's.
     max_share: float = 1
 
 
 @dataclass(frozen=True)
-class Plan:
-    rows: Path | None = None  # To merge or, in a table with no key, to insert. They come after the deletion.
+class WritePlan:
+    # These rows are merged or, in a table with no key, inserted. That happens after the deletion.
+    rows: Path | None = None
     deletion: Deletion | None = None
     rewritten: int = 0  # Rows that are deleted only to be inserted again, and so count as neither.
     sets_lineage: bool = False  # Whether its rows have their true lineage, and not just that of this load.
-    replaced: bool = False  # For the load log.
+    replaced: bool = False  # This becomes `Load.replaced` in the load log.
     notes: tuple[str, ...] = ()
     rejection: str | None = None
 
@@ -42,7 +43,7 @@ class StagedPlan:
     session: Session
     table: Table
     stage: str
-    deleted_rows: str | None  # What follows `delete from`.
+    deleted_rows: str | None  # The SQL that follows `delete from`.
     rewritten: int
 
     def count_deletions(self) -> int:
@@ -64,7 +65,7 @@ class StagedPlan:
 
 
 @contextmanager
-def staged_plan(session: Session, table: Table, plan: Plan, is_empty: bool = False) -> Iterator[StagedPlan]:
+def staged_plan(session: Session, table: Table, plan: WritePlan, is_empty: bool = False) -> Iterator[StagedPlan]:
     """`is_empty` says that the table has no row to delete, or is not there yet."""
     assert plan.rows
     if plan.sets_lineage:
@@ -83,6 +84,6 @@ def staged_plan(session: Session, table: Table, plan: Plan, is_empty: bool = Fal
         yield StagedPlan(session, table, stage, deleted_rows, plan.rewritten)
 
 
-def carry_out(session: Session, table: Table, plan: Plan) -> Counts:
+def apply_plan(session: Session, table: Table, plan: WritePlan) -> Counts:
     with staged_plan(session, table, plan) as staged:
         return staged.apply(staged.count_deletions())

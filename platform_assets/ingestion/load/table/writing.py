@@ -11,10 +11,10 @@ from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes import mode_of, row_rules_of
 from platform_assets.ingestion.load.modes.protocol import Incoming
-from platform_assets.ingestion.load.replay.planner import Replay, is_all_in_bronze, not_in_bronze
+from platform_assets.ingestion.load.replay.planner import TableReplay, is_all_in_bronze, not_in_bronze
 from platform_assets.ingestion.load.table import checks, evolution
 from platform_assets.ingestion.load.table.evolution import Change
-from platform_assets.ingestion.load.table.plan import Plan, carry_out, staged_plan
+from platform_assets.ingestion.load.table.plan import WritePlan, apply_plan, staged_plan
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.ingestion.sources.source_columns import table
 from platform_assets.ingestion.staging.staged import Staged
@@ -28,7 +28,7 @@ def write(session: Session, lake: LakeFiles, source: Source, staged: Staged, loa
     load = replace(load, inserted=staged.rows_read - staged.rows_invalid)
     if not mode.has_table:
         return replace(load, deleted=staged.deletes)
-    replay = Replay(mode.select, row_rules_of(source), source.table_name, session, lake, staged.scratch)
+    replay = TableReplay(mode.select, row_rules_of(source), source.table_name, session, lake, staged.scratch)
     with telemetry.span("merge") as span, closing(replay):
         load = _write(Incoming(session, source, staged, load, mode, replay), dry_run)
         span.describe(load)
@@ -68,11 +68,11 @@ def _write(incoming: Incoming, dry_run: bool) -> Load:
     return replace(load, merge_seconds=time.monotonic() - began)
 
 
-def _count_rows(plan: Plan) -> int:
+def _count_rows(plan: WritePlan) -> int:
     return int(pq.read_metadata(plan.rows).num_rows) if plan.rows else 0
 
 
-def _plan_rebuild(incoming: Incoming, latest: Load, needed: list[Change]) -> Plan | None:
+def _plan_rebuild(incoming: Incoming, latest: Load, needed: list[Change]) -> WritePlan | None:
     """If the table is not what its earlier loads give under today's rules, returns the plan that makes it so."""
     replay, rules = incoming.replay, incoming.replay.rules
     earlier = rules.as_of(latest)
@@ -90,7 +90,7 @@ def _plan_rebuild(incoming: Incoming, latest: Load, needed: list[Change]) -> Pla
 
 
 def _write_via_stage(
-    incoming: Incoming, plan: Plan, rebuild: Plan | None, needed: list[Change], dry_run: bool, began: float
+    incoming: Incoming, plan: WritePlan, rebuild: WritePlan | None, needed: list[Change], dry_run: bool, began: float
 ) -> Load:
     session, load, target = incoming.session, incoming.load, table(incoming.source)
     is_empty = not load.rows_before and (dry_run or not rebuild)
@@ -111,7 +111,7 @@ def _write_via_stage(
             for change in needed:
                 session.alter(target.name, change.before, change.after)
             if rebuild:
-                carry_out(session, target, rebuild)
+                apply_plan(session, target, rebuild)
                 deleted = staged.count_deletions()
             counts = staged.apply(deleted)
     notes = [*plan.notes, *(change.message(session, dry_run) for change in needed)]

@@ -1,4 +1,4 @@
-"""Where what a source has stored disagrees with its load log, and what cannot be compared. Each gap says what to do."""
+"""Compares a source's bronze files and DLQ rows with its load log. Each discrepancy says what to do."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -16,19 +16,24 @@ from platform_assets.storage.parquet import BRONZE_FORMAT, refuse_newer
 from platform_assets.warehouse.session import Session
 
 
-class Gap(NamedTuple):
+class Discrepancy(NamedTuple):
+    """`kind` is one of `doctor`'s statuses. A warning is for what could not be compared, or does no harm."""
+
     kind: Literal["fault", "warning"]
     message: str
 
 
-def kept_file(load: Load) -> str:
-    """From the project's folder."""
-    kept = load.kept_path
-    return shlex.quote(load.source_filename if not kept else kept if "://" in kept else str(Path("data", kept)))
+def archived_file(load: Load) -> str:
+    """Returns the file's location from the project's folder, quoted for a shell."""
+    if not load.kept_path:
+        return shlex.quote(load.source_filename)
+    if "://" in load.kept_path:
+        return shlex.quote(load.kept_path)
+    return shlex.quote(str(Path("data", load.kept_path)))
 
 
 def _rows_in(path: Path) -> int | None:
-    """Reads every page. None if the file is missing or damaged."""
+    """Reads every page to count the rows. Returns None if the file is missing or damaged."""
     if not refuse_newer(path, BRONZE_FORMAT):
         return None
     try:
@@ -38,25 +43,30 @@ def _rows_in(path: Path) -> int | None:
         return None
 
 
-def _or_again(load: Load) -> str:
-    return f", or delete it and run `ingest {kept_file(load)}`" * (load.status == "loaded")
+def _restore_advice(load: Load) -> str:
+    if load.status == "loaded":
+        return f"Restore it from a backup, or delete it and run `ingest {archived_file(load)}`."
+    return "Restore it from a backup."
 
 
-def of_bronze(files: LakeFiles, source: str, log: Sequence[Load]) -> Iterator[Gap]:
+def of_bronze(files: LakeFiles, source: str, log: Sequence[Load]) -> Iterator[Discrepancy]:
     known = {str(load.bronze_path): load for load in log if load.bronze_path}
     files.refresh(f"bronze/{source}/")
     for name, load in known.items():
-        if (found := _rows_in(files.root / name)) != (logged := load.rows_read - load.rows_invalid):
+        found = _rows_in(files.root / name)
+        logged = load.rows_read - load.rows_invalid
+        if found != logged:
             what = (
                 "is missing or damaged"
                 if found is None
                 else f"has {counted(found, 'row')}, and its load had {logged:,}"
             )
-            yield Gap("fault", f"{files.location}/{name} {what}. Restore it from a backup{_or_again(load)}.")
+            yield Discrepancy("fault", f"{files.location}/{name} {what}. {_restore_advice(load)}")
     # A file is named by its content. One that has loaded again under another id, after a lost log, is no loss.
     contents = {Path(name).name for name in known}
-    if unknown := sorted(name for name in files.names(f"bronze/{source}") if Path(name).name not in contents):
-        yield Gap(
+    unknown = sorted(name for name in files.names(f"bronze/{source}") if Path(name).name not in contents)
+    if unknown:
+        yield Discrepancy(
             "fault",
             f"The load log does not know {listed(unknown)}. If a load was cut short, run `ingest`. If the warehouse "
             "was lost, restore it from a backup of the same time as bronze. With none, ingest the archive's files again, "
@@ -64,19 +74,21 @@ def of_bronze(files: LakeFiles, source: str, log: Sequence[Load]) -> Iterator[Ga
         )
 
 
-def of_dlq(session: Session, standing: Sequence[Load]) -> Iterator[Gap]:
-    if not (with_bad_rows := [load for load in standing if load.rows_invalid]):
+def of_dlq(session: Session, loads: Sequence[Load]) -> Iterator[Discrepancy]:
+    with_bad_rows = [load for load in loads if load.rows_invalid]
+    if not with_bad_rows:
         return
     both = " union all ".join(
         f"select load_id from {table.name} where source = ?" for table in (dead_letters.OPEN, dead_letters.RESOLVED)
     )
     found: dict[int, int] = dict(
-        session.execute(f"select load_id, count(*) from ({both}) d group by load_id", [standing[0].source] * 2)
+        session.execute(f"select load_id, count(*) from ({both}) d group by load_id", [loads[0].source] * 2)
     )
     for load in with_bad_rows:
-        if (kept := found.get(load.load_id, 0)) < load.rows_invalid:
-            yield Gap(
+        stored = found.get(load.load_id, 0)
+        if stored < load.rows_invalid:
+            yield Discrepancy(
                 "fault",
-                f"Load {load.load_id} had {counted(load.rows_invalid, 'bad row')}, and the DLQ's tables have {kept:,}. "
+                f"Load {load.load_id} had {counted(load.rows_invalid, 'bad row')}, and the DLQ's tables have {stored:,}. "
                 f"Restore the warehouse. {load.kept_path or load.source_filename} has those rows.",
             )

@@ -1,4 +1,4 @@
-"""Computes a table again from bronze, and compares every cell."""
+"""Recomputes a table from bronze, and compares every cell."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -9,10 +9,10 @@ from platform_assets.core.wording import counted, listed
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes import mode_for, row_rules_of
 from platform_assets.ingestion.load.modes.changes import held_back_message
-from platform_assets.ingestion.load.replay.bronze import footer_of
-from platform_assets.ingestion.load.replay.planner import Replay, is_all_in_bronze
+from platform_assets.ingestion.load.replay.footers import footer_of
+from platform_assets.ingestion.load.replay.planner import TableReplay, is_all_in_bronze
 from platform_assets.ingestion.load.replay.row_rules import RowRules
-from platform_assets.ingestion.load.verification.bronze_check import Gap, kept_file
+from platform_assets.ingestion.load.verification.bronze_check import Discrepancy, archived_file
 from platform_assets.ingestion.sources.hidden_columns import HIDDEN, LINE, LINEAGE_NAMES
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.storage.lake_files import LakeFiles
@@ -20,50 +20,66 @@ from platform_assets.warehouse.schema import Table
 from platform_assets.warehouse.session import Session
 
 
-def of_table(session: Session, lake: LakeFiles, source: Source, log: Sequence[Load], scratch: Path) -> Iterator[Gap]:
-    if not (active := [load for load in log if load.status == "loaded"]):
+def of_table(
+    session: Session, lake: LakeFiles, source: Source, log: Sequence[Load], scratch: Path
+) -> Iterator[Discrepancy]:
+    active = [load for load in log if load.status == "loaded"]
+    if not active:
         return
-    name, declared, columns = source.table_name, row_rules_of(source), session.columns(source.table_name)
+    name = source.table_name
+    declared = row_rules_of(source)
+    columns = session.columns(name)
     rules = declared.of_table(columns, active[-1])
-    repair = _repair(rules, active)
+    repair = _repair_advice(rules, active)
     if not columns:
-        yield Gap("fault", f"The table {name} is gone. Restore the warehouse, or {repair}.")
+        yield Discrepancy("fault", f"The table {name} is gone. Restore the warehouse, or {repair}.")
         return
     loads = [load for load in active if rules.has_grain_of(load)]
     in_table = {each.lower() for each in rules.names}
     in_loads = [_fields_in(lake.root / str(load.bronze_path), rules) for load in loads]
-    if lost := sorted(in_loads[-1] & {each.lower() for each in declared.names} - in_table):
-        yield Gap("fault", f"The table {name} has lost the column {listed(lost)}. Restore the warehouse, or {repair}.")
+    in_model = {each.lower() for each in declared.names}
+    lost = sorted((in_loads[-1] & in_model) - in_table)
+    if lost:
+        yield Discrepancy(
+            "fault", f"The table {name} has lost the column {listed(lost)}. Restore the warehouse, or {repair}."
+        )
         return
     # Once a column has left the table, one that a load lacks may be its new name.
-    if set.union(*in_loads) - in_table and (unproved := sorted(in_table - set.intersection(*in_loads))):
-        rules = replace(rules, columns=tuple(each for each in rules.columns if each.name.lower() not in unproved))
-        yield Gap(
+    dropped = set.union(*in_loads) - in_table
+    incomparable = sorted(in_table - set.intersection(*in_loads))
+    if dropped and incomparable:
+        rules = replace(rules, columns=tuple(each for each in rules.columns if each.name.lower() not in incomparable))
+        yield Discrepancy(
             "warning",
-            f"The model has changed, so {listed(unproved)} cannot be compared with bronze. The other columns were.",
+            f"The model has changed, so {listed(incomparable)} cannot be compared with bronze. The other columns were.",
         )
     compared = [*rules.names, *(LINEAGE_NAMES if rules.lineage else ())]
     table = Table(name, tuple(column for column in columns if column.name in compared), rules.grain)
     mode = mode_for(rules)
-    with closing(Replay(mode.select, rules, name, session, lake, scratch)) as replay:
+    with closing(TableReplay(mode.select, rules, name, session, lake, scratch)) as replay:
         rows = replay.write(replay.current(loads))
         held_back = mode.held_back(replay.bronze(loads))
-        if held_back and (incomplete := replay.count(held_back)):
-            yield Gap("warning", held_back_message(incomplete))
+        incomplete = replay.count(held_back) if held_back else 0
+        if incomplete:
+            yield Discrepancy("warning", held_back_message(incomplete))
     with session.stage(table, [rows]) as stage:
         missing, changed, extra = _differences(session, replace(table, columns=rules.columns), stage)
-        if rules.lineage and not (missing or changed or extra) and (stale := max(_differences(session, table, stage))):
-            yield Gap(
+        values_match = not (missing or changed or extra)
+        stale = max(_differences(session, table, stage)) if rules.lineage and values_match else 0
+        if stale:
+            yield Discrepancy(
                 "warning",
                 f"The lineage columns of {counted(stale, 'row')} are not what the load log gives. They were edited, or "
                 "the rows were edited and loaded again. Every other cell ties.",
             )
     if extra and not is_all_in_bronze(rules, log):
-        yield Gap("warning", f"No load accounts for {counted(extra, 'row')}. The table had rows before its first load.")
+        yield Discrepancy(
+            "warning", f"No load accounts for {counted(extra, 'row')}. The table had rows before its first load."
+        )
         extra = 0
     if missing or changed or extra:
-        scope = "" if mode_for(rules).refills_table else " for missing and changed rows,"
-        yield Gap(
+        scope = "" if mode.refills_table else " for missing and changed rows,"
+        yield Discrepancy(
             "fault",
             f"The table {name} is not what its files gave: {missing:,} missing, {changed:,} changed, {extra:,} extra. "
             f"Unless someone meant to edit it, restore the warehouse. Or,{scope} {repair}.",
@@ -71,14 +87,14 @@ def of_table(session: Session, lake: LakeFiles, source: Source, log: Sequence[Lo
 
 
 def _fields_in(bronze: Path, rules: RowRules) -> set[str]:
-    """In lower case, and by their names today."""
+    """Returns a bronze file's fields by their current names, in lower case."""
     stored = {column.name.lower() for column in footer_of(bronze).columns} - {LINE, *HIDDEN}
     renamed = rules.renamed(stored)
     return (stored - set(renamed.values())) | {name.lower() for name in renamed}
 
 
 def _differences(session: Session, table: Table, stage: str) -> tuple[int, int, int]:
-    """The rows missing, changed and extra. With no key, a changed row is one missing and one extra."""
+    """Counts the rows missing, changed and extra. With no key, a changed row is one missing and one extra."""
     if not table.key:
         missing, extra = session.compare_whole_rows(table, stage)
         return missing, 0, extra
@@ -86,9 +102,9 @@ def _differences(session: Session, table: Table, stage: str) -> tuple[int, int, 
     return missing, changed, session.count(session.quote(table.name)) - session.count(stage) + missing
 
 
-def _repair(rules: RowRules, active: Sequence[Load]) -> str:
+def _repair_advice(rules: RowRules, active: Sequence[Load]) -> str:
     if mode_for(rules).refills_table:
         return "with the table dropped, have the source's next load rebuild it from bronze"
     # Not the whole archive, which also keeps the files of loads that were undone.
     more = " (`loads list --format csv` has each kept_path)" if len(active) > 10 else ""
-    return f"give `ingest --force` these one at a time: {listed(list(map(kept_file, active)), 10)}{more}"
+    return f"give `ingest --force` these one at a time: {listed(list(map(archived_file, active)), 10)}{more}"
