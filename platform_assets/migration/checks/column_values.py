@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from platform_assets.migration.checks import p_values
 from platform_assets.migration.checks.rule import CheckOutput, percent, rule, shown
 from platform_assets.migration.checks.table_values import null_shifts
 from platform_assets.migration.findings import Finding
@@ -64,8 +65,6 @@ def _tallies(value: str) -> str:
 
 
 def _kolmogorov_smirnov(table: "Comparison", value: str) -> float:
-    from scipy.special import kolmogorov
-
     n, m = (table.value(f"select count({value}) from {side}") for side in ("source", "target"))
     if not n or not m:
         return 1
@@ -74,14 +73,13 @@ def _kolmogorov_smirnov(table: "Comparison", value: str) -> float:
     gap = table.value(
         f"select max(abs(gap)) from (select sum(step) over (order by v) as gap from ({steps}) where v is not null)"
     )
-    return float(kolmogorov(gap / (n * m) * (n * m / (n + m)) ** 0.5))
+    return p_values.kolmogorov(gap / (n * m) * (n * m / (n + m)) ** 0.5)
 
 
 def _chi_squared(table: "Comparison", value: str) -> float:
-    from scipy.special import chdtrc
-
     tallies = [counts for _, *counts in table.query(_tallies(value))]
     n, m = sum(s for s, _ in tallies), sum(t for _, t in tallies)
     if len(tallies) < 2 or not n or not m:
         return 1
-    return float(chdtrc(len(tallies) - 1, sum((s * m - t * n) ** 2 / (n * m * (s + t)) for s, t in tallies)))
+    statistic = sum((s * m - t * n) ** 2 / (n * m * (s + t)) for s, t in tallies)
+    return p_values.chi_squared(statistic, len(tallies) - 1)
