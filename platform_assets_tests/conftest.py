@@ -21,7 +21,7 @@ settings.load_profile("seeded")
 def _no_outside_settings(monkeypatch):
     for name in ("DAGSTER_HOME", "PLATFORM_ASSETS_PROJECT", "ENV_STATE", *NAMES):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr(redaction, "_read", set())  # An earlier test's password may be a common word.
+    monkeypatch.setattr(redaction, "_known_secrets", set())  # An earlier test's password may be a common word.
 
 
 @pytest.fixture(scope="session")

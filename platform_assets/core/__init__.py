@@ -1,1 +1,4 @@
-"""What every layer shares: settings, the project folder, errors, the SQL loader and the state store."""
+"""What every layer shares: settings, secrets, the project folder, errors, the SQL loader and the state store.
+
+Nothing here knows about files to load, metrics or migrations.
+"""

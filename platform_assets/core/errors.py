@@ -1,8 +1,8 @@
-"""Faults that stop work. An expected outcome, such as a rejected file, is a value instead."""
+"""Errors that stop work. An expected outcome, such as a rejected file, is returned as a value instead."""
 
 import errno
 
-# What a network share or a busy disk says now and then.
+# A network share or a busy disk returns these errors now and then.
 _TRANSIENT = {errno.EIO, errno.EAGAIN, errno.EBUSY, errno.ESTALE, errno.ETIMEDOUT, errno.ECONNRESET, errno.EHOSTDOWN}
 
 
@@ -39,5 +39,5 @@ class NewerFormat(CouldNotRun):
 
 
 def is_transient(error: BaseException) -> bool:
-    """Whether it is worth trying again at once."""
+    """Whether the error is worth an immediate retry."""
     return isinstance(error, Dropped) or (isinstance(error, OSError) and error.errno in _TRANSIENT)

@@ -1,4 +1,4 @@
-"""Who we are to each cloud. Their libraries would look for that themselves, but know nothing of `.env` or ENV_STATE."""
+"""Builds the credentials for each cloud. Their SDKs could find credentials, but know nothing of `.env` or ENV_STATE."""
 
 import warnings
 from typing import Any
@@ -25,10 +25,12 @@ def for_aws(given: Deployment, region: str | None = None) -> Any:
 def for_azure(given: Deployment, **limits: Any) -> Any:
     from azure.identity import ClientSecretCredential, DefaultAzureCredential
 
-    # Discovery asks the public cloud about the authority, which a private or sovereign one cannot count on.
+    # Instance discovery queries the public cloud about the authority, which a private or sovereign cloud cannot rely
+    # on.
     host = given.azure_authority_host
     options = limits | {"authority": host, "disable_instance_discovery": bool(host)}
-    if not (password := given.azure_client_secret):
+    password = given.azure_client_secret
+    if not password:
         return DefaultAzureCredential(managed_identity_client_id=given.azure_client_id, **options)
     if not given.azure_tenant_id or not given.azure_client_id:
         raise ConfigError("AZURE_CLIENT_SECRET needs AZURE_TENANT_ID and AZURE_CLIENT_ID. Set them too.")

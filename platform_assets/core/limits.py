@@ -12,7 +12,7 @@ NESTING = 100  # Of JSON, Parquet and YAML.
 RECORD_VALUES = 1_000_000
 JSON_DIGITS = 4_300  # As many as Python reads.
 MISSING_CELLS, MISSING_PER_PRESENT = 10_000_000, 10
-# Real data packs 5 to 50 times. A file made to fill a disk packs about 1,000 times.
+# Real data compresses 5 to 50 times. A decompression bomb compresses about 1,000 times.
 FREELY_UNPACKED, UNPACKED_PER_PACKED = 256 * MB, 200
 XLSX_SIZE = 2048 * MB
 XLSX_STRINGS = 256 * MB

@@ -1,4 +1,4 @@
-"""Loads the files of `sql/`, and spells names and paths for DuckDB."""
+"""Loads the files of `sql/`, and quotes identifiers, literals and paths for DuckDB."""
 
 import glob
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Takes passwords out of what a driver or a server says."""
+"""Removes passwords from the error messages of drivers and servers."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -16,7 +16,7 @@ _URL = re.compile(r"://\S+")
 # Where a word starts, also after an escape such as %3A or \n.
 _START = r"(?:(?<![^\W_])|(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt]))"
 
-_read: set[str] = set()  # Every secret that this process has read, from wherever.
+_known_secrets: set[str] = set()  # Every secret that this process has read, from any source.
 
 
 def passwords_in(connection: str) -> list[str]:
@@ -24,27 +24,30 @@ def passwords_in(connection: str) -> list[str]:
 
 
 def redacted(text: str, passwords: Iterable[str | None]) -> str:
-    spellings = {
-        spelt
+    encodings = {
+        encoded
         for each in filter(None, passwords)
-        for spelt in (each, unquote(each), quote(fsencode(each)), quote(fsencode(each), safe=""), repr(each)[1:-1])
+        for encoded in (each, unquote(each), quote(fsencode(each)), quote(fsencode(each), safe=""), repr(each)[1:-1])
     }
     # A driver that misreads a URL quotes pieces of it.
-    pieces = {piece for each in spellings for piece in re.split(r"[@/:?#;&\s]", each) if len(piece) > 2}
-    for secret in sorted(spellings | pieces, key=len, reverse=True):
+    pieces = {piece for each in encodings for piece in re.split(r"[@/:?#;&\s]", each) if len(piece) > 2}
+    for secret in sorted(encodings | pieces, key=len, reverse=True):
         text = re.sub(rf"{_START}{re.escape(secret)}(?![^\W_])", "***", text)
     return text
 
 
 def register_secret(value: str) -> None:
-    _read.update(passwords_in(value) or [value])
+    _known_secrets.update(passwords_in(value) or [value])
 
 
 def register_secrets_among(variables: Mapping[str, str]) -> None:
     for name, value in variables.items():
-        _read.update(passwords_in(value), [value] if _SECRET_NAME.search(name) and len(value) > 3 else [])
+        _known_secrets.update(passwords_in(value))
+        if _SECRET_NAME.search(name) and len(value) > 3:
+            _known_secrets.add(value)
 
 
 def without_secrets(text: str) -> str:
-    """For the words of an error that no one foresaw, which could quote anything."""
-    return redacted(text, [*_read.copy(), *(each for url in _URL.findall(text) for each in passwords_in(url))])
+    """Redacts every known secret. This is for the text of an unexpected error, which could quote anything."""
+    in_urls = [password for url in _URL.findall(text) for password in passwords_in(url)]
+    return redacted(text, [*_known_secrets.copy(), *in_urls])

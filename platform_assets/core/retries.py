@@ -1,8 +1,8 @@
-"""How long work that has failed waits for its next try."""
+"""Exponential backoff for work that has failed."""
 
 FIRST_BACKOFF_SECONDS = 30
 
 
 def backoff_seconds(tries: int, longest: int) -> int:
-    """Twice as long each time. `tries` counts those before the one that has just failed."""
+    """The wait doubles with each failure. `tries` counts the attempts before the one that has just failed."""
     return min(FIRST_BACKOFF_SECONDS << min(tries, 20), longest)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pydantic import ValidationError
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-_PLAINER = {
+_CLEARER_MESSAGES = {
     "extra_forbidden": "no such setting; check its spelling",
     "tuple_type": "give a list, like [a, b]",
     "too_short": "give at least one",
@@ -25,17 +25,17 @@ def plural(noun: str) -> str:
 
 
 def quoted(text: str, limit: int = 80) -> str:
-    """Someone's text inside a one-line message."""
+    """Quotes and truncates untrusted text for a one-line message."""
     return json.dumps(text[:limit], ensure_ascii=False) + ("..." if len(text) > limit else "")
 
 
 def printable(text: str) -> str:
-    """Someone's text must not start a line of its own, move the cursor or recolour a terminal."""
+    """Escapes control characters, so that untrusted text cannot start a line, move the cursor or recolour a terminal."""
     return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def as_code(text: str) -> str:
-    """Someone's text inside Markdown. Backslashes would not stop a bare URL from becoming a link."""
+    """Wraps untrusted text in a Markdown code span. Backslashes would not stop a bare URL from becoming a link."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {printable(text)} {fence}"
 
@@ -46,15 +46,15 @@ def listed(items: Sequence[str], limit: int = 10) -> str:
 
 
 def describe_errors(error: ValidationError) -> str:
-    """What is wrong with some settings. Their values are left out, since one may be a secret."""
+    """Describes invalid settings. Their values are left out, since one may be a secret."""
     found = []
-    for fault in error.errors():
-        parts = [str(part) for part in fault["loc"] if part != "[key]"]
-        if fault["type"] == "extra_forbidden":  # To YAML, `password:secret` with no space is all one name.
+    for detail in error.errors():
+        parts = [str(part) for part in detail["loc"] if part != "[key]"]
+        if detail["type"] == "extra_forbidden":  # To YAML, `password:secret` with no space is all one name.
             parts[-1] = re.sub(r"(?s)([:=]).+", r"\1...", parts[-1])
         place = ".".join(parts)
-        cause = _PLAINER.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
-        if fault["type"] == "string_pattern_mismatch" and "email" in place.lower():
+        cause = _CLEARER_MESSAGES.get(detail["type"]) or detail["msg"].removeprefix("Value error, ")
+        if detail["type"] == "string_pattern_mismatch" and "email" in place.lower():
             cause = "give an address like name@example.com"
         found.append(f"{place}: {cause}" if place else cause)
     return "; ".join(found)

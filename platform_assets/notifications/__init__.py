@@ -1,1 +1,1 @@
-"""Telling people: by email and by webhook, through an outbox that outlives a failed send."""
+"""Sends notifications by email and by webhook, through an outbox that retries a failed send."""

@@ -1,4 +1,4 @@
-"""Sends a notice as plain-text email, so that nothing from a file can be markup."""
+"""Sends a notification as plain-text email, so that nothing from a file can be markup."""
 
 import smtplib
 import ssl
@@ -42,11 +42,11 @@ def try_signing_in(mail: Mail) -> None:
         server.noop()
 
 
-def send(mail: Mail, notice: Notification, only: tuple[str, ...] = ()) -> None:
-    """`only` limits a second try to the addresses that the first one missed."""
+def send(mail: Mail, notification: Notification, only: tuple[str, ...] = ()) -> None:
+    """`only` limits a retry to the addresses that the first attempt missed."""
     with _signed_in(mail) as server:
         try:
-            refused = server.send_message(_message(mail, notice), to_addrs=only or None)
+            refused = server.send_message(_message(mail, notification), to_addrs=only or None)
         except smtplib.SMTPRecipientsRefused as error:
             refused = error.recipients
             if any(code == 421 for code, _ in refused.values()):  # It hung up, and never saw the other addresses.
@@ -71,17 +71,17 @@ def _connected(host: str, port: int) -> smtplib.SMTP:
     return server
 
 
-def _message(mail: Mail, notice: Notification) -> EmailMessage:
+def _message(mail: Mail, notification: Notification) -> EmailMessage:
     message = EmailMessage()
-    subject = printable(" ".join(notice.subject.split()))  # A file's name may hold a line break.
+    subject = printable(" ".join(notification.subject.split()))  # A file's name may hold a line break.
     if "=?" in subject:  # The library would decode that, and write out whatever headers it stands for.
         message.set_raw("Subject", Header(subject, "utf-8", header_name="Subject").encode())
     else:
         message["Subject"] = subject
-    message["From"], message["To"] = mail.from_email, ", ".join(notice.to) or mail.data_team_email
-    if mail.data_team_email and notice.to:
+    message["From"], message["To"] = mail.from_email, ", ".join(notification.to) or mail.data_team_email
+    if mail.data_team_email and notification.to:
         message["Cc"] = mail.data_team_email
     message["Date"] = formatdate(usegmt=True)
     message["Message-ID"] = make_msgid(domain=parseaddr(str(mail.from_email))[1].rpartition("@")[2])
-    message.set_content(notice.text, cte="quoted-printable")
+    message.set_content(notification.text, cte="quoted-printable")
     return message

@@ -1,4 +1,4 @@
-"""Something to tell, and how a send can fail."""
+"""A notification, and the error for a send that fails."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -1,8 +1,12 @@
-"""Notices wait in the state store until they are sent. A crash just after a send can repeat one, and none is lost."""
+"""Notifications wait in the state store until they are sent.
+
+Delivery is at least once: a crash just after a send can repeat a notification, but none is lost.
+"""
 
 import logging
 import time
 from dataclasses import asdict
+from typing import Any
 
 from platform_assets.core.config.deployment import Mail, Webhook, read_variables
 from platform_assets.core.errors import CouldNotRun
@@ -22,59 +26,76 @@ LONGEST_RETRY_SECONDS = 3600
 _TOPIC = "outbox"
 
 
-def _send(variables: Variables, notice: Notification, only: tuple[str, ...]) -> None:
+def _send(variables: Variables, notification: Notification, only: tuple[str, ...]) -> None:
     try:
-        if notice.channel == "email":
-            email.send(read_variables(Mail, variables), notice, only)
+        if notification.channel == "email":
+            email.send(read_variables(Mail, variables), notification, only)
         else:
             from platform_assets.notifications import webhook  # Its HTTP client is slow to import.
 
-            webhook.send(read_variables(Webhook, variables), notice)
+            webhook.send(read_variables(Webhook, variables), notification)
     except CouldNotRun as error:
         raise NotSent(str(error).rstrip(".")) from None
 
 
-def put(state: StateStore, key: str, notice: Notification) -> None:
-    """The same key, put again while it waits, is still one notice."""
-    state.write(_TOPIC, key, {"notice": asdict(notice), "tries": 0, "retry_at": 0, "only": []})
+def put(state: StateStore, key: str, notification: Notification) -> None:
+    """Queues a notification. Putting the same key again while it waits replaces it."""
+    state.write(_TOPIC, key, {"notice": asdict(notification), "tries": 0, "retry_at": 0, "only": []})
 
 
 def flush(state: StateStore, project: Project, seconds: float = 30) -> list[str]:
-    """Sends what is due, for about `seconds`. Returns why any notice is still waiting. A failed send raises nothing."""
+    """Sends what is due, for about `seconds`, and returns why any notification is still waiting.
+
+    A failed send raises nothing.
+    """
     variables = project.variables
     with distributed_lock(project, LOCK):
         deadline, down = time.monotonic() + seconds, set()
         for key, entry in sorted(state.read(_TOPIC).items(), key=lambda each: (each[1]["tries"], each[0])):
-            notice = Notification(**entry["notice"])
-            if entry["retry_at"] > time.time() or notice.channel in down or time.monotonic() > deadline:
+            notification = Notification(**entry["notice"])
+            if entry["retry_at"] > time.time() or notification.channel in down or time.monotonic() > deadline:
                 continue
             try:
-                _send(variables, notice, tuple(entry["only"]))
+                _send(variables, notification, tuple(entry["only"]))
             except NotSent as error:
                 if error.gone:
-                    lost = Notification(
-                        "webhook",
-                        f'The email "{notice.subject}" cannot be delivered',
-                        f"No mailbox for {', '.join(error.gone)}.",
-                    )
-                    log.warning("%s. %s", lost.subject, lost.text)
-                    if variables.is_set("WEBHOOK_URL"):
-                        put(state, f"{key} undelivered", lost)
+                    _report_undeliverable(state, variables, key, notification, error.gone)
                     if not error.missed:
                         state.write(_TOPIC, key, None)
                         continue
-                pause = backoff_seconds(entry["tries"], LONGEST_RETRY_SECONDS)
-                cause = f'The {notice.channel} "{notice.subject}" was not sent ({error}), and will be tried again.'
-                log.warning("%s", cause)
-                retry = {"tries": entry["tries"] + 1, "retry_at": time.time() + pause, "cause": cause}
-                state.write(_TOPIC, key, entry | retry | {"only": error.missed or entry["only"]})
+                _schedule_retry(state, key, entry, notification, error)
                 if not error.missed:
-                    down.add(notice.channel)  # The others would each wait out the same timeout.
+                    down.add(notification.channel)  # The others would each wait out the same timeout.
             else:
                 state.write(_TOPIC, key, None)
         return waiting(state)
 
 
+def _report_undeliverable(
+    state: StateStore, variables: Variables, key: str, notification: Notification, addresses: tuple[str, ...]
+) -> None:
+    report = Notification(
+        "webhook", f'The email "{notification.subject}" cannot be delivered', f"No mailbox for {', '.join(addresses)}."
+    )
+    log.warning("%s. %s", report.subject, report.text)
+    if variables.is_set("WEBHOOK_URL"):
+        put(state, f"{key} undelivered", report)
+
+
+def _schedule_retry(
+    state: StateStore, key: str, entry: dict[str, Any], notification: Notification, error: NotSent
+) -> None:
+    cause = f'The {notification.channel} "{notification.subject}" was not sent ({error}), and will be tried again.'
+    log.warning("%s", cause)
+    retry = {
+        "tries": entry["tries"] + 1,
+        "retry_at": time.time() + backoff_seconds(entry["tries"], LONGEST_RETRY_SECONDS),
+        "cause": cause,
+        "only": error.missed or entry["only"],
+    }
+    state.write(_TOPIC, key, entry | retry)
+
+
 def waiting(state: StateStore) -> list[str]:
-    """Why each unsent notice waits."""
-    return [entry.get("cause", "A notice waits its turn.") for entry in state.read(_TOPIC).values()]
+    """Returns the reason that each unsent notification is waiting."""
+    return [entry.get("cause", "A notification is queued.") for entry in state.read(_TOPIC).values()]

@@ -1,4 +1,4 @@
-"""Posts a notice to a Slack-compatible incoming webhook."""
+"""Posts a notification to a Slack-compatible incoming webhook."""
 
 import html
 
@@ -13,7 +13,7 @@ TIMEOUT_SECONDS = 15
 MAX_CHARACTERS = 3500  # Slack advises staying under 4,000.
 _NO_PREVIEWS = {"unfurl_links": False, "unfurl_media": False}  # Or a URL in a name would be fetched and shown.
 # Slack takes about one post a second, and answers 429 to more. A longer wait than this is left to the caller.
-_WHEN_TOO_FAST = Retry(
+_RATE_LIMIT_RETRY = Retry(
     connect=0,
     read=0,
     other=0,
@@ -26,10 +26,10 @@ _WHEN_TOO_FAST = Retry(
 )
 
 
-def send(hook: Webhook, notice: Notification) -> None:
+def send(hook: Webhook, notification: Notification) -> None:
     if not hook.webhook_url:
         raise NotSent("set WEBHOOK_URL")
-    text = f"{printable(notice.subject)}\n{notice.text}"
+    text = f"{printable(notification.subject)}\n{notification.text}"
     if len(text) > MAX_CHARACTERS:
         text = f"{text[:MAX_CHARACTERS]}... The run's log in Dagster has the rest."
     # Slack reads <...> as a link or a mention unless these three characters are escaped.
@@ -38,9 +38,9 @@ def send(hook: Webhook, notice: Notification) -> None:
         url = hook.webhook_url.get_secret_value()
         with requests.Session() as session:
             for scheme in ("http://", "https://"):
-                session.mount(scheme, HTTPAdapter(max_retries=_WHEN_TOO_FAST))
-            answer = session.post(url, json=body, timeout=TIMEOUT_SECONDS, allow_redirects=False)
+                session.mount(scheme, HTTPAdapter(max_retries=_RATE_LIMIT_RETRY))
+            response = session.post(url, json=body, timeout=TIMEOUT_SECONDS, allow_redirects=False)
     except (requests.RequestException, ValueError) as error:
         raise NotSent(type(error).__name__) from None  # Its text holds the URL, which is the secret.
-    if not 200 <= answer.status_code < 300:
-        raise NotSent(f"it answered {answer.status_code}")
+    if not 200 <= response.status_code < 300:
+        raise NotSent(f"it answered {response.status_code}")

@@ -1,4 +1,4 @@
-"""A reader sees a file's old content or its new content, also after a power cut."""
+"""Atomic file writes: a reader sees a file's old content or its new content, even after a power cut."""
 
 import errno
 import os
@@ -10,14 +10,14 @@ from pathlib import Path
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a draft to write, which then takes the place of `path`. The caller holds a lock on `path`."""
+    """Yields a temp file to write, which then replaces `path`. The caller must hold a lock on `path`."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.fsencode(path.name)[:200].decode(errors='ignore')}.draft")
+    temp_file = path.with_name(f".{os.fsencode(path.name)[:200].decode(errors='ignore')}.draft")
     try:
-        yield draft
-        move(draft, path)
+        yield temp_file
+        move(temp_file, path)
     finally:
-        draft.unlink(missing_ok=True)
+        temp_file.unlink(missing_ok=True)
 
 
 def move(source: Path, target: Path) -> None:
@@ -28,8 +28,8 @@ def move(source: Path, target: Path) -> None:
     except OSError as error:
         if error.errno != errno.EXDEV:
             raise
-        with replacing(target) as draft:
-            shutil.copy2(source, draft)
+        with replacing(target) as temp_file:
+            shutil.copy2(source, temp_file)
         source.unlink()
     _sync(target.parent)
 

@@ -1,4 +1,4 @@
-"""Keeps files as they were before their format is upgraded."""
+"""Backs files up before their format is upgraded."""
 
 import logging
 import shutil
@@ -10,9 +10,9 @@ log = logging.getLogger(__name__)
 
 
 def back_up(files: LakeFiles, names: Iterable[str], what: str, version: int) -> None:
-    """It comes before the first write in the new format. After a crash it is simply made again."""
+    """Call this before the first write in the new format. After a crash, the backup is simply made again."""
     folder = f"backups/{what}-format-{version}"
     for name in names:
-        with files.writing(f"{folder}/{name}") as draft:
-            shutil.copyfile(files.root / name, draft)
+        with files.writing(f"{folder}/{name}") as temp_file:
+            shutil.copyfile(files.root / name, temp_file)
     log.info("Upgrading %s. Its files of format %d are kept in %s/%s.", what, version, files.location, folder)

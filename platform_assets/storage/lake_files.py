@@ -1,4 +1,4 @@
-"""The lake's files, by their names under its root. They are read from this machine's disk, wherever they are kept."""
+"""The lake's files, by their names under its root. They are always read from local disk, even for a remote lake."""
 
 import os
 import tempfile
@@ -35,10 +35,10 @@ class LakeFiles:
         return str(self.root)
 
     def refresh(self, prefix: str) -> None:
-        """Makes `root` hold what the lake does now, for each name that starts so."""
+        """Syncs `root` with the lake, for every name with this prefix. A lake on disk has nothing to do."""
 
     def ensure_local(self, names: Iterable[str]) -> None:
-        """The same for files that never change, which takes no call once they are here."""
+        """Downloads any of these immutable files that are not cached yet. Cached ones cost no request."""
 
     def names(self, folder: str) -> list[str]:
         top = str(self.root / folder)  # As text, since pathlib is ten times slower on years of files.
@@ -49,15 +49,15 @@ class LakeFiles:
             if not name.startswith(".")
         ]
 
-    def put(self, draft: Path, name: str) -> None:
-        """Takes the draft. A reader sees the file whole, or not at all."""
+    def put(self, temp_file: Path, name: str) -> None:
+        """Moves the temp file into the lake atomically, so that a reader sees all of it or none."""
         self._before_writing()
-        move(draft, self.root / name)
+        move(temp_file, self.root / name)
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Path]:
-        with replacing(self.root / name) as draft:
-            yield draft
+        with replacing(self.root / name) as temp_file:
+            yield temp_file
             self._before_writing()
 
     def remove(self, name: str) -> None:
@@ -83,31 +83,32 @@ class CachedLakeFiles(LakeFiles):
         with FileLock(self.root / ".lock"):
             yield
 
-    def _version(self, name: str) -> Path:
+    def _etag_path(self, name: str) -> Path:
         return self.root / ".versions" / name
 
-    def _take(self, draft: Path, file: StoredFile) -> None:
+    def _add_to_cache(self, temp_file: Path, file: StoredFile) -> None:
         # In this order, a crash leaves a file with no version, which is fetched again.
-        (version := self._version(file.name)).unlink(missing_ok=True)
-        move(draft, self.root / file.name)
+        version = self._etag_path(file.name)
+        version.unlink(missing_ok=True)
+        move(temp_file, self.root / file.name)
         version.parent.mkdir(parents=True, exist_ok=True)
         version.write_text(file.etag)
 
-    def _has(self, file: StoredFile) -> bool:
+    def _is_cached(self, file: StoredFile) -> bool:
         with suppress(FileNotFoundError):
             return (
-                self._version(file.name).read_text() == file.etag
+                self._etag_path(file.name).read_text() == file.etag
                 and (self.root / file.name).stat().st_size == file.size
             )
         return False
 
     def _fetch(self, files: Iterable[StoredFile]) -> None:
         def fetch(file: StoredFile) -> None:
-            with self._draft() as draft:
-                self._take(self.store.fetch(file, draft), file)
+            with self._temp_file() as temp_file:
+                self._add_to_cache(self.store.fetch(file, temp_file), file)
 
         with ThreadPoolExecutor(PARALLEL_TRANSFERS) as pool:
-            list(pool.map(fetch, [file for file in files if not self._has(file)]))
+            list(pool.map(fetch, [file for file in files if not self._is_cached(file)]))
 
     def _listed(self, prefix: str) -> list[StoredFile]:
         return [file for file in self.store.walk(prefix) if not {"", ".", ".."} & set(file.name.split("/"))]
@@ -116,13 +117,14 @@ class CachedLakeFiles(LakeFiles):
         with self._lock():
             for _ in range(3):
                 with suppress(Changed):
-                    self._fetch(files := self._listed(prefix))
+                    files = self._listed(prefix)
+                    self._fetch(files)
                     break
             else:
                 raise Unavailable(f"{self.location}/{prefix} kept changing while it was read. Try again.")
-            there = {self.root / file.name for file in files}
+            current = {self.root / file.name for file in files}
             for folder, _, names in os.walk(self.root / prefix):
-                for path in {Path(folder, name) for name in names} - there:
+                for path in {Path(folder, name) for name in names} - current:
                     path.unlink()
 
     def ensure_local(self, names: Iterable[str]) -> None:
@@ -132,30 +134,31 @@ class CachedLakeFiles(LakeFiles):
 
     def names(self, folder: str) -> list[str]:
         files = self._listed(f"{folder}/")
-        # `ensure_local` trusts a copy by its name. But another machine may have taken back a load that a crash cut short,
-        # and made it again under that name.
-        if stale := [file for file in files if (self.root / file.name).exists() and not self._has(file)]:
+        # `ensure_local` trusts a copy by its name. But another machine may have rolled back a crashed load,
+        # and then written a different file under that name.
+        stale = [file for file in files if (self.root / file.name).exists() and not self._is_cached(file)]
+        if stale:
             with self._lock(), suppress(Changed):
                 self._fetch(stale)
         return [file.name for file in files]
 
-    def put(self, draft: Path, name: str) -> None:
+    def put(self, temp_file: Path, name: str) -> None:
         self._before_writing()
-        stored = self.store.put(draft, name)
+        stored = self.store.put(temp_file, name)
         with self._lock():
-            self._take(draft, stored)
+            self._add_to_cache(temp_file, stored)
 
     @contextmanager
-    def _draft(self) -> Iterator[Path]:
+    def _temp_file(self) -> Iterator[Path]:
         self.root.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self.root, prefix=".draft-") as folder:
             yield Path(folder, "file")
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Path]:
-        with self._draft() as draft:
-            yield draft
-            self.put(draft, name)
+        with self._temp_file() as temp_file:
+            yield temp_file
+            self.put(temp_file, name)
 
     def remove(self, name: str) -> None:
         if file := self.store.stat(name):

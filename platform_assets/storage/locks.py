@@ -1,6 +1,7 @@
-"""Turns between our own processes. A lock is freed when its holder dies, so none is ever left over.
+"""Locks between our own processes.
 
-`turn` guards something on this machine's disk. `distributed_lock` guards what all of a project's machines work on.
+A lock is released when its holder dies, so none is ever stale. `local_lock` guards something on this machine's disk,
+and `distributed_lock` guards what all of a project's machines share.
 """
 
 import logging
@@ -14,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from platform_assets.core.project import Project
 from platform_assets.core.state import shared_state
-from platform_assets.storage.full_disk import naming_a_full_disk
+from platform_assets.storage.full_disk import detect_full_disk
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ def local_lock(work: Path, name: str, before_waiting: Callable[[], None] = lambd
         log.info("Waiting for another run to finish with %s.", name)
         before_waiting()
         held = lock.acquire()
-    with held, naming_a_full_disk():
+    with held, detect_full_disk():
         _clear_abandoned(work, name)
         scratch = work / name
         shutil.rmtree(scratch, ignore_errors=True)
@@ -42,16 +43,20 @@ def local_lock(work: Path, name: str, before_waiting: Callable[[], None] = lambd
 
 
 def _clear_abandoned(work: Path, own: str) -> None:
-    """Work that was killed may never come again under its name, and its scratch folder can hold whole tables."""
+    """Removes the scratch folders of killed runs.
+
+    Their lock may never be taken again, and they can hold whole tables.
+    """
     with os.scandir(work) as entries:
         folders = [each.name for each in entries if each.is_dir() and each.name != own]
     for name in folders:
-        if (lock := work / f"{name}.lock").exists():
+        lock = work / f"{name}.lock"
+        if lock.exists():
             with suppress(OSError), FileLock(lock, blocking=False):  # A Timeout is an OSError.
                 shutil.rmtree(work / name)
 
 
-def is_taken(work: Path, name: str) -> bool:
+def _is_locked_locally(work: Path, name: str) -> bool:
     try:
         with FileLock(work / f"{name}.lock", blocking=False):
             return False
@@ -61,16 +66,20 @@ def is_taken(work: Path, name: str) -> bool:
 
 @contextmanager
 def distributed_lock(project: Project, name: str, before_waiting: Callable[[], None] = lambda: None) -> Iterator[Path]:
-    """A `turn` among all machines. If it is lost, writes to the lake and the state store raise LockLost."""
+    """A lock across all machines. If it is lost, writes to the lake and the state store raise LockLost."""
 
     def wait() -> None:
         log.info("Waiting for another machine to finish with %s.", name)
         before_waiting()
 
     state = shared_state(project)
-    with local_lock(project.work, name, before_waiting) as scratch, state.lock(name, wait) if state else nullcontext():
+    with (
+        local_lock(project.work, name, before_waiting) as scratch,
+        state.lock(name, wait) if state else nullcontext(),
+    ):
         yield scratch
 
 
 def is_locked(project: Project, name: str) -> bool:
-    return state.is_taken(name) if (state := shared_state(project)) else is_taken(project.work, name)
+    state = shared_state(project)
+    return state.is_locked(name) if state else _is_locked_locally(project.work, name)

@@ -1,4 +1,4 @@
-"""Every Parquet file that we store says which format it is in."""
+"""Writes and checks the format version that every stored Parquet file carries in its metadata."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,12 +12,13 @@ if TYPE_CHECKING:
     import polars as pl
 
 FORMAT_KEY = "platform_assets.format"
-# Format 2 has hidden columns, such as `_deleted`, that a reader must heed. A file with none is still written in format 1.
+# Format 2 has hidden columns, such as `_deleted`, that a reader must apply. A file with none is still written in format
+# 1.
 BRONZE_FORMAT, PLAIN_BRONZE_FORMAT = 2, 1
 
 
-def versioned(schema: pa.Schema, version: int, **facts: str) -> pa.Schema:
-    return schema.with_metadata({FORMAT_KEY: str(version), **{f"platform_assets.{k}": v for k, v in facts.items()}})
+def versioned(schema: pa.Schema, version: int, **metadata: str) -> pa.Schema:
+    return schema.with_metadata({FORMAT_KEY: str(version), **{f"platform_assets.{k}": v for k, v in metadata.items()}})
 
 
 def write_versioned(path: Path, table: pa.Table, version: int) -> None:
@@ -25,14 +26,14 @@ def write_versioned(path: Path, table: pa.Table, version: int) -> None:
 
 
 def scan(path: Path) -> "pl.LazyFrame":
-    """Exactly this file, whatever its path looks like."""
+    """Scans exactly this file, even if its path looks like a glob or a Hive partition."""
     import polars as pl
 
     return pl.scan_parquet(path, glob=False, hive_partitioning=False)
 
 
 def refuse_newer(path: Path, known: int) -> bool:
-    """Returns whether the file has a format at all."""
+    """Raises NewerFormat for a file from a later release. Returns whether the file has a format version at all."""
     try:
         found = int((pq.read_metadata(path).metadata or {})[FORMAT_KEY.encode()])
     except (OSError, ValueError, KeyError):

@@ -37,7 +37,7 @@ class _Exporting(logging.Handler):
         self._root = root
 
     def emit(self, record: logging.LogRecord) -> None:
-        # A thread that was not `in_current_span` has no span, and its records go under the run's.
+        # A thread started without `in_current_span` has no span, so its records go under the run's.
         span = current.get() if current.get().export else self._root
         if span.export and span.export is self._root.export:
             span.export.log(record, safe_text(record, span.export.names), span.recorded)

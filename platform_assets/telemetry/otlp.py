@@ -26,7 +26,7 @@ _SEVERITY = {
     logging.CRITICAL: SeverityNumber.FATAL,
 }
 
-# The library's complaints quote the endpoint and the receiver's answer, so they are counted and not shown.
+# The library's own log records quote the endpoint and the receiver's response, so they are counted and not shown.
 _library = logging.getLogger("opentelemetry")
 _library.propagate = False
 _library.addHandler(logging.NullHandler())
@@ -84,8 +84,8 @@ class Export:
         )
 
     def finish(self) -> bool:
-        """Sends what is left, and says whether all arrived."""
-        # The library's own flush ignores its timeout, so the deadline is kept here.
+        """Flushes what is left, and returns whether all of it arrived."""
+        # The library's own flush ignores its timeout, so the deadline is enforced here.
         senders = [threading.Thread(target=each.shutdown, daemon=True) for each in (self._traces, self._logs)]
         deadline = time.monotonic() + WAIT_SECONDS
         for sender in senders:

@@ -19,8 +19,9 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def run(project: Project, name: str, run_id: str) -> Iterator[Span]:
-    """The root span. All that was recorded under it has been sent, or given up, by the time it ends."""
-    if not (export := _export(project, run_id)):
+    """Yields the root span. When it ends, all that was recorded under it has been sent or dropped."""
+    export = _export(project, run_id)
+    if not export:
         yield Span()
         return
     try:
@@ -43,9 +44,8 @@ def _export(project: Project, run_id: str) -> "Export | None":
     except CouldNotRun as error:
         log.warning("This run sends no traces or logs. %s", error)
         return None
-    if not receiver.open_telemetry_flag or not (
-        receiver.open_telemetry_trace_endpoint or receiver.open_telemetry_log_endpoint
-    ):
+    has_endpoint = receiver.open_telemetry_trace_endpoint or receiver.open_telemetry_log_endpoint
+    if not receiver.open_telemetry_flag or not has_endpoint:
         return None
     try:
         from platform_assets.telemetry.otlp import Export

@@ -16,7 +16,7 @@ T = TypeVar("T")
 Attribute = str | int | float | bool | None
 
 # The only fields that are taken from an outcome. Its messages quote rows.
-_FACTS = ("status", "load_id", "rows_read", "rows_invalid", "inserted", "updated", "deleted")
+_OUTCOME_FIELDS = ("status", "load_id", "rows_read", "rows_invalid", "inserted", "updated", "deleted")
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Span:
 
     def describe(self, outcome: T) -> T:
         """Sets the status and counts that `outcome` has, and hands it back."""
-        self.set(**{name: getattr(outcome, name, None) for name in _FACTS})
+        self.set(**{name: getattr(outcome, name, None) for name in _OUTCOME_FIELDS})
         if getattr(outcome, "rejection", None):
             self.set(status="rejected")
         return outcome
@@ -42,7 +42,8 @@ current: ContextVar[Span] = ContextVar("span", default=Span())  # noqa: B039
 
 @contextmanager
 def entered(parent: Span, name: str, attributes: dict[str, Attribute]) -> Iterator[Span]:
-    if not (export := parent.export):
+    export = parent.export
+    if not export:
         yield parent
         return
     child = Span(export, export.start(name, parent.recorded))
@@ -79,7 +80,7 @@ def traced(name: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
 
 
 def in_current_span(work: Callable[P, T]) -> Callable[P, T]:
-    """Keeps `work` under the present span, whichever threads then call it."""
+    """Wraps `work` so that it runs under the current span, whichever thread calls it."""
     context = copy_context()
 
     def call(*args: P.args, **kwargs: P.kwargs) -> T:

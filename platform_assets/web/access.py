@@ -13,7 +13,7 @@ from platform_assets.web.refusals import Refusal
 
 API_KEY, APPROVER_KEYS, HEADER = "DQVF_API_KEY", "DQVF_APPROVER_KEYS", "X-DQVF-API-Key"
 SESSION_SECONDS = 12 * 3600
-_MOST_SESSIONS = 1000
+_MAX_SESSIONS = 1000
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,15 @@ def is_loopback(host: str) -> bool:
 
 
 def _hashed(secret: str) -> bytes:
-    """Hashes are all one length, so comparing them does not tell how long a key is."""
+    """Hashes are all one length, so comparing them does not reveal how long a key is."""
     return hashlib.sha256(secret.encode(errors="replace")).digest()
 
 
 def _holders(variables: Mapping[str, str]) -> dict[bytes, Caller]:
-    given = [(key, Caller("API key"))] if (key := variables.get(API_KEY, "").strip()) else []
+    given = []
+    api_key = variables.get(API_KEY, "").strip()
+    if api_key:
+        given.append((api_key, Caller("API key")))
     for number, entry in enumerate(filter(str.strip, variables.get(APPROVER_KEYS, "").split(",")), 1):
         name, _, key = (part.strip() for part in entry.partition(":"))
         if not name or not key:
@@ -45,7 +48,8 @@ def _holders(variables: Mapping[str, str]) -> dict[bytes, Caller]:
         raise ConfigError(
             f"Keys travel in a header, so use printable ASCII for those in {API_KEY} and {APPROVER_KEYS}."
         )
-    if len(holders := {_hashed(key): caller for key, caller in given}) < len(given):
+    holders = {_hashed(key): caller for key, caller in given}
+    if len(holders) < len(given):
         raise ConfigError(f"A key is used twice in {API_KEY} and {APPROVER_KEYS}. Give each holder their own.")
     return holders
 
@@ -70,9 +74,10 @@ class Access:
 
     def sign_in(self, key: str) -> str:
         """Returns a token for the cookie, so that a browser never stores the key."""
-        if not (caller := self.holder_of(key)):
+        caller = self.holder_of(key)
+        if not caller:
             raise Refusal(401, "That key is not known here. Check it, or ask whoever runs this server for one.")
-        if len(self._sessions) >= _MOST_SESSIONS:
+        if len(self._sessions) >= _MAX_SESSIONS:
             del self._sessions[next(iter(self._sessions))]
         token = secrets.token_urlsafe(32)
         self._sessions[_hashed(token)] = caller, time.time() + SESSION_SECONDS

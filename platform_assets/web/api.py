@@ -31,7 +31,7 @@ Text = Annotated[
 ]
 
 
-class Start(BaseModel):
+class StartRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     config: str
@@ -39,13 +39,13 @@ class Start(BaseModel):
     force: StrictBool = False
 
 
-class Verdict(BaseModel):
+class DecisionRequest(BaseModel):
     decision: Literal["approved", "rejected"]
     reason: Text = ""
     digest: str | None = None
 
 
-class SignIn(BaseModel):
+class SignInRequest(BaseModel):
     key: str
 
 
@@ -55,54 +55,56 @@ def _links(run_id: str) -> dict[str, Any]:
 
 @router.get("/api/status")
 def status(site: ThisSite) -> dict[str, Any]:
-    latest = next(iter(site.shelf.summaries()), None)
+    latest = next(iter(site.run_index.summaries()), None)
     return {"status": "ok", "engine": "dagster", "running": site.launches.count(), "latest_run": latest}
 
 
 @router.get("/api/runs")
 def runs(site: ThisSite) -> list[dict[str, Any]]:
-    return site.shelf.summaries()
+    return site.run_index.summaries()
 
 
 @router.get("/api/run/{run_id}")
 def run(site: ThisSite, run_id: str, response: Response) -> dict[str, Any]:
-    entry = site.shelf.entry(run_id)
-    response.status_code = 202 if entry.document["state"] == "running" else 200
-    return entry.document if entry.has_verdict else entry.document | {"log": site.launches.log(run_id)}
+    view = site.run_index.get(run_id)
+    response.status_code = 202 if view.document["state"] == "running" else 200
+    if view.has_verdict:
+        return view.document
+    return view.document | {"log": site.launches.log(run_id)}
 
 
 @router.get("/api/run/{run_id}/progress")
 def progress(site: ThisSite, run_id: str) -> dict[str, Any]:
-    entry, log = site.shelf.entry(run_id), site.launches.log(run_id)
+    view, log = site.run_index.get(run_id), site.launches.log(run_id)
     stage = max(map(int, re.findall(r"^Stage (\d):", log, re.MULTILINE)), default=0)
-    return entry.summary | {"stage": stage, "decision_lost": entry.lost_decision, "log": log}
+    return view.summary | {"stage": stage, "decision_lost": view.lost_decision, "log": log}
 
 
 @router.get("/api/run/{run_id}/differences")
 def differences(site: ThisSite, run_id: str, wanted: Annotated[Selection, Query()]) -> Page:
-    return page_of(site.shelf.entry(run_id).run, site.run_store, wanted)
+    return page_of(site.run_index.get(run_id).run, site.run_store, wanted)
 
 
 @router.post("/api/run", status_code=202)
-def start(site: ThisSite, body: Start) -> dict[str, Any]:
+def start(site: ThisSite, body: StartRequest) -> dict[str, Any]:
     return _links(site.start(body.config, body.instruction or "", body.force))
 
 
 @router.post("/api/run-report")
-async def start_and_wait(site: ThisSite, body: Start, response: Response) -> dict[str, Any]:
+async def start_and_wait(site: ThisSite, body: StartRequest, response: Response) -> dict[str, Any]:
     run_id = await run_in_threadpool(site.start, body.config, body.instruction or "", body.force)
     while site.launches.is_alive(run_id):
         await asyncio.sleep(0.2)
-    entry = await run_in_threadpool(site.shelf.entry, run_id)
-    if site.shelf.file(entry, ".pdf"):
-        return entry.summary | _links(run_id) | {"downloadUrl": f"/download/{quote(run_id)}.pdf"}
-    response.status_code = 422 if entry.document["state"] == "not_started" else 500
+    view = await run_in_threadpool(site.run_index.get, run_id)
+    if site.run_index.file(view, ".pdf"):
+        return view.summary | _links(run_id) | {"downloadUrl": f"/download/{quote(run_id)}.pdf"}
+    response.status_code = 422 if view.document["state"] == "not_started" else 500
     cause = {"error": "The run ended without a PDF. Its log says why.", "log": site.launches.log(run_id)}
-    return entry.summary | _links(run_id) | cause
+    return view.summary | _links(run_id) | cause
 
 
 @router.post("/api/approve/{run_id}", status_code=202)
-def decide(site: ThisSite, request: Request, run_id: str, body: Verdict) -> dict[str, Any]:
+def decide(site: ThisSite, request: Request, run_id: str, body: DecisionRequest) -> dict[str, Any]:
     name = site.access.approver(request.state.caller)
     if not body.reason:
         raise Refusal(422, "A decision is recorded with its reason. Give one.")
@@ -111,7 +113,7 @@ def decide(site: ThisSite, request: Request, run_id: str, body: Verdict) -> dict
 
 
 @router.post("/api/session")
-async def sign_in(site: ThisSite, request: Request, body: SignIn, response: Response) -> dict[str, Any]:
+async def sign_in(site: ThisSite, request: Request, body: SignInRequest, response: Response) -> dict[str, Any]:
     token, secure = site.access.sign_in(body.key), request.url.scheme == "https"
     response.set_cookie(COOKIE, token, max_age=SESSION_SECONDS, httponly=True, samesite="strict", secure=secure)
     return {"signed_in": True}
@@ -125,7 +127,8 @@ async def sign_out(site: ThisSite, request: Request, response: Response) -> dict
 
 
 def _download(site: Site, run_id: str, suffix: str, media_type: str) -> FileResponse:
-    if not (path := site.shelf.file(site.shelf.entry(run_id), suffix)):
+    path = site.run_index.file(site.run_index.get(run_id), suffix)
+    if not path:
         raise Refusal(404, f"This run has no {suffix} file. Its page lists the files that it has.")
     return FileResponse(path, media_type=media_type, filename=path.name)
 

@@ -1,4 +1,4 @@
-"""Puts the routes behind the guard, and words every failure for a person or a program."""
+"""Builds the app: the routes behind the guard, with every error rendered as a page or as JSON."""
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.web import api, pages
 from platform_assets.web.guard import Guard
-from platform_assets.web.rates import TooOften
+from platform_assets.web.rates import RateLimited
 from platform_assets.web.refusals import Refusal
 from platform_assets.web.site import Site
 
@@ -28,22 +28,22 @@ def build_app(site: Site) -> FastAPI:
 
 
 def _refuse(request: Request, error: Exception) -> Response:
-    status, message = _worded(error)
+    status, message = _status_and_message(error)
     if request.scope["path"].startswith("/api/") or "text/html" not in request.headers.get("accept", ""):
         response: Response = JSONResponse({"error": message}, status)
     else:
         response = pages.render(request, "sign_in" if status == 401 else "refusal", status, message=message)
-    if isinstance(error, TooOften):
+    if isinstance(error, RateLimited):
         response.headers["Retry-After"] = str(error.seconds)
     return response
 
 
-def _worded(error: Exception) -> tuple[int, str]:
+def _status_and_message(error: Exception) -> tuple[int, str]:
     if isinstance(error, Refusal):
         return error.status, str(error)
     if isinstance(error, RequestValidationError):  # What was sent is left out, since it may be a key.
-        faults = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()]
-        return 422, f"Correct the request. {'; '.join(faults)}."
+        details = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()]
+        return 422, f"Correct the request. {'; '.join(details)}."
     if isinstance(error, HTTPException):
         return error.status_code, f"{error.detail}. Check the address and the method."
     return 500, str(error)

@@ -1,5 +1,6 @@
 """One page of a run's differences. The files are streamed, so memory does not grow with their size."""
 
+import math
 import threading
 from dataclasses import dataclass
 from typing import Literal
@@ -12,7 +13,8 @@ from platform_assets.migration.diff import differences
 from platform_assets.migration.run.record import Run
 from platform_assets.migration.run.run_store import RunStore
 from platform_assets.storage.parquet import require_format
-from platform_assets.web.refusals import Refusal, kept_file
+from platform_assets.web.refusals import Refusal
+from platform_assets.web.safe_paths import run_file
 
 _READERS = threading.Semaphore(2)
 # With one thread, the rows before an offset are dropped as they pass. With more, they are held to be put in order.
@@ -23,7 +25,7 @@ class Selection(BaseModel):
     table: str = ""
     kind: Literal["", "missing", "extra", "changed", "duplicate"] = ""
     column: str = ""
-    key: str = ""  # A part of it, in either letter case.
+    key: str = ""  # Matches any part of the key, ignoring case.
     page: int = Field(default=1, ge=1, le=10**12)
     per_page: int = Field(default=50, ge=1, le=1000)
 
@@ -48,15 +50,19 @@ def page_of(run: Run | None, run_store: RunStore, wanted: Selection) -> Page:
     rows: list[dict[str, str | None]] = []
     with _READERS, duckdb.connect(config=_LIMITS) as database:
         for table in run.plan.tables:
-            if wanted.table not in ("", table) or not (name := table in run.tables and run.tables[table].file):
+            name = run.tables[table].file if table in run.tables else None
+            if wanted.table not in ("", table) or not name:
                 continue
-            if not (path := kept_file(run_store, run.run_id, name)):
+            path = run_file(run_store, run.run_id, name)
+            if not path:
                 raise Refusal(404, f"The file of {table}'s differences is gone. Restore it, or start a new run.")
             require_format(path, differences.FORMAT)
             matching = f"from {read_parquet([path])} where {where}"
             ((count,),) = database.execute(f"select count(*) {matching}", values).fetchall()
-            if (room := wanted.per_page - len(rows)) and (skipped := max(0, first - total)) < count:
+            room, skipped = wanted.per_page - len(rows), max(0, first - total)
+            if room and skipped < count:
                 found = database.execute(f"select {shown} {matching} limit {room} offset {skipped}", values).fetchall()
                 rows += [{"table": table, **dict(zip(differences.SHOWN, row, strict=True))} for row in found]
             total += count
-    return Page(total, wanted.page, max(1, -(-total // wanted.per_page)), rows, run.unreconciled)
+    pages = max(1, math.ceil(total / wanted.per_page))
+    return Page(total, wanted.page, pages, rows, run.unreconciled)

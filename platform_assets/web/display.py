@@ -1,4 +1,4 @@
-"""How values, times and states read on a page."""
+"""The template filters that format values, times and states for a page."""
 
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
@@ -18,7 +18,10 @@ _RECOMMENDATIONS = {"PROCEED": ("good", "Cleared"), "PROCEED_WITH_CAUTION": ("wa
 
 
 def pieces(text: str) -> Iterator[tuple[str, str]]:
-    """A value as `(kind, text)`, with what the eye would miss set apart: `space`, or `code` for a hidden character."""
+    """Splits a value into `(kind, text)` pieces, so that a page can show what the eye would miss.
+
+    The kind is `plain`, `space` for a surprising space, or `code` for a hidden character.
+    """
     start, end = len(text) - len(text.lstrip(" ")), len(text.rstrip(" "))
 
     def marked(at: int, character: str) -> tuple[str, str]:
@@ -34,13 +37,13 @@ def pieces(text: str) -> Iterator[tuple[str, str]]:
         yield "code", f"and {len(text) - SHOWN_CHARACTERS:,} more characters"
 
 
-def standing(summary: Mapping[str, Any]) -> tuple[str, str]:
-    """A colour's class, and a few words."""
+def status_label(summary: Mapping[str, Any]) -> tuple[str, str]:
+    """Returns the CSS class and the label of a run's status."""
     cleared = _RECOMMENDATIONS.get(summary["go_live_recommendation"], ("bad", "Not cleared"))
     return _STATES.get(summary["state"], cleared)
 
 
-def moment(timestamp: str) -> str:
+def utc_time(timestamp: str) -> str:
     return f"{datetime.fromisoformat(timestamp).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from platform_assets.core import limits
 from platform_assets.web.access import HEADER, Access, Caller, is_loopback
-from platform_assets.web.rates import Rate
+from platform_assets.web.rates import RateLimit
 from platform_assets.web.refusals import Refusal
 
 COOKIE = "platform_assets_session"
@@ -32,8 +32,10 @@ class Guard:
     app: ASGIApp
     access: Access
     refuse: Callable[[Request, Refusal], Response]
-    _requests: Rate = field(default_factory=lambda: Rate(limits.REQUESTS_A_MINUTE, "requests"))
-    _key_tries: Rate = field(default_factory=lambda: Rate(limits.KEY_TRIES_A_MINUTE, "sign-ins and wrong keys"))
+    _requests: RateLimit = field(default_factory=lambda: RateLimit(limits.REQUESTS_A_MINUTE, "requests"))
+    _key_tries: RateLimit = field(
+        default_factory=lambda: RateLimit(limits.KEY_TRIES_A_MINUTE, "sign-ins and wrong keys")
+    )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -43,8 +45,9 @@ class Guard:
 
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
+        request = Request(scope)
         try:
-            self._check(request := Request(scope))
+            self._check(request)
         except Refusal as refusal:
             return await self.refuse(request, refusal)(scope, receive, send_with_headers)
         return await self.app(scope, receive, send_with_headers)
@@ -67,16 +70,19 @@ class Guard:
                 self._key_tries.spend(address)
 
     def _caller(self, request: Request, address: str) -> Caller | None:
-        if not (key := request.headers.get(HEADER)):
+        key = request.headers.get(HEADER)
+        if not key:
             return self.access.signed_in(request.cookies.get(COOKIE, ""))
-        self._key_tries.check(address)  # A right key waits too, or the answer would still tell it from a wrong one.
-        if not (caller := self.access.holder_of(key)) and (self.access.has_api_key or self.access.has_approvers):
+        # A valid key is rate limited too, or the response would still reveal that it is valid.
+        self._key_tries.check(address)
+        caller = self.access.holder_of(key)
+        if not caller and (self.access.has_api_key or self.access.has_approvers):
             self._key_tries.spend(address)
         return caller
 
 
 def _require_local_name(host: str) -> None:
-    """Another site can point its own name at 127.0.0.1, and its pages then count as ours to a browser."""
+    """Stops DNS rebinding: another site can point its name at 127.0.0.1, and a browser then treats its pages as ours."""
     try:
         name = urlsplit(f"//{host}").hostname or ""
     except ValueError:

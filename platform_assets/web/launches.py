@@ -1,7 +1,7 @@
-"""Starts `validate` as a process of its own, which outlives the server, and keeps what it prints.
+"""Starts `validate` as a process of its own, which outlives the server, and logs its output.
 
 The log is locked before the process inherits it. The system frees that lock when the process ends, however it
-ends, so any later server can tell whether it is still at work.
+ends, so any later server can tell whether it is still running.
 """
 
 import fcntl
@@ -20,9 +20,10 @@ from platform_assets.core.project import Project
 from platform_assets.migration.run.run_store import RunStore
 from platform_assets.storage.atomic import replacing
 from platform_assets.storage.locks import local_lock
-from platform_assets.web.refusals import Refusal, file_in
+from platform_assets.web.refusals import Refusal
+from platform_assets.web.safe_paths import file_in
 
-MOST_AT_ONCE = 2
+MAX_CONCURRENT_RUNS = 2
 _LOG, _RECORD = "launch.log", "launch.json"
 _LOG_BYTES = 16 * 1024
 
@@ -51,22 +52,23 @@ class Launches:
 
     @contextmanager
     def admitting(self) -> Iterator[None]:
-        """One request at a time looks at a run and launches it, so two cannot both take the last place or decide."""
+        """Lets one request at a time check and launch a run, so two cannot both take the last slot or decide."""
         with local_lock(self._project.work, "dashboard"):
-            if self.count() >= MOST_AT_ONCE:
-                raise Refusal(429, f"{MOST_AT_ONCE} runs are under way already. Try again when one has ended.")
+            if self.count() >= MAX_CONCURRENT_RUNS:
+                raise Refusal(429, f"{MAX_CONCURRENT_RUNS} runs are in progress already. Try again when one has ended.")
             yield
 
     def launch(self, run_id: str, config: str, flags: Mapping[str, object], decision: int | None = None) -> None:
         # Joined by `=`, a value that starts with a dash is still a value.
         given = [f"--{name}" if value is True else f"--{name}={value}" for name, value in flags.items() if value]
         command = [sys.executable, "-m", "platform_assets", f"--project={self._project.root}", "validate"]
-        (folder := self.root / run_id).mkdir(parents=True, exist_ok=True)
+        folder = self.root / run_id
+        folder.mkdir(parents=True, exist_ok=True)
         (folder / _LOG).unlink(missing_ok=True)
         with (folder / _LOG).open("xb") as log:
             fcntl.flock(log, fcntl.LOCK_EX)
-            with replacing(folder / _RECORD) as draft:
-                draft.write_text(Launch(config=config, at=datetime.now(UTC), decision=decision).model_dump_json())
+            with replacing(folder / _RECORD) as temp_file:
+                temp_file.write_text(Launch(config=config, at=datetime.now(UTC), decision=decision).model_dump_json())
             process = subprocess.Popen(
                 [*command, f"--run-id={run_id}", *given],
                 stdin=subprocess.DEVNULL,
@@ -84,19 +86,22 @@ class Launches:
 
     def is_alive(self, run_id: str) -> bool:
         try:
-            return bool((log := file_in(self.root, run_id, _LOG)) and _is_locked(log))
+            log = file_in(self.root, run_id, _LOG)
+            return log is not None and _is_locked(log)
         except FileNotFoundError:  # The next launch is replacing it.
             return True
 
     def read(self, run_id: str) -> Launch | None:
         try:
-            return Launch.model_validate_json(p.read_bytes()) if (p := file_in(self.root, run_id, _RECORD)) else None
+            path = file_in(self.root, run_id, _RECORD)
+            return Launch.model_validate_json(path.read_bytes()) if path else None
         except ValidationError:
             return None
 
     def log(self, run_id: str) -> str:
-        """Its end, which is where a cause is."""
-        if not (path := file_in(self.root, run_id, _LOG)):
+        """Returns the end of the run's log, which is where the cause of a failure is."""
+        path = file_in(self.root, run_id, _LOG)
+        if not path:
             return ""
         with path.open("rb") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - _LOG_BYTES))

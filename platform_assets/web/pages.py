@@ -25,18 +25,18 @@ router = APIRouter()
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("platform_assets.web"), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
-for _name in ("pieces", "standing", "moment", "number", "duration", "words"):
+for _name in ("pieces", "status_label", "utc_time", "number", "duration", "words"):
     _templates.filters[_name] = getattr(display, _name)
 
 
-def render(request: Request, template: str, status: int = 200, **facts: Any) -> HTMLResponse:
+def render(request: Request, template: str, status: int = 200, **context: Any) -> HTMLResponse:
     common = {"site": site_of(request), "caller": request.state.caller}
-    return HTMLResponse(_templates.get_template(f"{template}.html").render(**common, **facts), status)
+    return HTMLResponse(_templates.get_template(f"{template}.html").render(**common, **context), status)
 
 
 @router.get("/")
 def index(site: ThisSite, request: Request, page: Annotated[int, Query(ge=1)] = 1) -> HTMLResponse:
-    runs, end = site.shelf.summaries(), page * RUNS_ON_A_PAGE
+    runs, end = site.run_index.summaries(), page * RUNS_ON_A_PAGE
     return render(request, "index", runs=runs[end - RUNS_ON_A_PAGE : end], page=page, more=len(runs) > end)
 
 
@@ -47,32 +47,32 @@ def sign_in(request: Request) -> HTMLResponse:
 
 @router.get("/report/{run_id}")
 def report(site: ThisSite, request: Request, run_id: str) -> HTMLResponse:
-    entry, log = site.shelf.entry(run_id), site.launches.log(run_id)
-    if not entry.has_verdict:
-        return render(request, "progress", run=entry.document, log=log, stages=STAGES)
-    findings = [finding for family in entry.document["agents"].values() for finding in family["failures"]]
+    view, log = site.run_index.get(run_id), site.launches.log(run_id)
+    if not view.has_verdict:
+        return render(request, "progress", run=view.document, log=log, stages=STAGES)
+    findings = [finding for family in view.document["agents"].values() for finding in family["failures"]]
     return render(
         request,
         "report",
-        run=entry.document,
-        entry=entry,
+        run=view.document,
+        view=view,
         log=log,
         findings=sorted(findings, key=lambda each: (bool(each["accepted_by"]), -RANK[each["severity"]])),
         kind_of_rule=_KIND_OF_RULE,
-        pdf=site.shelf.file(entry, ".pdf"),
-        repair=entry.document.get("repair_script") and site.shelf.file(entry, ".repair.sql"),
+        pdf=site.run_index.file(view, ".pdf"),
+        repair=view.document.get("repair_script") and site.run_index.file(view, ".repair.sql"),
     )
 
 
 @router.get("/report/{run_id}/differences")
 def differences(site: ThisSite, request: Request, run_id: str, wanted: Annotated[Selection, Query()]) -> HTMLResponse:
-    entry = site.shelf.entry(run_id)
-    found = page_of(entry.run, site.run_store, wanted)
-    findings = entry.run.findings if entry.run else []
+    view = site.run_index.get(run_id)
+    found = page_of(view.run, site.run_store, wanted)
+    findings = view.run.findings if view.run else []
     return render(
         request,
         "differences",
-        run=entry.document,
+        run=view.document,
         found=found,
         wanted=wanted,
         kinds=_KIND_OF_RULE.values(),

@@ -1,4 +1,4 @@
-"""How often one address may do a thing."""
+"""Rate limits, by client address."""
 
 import math
 import time
@@ -7,14 +7,17 @@ from collections import Counter
 from platform_assets.web.refusals import Refusal
 
 
-class TooOften(Refusal):
+class RateLimited(Refusal):
     def __init__(self, rate: str, seconds: int) -> None:
         super().__init__(429, f"An address may send {rate} a minute. Try again in {seconds} s.")
         self.seconds = seconds
 
 
-class Rate:
-    """All counts start anew each minute, so old addresses take no memory. Only the event loop's thread uses it."""
+class RateLimit:
+    """A fixed window: all counts reset each minute, so old addresses take no memory.
+
+    Only the event loop's thread uses it.
+    """
 
     def __init__(self, most: int, what: str) -> None:
         self._most, self._what = most, what
@@ -22,11 +25,13 @@ class Rate:
         self._ends = 0.0
 
     def check(self, address: str) -> None:
-        if (left := self._ends - time.monotonic()) > 0 and self._counts[address] >= self._most:
-            raise TooOften(f"{self._most:,} {self._what}", math.ceil(left))
+        left = self._ends - time.monotonic()
+        if left > 0 and self._counts[address] >= self._most:
+            raise RateLimited(f"{self._most:,} {self._what}", math.ceil(left))
 
     def spend(self, address: str) -> None:
         self.check(address)
-        if (now := time.monotonic()) >= self._ends:
+        now = time.monotonic()
+        if now >= self._ends:
             self._counts, self._ends = Counter(), now + 60
         self._counts[address] += 1

@@ -10,8 +10,9 @@ from platform_assets.core.wording import listed
 from platform_assets.services.migration.run_store import open_run_store
 from platform_assets.web.access import Access
 from platform_assets.web.launches import Launches
-from platform_assets.web.refusals import Refusal, file_in
-from platform_assets.web.run_index import Shelf
+from platform_assets.web.refusals import Refusal
+from platform_assets.web.run_index import RunIndex
+from platform_assets.web.safe_paths import file_in
 
 
 class Site:
@@ -24,18 +25,20 @@ class Site:
         dagster_url: str = "http://127.0.0.1:3000",
     ) -> None:
         self.project, self.dagster_url = project, dagster_url.rstrip("/")
-        self.report_dir, self.run_store = report_dir and report_dir.absolute(), open_run_store(project)
+        self.report_dir = report_dir.absolute() if report_dir else None
+        self.run_store = open_run_store(project)
         self.config_dir = (config_dir or project.migrations).absolute()
         self.access = Access(project.variables, host)
         self.launches = Launches(project)
-        self.shelf = Shelf(project, self.run_store, self.launches, self.report_dir or project.reports)
+        self.run_index = RunIndex(project, self.run_store, self.launches, self.report_dir or project.reports)
 
     def configs(self) -> list[str]:
         names = [path.name for path in self.config_dir.glob("[!.]*") if path.suffix.lower() in (".yml", ".yaml")]
         return sorted(name for name in names if file_in(self.config_dir, name))
 
     def start(self, config: str, instruction: str, force: bool) -> str:
-        if config not in (known := self.configs()):
+        known = self.configs()
+        if config not in known:
             raise Refusal(404, f"There is no such config. The config folder has {listed(known) or 'none'}.")
         flags = {"config": self.config_dir / config, "report-dir": self.report_dir}
         with self.launches.admitting():
@@ -45,11 +48,12 @@ class Site:
 
     def decide(self, run_id: str, decision: str, by: str, reason: str, digest: str | None) -> None:
         with self.launches.admitting():
-            entry = self.shelf.entry(run_id)
-            if entry.document["state"] == "running":
-                raise Refusal(409, "This run is under way. Wait for it to end, then reload.")
-            if not (run := entry.run) or not run.awaits_decision:
-                raise Refusal(409, "This run is not waiting for a decision. Reload to see where it stands.")
+            view = self.run_index.get(run_id)
+            if view.document["state"] == "running":
+                raise Refusal(409, "This run is in progress. Wait for it to end, then reload.")
+            run = view.run
+            if not run or not run.awaits_decision:
+                raise Refusal(409, "This run is not waiting for a decision. Reload to see its state.")
             if digest is not None and digest != run.digest:
                 raise Refusal(409, "The findings have changed since you loaded them. Reload, and read them again.")
             flags = {
@@ -59,7 +63,7 @@ class Site:
                 "approval-reason": reason,
                 "findings-digest": run.digest,
             }
-            self.launches.launch(run_id, entry.document["config"], flags, len(run.decisions) + 1)
+            self.launches.launch(run_id, view.document["config"], flags, len(run.decisions) + 1)
 
 
 def site_of(request: Request) -> Site:

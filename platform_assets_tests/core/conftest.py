@@ -22,7 +22,7 @@ def only_this_machine(monkeypatch, tmp_path):
     for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
         monkeypatch.setenv(name, str(tmp_path / "none"))
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    monkeypatch.setattr(variables, "_fetched", {})
+    monkeypatch.setattr(variables, "_cache", {})
     look_up, others = socket.getaddrinfo, []
 
     def only_local(host, *arguments, **options):

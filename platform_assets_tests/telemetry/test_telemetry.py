@@ -2,7 +2,7 @@ import ast
 import logging
 import subprocess
 import sys
-import time
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -69,16 +69,33 @@ def test_each_log_call_has_fixed_text_since_only_arguments_can_be_withheld():
     assert [place for place, text in calls.items() if not isinstance(text, ast.Constant)] == []
 
 
-@pytest.mark.parametrize("trouble", ["dead", None, 401, 503])
-def test_a_receiver_in_trouble_costs_a_short_wait_and_one_warning(home, receiver, monkeypatch, caplog, trouble):
+@pytest.mark.parametrize("failure", ["dead", None, 401, 503])
+def test_a_failing_receiver_costs_one_warning(home, receiver, monkeypatch, caplog, failure):
     monkeypatch.setattr(otlp, "WAIT_SECONDS", 0.4)
-    if trouble == "dead":
+    if failure == "dead":
         monkeypatch.setenv("OPEN_TELEMETRY_TRACE_ENDPOINT", f"http://127.0.0.1:{free_port()}/v1/traces")
     else:
-        receiver.status = trouble
-    began = time.monotonic()
+        receiver.status = failure
     work(home)
-    assert time.monotonic() - began < 2.5
+    assert caplog.text.count("did not reach the OpenTelemetry receiver") == 1
+
+
+def test_a_run_ends_without_waiting_for_a_flush_that_hangs(home, receiver, monkeypatch, caplog):
+    monkeypatch.setattr(otlp, "WAIT_SECONDS", 0.4)
+    released, flushed = threading.Event(), threading.Event()
+    shutdown = otlp.TracerProvider.shutdown
+
+    def hang(provider):
+        released.wait(60)  # With no timeout, a run that did wait would hang the suite.
+        shutdown(provider)
+        flushed.set()
+
+    monkeypatch.setattr(otlp.TracerProvider, "shutdown", hang)
+    work(home)
+    ended_first = not flushed.is_set()
+    released.set()
+    flushed.wait()
+    assert ended_first
     assert caplog.text.count("did not reach the OpenTelemetry receiver") == 1
 
 

@@ -15,7 +15,7 @@ def test_run_report_waits_for_the_pdf_of_a_config_in_the_given_folders(home, mov
 
 
 def test_a_run_outlives_its_server_counts_to_the_limit_and_says_why_it_could_not_start(home, serve, monkeypatch):
-    monkeypatch.setattr(launches, "MOST_AT_ONCE", 1)
+    monkeypatch.setattr(launches, "MAX_CONCURRENT_RUNS", 1)
     home.write("migrations/bad.yml", "tabels: []")
     with subprocess.Popen([*COMMAND, "serve", "--port=0"], cwd=home.root, stderr=subprocess.PIPE, text=True) as first:
         try:

@@ -11,7 +11,7 @@ from platform_assets.core import limits
 from platform_assets.core.config.strict_yaml import parse_yaml
 from platform_assets.core.errors import ConfigError
 
-# One that is not closed matches too, or the rest of its line would be searched again for each that follows.
+# An unclosed `${` matches too. Otherwise each one would rescan the rest of its line, in quadratic time.
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}\n]*))?(})?")
 _MARK = re.compile("\ue000([0-9]{1,9})\ue001")
 _NO_TEXT = re.compile("[\0\ud800-\udfff]")  # YAML can escape these, and no path or database takes them.
@@ -29,7 +29,7 @@ def _text_of(path: Path) -> str:
 
 def read_config(path: Path, variables: Mapping[str, str], secrets: Container[str] = ()) -> Any:
     """`secrets` are the variables that this file may not use."""
-    # Variables are swapped for marks while the YAML is parsed. That way a value with a colon or a
+    # Variables are swapped for markers while the YAML is parsed. That way a value with a colon or a
     # quote in it stays one value, and no parser error can show a secret.
     used: list[re.Match[str]] = []
 
@@ -70,8 +70,8 @@ def read_config(path: Path, variables: Mapping[str, str], secrets: Container[str
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         # A password that starts with * or ! is taken for an alias or a tag, and quoted.
-        problem = re.sub(r"(alias|tag|tag handle) ['\"].*", r"\1; put the value in quotes", str(error.problem))
-        raise ConfigError(f"{path.name}{line}: {problem}. Correct the YAML there.") from None
+        cause = re.sub(r"(alias|tag|tag handle) ['\"].*", r"\1; put the value in quotes", str(error.problem))
+        raise ConfigError(f"{path.name}{line}: {cause}. Correct the YAML there.") from None
     except UnicodeError:
         raise ConfigError(f"{path.name} is not UTF-8 text. Save it with that encoding.") from None
     except (yaml.YAMLError, ValueError, OverflowError) as error:

@@ -55,7 +55,7 @@ class Deployment(_FromVariables):
 
 
 class Mail(_FromVariables):
-    """Read when a message is sent, so that a secret that cannot be fetched fails no load."""
+    """Email settings. They are read only when sending, so that a secret that cannot be fetched fails no load."""
 
     smtp_host: str | None = None
     smtp_port: int = Field(default=587, ge=1, le=65535)
@@ -70,7 +70,7 @@ class Webhook(_FromVariables):
 
 
 class Receiver(_FromVariables):
-    """Where telemetry goes. It is apart from Deployment so that a token that cannot be fetched fails no load."""
+    """Where telemetry goes. It is separate from Deployment so that a token that cannot be fetched fails no load."""
 
     open_telemetry_flag: bool = True
     open_telemetry_trace_endpoint: str | None = None

@@ -15,10 +15,15 @@ DAGSTER_HOME = "DAGSTER_HOME"
 
 
 def variables(root: Path | None = None, env: str | None = None) -> Mapping[str, str]:
-    """The environment, over `.env.<env>`, over `.env`, both in `root`. With ENV_STATE=prod, PROD_NAME stands in for NAME."""
+    """Merges the variables: the environment overrides `.env.<env>`, which overrides `.env`.
+
+    Both files are in `root`. With ENV_STATE=prod, PROD_NAME overrides NAME.
+    """
     if root is None:
         return os.environ
-    files = [root / ".env", *[root / f".env.{env}"] * bool(env)]
+    files = [root / ".env"]
+    if env:
+        files.append(root / f".env.{env}")
     if env and not files[-1].is_file():
         raise ConfigError(f"There is no file {files[-1]}. Check the name after --env.")
     layers: list[Mapping[str, str | None]] = [dotenv_values(f, encoding="utf-8-sig", interpolate=False) for f in files]
@@ -27,10 +32,12 @@ def variables(root: Path | None = None, env: str | None = None) -> Mapping[str, 
     prefix = f"{(state or '').upper()}_"
     found: dict[str, str | None] = {}
     for layer in layers:
+        # A blank value counts as set, but never overrides a value from an earlier layer.
         found |= {name: value for name, value in layer.items() if value or (value == "" and name not in found)}
         if state:
             found |= {name.removeprefix(prefix): v for name, v in layer.items() if v and name.startswith(prefix)}
-    register_secrets_among(given := {name: value or "" for name, value in found.items()})
+    given = {name: value or "" for name, value in found.items()}
+    register_secrets_among(given)
     return given
 
 
@@ -40,6 +47,6 @@ def folder(name: str) -> Path | None:
 
 
 def isolate() -> None:
-    """Makes this process forget its deployment, and so use only what is embedded."""
+    """Removes the deployment's variables from this process, so that it uses only the embedded stores."""
     for name in ("ENV_STATE", *NAMES):
         os.environ.pop(name, None)

@@ -5,7 +5,7 @@ from contextlib import closing
 from platform_assets.core import identity
 from platform_assets.core.config.deployment import Deployment
 from platform_assets.core.errors import ConfigError, MissingExtra
-from platform_assets.core.secrets.fetching import TIMEOUT_SECONDS, fault_of, text_of
+from platform_assets.core.secrets.fetching import TIMEOUT_SECONDS, error_for_status, text_of
 
 TITLE = "AWS Secrets Manager"
 NAME = r"(arn:[\w-]+:secretsmanager:[\w-]+:\d+:secret:)?[\w/+=.@!-]+"
@@ -34,16 +34,16 @@ def fetch(name: str, access: Deployment) -> str:
         session = identity.for_aws(access, name.split(":")[3] if name.startswith("arn:") else None)
         endpoint = access.aws_endpoint_url_secrets_manager or access.aws_endpoint_url
         with closing(session.client("secretsmanager", endpoint_url=endpoint, config=config)) as client:
-            answer = client.get_secret_value(SecretId=name)
+            response = client.get_secret_value(SecretId=name)
     except exceptions.ClientError as error:
         status = error.response["ResponseMetadata"]["HTTPStatusCode"]
-        raise fault_of(_STATUS.get(error.response["Error"].get("Code"), status)) from None
+        raise error_for_status(_STATUS.get(error.response["Error"].get("Code"), status)) from None
     except (exceptions.ConnectionError, exceptions.HTTPClientError):
-        raise fault_of(None) from None
+        raise error_for_status(None) from None
     except exceptions.NoRegionError:
         raise ConfigError("no region is set. Set AWS_REGION.") from None
     except (exceptions.NoCredentialsError, exceptions.PartialCredentialsError, exceptions.ProfileNotFound):
         raise ConfigError(
             "no credentials were found. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE."
         ) from None
-    return text_of(answer.get("SecretString") or answer.get("SecretBinary"))
+    return text_of(response.get("SecretString") or response.get("SecretBinary"))

@@ -5,7 +5,7 @@ from typing import Any
 from platform_assets.core import identity
 from platform_assets.core.config.deployment import Deployment
 from platform_assets.core.errors import ConfigError, MissingExtra
-from platform_assets.core.secrets.fetching import TIMEOUT_SECONDS, fault_of, text_of
+from platform_assets.core.secrets.fetching import TIMEOUT_SECONDS, error_for_status, text_of
 
 TITLE = "Azure Key Vault"
 NAME = r"[A-Za-z0-9-]+(/[0-9a-f]+)?"
@@ -18,7 +18,8 @@ def fetch(name: str, access: Deployment) -> str:
     except ImportError:
         raise MissingExtra(TITLE, "azure") from None
 
-    if not (vault := access.azure_key_vault_url or "").startswith("https://"):
+    vault = access.azure_key_vault_url or ""
+    if not vault.startswith("https://"):
         raise ConfigError("set AZURE_KEY_VAULT_URL to the vault's URL, like https://name.vault.azure.net.")
     limits: dict[str, Any] = {"connection_timeout": TIMEOUT_SECONDS, "read_timeout": TIMEOUT_SECONDS, "retry_total": 1}
     credential = identity.for_azure(access, **limits)
@@ -32,6 +33,6 @@ def fetch(name: str, access: Deployment) -> str:
             "identity, and that Microsoft Entra ID can be reached."
         ) from None
     except exceptions.HttpResponseError as error:
-        raise fault_of(error.status_code) from None
+        raise error_for_status(error.status_code) from None
     except (exceptions.ServiceRequestError, exceptions.ServiceResponseError):
-        raise fault_of(None) from None
+        raise error_for_status(None) from None

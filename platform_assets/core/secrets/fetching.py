@@ -8,8 +8,8 @@ from platform_assets.core.errors import ConfigError, CouldNotRun, Unavailable
 TIMEOUT_SECONDS = 4
 
 
-def fault_of(status: int | None) -> CouldNotRun:
-    """The meaning of an HTTP status. None is no answer at all."""
+def error_for_status(status: int | None) -> CouldNotRun:
+    """Returns the error for an HTTP status. None means that there was no response."""
     if status == 404:
         return ConfigError("there is no secret of that name. Set the variable to the name of one that exists.")
     if status in (401, 403):
@@ -27,7 +27,8 @@ def text_of(value: str | bytes | None) -> str:
     except UnicodeError:
         raise ConfigError("the secret is not UTF-8 text. Store it as text.") from None
     # A secret made with `echo` or from a file ends in a line break.
-    if not (text := text.rstrip("\r\n")):
-        # As an unset DATABASE_URL, it would send loads to the embedded warehouse without a word.
+    text = text.rstrip("\r\n")
+    if not text:
+        # An empty DATABASE_URL would count as unset, and silently send loads to the embedded warehouse.
         raise ConfigError("the secret is empty. Give it a value, or unset the variable.")
     return text

@@ -3,7 +3,7 @@
 from platform_assets.core import identity
 from platform_assets.core.config.deployment import Deployment
 from platform_assets.core.errors import ConfigError, MissingExtra
-from platform_assets.core.secrets.fetching import TIMEOUT_SECONDS, fault_of, text_of
+from platform_assets.core.secrets.fetching import TIMEOUT_SECONDS, error_for_status, text_of
 
 TITLE = "GCP Secret Manager"
 NAME = r"(projects/[\w.:-]+/(locations/[\w-]+/)?secrets/)?[\w-]+(/versions/[\w-]+)?"
@@ -36,8 +36,8 @@ def fetch(name: str, access: Deployment) -> str:
         ) as client:
             return text_of(client.access_secret_version(name=name, retry=None, timeout=TIMEOUT_SECONDS).payload.data)
     except GoogleAPICallError as error:
-        raise fault_of(error.code and int(error.code)) from None
+        raise error_for_status(error.code and int(error.code)) from None
     except (requests.RequestException, exceptions.TransportError):
-        raise fault_of(None) from None
+        raise error_for_status(None) from None
     except exceptions.RefreshError:
-        raise fault_of(401) from None
+        raise error_for_status(401) from None

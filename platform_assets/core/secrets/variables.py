@@ -12,8 +12,8 @@ from platform_assets.core.errors import ConfigError, CouldNotRun, MissingExtra, 
 from platform_assets.core.redaction import register_secret
 from platform_assets.core.secrets import aws, azure, gcp
 
-# Long enough that one failing step waits for a dead manager only once.
-FAULT_SECONDS = 10
+# A failed fetch is cached this long, so that one step waits for an unreachable manager only once.
+ERROR_CACHE_SECONDS = 10
 
 
 class SecretManager(Protocol):
@@ -25,8 +25,8 @@ class SecretManager(Protocol):
 
 _MANAGERS: dict[str, SecretManager] = {"aws": aws, "azure": azure, "gcp": gcp}
 
-# By manager, name and credentials: when it was fetched, and what came of it.
-_fetched: dict[tuple[str, str, Deployment], tuple[float, str | CouldNotRun]] = {}
+# The cache, by manager, name and credentials. It holds the time of the fetch, and the value or the error.
+_cache: dict[tuple[str, str, Deployment], tuple[float, str | CouldNotRun]] = {}
 _lock = threading.Lock()
 
 
@@ -35,7 +35,7 @@ class Variables(Mapping[str, str]):
 
     def __init__(self, given: Mapping[str, str], secrets: SecretsSettings) -> None:
         self._given, self._cache_seconds = given, secrets.cache_seconds
-        self._kept_in = {name: kind for name, kind in secrets.kept_in.items() if given.get(name)}
+        self._manager_of = {name: kind for name, kind in secrets.kept_in.items() if given.get(name)}
 
     def is_set(self, variable: str) -> bool:
         return bool(self._given.get(variable))
@@ -43,19 +43,19 @@ class Variables(Mapping[str, str]):
     @property
     def plain(self) -> dict[str, str]:
         """The variables that come from no secret manager."""
-        return {name: value for name, value in self._given.items() if name not in self._kept_in}
+        return {name: value for name, value in self._given.items() if name not in self._manager_of}
 
     def __getitem__(self, variable: str) -> str:
-        if variable not in self._kept_in:
+        if variable not in self._manager_of:
             return self._given[variable]
-        kind, name = self._kept_in[variable], self._given[variable]
+        kind, name = self._manager_of[variable], self._given[variable]
         access = read_variables(Deployment, self.plain)
         with _lock:
-            at, found = _fetched.get((kind, name, access), (float("-inf"), ""))
-            kept = self._cache_seconds if isinstance(found, str) else min(self._cache_seconds, FAULT_SECONDS)
-            if time.monotonic() - at >= kept:
+            fetched_at, found = _cache.get((kind, name, access), (float("-inf"), ""))
+            lifetime = self._cache_seconds if isinstance(found, str) else min(self._cache_seconds, ERROR_CACHE_SECONDS)
+            if time.monotonic() - fetched_at >= lifetime:
                 found = _fetch(_MANAGERS[kind], name, access)
-                _fetched[kind, name, access] = time.monotonic(), found
+                _cache[kind, name, access] = time.monotonic(), found
         if isinstance(found, str):
             register_secret(found)
             return found

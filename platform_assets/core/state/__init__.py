@@ -19,16 +19,16 @@ def open_state(project: Project) -> StateStore:
 
 
 def has_state(project: Project) -> bool:
-    """False if there is surely no fact to read, so that a reader need not create the store."""
+    """False if there is certainly nothing to read, so that a reader need not create the store."""
     return project.variables.is_set(VARIABLE) or project.state.exists() or project.state_note.exists()
 
 
 def state_needs_setup(project: Project) -> bool:
     """Whether opening the state would set up the store in PostgreSQL, or move `state.db` into it."""
-    return project.variables.is_set(VARIABLE) and not _joining().has_joined(project)
+    return project.variables.is_set(VARIABLE) and not _registration().has_joined(project)
 
 
-def _joining() -> ModuleType:
+def _registration() -> ModuleType:
     try:
         from platform_assets.core.state import registration
     except ImportError:
@@ -39,12 +39,12 @@ def _joining() -> ModuleType:
 def shared_state(project: Project) -> "SharedState | None":
     """The store in PostgreSQL, for a project that has one."""
     if not project.variables.is_set(VARIABLE):
-        # One command without the variable would otherwise take no turns with the other machines.
+        # Otherwise, one command run without the variable would ignore the other machines' locks.
         if project.state_note.exists():
             raise ConfigError(
                 f"This project's state is in PostgreSQL. Set {VARIABLE} or, if no other machine works on the project "
                 f"any more, delete {project.state_note}."
             )
         return None
-    joined: SharedState = _joining().join(project)
+    joined: SharedState = _registration().join(project)
     return joined

@@ -20,14 +20,15 @@ class EmbeddedState:
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._path, self._threads = path, threading.Lock()
-        with self._alone():
+        with self._exclusive():
             self._connection = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
         self.close = weakref.finalize(self, self._connection.close)
         self._run("pragma synchronous = full")
-        stamp = self._run("select 1 from sqlite_master where name = 'facts'") and self.read("format")
-        if stamp and (found := stamp["state"]["version"]) > FORMAT:
-            raise NewerFormat(path, found, FORMAT)
-        if not stamp or self._run("pragma journal_mode") != [("wal",)]:
+        has_table = self._run("select 1 from sqlite_master where name = 'facts'")
+        stored_format = self.read("format") if has_table else {}
+        if stored_format and stored_format["state"]["version"] > FORMAT:
+            raise NewerFormat(path, stored_format["state"]["version"], FORMAT)
+        if not stored_format or self._run("pragma journal_mode") != [("wal",)]:
             self._set_up()
 
     def _set_up(self) -> None:
@@ -38,22 +39,20 @@ class EmbeddedState:
             self._run(query("state/stamp_format"), json.dumps({"version": FORMAT}))
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _exclusive(self) -> Iterator[None]:
         try:
             with self._threads:
                 yield
         except sqlite3.Error as error:
-            # It may hold the only note of a load that was cut short, so a full disk is no reason to delete it.
-            of_the_disk = isinstance(error, sqlite3.OperationalError)
-            advice = (
-                "Check whether its disk is full, and who may write there"
-                if of_the_disk
-                else "If it is damaged, delete it"
-            )
+            # It may hold the only intent record of an interrupted load, so a full disk is no reason to delete it.
+            if isinstance(error, sqlite3.OperationalError):
+                advice = "Check whether its disk is full, and who may write there"
+            else:
+                advice = "If it is damaged, delete it"
             raise CouldNotRun(f"{self._path} cannot be used: {error}. {advice}.") from None
 
     def _run(self, sql: str, *parameters: str) -> list[Any]:
-        with self._alone():
+        with self._exclusive():
             return self._connection.execute(sql, parameters).fetchall()
 
     def read(self, topic: str) -> dict[str, Any]:
@@ -67,5 +66,5 @@ class EmbeddedState:
             self._run("replace into facts (topic, key, value) values (?, ?, ?)", topic, key, json.dumps(value))
 
     def rows(self) -> list[tuple[str, str, str]]:
-        """Every fact as it is stored."""
+        """Returns every topic, key and value as it is stored."""
         return self._run("select topic, key, value from facts")

@@ -1,4 +1,4 @@
-"""Keeps a process that has lost a shared turn from writing as if it still held it."""
+"""Fencing: stops a process that has lost a distributed lock from writing as if it still held it."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -6,17 +6,17 @@ from contextlib import contextmanager
 
 from platform_assets.core.errors import Unavailable
 
-# For the whole process, since the holder of a turn may hand its writes to other threads.
+# This is process-wide, since the holder of a lock may hand its writes to other threads.
 _held: dict[Callable[[], bool], str] = {}
 _lock = threading.Lock()
 
 
 class LockLost(Unavailable):
-    """Not to be tried again within the turn: someone else may have it by now."""
+    """The work must not be retried without taking the lock again, since another run may hold it by now."""
 
     def __init__(self, name: str) -> None:
         super().__init__(
-            f"The connection to the state store broke while this run had the turn for {name}, "
+            f"The connection to the state store broke while this run held the lock for {name}, "
             "so it stopped writing. Run it again."
         )
 
@@ -33,7 +33,7 @@ def holding(name: str, is_held: Callable[[], bool]) -> Iterator[None]:
 
 
 def confirm_locks() -> None:
-    """Comes just before a write to anything shared. It costs nothing in a project whose state is embedded."""
+    """Call this just before a write to anything shared. It costs nothing in a project whose state is embedded."""
     with _lock:
         for is_held, name in _held.items():
             if not is_held():

@@ -17,7 +17,7 @@ Connection = psycopg.Connection[Any]
 _DEFAULTS = {
     "application_name": "platform-assets",
     "connect_timeout": 15,
-    # We give up on a silent server after 30 s, well before it gives up on us and frees our turns: see session.sql.
+    # We give up on a silent server after 30 s, well before it gives up on us and frees our locks: see session.sql.
     "keepalives_idle": 15,
     "keepalives_interval": 5,
     "keepalives_count": 3,
@@ -43,13 +43,13 @@ class Server:
         self._options: dict[str, Any] = {**_DEFAULTS, **given, "client_encoding": "utf8"}
 
     def connect(self) -> Connection:
-        with self.plain_errors():
+        with self.translate_errors():
             connection = psycopg.connect(**self._options, autocommit=True)
             connection.execute(query("state/session"))
             return connection
 
     @contextmanager
-    def plain_errors(self) -> Iterator[None]:
+    def translate_errors(self) -> Iterator[None]:
         try:
             yield
         except psycopg.Error as error:

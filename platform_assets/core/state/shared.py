@@ -1,4 +1,4 @@
-"""The state store in PostgreSQL. A turn is an advisory lock there, which ends with its connection."""
+"""The state store in PostgreSQL. A distributed lock is an advisory lock there, which ends with its connection."""
 
 import hashlib
 import json
@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple
 
 import psycopg
 
@@ -17,25 +17,32 @@ from platform_assets.core.state.server import Connection, Server
 
 TABLE = "platform_assets_state"
 
-# The store, name and connection of the turn that this thread took last.
-_turn: ContextVar[tuple[str, str, Connection] | None] = ContextVar("turn", default=None)
+
+class _HeldLock(NamedTuple):
+    store_id: str
+    name: str
+    connection: Connection
+
+
+# The lock that this thread took last.
+_latest_lock: ContextVar[_HeldLock | None] = ContextVar("latest_lock", default=None)
 
 
 class SharedState:
     def __init__(self, server: Server, connection: Connection, store_id: str) -> None:
         self._server, self._id, self._threads = server, store_id, threading.Lock()
-        self._keep(connection)
+        self._use_connection(connection)
 
-    def _keep(self, connection: Connection) -> None:
+    def _use_connection(self, connection: Connection) -> None:
         self._connection = connection
         weakref.finalize(self, connection.close)
 
     def _run(self, sql: str, *parameters: object) -> psycopg.Cursor[Any]:
-        """Only for statements that can be repeated: a kept connection may have broken while it was idle."""
-        with self._threads, self._server.plain_errors():
+        """Only for statements that can be repeated, since it retries if the connection broke while it was idle."""
+        with self._threads, self._server.translate_errors():
             with suppress(psycopg.OperationalError):
                 return self._connection.execute(sql, parameters)
-            self._keep(self._server.connect())
+            self._use_connection(self._server.connect())
             return self._connection.execute(sql, parameters)
 
     def read(self, topic: str) -> dict[str, Any]:
@@ -47,23 +54,24 @@ class SharedState:
         if value is not None:
             sql, parameters = query("state/set_shared_fact"), [topic, key, json.dumps(value)]
         fence.confirm_locks()
-        if not (turn := _turn.get()) or turn[0] != self._id:
+        held = _latest_lock.get()
+        if not held or held.store_id != self._id:
             self._run(sql, *parameters)
             return
         # On the lock's own connection, the write cannot outlast the lock.
-        with self._server.plain_errors():
+        with self._server.translate_errors():
             try:
-                turn[2].execute(sql, parameters)
+                held.connection.execute(sql, parameters)
             except psycopg.OperationalError:
-                if turn[2].broken:
-                    raise fence.LockLost(turn[1]) from None
+                if held.connection.broken:
+                    raise fence.LockLost(held.name) from None
                 raise
 
     def _key(self, name: str) -> int:
-        """Locks belong to the database, which can hold a store in each of its schemas."""
+        """The key includes the store's id, because locks are per database and each schema can hold a store."""
         return int.from_bytes(hashlib.sha256(f"{self._id} {name}".encode()).digest()[:8]) >> 1
 
-    def is_taken(self, name: str) -> bool:
+    def is_locked(self, name: str) -> bool:
         return bool(self._run(query("state/lock_holders"), self._key(name)).fetchall())
 
     @contextmanager
@@ -76,15 +84,15 @@ class SharedState:
             return False
 
         with closing(self._server.connect()) as connection:
-            with self._server.plain_errors():
+            with self._server.translate_errors():
                 if connection.execute("select pg_try_advisory_lock(%s)", [key]).fetchone() != (True,):
                     before_waiting()
                     connection.execute("select pg_advisory_lock(%s)", [key])
-            earlier = _turn.set((self._id, name, connection))
+            earlier = _latest_lock.set(_HeldLock(self._id, name, connection))
             try:
                 with fence.holding(name, is_held):
                     yield
             finally:
-                _turn.reset(earlier)
-                with suppress(psycopg.Error):  # Closing frees it too, but only a moment later.
+                _latest_lock.reset(earlier)
+                with suppress(psycopg.Error):  # Closing the connection frees the lock too, but not at once.
                     connection.execute("select pg_advisory_unlock_all()")

@@ -1,4 +1,4 @@
-"""What the rest of the product asks of a state store."""
+"""The protocol that both state stores implement."""
 
 from typing import Any, Protocol
 
@@ -12,4 +12,4 @@ class StateStore(Protocol):
     def read(self, topic: str) -> dict[str, Any]: ...
 
     def write(self, topic: str, key: str, value: dict[str, Any] | None) -> None:
-        """Sets one fact, and returns once a power cut would not lose it. None forgets it."""
+        """Sets one value, and returns once it is durable. None deletes the key."""

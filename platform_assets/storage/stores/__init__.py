@@ -1,1 +1,1 @@
-"""A folder of files, on disk or in an object store."""
+"""One module for each kind of file store. `folder` defines the protocol, and `bucket` is shared by the clouds."""

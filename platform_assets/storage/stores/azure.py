@@ -12,9 +12,9 @@ from azure.storage.blob import BlobProperties, BlobServiceClient
 from platform_assets.core import identity
 from platform_assets.core.config.deployment import Deployment
 from platform_assets.core.errors import ConfigError
-from platform_assets.storage.stores.bucket import PART_BYTES, TIMEOUT_SECONDS, BucketFolder, Listed
+from platform_assets.storage.stores.bucket import PART_BYTES, TIMEOUT_SECONDS, BucketFolder, ListedObject
 
-# The client's own first pause before a retry is 15 s, which is too long for a sensor.
+# The client's default first backoff is 15 s, which is too long for a sensor.
 _OPTIONS: dict[str, Any] = {"retry_total": 1, "initial_backoff": 1, "connection_timeout": TIMEOUT_SECONDS}
 _OPTIONS["max_single_put_size"] = PART_BYTES
 _HOSTS = (".blob.core.windows.net", ".blob.core.usgovcloudapi.net", ".blob.core.chinacloudapi.cn")
@@ -39,8 +39,9 @@ class AzureFolder(BucketFolder):
         self._container = service.get_container_client(container)
         super().__init__(location, prefix)
 
-    def _list(self, prefix: str, deep: bool = False) -> Iterator[Listed]:
-        for each in (self._container.list_blobs if deep else self._container.walk_blobs)(prefix or None):
+    def _list(self, prefix: str, deep: bool = False) -> Iterator[ListedObject]:
+        list_blobs = self._container.list_blobs if deep else self._container.walk_blobs
+        for each in list_blobs(prefix or None):
             if isinstance(each, BlobProperties):
                 yield each.name, each.last_modified, each.size, each.etag
 
@@ -55,7 +56,7 @@ class AzureFolder(BucketFolder):
     def _delete(self, key: str, version: str) -> None:
         self._container.delete_blob(key, delete_snapshots="include", etag=version, **_SAME_VERSION)
 
-    def _read_error(self, error: Exception) -> tuple[int | None, str] | None:
+    def _classify_error(self, error: Exception) -> tuple[int | None, str] | None:
         if not isinstance(error, exceptions.AzureError):
             return None
         status, code = getattr(error, "status_code", None), getattr(error, "error_code", None)

@@ -1,4 +1,4 @@
-"""What the object stores have in common. Each supplies four calls, and reads its own errors."""
+"""The base of the object stores. Each one implements list, download, upload and delete, and classifies its errors."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -12,13 +12,14 @@ from platform_assets.core.errors import CouldNotRun, Dropped
 from platform_assets.storage.stores.folder import Changed, StoredFile
 
 TIMEOUT_SECONDS = 15
-# A request's whole body must be sent within the timeout to connect. Azure's client would send 64 MB, and Google's 100.
+# Uploads go in small parts, because a request's whole body must be sent within the connect timeout. By default, Azure's
+# client sends 64 MB at a time, and Google's 100 MB.
 PART_BYTES = 4 * 2**20
 
 _GONE_OR_REPLACED = (HTTPStatus.NOT_FOUND, HTTPStatus.PRECONDITION_FAILED)
-_TRY_LATER = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+_RETRYABLE_STATUSES = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
-Listed = tuple[str, datetime, int, str]  # An object's key, time, size and version.
+ListedObject = tuple[str, datetime, int, str]  # An object's key, time, size and version.
 
 
 class BucketFolder(ABC):
@@ -28,52 +29,56 @@ class BucketFolder(ABC):
         self.location, self._prefix = location.rstrip("/"), f"{prefix.rstrip('/')}/".removeprefix("/")
 
     @abstractmethod
-    def _list(self, prefix: str, deep: bool = False) -> Iterator[Listed]:
-        """Every page of the keys that start so. Those in subfolders come only with `deep`."""
+    def _list(self, prefix: str, deep: bool = False) -> Iterator[ListedObject]:
+        """Lists every key with this prefix, across all pages. Keys in subfolders are included only with `deep`."""
 
     @abstractmethod
     def _download(self, key: str, version: str, path: Path) -> None:
-        """The bytes as they are stored, and of that version alone."""
+        """Downloads exactly this version of the object, without decompressing it."""
 
     @abstractmethod
     def _upload(self, path: Path, key: str) -> None:
-        """With a checksum that the store verifies."""
+        """Uploads the file with a checksum that the store verifies."""
 
     @abstractmethod
     def _delete(self, key: str, version: str) -> None: ...
 
     @abstractmethod
-    def _read_error(self, error: Exception) -> tuple[int | None, str] | None:
-        """The HTTP status, if an answer came, and a short cause. None if the error is not the client's.
+    def _classify_error(self, error: Exception) -> tuple[int | None, str] | None:
+        """Returns the HTTP status, if there was a response, and a short cause.
 
-        The cause is a code and never the error's text, which can hold a signed URL.
+        Returns None if the error does not come from the store's client. The cause is a code and never the error's text,
+        which can hold a signed URL.
         """
 
     def files(self) -> list[StoredFile]:
-        with self._plain_errors("list"):
+        with self._translate_errors("list"):
             return [file for file in map(self._stored, self._list(self._prefix)) if file.name]
 
     def walk(self, prefix: str) -> list[StoredFile]:
-        with self._plain_errors("list"):
+        with self._translate_errors("list"):
             return list(map(self._stored, self._list(self._prefix + prefix, deep=True)))
 
     def stat(self, name: str) -> StoredFile | None:
-        # By a listing too: some stores round the time differently when asked about one object.
-        with self._plain_errors("list"):
+        # This uses a listing, as `files` does, because some stores round the time differently for a single object.
+        with self._translate_errors("list"):
             return next((f for f in map(self._stored, self._list(self._prefix + name)) if f.name == name), None)
 
-    def fetch(self, file: StoredFile, spare: Path) -> Path:
-        spare.parent.mkdir(parents=True, exist_ok=True)
-        with self._plain_errors("read"):
-            self._download(self._prefix + file.name, file.version, spare)
-        if spare.stat().st_size != file.size:
-            raise Dropped(f"{self.location} gave {spare.stat().st_size:,} of the {file.size:,} bytes of {file.name}.")
-        return spare
+    def fetch(self, file: StoredFile, download_to: Path) -> Path:
+        download_to.parent.mkdir(parents=True, exist_ok=True)
+        with self._translate_errors("read"):
+            self._download(self._prefix + file.name, file.version, download_to)
+        if download_to.stat().st_size != file.size:
+            raise Dropped(
+                f"{self.location} gave {download_to.stat().st_size:,} of the {file.size:,} bytes of {file.name}."
+            )
+        return download_to
 
     def put(self, path: Path, name: str) -> StoredFile:
-        with self._plain_errors("write"):
+        with self._translate_errors("write"):
             self._upload(path, self._prefix + name)
-        if not (copy := self.stat(name)) or copy.size != path.stat().st_size:
+        copy = self.stat(name)
+        if not copy or copy.size != path.stat().st_size:
             raise Dropped(f"{self.location} took {name}, and does not show it whole.")
         return copy
 
@@ -81,28 +86,29 @@ class BucketFolder(ABC):
         if self.stat(file.name) != file:  # Not every store honours the version in a delete.
             return
         try:
-            with self._plain_errors("delete"):
+            with self._translate_errors("delete"):
                 self._delete(self._prefix + file.name, file.version)
         except Changed:
             return
 
-    def _stored(self, listed: Listed) -> StoredFile:
+    def _stored(self, listed: ListedObject) -> StoredFile:
         key, modified, size, version = listed
         return StoredFile(round(modified.timestamp() * 10**6) * 1000, key.removeprefix(self._prefix), size, version)
 
     @contextmanager
-    def _plain_errors(self, doing: Literal["list", "read", "write", "delete"]) -> Iterator[None]:
+    def _translate_errors(self, action: Literal["list", "read", "write", "delete"]) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            if not (read := self._read_error(error)):
+            classified = self._classify_error(error)
+            if not classified:
                 raise
-            status, cause = read
-            if doing in ("read", "delete") and status in _GONE_OR_REPLACED:
+            status, cause = classified
+            if action in ("read", "delete") and status in _GONE_OR_REPLACED:
                 raise Changed from None
-            if status is None or status in _TRY_LATER or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+            if status is None or status in _RETRYABLE_STATUSES or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
                 raise Dropped(f"The store of {self.location} is busy or not answering ({cause}).") from None
             advice = (
-                "its name" if status == HTTPStatus.NOT_FOUND else f"the right to {doing} there, and {self.credentials}"
+                "its name" if status == HTTPStatus.NOT_FOUND else f"the right to {action} there, and {self.credentials}"
             )
             raise CouldNotRun(f"{self.location} was refused ({cause}). Check {advice}.") from None

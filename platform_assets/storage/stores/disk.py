@@ -1,10 +1,10 @@
 """A folder on a local disk or a mounted share."""
 
 import shutil
-import stat
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from stat import S_ISREG
 
 from platform_assets.core.errors import Unavailable
 from platform_assets.storage.atomic import replacing
@@ -14,7 +14,7 @@ from platform_assets.storage.stores.folder import StoredFile
 @dataclass(frozen=True)
 class DiskFolder:
     path: Path
-    optional: bool = False  # If it is not there, it counts as empty.
+    optional: bool = False  # An optional folder that does not exist counts as empty.
 
     @property
     def location(self) -> str:
@@ -29,16 +29,17 @@ class DiskFolder:
 
     def stat(self, name: str) -> StoredFile | None:
         with suppress(FileNotFoundError, NotADirectoryError):
-            if stat.S_ISREG((status := (self.path / name).stat()).st_mode):
+            status = (self.path / name).stat()
+            if S_ISREG(status.st_mode):
                 return StoredFile(status.st_mtime_ns, name, status.st_size)
         return None
 
-    def fetch(self, file: StoredFile, spare: Path) -> Path:
+    def fetch(self, file: StoredFile, download_to: Path) -> Path:
         return self.path / file.name
 
     def put(self, path: Path, name: str) -> None:
-        with replacing(self.path / name) as draft:
-            shutil.copyfile(path, draft)
+        with replacing(self.path / name) as temp_file:
+            shutil.copyfile(path, temp_file)
 
     def delete(self, file: StoredFile) -> None:
         if self.stat(file.name) == file:

@@ -1,4 +1,4 @@
-"""What the loader asks of a place that holds files."""
+"""The protocol that every file store implements."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,13 +8,15 @@ from platform_assets.core.errors import CouldNotRun
 
 
 class Changed(CouldNotRun):
+    """A file was replaced or deleted between listing it and reading it."""
+
     def __init__(self) -> None:
         super().__init__("It changed while it was read, so it is still being written. Load it once it is whole.")
 
 
 @dataclass(frozen=True, order=True)
 class StoredFile:
-    """Sorts by modification time, then name."""
+    """A file's metadata. Instances sort by modification time, then by name."""
 
     modified_ns: int
     name: str
@@ -23,26 +25,29 @@ class StoredFile:
 
     @property
     def etag(self) -> str:
-        return f"{self.size}-{self.modified_ns}{self.version and '-'}{self.version}"
+        """Changes whenever the file does. Sensor cursors and the lake's cache store it, so its format is fixed."""
+        etag = f"{self.size}-{self.modified_ns}"
+        return f"{etag}-{self.version}" if self.version else etag
 
 
 class Folder(Protocol):
-    """A name may lead through subfolders, with `/`."""
+    """A folder of files. A file's name may include subfolders, separated by `/`."""
 
     @property
     def location(self) -> str:
         """A path or URL, with no secret in it and no `/` at its end."""
 
     def files(self) -> list[StoredFile]:
-        """All that lie directly in it."""
+        """Lists the files directly in the folder, without those in subfolders."""
 
-    def stat(self, name: str) -> StoredFile | None: ...
+    def stat(self, name: str) -> StoredFile | None:
+        """Returns the file's metadata, or None if it does not exist."""
 
-    def fetch(self, file: StoredFile, spare: Path) -> Path:
-        """A path from which to read it. If that takes a copy, the copy is `spare`."""
+    def fetch(self, file: StoredFile, download_to: Path) -> Path:
+        """Returns a local path from which to read the file. A remote file is downloaded to `download_to`."""
 
     def put(self, path: Path, name: str) -> object:
-        """Returns only once a whole copy is there."""
+        """Copies a local file into the folder, and returns only once the copy is complete."""
 
     def delete(self, file: StoredFile) -> None:
-        """Leaves a newer file of that name alone."""
+        """Deletes this version of the file. A newer file of the same name is left alone."""

@@ -13,11 +13,11 @@ from google.cloud.storage import Client
 from google.cloud.storage.exceptions import DataCorruption
 from google.cloud.storage.retry import DEFAULT_RETRY
 
-from platform_assets.storage.stores.bucket import PART_BYTES, TIMEOUT_SECONDS, BucketFolder, Listed
+from platform_assets.storage.stores.bucket import PART_BYTES, TIMEOUT_SECONDS, BucketFolder, ListedObject
 
-# The client's own patience is two minutes, which is too long for a sensor.
-_PATIENCE = {"retry": DEFAULT_RETRY.with_timeout(2), "timeout": (TIMEOUT_SECONDS, 60)}
-_NO_ANSWER = (
+# By default the client retries for two minutes, which is too long for a sensor.
+_REQUEST_OPTIONS = {"retry": DEFAULT_RETRY.with_timeout(2), "timeout": (TIMEOUT_SECONDS, 60)}
+_CONNECTION_ERRORS = (
     exceptions.RetryError,
     requests.RequestException,
     urllib3.exceptions.HTTPError,
@@ -36,24 +36,24 @@ class GCSFolder(BucketFolder):
         self._bucket = client.bucket(bucket)
         super().__init__(location, prefix)
 
-    def _list(self, prefix: str, deep: bool = False) -> Iterator[Listed]:
-        for each in self._bucket.list_blobs(prefix=prefix, delimiter=None if deep else "/", **_PATIENCE):
+    def _list(self, prefix: str, deep: bool = False) -> Iterator[ListedObject]:
+        for each in self._bucket.list_blobs(prefix=prefix, delimiter=None if deep else "/", **_REQUEST_OPTIONS):
             yield each.name, each.updated, each.size, str(each.generation)
 
     def _download(self, key: str, version: str, path: Path) -> None:
         blob = self._bucket.blob(key)
-        blob.download_to_filename(str(path), raw_download=True, if_generation_match=int(version), **_PATIENCE)
+        blob.download_to_filename(str(path), raw_download=True, if_generation_match=int(version), **_REQUEST_OPTIONS)
 
     def _upload(self, path: Path, key: str) -> None:
-        self._bucket.blob(key, chunk_size=PART_BYTES).upload_from_filename(str(path), **_PATIENCE)
+        self._bucket.blob(key, chunk_size=PART_BYTES).upload_from_filename(str(path), **_REQUEST_OPTIONS)
 
     def _delete(self, key: str, version: str) -> None:
-        self._bucket.blob(key).delete(if_generation_match=int(version), **_PATIENCE)
+        self._bucket.blob(key).delete(if_generation_match=int(version), **_REQUEST_OPTIONS)
 
-    def _read_error(self, error: Exception) -> tuple[int | None, str] | None:
+    def _classify_error(self, error: Exception) -> tuple[int | None, str] | None:
         if isinstance(error, exceptions.GoogleAPICallError):
             return error.code, type(error).__name__
-        if isinstance(error, _NO_ANSWER):
+        if isinstance(error, _CONNECTION_ERRORS):
             return None, type(error).__name__
         if isinstance(error, GoogleAuthError):
             return HTTPStatus.UNAUTHORIZED, type(error).__name__

@@ -10,9 +10,9 @@ import urllib3
 from boto3.exceptions import S3UploadFailedError
 from botocore import exceptions
 
-from platform_assets.storage.stores.bucket import BucketFolder, Listed
+from platform_assets.storage.stores.bucket import BucketFolder, ListedObject
 
-_NO_ANSWER = (
+_CONNECTION_ERRORS = (
     exceptions.ConnectionError,
     exceptions.HTTPClientError,
     exceptions.IncompleteReadError,
@@ -20,7 +20,7 @@ _NO_ANSWER = (
     urllib3.exceptions.HTTPError,
 )
 # S3 gives these a status of 400 or 409, though the same request can work the next time.
-_TRY_AGAIN = ("RequestTimeout", "BadDigest", "ConditionalRequestConflict", "OperationAborted")
+_RETRYABLE_CODES = ("RequestTimeout", "BadDigest", "ConditionalRequestConflict", "OperationAborted")
 
 
 class S3Folder(BucketFolder):
@@ -31,7 +31,7 @@ class S3Folder(BucketFolder):
         self._bucket, _, prefix = location.partition("://")[2].partition("/")
         super().__init__(location, prefix)
 
-    def _list(self, prefix: str, deep: bool = False) -> Iterator[Listed]:
+    def _list(self, prefix: str, deep: bool = False) -> Iterator[ListedObject]:
         pages = self._client.get_paginator("list_objects_v2").paginate(
             Bucket=self._bucket, Prefix=prefix, **({} if deep else {"Delimiter": "/"})
         )
@@ -40,9 +40,9 @@ class S3Folder(BucketFolder):
                 yield each["Key"], each["LastModified"], each["Size"], each["ETag"]
 
     def _download(self, key: str, version: str, path: Path) -> None:
-        answer = self._client.get_object(Bucket=self._bucket, Key=key, IfMatch=version)
+        response = self._client.get_object(Bucket=self._bucket, Key=key, IfMatch=version)
         with path.open("wb") as file:
-            shutil.copyfileobj(answer["Body"], file, 2**20)
+            shutil.copyfileobj(response["Body"], file, 2**20)
 
     def _upload(self, path: Path, key: str) -> None:
         self._client.upload_file(str(path), self._bucket, key)
@@ -55,13 +55,15 @@ class S3Folder(BucketFolder):
                 raise
             self._client.delete_object(Bucket=self._bucket, Key=key)
 
-    def _read_error(self, error: Exception) -> tuple[int | None, str] | None:
+    def _classify_error(self, error: Exception) -> tuple[int | None, str] | None:
         if isinstance(error, S3UploadFailedError) and isinstance(error.__context__, exceptions.ClientError):
             error = error.__context__
         if isinstance(error, exceptions.ClientError):
             code = error.response["Error"].get("Code", "no code")
-            return None if code in _TRY_AGAIN else error.response["ResponseMetadata"]["HTTPStatusCode"], code
-        if isinstance(error, _NO_ANSWER):
+            if code in _RETRYABLE_CODES:
+                return None, code
+            return error.response["ResponseMetadata"]["HTTPStatusCode"], code
+        if isinstance(error, _CONNECTION_ERRORS):
             return None, type(error).__name__
         if isinstance(error, exceptions.BotoCoreError):  # No credentials, or a name that no bucket can have.
             return HTTPStatus.BAD_REQUEST, type(error).__name__

@@ -1,4 +1,4 @@
-// Forms go to the JSON API, and a page that shows a run under way follows it. Text is only ever set as text.
+// Forms go to the JSON API, and a page that shows a run in progress polls it. Text is only ever set as text.
 "use strict";
 
 async function send(form, pressed) {
