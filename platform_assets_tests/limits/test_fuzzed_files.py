@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from platform_assets import CSVSource, JSONSource, TableModel
 from platform_assets.ingestion.inbox.incoming import LocalFile
 from platform_assets.ingestion.inference.source_file import infer
-from platform_assets.ingestion.parsing.convention import Unsettled
-from platform_assets.ingestion.parsing.parser import Speller
+from platform_assets.ingestion.parsing.convention import AmbiguousFormat
+from platform_assets.ingestion.parsing.parser import CellParser
 from platform_assets.ingestion.staging.stage import stage
 from platform_assets.warehouse.schema import Column
 from platform_assets_tests.limits.pieces import made_of
@@ -137,14 +137,14 @@ TYPES = {
 )
 def test_any_cell_gives_its_type_or_our_own_reason(cells, mark, date_format):
     for kind, wanted in TYPES.items():
-        speller = Speller(Column("c", kind), mark, date_format, lambda: cells)
+        parser = CellParser(Column("c", kind), mark, date_format, lambda: cells)
         for cell in cells:
-            with suppress(Unsettled):
-                assert isinstance(value := read(speller, cell), wanted) or value.startswith(("th", "a "))
+            with suppress(AmbiguousFormat):
+                assert isinstance(value := read(parser, cell), wanted) or value.startswith(("th", "a "))
 
 
-def read(speller, cell):
+def read(parser, cell):
     try:
-        return speller(cell)
+        return parser(cell)
     except ValueError as error:
         return str(error)

@@ -13,7 +13,7 @@ from platform_assets.ingestion.sources.fields import ModelField
 class Debezium(ChangeFormat):
     """Each record is an envelope from PostgreSQL or MySQL. The event latest in the database's log wins.
 
-    `types` stands in for the schema of events that have none, such as {"amount": "Decimal(2)", "seen": "Timestamp"}.
+    `types` replaces the schema of events that have none, such as {"amount": "Decimal(2)", "seen": "Timestamp"}.
     `placeholder` is the connector's `unavailable.value.placeholder`.
     `tables` names those that count as one table, after a rename or as shards, such as ["shop.public.orders", ...].
     """
@@ -36,7 +36,7 @@ class Debezium(ChangeFormat):
         return placeholder
 
     def declared_types(self, fields: Sequence[ModelField]) -> dict[str, LogicalType]:
-        """By field. Raises ValueError if the model lacks one."""
+        """Returns the declared types by field. Raises ValueError if the model lacks one of the fields."""
         declared = {}
         for name, type_name in self.types.items():
             field = field_for(name, fields)

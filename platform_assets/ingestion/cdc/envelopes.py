@@ -1,4 +1,4 @@
-"""Tells Debezium's change events from its other messages, and refuses those that no table can follow."""
+"""Separates Debezium's change events from its other messages, and rejects events that cannot be applied to a table."""
 
 import re
 from collections import Counter
@@ -50,7 +50,7 @@ def is_envelope(message: Any) -> bool:
 
 
 def has_envelope_keys(keys: Collection[str]) -> bool:
-    """For the keys of a file's records, with a nested one named `parent.child`."""
+    """Whether these record keys are those of envelopes. A nested key is named `parent.child`."""
     return any(f"{parent}op" in keys and f"{parent}source.connector" in keys for parent in ("", "payload."))
 
 

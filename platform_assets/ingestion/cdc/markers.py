@@ -11,7 +11,7 @@ from platform_assets.core import limits
 
 # A flag or a time that holds anything else counts as set, so that a word we do not know never hides a delete.
 _UNSET = ["", "false", "f", "no", "n", "off", "0", "0.0", "null", "none", "nan", "nat", "n/a", "na", "\\n"]
-# In a row whose cells may have shifted, another column's value can stand under the marker.
+# In a row whose cells may have shifted, another column's value can land in the marker's column.
 _PLAINLY_SET = r"^(true|[0-9]{4}-[0-9]{2}-[0-9]{2}.*)$"
 _SET_IN_AIRBYTE_JSON = r'"_ab_cdc_deleted_at"\s*:\s*"[^"]'
 
@@ -32,7 +32,7 @@ _BY_NAME = {
     "__op": Marker("Debezium", "d"),
     "_airbyte_data": AIRBYTE_JSON,
 }
-# And these even after an export has respaced them, as in "Fivetran Deleted".
+# These count even after an export has changed their spacing, as in "Fivetran Deleted".
 _BY_LETTERS = {
     "abcdcdeletedat": Marker("Airbyte"),
     "fivetrandeleted": Marker("Fivetran"),
@@ -97,7 +97,7 @@ def marked_rows(
 
 
 def marked_records(markers: Sequence[Mapping[str, str | None]], lines: pl.Series) -> pl.DataFrame | None:
-    """The same for JSON, from the text of the markers that each record has."""
+    """Does what `marked_rows` does for JSON, from the text of the markers that each record has."""
     columns = dict.fromkeys(column for record in markers for column in record)
     cells = {column: pl.Series([record.get(column) for record in markers], dtype=pl.String) for column in columns}
     return marked_rows(cells, lines)

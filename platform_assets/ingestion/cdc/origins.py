@@ -1,4 +1,7 @@
-"""The table and the log that events come from. A source follows one of each, since keys and positions compare only there."""
+"""The table and the log that events come from.
+
+A source follows one of each, since keys and positions can be compared only within them.
+"""
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -14,7 +17,7 @@ class Origin(NamedTuple):
 
 
 def origin_of(source: Mapping[str, Any]) -> Origin:
-    """From an envelope's `source` block."""
+    """Reads the origin from an envelope's `source` block."""
     table = ".".join(str(source[part]) for part in ("db", "schema", "table") if source.get(part))
     return Origin(table, str(source.get("connector")), binlog_name(source))
 

@@ -51,12 +51,12 @@ class DebeziumReader:
         events: list[_Event] = []
         former_keys: list[_Event] = []
         size = key_changes = 0
-        for line, message, problem, length in self._file.records():
-            if problem and not isinstance(message, dict):
-                events.append(_Event(line, message, Row(None, problem=problem)))
+        for line, message, error, length in self._file.records():
+            if error and not isinstance(message, dict):
+                events.append(_Event(line, message, Row(None, error=error)))
             elif envelope := parser.parse(message, line):
                 row, former_key = decoder.rows(envelope, line)
-                row.problem = problem or row.problem
+                row.error = error or row.error
                 events.append(_Event(line, payload_of(message), row))
                 if former_key:
                     former_keys.append(_Event(line, payload_of(message), former_key))
@@ -80,7 +80,8 @@ class DebeziumReader:
     def _check_columns(self, decoder: RowDecoder) -> None:
         if decoder.has_seen_a_row:
             absent = [field for field in self._fields if field.name not in decoder.columns]
-            if missing := [field for field in absent if field.required]:
+            missing = [field for field in absent if field.required]
+            if missing:
                 raise missing_columns(missing, [*decoder.columns.values(), *decoder.surplus], None)
             refuse_misspelling(absent, list(decoder.surplus), None)
         decoder.schemaless.refuse_undecided()
@@ -90,7 +91,8 @@ class DebeziumReader:
     ) -> Iterator[Batch]:
         if events:
             yield replace(self._batch(events, decoder, {}), origins=frozenset(parser.origins))
-        # A batch has one row for each line, and so has the DLQ. So these come apart, and cannot be bad rows.
+        # A batch has one row for each line, and so has the DLQ. So the deletes of former keys get a batch
+        # of their own, and an invalid one rejects the file.
         if former_keys:
             errors = {event.line: FileError(_BAD_FORMER_KEY, event.line) for event in former_keys}
             yield self._batch(former_keys, decoder, errors)
@@ -112,7 +114,7 @@ class DebeziumReader:
             lines,
             {field.name: decoder.columns.get(field.name, field.headers[0]) for field in self._fields},
             lambda at: record_cells(events[at].payload),
-            damage={at: row.problem for at, row in enumerate(rows) if row.problem},
+            damage={at: row.error for at, row in enumerate(rows) if row.error},
             typed=pl.DataFrame(typed),
             suspect=suspect,
             marked=marked_records([row.markers for row in rows], lines),
@@ -121,8 +123,10 @@ class DebeziumReader:
 
 def envelopes_in(path: Path, array_path: str) -> Iterator[Envelope]:
     parser = EnvelopeParser()
-    for line, message, problem, _ in JSONFile(path, array_path, _is_message).records():
-        if not problem and (envelope := parser.parse(message, line)):
+    for line, message, error, _ in JSONFile(path, array_path, _is_message).records():
+        if error:
+            continue
+        if envelope := parser.parse(message, line):
             yield envelope
 
 

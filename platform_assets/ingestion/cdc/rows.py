@@ -36,7 +36,7 @@ class Row:
     values: dict[str, Any] = field(default_factory=dict)  # Decoded, by field.
     unchanged: list[str] = field(default_factory=list)
     markers: dict[str, str | None] = field(default_factory=dict)
-    problem: RowError | None = None
+    error: RowError | None = None
 
 
 class RowDecoder:
@@ -57,7 +57,7 @@ class RowDecoder:
             return self._delete(envelope, line), None
         row = Row(envelope.position)
         if not envelope.after:
-            row.problem = RowError(None, None, "no_row", _NO_ROW)
+            row.error = RowError(None, None, "no_row", _NO_ROW)
             return row, None
         self.has_seen_a_row = True
         for column, value in envelope.after.items():
@@ -74,7 +74,7 @@ class RowDecoder:
         lost = [name for name in row.unchanged if is_new or name in self._grain]
         if lost:
             row.unchanged = []
-            row.problem = row.problem or RowError(self.columns[lost[0]], None, "unavailable_value", _UNAVAILABLE)
+            row.error = row.error or RowError(self.columns[lost[0]], None, "unavailable_value", _UNAVAILABLE)
         return row, former
 
     def _delete(self, envelope: Envelope, line: int) -> Row:
@@ -87,14 +87,14 @@ class RowDecoder:
         absent = [name for name in self._grain if row.values.get(name) is None]
         if absent:
             row.unchanged = []
-            row.problem = row.problem or RowError(self._fields[absent[0]].headers[0], None, "no_key", _NO_KEY)
+            row.error = row.error or RowError(self._fields[absent[0]].headers[0], None, "no_key", _NO_KEY)
         return row
 
     def _former_key(self, envelope: Envelope, row: Row, line: int) -> Row | None:
         if not envelope.before:
             return None
         former = self._delete(envelope, line)
-        if former.problem or all(former.values[name] == row.values.get(name) for name in self._grain):
+        if former.error or all(former.values[name] == row.values.get(name) for name in self._grain):
             return None
         former.position = position_text(envelope.offset, Step.FORMER_KEY)
         return former
@@ -102,7 +102,7 @@ class RowDecoder:
     def _decode_into(self, row: Row, name: str, column: str, value: Any, envelope: Envelope, line: int) -> None:
         self.columns.setdefault(name, column)
         if name in row.values:
-            row.problem = two_keys(column, name)
+            row.error = two_keys(column, name)
         row.values[name] = None
         if self._is_unchanged(value, envelope):
             value = envelope.before.get(column)
@@ -120,12 +120,12 @@ class RowDecoder:
         try:
             value = decode(value, logical, model_field.column.kind)
         except ValueError as error:
-            row.problem = row.problem or RowError(column, cell_text(value), "not_decoded", str(error))
+            row.error = row.error or RowError(column, cell_text(value), "not_decoded", str(error))
         if self._is_unchanged(value, envelope):  # In an array of decimals, it shows only now.
             row.unchanged.append(name)
             return
         if isinstance(value, dict | list) and model_field.column.kind != "json":
-            row.problem = row.problem or nested_value(column, value)
+            row.error = row.error or nested_value(column, value)
         row.values[name] = value
 
     def _is_unchanged(self, value: Any, envelope: Envelope) -> bool:

@@ -17,7 +17,7 @@ _VARIABLE_SCALE = LogicalType("VariableScaleDecimal")
 
 
 class SchemalessTypes:
-    """For one file, since a column's other values can show that it is not in base64."""
+    """Infers the types of one file. It keeps state, since a column's other values can show that it is not base64."""
 
     def __init__(self) -> None:
         self._plain_numbers: set[str] = set()
@@ -44,7 +44,7 @@ class SchemalessTypes:
         return _PLAIN
 
     def refuse_undecided(self) -> None:
-        """Call at the end of the file."""
+        """Rejects a column that could still be base64. Call this at the end of the file."""
         for name, error in self._maybe_base64.items():
             if name not in self._plain_numbers:
                 raise error

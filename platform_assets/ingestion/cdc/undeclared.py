@@ -1,4 +1,4 @@
-"""Rejects a file that says more about its changes than its source reads, so that no deleted row loads as a live one."""
+"""Rejects a file with change markers that its source does not read, so that no deleted row loads as a live one."""
 
 import json
 
@@ -26,7 +26,10 @@ def refuse_undeclared_changes(source: Source, batch: Batch) -> None:
 
 
 def _declared_deletes(source: Source, batch: Batch) -> pl.Series:
-    """Their lines. A tool can set two markers on one row, and declaring either is enough."""
+    """Returns the lines of the declared deletes.
+
+    A tool can set two markers on one row, and declaring either is enough.
+    """
     declared = delete_marker(source)
     if declared is None:
         return batch.lines.clear()
@@ -49,15 +52,15 @@ def _refuse_deletes(source: Source, batch: Batch, marked: pl.DataFrame) -> None:
     shown = "_ab_cdc_deleted_at" if marker is AIRBYTE_JSON else quoted(value)
     cause = f"{shown} is how {'Debezium' if is_envelope else marker.tool} marks a deleted row"
     if isinstance(source.changes, Debezium):
-        way_out = "Add the column to the model, and leave such rows out where the table is read."
-        raise FileError(f"{cause}, but the event is no delete. {way_out}", line, column)
+        advice = "Add the column to the model, and leave such rows out where the table is read."
+        raise FileError(f"{cause}, but the event is no delete. {advice}", line, column)
     if declared:
         cause += f", but {quoted(declared.column)}, which is declared for that, does not mark it"
-    way_out = _way_out(source, marker, column, value.strip(), is_envelope)
-    raise FileError(f"{cause}, so it would load as a live one. {way_out}", line, column)
+    advice = _advice(source, marker, column, value.strip(), is_envelope)
+    raise FileError(f"{cause}, so it would load as a live one. {advice}", line, column)
 
 
-def _way_out(source: Source, marker: Marker, column: str, value: str, is_envelope: bool) -> str:
+def _advice(source: Source, marker: Marker, column: str, value: str, is_envelope: bool) -> str:
     deleted = json.dumps({column: value} if marker.code else column)
     first = "Set"
     if marker is AIRBYTE_JSON:

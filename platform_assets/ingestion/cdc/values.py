@@ -37,7 +37,7 @@ class LogicalType:
 
     @classmethod
     def declared(cls, text: str) -> Self:
-        """From an entry of `Debezium(types=...)`."""
+        """Parses a value of `Debezium(types=...)`."""
         match = _DECLARED.fullmatch(text)
         if match is None:
             names = ", ".join(["Decimal(2) or another scale", "String", "Date", *TIMESTAMPS, *TIMES])

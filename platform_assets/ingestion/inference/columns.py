@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from platform_assets.core.models import TableModel
-from platform_assets.ingestion.inference.proposal import Found
+from platform_assets.ingestion.inference.proposal import InferredColumn
 from platform_assets.ingestion.inference.types import Guess, guess_type
 from platform_assets.ingestion.readers.batch import Batch
 from platform_assets.ingestion.sources.hidden_columns import LINE
@@ -28,7 +28,10 @@ def snake_case(text: str) -> str:
 
 
 def field_names(headers: Iterable[str], wrapper: str = "") -> dict[str, str]:
-    """The header of each field. `wrapper` is a prefix that the names leave out."""
+    """Makes a field name for each header, and returns the headers by field.
+
+    The prefix `wrapper` is left out of names.
+    """
     names: dict[str, str] = {}
     for number, header in enumerate(headers, 1):
         name = snake_case(header.removeprefix(wrapper))[:55] or f"column_{number}"
@@ -40,7 +43,7 @@ def field_names(headers: Iterable[str], wrapper: str = "") -> dict[str, str]:
 
 
 def spool(batches: Iterable[Batch], names: list[str], scratch: Path) -> pl.LazyFrame:
-    """The undamaged rows on disk, so that memory holds one column at a time."""
+    """Writes the undamaged rows to disk, so that memory need hold only one column at a time."""
     schema = {**dict.fromkeys(names, pl.String), **{f"_typed_{name}": pl.Boolean for name in names}, LINE: pl.Int64}
     parts = [pl.LazyFrame(schema=schema)]
     for number, batch in enumerate(batches):
@@ -59,11 +62,13 @@ def holds(rows: pl.LazyFrame, test: pl.Expr) -> bool:
     return bool(rows.select(test).collect().item())
 
 
-def describe(rows: pl.LazyFrame, names: Mapping[str, str], lists: Collection[str], likely_point: bool) -> list[Found]:
+def describe(
+    rows: pl.LazyFrame, names: Mapping[str, str], lists: Collection[str], likely_point: bool
+) -> list[InferredColumn]:
     count, columns = rows.select(pl.len()).collect().item(), []
     for name, header in names.items():
         cells = rows.filter(is_filled(name)).select(text=name, typed=f"_typed_{name}", line=LINE)
         values = cells.group_by("text", "typed").agg(pl.col("line").min(), times=pl.len()).sort("line").collect()
         guess = Guess("list[Any]") if header in lists else guess_type(name, values.drop("times"), likely_point)
-        columns.append(Found(name, header, guess, optional=values["times"].sum() < count))
+        columns.append(InferredColumn(name, header, guess, optional=values["times"].sum() < count))
     return columns

@@ -18,7 +18,7 @@ from platform_assets.ingestion.cdc.schemaless import BASE64
 from platform_assets.ingestion.inference import grain as grains
 from platform_assets.ingestion.inference.columns import describe, holds, spool
 from platform_assets.ingestion.inference.flat_events import events_mode
-from platform_assets.ingestion.inference.proposal import Found, ProposedMode
+from platform_assets.ingestion.inference.proposal import InferredColumn, ProposedMode
 from platform_assets.ingestion.inference.types import Guess
 from platform_assets.ingestion.readers.batch import Batch
 from platform_assets.ingestion.readers.json.cells import CELLS_PER_BATCH, cell_text
@@ -48,7 +48,9 @@ class EnvelopeSample:
         self._schemas: dict[str, dict[str, Any]] = {}
         self._known_types: dict[str, str] = {}  # By column, where a value's own shape shows it.
 
-    def propose(self, envelopes: Iterable[Envelope], table: str, scratch: Path) -> tuple[list[Found], ProposedMode]:
+    def propose(
+        self, envelopes: Iterable[Envelope], table: str, scratch: Path
+    ) -> tuple[list[InferredColumn], ProposedMode]:
         events = spool(self._batches(envelopes), [*self._names, _OP], scratch)
         is_live = pl.col(_OP) != "d"
         live = events.filter(is_live) if holds(events, is_live.any()) else events
@@ -82,11 +84,11 @@ class EnvelopeSample:
             cells.append(cell_text(value))
         return [*cells, envelope.op]
 
-    def _typed(self, column: Found, live: pl.LazyFrame) -> Found:
+    def _typed(self, column: InferredColumn, live: pl.LazyFrame) -> InferredColumn:
         schema = self._schemas.get(column.header)
         annotation = self._known_types.get(column.header)
         if schema is None:
-            return replace(column, guess=Guess(annotation) if annotation else _with_doubt(column, live))
+            return replace(column, guess=Guess(annotation) if annotation else _schemaless_guess(column, live))
         annotation = _annotation(schema, column.guess.annotation) or annotation
         guess = Guess(annotation) if annotation else column.guess
         return replace(column, guess=guess, optional=column.optional or schema.get("optional") is True)
@@ -110,7 +112,7 @@ def _annotation(schema: Mapping[str, Any], guessed: str) -> str | None:
     return {"array": "list[Any]", "map": "dict[str, Any]", "struct": "dict[str, Any]"}.get(plain) or _BY_TYPE.get(plain)
 
 
-def _with_doubt(column: Found, live: pl.LazyFrame) -> Guess:
+def _schemaless_guess(column: InferredColumn, live: pl.LazyFrame) -> Guess:
     """With no schema, an encoded value stays as it is, and a comment says how to decode it."""
     name, guess = column.name, column.guess
     texts = live.select(pl.col(name).drop_nulls().head(100)).collect()[name]

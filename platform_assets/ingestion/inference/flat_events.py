@@ -11,12 +11,12 @@ import polars as pl
 from platform_assets.ingestion.cdc.markers import is_set, marker_of
 from platform_assets.ingestion.inference import grain as grains
 from platform_assets.ingestion.inference.columns import holds, is_filled, snake_case
-from platform_assets.ingestion.inference.proposal import Found, ProposedMode
+from platform_assets.ingestion.inference.proposal import InferredColumn, ProposedMode
 from platform_assets.ingestion.inference.tools import DMS, Tool, tool_of
 from platform_assets.ingestion.inference.types import Guess
 from platform_assets.ingestion.rejections.errors import FileError
 
-Describe = Callable[[pl.LazyFrame, Mapping[str, str]], list[Found]]
+Describe = Callable[[pl.LazyFrame, Mapping[str, str]], list[InferredColumn]]
 
 # Where the tool's own order has a name that its user chose, or is absent. The best first.
 _ORDER_NAMES = (
@@ -49,7 +49,7 @@ class FlatEvents:
             )
         return None if whole_record else tool
 
-    def propose(self, tool: Tool, table: str, describe: Describe) -> tuple[list[Found], ProposedMode] | None:
+    def propose(self, tool: Tool, table: str, describe: Describe) -> tuple[list[InferredColumn], ProposedMode] | None:
         """None for a file with no delete marker that lacks a key or an order too. Raises FileError."""
         data = [
             name
@@ -135,7 +135,7 @@ def events_mode(tool: str, grain: list[str], changes: str, remark: str | None = 
     return ProposedMode(grain, "a guess; this must be the primary key of the table that changed", changes, remarks)
 
 
-def _widened(order: Found) -> Found:
-    """A sample's times may all be midnights, and its positions may look like money."""
+def _widened(order: InferredColumn) -> InferredColumn:
+    """Widens an order column's type, since a sample's times may all be midnights and its positions may look like money."""
     wider = {"dt.date": "dt.datetime", "Money": "Decimal"}.get(order.guess.annotation)
     return replace(order, guess=Guess(wider)) if wider else order

@@ -1,6 +1,6 @@
 """Which columns of a sample identify its rows.
 
-In a small sample any column can be unique by chance, and a wrong grain overwrites rows in silence. So a grain also
+In a small sample any column can be unique by chance, and a wrong grain silently overwrites rows. So a grain also
 needs a name that says it is the key.
 """
 
@@ -11,7 +11,7 @@ from itertools import combinations
 import polars as pl
 
 from platform_assets.ingestion.inference.columns import holds, is_filled
-from platform_assets.ingestion.inference.proposal import Found, ProposedMode
+from platform_assets.ingestion.inference.proposal import InferredColumn, ProposedMode
 
 # From this many rows on, the first column that is named like any key, and never repeats, is taken for this table's.
 CONVINCING_ROWS = 20
@@ -22,7 +22,7 @@ _OWN_KEY = re.compile(rf"((row|record|fivetran)_)?({_KEY_WORDS})")
 _LINE_NUMBER = re.compile(rf"(^|_)line(_({_KEY_WORDS}))?$|(^|_)item_(no|nr|num|number)$")
 
 
-def mode_for_rows(rows: pl.LazyFrame, columns: Sequence[Found], table: str) -> ProposedMode:
+def mode_for_rows(rows: pl.LazyFrame, columns: Sequence[InferredColumn], table: str) -> ProposedMode:
     """For a file that is no change feed: a grain, or else append."""
 
     def is_unique(choice: list[str]) -> bool:
@@ -42,7 +42,7 @@ def mode_for_rows(rows: pl.LazyFrame, columns: Sequence[Found], table: str) -> P
 
 
 def grain_of_events(
-    events: pl.LazyFrame, columns: Sequence[Found], table: str, fits: Callable[[list[str]], bool]
+    events: pl.LazyFrame, columns: Sequence[InferredColumn], table: str, fits: Callable[[list[str]], bool]
 ) -> list[str]:
     """A key repeats among events, so `fits` says whether they allow one. Empty if no column is always filled."""
     filled_in_rows = [column.name for column in columns if column.could_be_key]
@@ -58,7 +58,7 @@ def grain_of_events(
 
 
 def inserts_each_key_once(events: pl.LazyFrame, op: str, key: list[str]) -> bool:
-    """Once, and once more for each delete."""
+    """Whether each key is inserted at most once, plus once more for each of its deletes."""
     code = pl.col(op).str.strip_chars().str.to_lowercase()
     surplus = code.is_in(["i", "c", "r"]).sum().cast(pl.Int64) - (code == "d").sum().cast(pl.Int64)
     return holds(events.group_by(key).agg(_inserts=surplus), (pl.col("_inserts") <= 1).all())

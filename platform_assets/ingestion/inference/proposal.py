@@ -10,7 +10,7 @@ _KEY_TYPES = ("str", "int", "EmailStr", "dt.date", "dt.datetime", "AwareDatetime
 
 
 @dataclass(frozen=True)
-class Found:
+class InferredColumn:
     name: str
     header: str
     guess: Guess
@@ -33,5 +33,5 @@ class ProposedMode:
 class Sample:
     kind: type[Source]
     options: dict[str, Any]
-    columns: list[Found]
+    columns: list[InferredColumn]
     mode: ProposedMode

@@ -30,7 +30,8 @@ from platform_assets.ingestion.sources.source import JSONSource, SheetSource, So
 def read_sample(path: Path, options: dict[str, Any], table: str, scratch: Path) -> Sample:
     """Raises FileError."""
     classes = classes_by_suffix()
-    if not (kind := classes.get(suffix_of(path))):
+    kind = classes.get(suffix_of(path))
+    if not kind:
         raise ConfigError(f"{path.name} does not end in any of {', '.join(classes)}, so its format is not known.")
     if suffix_of(path) == ".txt" and _starts_with_an_object(path):  # As a dump of a Kafka topic is often named.
         kind = JSONSource
@@ -54,11 +55,13 @@ def read_sample(path: Path, options: dict[str, Any], table: str, scratch: Path) 
         name: (list[Any] | None if h in layout.lists else str | None, Field(None, alias=h)) for name, h in names.items()
     }
     reader = reader_for(source(**model), path)
-    batches = _noting_totals(reader.batches(), options) if issubclass(kind, SheetSource) else reader.batches()
+    batches = _detect_totals(reader.batches(), options) if issubclass(kind, SheetSource) else reader.batches()
     rows = spool(batches, list(names), scratch)
     columns_of = partial(describe, lists=layout.lists, likely_point=reader.likely_point)
     events = FlatEvents(rows, names, wrapper)
-    if (tool := events.tool()) and (proposal := events.propose(tool, table, columns_of)):
+    tool = events.tool()
+    proposal = events.propose(tool, table, columns_of) if tool else None
+    if proposal:
         return Sample(kind, options, *proposal)
     columns = columns_of(rows, names)
     return Sample(kind, options, columns, mode_for_rows(rows, columns, table))
@@ -84,7 +87,7 @@ def _checked_names(found: list[str], wrapper: str = "") -> dict[str, str]:
     return field_names(sorted(headers, key=lambda header: not header.startswith(wrapper)), wrapper)
 
 
-def _noting_totals(batches: Iterable[Batch], options: dict[str, Any]) -> Iterator[Batch]:
+def _detect_totals(batches: Iterable[Batch], options: dict[str, Any]) -> Iterator[Batch]:
     """A totals row becomes a damaged one, and its label is added to the options."""
     for batch in batches:
         batch, _ = without_totals(batch, None)

@@ -11,7 +11,7 @@ from typing import Any
 
 from platform_assets.ingestion.inbox.incoming import LocalFile
 from platform_assets.ingestion.inference.columns import snake_case
-from platform_assets.ingestion.inference.proposal import Found, ProposedMode, Sample
+from platform_assets.ingestion.inference.proposal import InferredColumn, ProposedMode, Sample
 from platform_assets.ingestion.inference.sample import read_sample
 from platform_assets.ingestion.readers.opening import suffix_of
 from platform_assets.ingestion.rejections.errors import FileError
@@ -45,8 +45,8 @@ def infer(file: LocalFile, options: dict[str, Any], reserved: Collection[str]) -
         try:
             file.check_compression()
             sample = read_sample(file.path, options, subject, scratch)
-        except FileError as fault:
-            return Inferred(name, "", [fault.describe(file.name, "line")], loads=False)
+        except FileError as error:
+            return Inferred(name, "", [error.describe(file.name, "line")], loads=False)
         (scratch / "source.py").write_text(_code(sample, name, pattern, threshold=1), encoding="utf-8")
         staged = stage(discover(scratch)[0], file, "", scratch)
     code = _code(sample, name, pattern, math.ceil(100 * staged.rows_invalid / max(staged.rows_read, 1)) / 100)
@@ -60,12 +60,13 @@ def _literal(text: object) -> str:
     return json.dumps(text, ensure_ascii=False) if str(text).isprintable() else repr(text)
 
 
-def _line(column: Found) -> str:
-    annotation = column.guess.annotation + " | None" * column.optional
-    arguments = ["default=None"] * column.optional + [f"alias={_literal(column.header)}"] * (
-        column.header != column.name
-    )
-    value = f" = Field({', '.join(arguments)})" if column.header != column.name else " = None" * column.optional
+def _line(column: InferredColumn) -> str:
+    annotation, value = column.guess.annotation, ""
+    if column.optional:
+        annotation, value = f"{annotation} | None", " = None"
+    if column.header != column.name:
+        default = "default=None, " if column.optional else ""
+        value = f" = Field({default}alias={_literal(column.header)})"
     comment = f"  # {' '.join(column.guess.comment.split())}" if column.guess.comment else ""
     return f"    {column.name}: {annotation}{value}{comment}\n"
 
@@ -79,22 +80,25 @@ def _mode_arguments(mode: ProposedMode) -> list[str]:
     return arguments
 
 
-def _code(sample: Sample, name: str, pattern: str, threshold: float) -> str:
-    model = name.title().replace("_", "") + "Row"
-    body = "".join(map(_line, sample.columns))
+def _import_line(module: str, used: Collection[str]) -> str:
+    names = [name for name in _IMPORTS[module] if name in used]
+    return f"from {module} import {', '.join(names)}\n" if names else ""
+
+
+def _imports(sample: Sample) -> str:
     # A type that a comment proposes is imported too, so that taking the advice is one edit.
     proposed = [re.findall("^would be (.*?), but", column.guess.comment) for column in sample.columns]
     used = set(re.findall(r"\w+", str([proposed, [column.guess.annotation for column in sample.columns]])))
-    used |= {"Field"} if any(column.header != column.name for column in sample.columns) else set()
-    froms = {
-        module: f"from {module} import {', '.join(names)}\n" if (names := [n for n in offered if n in used]) else ""
-        for module, offered in _IMPORTS.items()
-    }
-    standard = (
-        "import datetime as dt\n" * ("dt" in used)
-        + "from decimal import Decimal\n" * ("Decimal" in used)
-        + froms["typing"]
-    )
+    if any(column.header != column.name for column in sample.columns):
+        used.add("Field")
+
+    standard = ""
+    if "dt" in used:
+        standard += "import datetime as dt\n"
+    if "Decimal" in used:
+        standard += "from decimal import Decimal\n"
+    standard += _import_line("typing", used)
+
     public = {"TableModel", *({"Money"} & used)}
     if sample.mode.changes:
         public.add(sample.mode.changes.partition("(")[0])
@@ -103,6 +107,13 @@ def _code(sample: Sample, name: str, pattern: str, threshold: float) -> str:
     else:  # Declared beside its reader.
         ours = f"from platform_assets import {', '.join(sorted(public))}\n"
         ours += f"from {sample.kind.__module__} import {sample.kind.__name__}\n"
+    return "\n".join(filter(None, [standard, _import_line("pydantic", used), ours]))
+
+
+def _code(sample: Sample, name: str, pattern: str, threshold: float) -> str:
+    imports = _imports(sample)
+    model = name.title().replace("_", "") + "Row"
+    body = "".join(map(_line, sample.columns))
     arguments = [
         f"file_pattern={_literal(pattern)},",
         f"source_model={model},",
@@ -111,6 +122,5 @@ def _code(sample: Sample, name: str, pattern: str, threshold: float) -> str:
         *(f"{option}={_literal(value)}," for option, value in sample.options.items()),
         f"validation_error_threshold={threshold:g},  # the share of rows that may be bad, and wait in the DLQ",
     ]
-    imports = "\n".join(filter(None, [standard, froms["pydantic"], ours]))
     call = "".join(f"    {argument}\n" for argument in arguments)
     return f"{imports}\n\nclass {model}(TableModel):\n{body}\n\n{name.upper()} = {sample.kind.__name__}(\n{call})\n"

@@ -16,7 +16,7 @@ class Tool:
     markers: tuple[str, ...]  # The best first.
     orders: tuple[tuple[str, ...], ...]  # The best first.
     to_get_an_order: str
-    op: str | None = None  # The column that tells inserts from updates.
+    op: str | None = None  # The column that distinguishes inserts from updates.
     remark: str | None = None
 
 

@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 
 from platform_assets.core.wording import quoted
-from platform_assets.ingestion.parsing.convention import Unsettled
-from platform_assets.ingestion.parsing.parser import Speller
+from platform_assets.ingestion.parsing.convention import AmbiguousFormat
+from platform_assets.ingestion.parsing.parser import CellParser
 from platform_assets.ingestion.validation import fast_path
 from platform_assets.warehouse.schema import Column, Kind
 
@@ -48,36 +48,38 @@ def guess_type(name: str, values: pl.DataFrame, likely_point: bool) -> Guess:
         return Guess("str")  # A number would lose the zeros of 0042.
     if text.str.contains(r"^-?[0-9]{1,18}$").all():
         return Guess("Money" if _MONEY.search(name) and text.str.len_chars().max() <= 16 else "int")  # type: ignore[operator]
-    if values.select(fast_path.sure_email(fast_path.TEXT).is_not_null().all()).item():
+    if values.select(fast_path.valid_email(fast_path.TEXT).is_not_null().all()).item():
         return Guess("EmailStr")
     kinds: list[tuple[Kind, Callable[[str, list[Any]], Guess]]] = [
         ("decimal", _number),
-        ("timestamp", _moment),
+        ("timestamp", _timestamp),
         ("time", lambda name, read: Guess("str" if any(each.tzinfo for each in read) else "dt.time")),
     ]
     for kind, describe in kinds:
         column = Column(name, kind)
-        spelled = Speller(
+        untyped = CellParser(
             column,
             None,
             None,
             lambda: values.filter(~pl.col("typed"))["text"],
             likely_point and not _MONEY.search(name),
         )
-        exact, read, failed = Speller(column, typed=True), [], []
+        exact, read, failed = CellParser(column, typed=True), [], []
         for cell, typed, line in values.iter_rows():
             try:
-                read.append((exact if typed else spelled)(cell))
-            except Unsettled as doubt:
+                read.append((exact if typed else untyped)(cell))
+            except AmbiguousFormat as error:
                 wanted = "a Decimal" if kind == "decimal" else "a date"
-                return Guess("str", f"to make this {wanted}: {doubt.cause}")
+                return Guess("str", f"to make this {wanted}: {error.cause}")
             except ValueError:
                 failed.append(f"{quoted(cell, 30)} in row {line}")
                 if len(failed) > max(_GIVE_UP_AFTER, len(read)):
                     break
         if not failed:
             return describe(name, read)
-        if len(read) >= _MOSTLY * (len(read) + len(failed)) and (meant := describe(name, read).annotation) != "str":
+        is_mostly = len(read) >= _MOSTLY * (len(read) + len(failed))
+        meant = describe(name, read).annotation if is_mostly else "str"
+        if meant != "str":
             odd = ", ".join(failed[:2])
             # Words among whole numbers are often codes. A few among dates or amounts are mistakes.
             if meant != "int" and len(read) >= _NEARLY_ALL * (len(read) + len(failed)):
@@ -100,7 +102,9 @@ def _number(name: str, read: list[Decimal]) -> Guess:
     return Guess(f"Annotated[Decimal, Field(decimal_places={max(places, 4)})]" if places else "int")
 
 
-def _moment(name: str, read: list[datetime]) -> Guess:
-    if all(moment.tzinfo for moment in read):
+def _timestamp(name: str, read: list[datetime]) -> Guess:
+    if all(timestamp.tzinfo for timestamp in read):
         return Guess("AwareDatetime")
-    return Guess("dt.date" if all(moment.time() == time() and not moment.tzinfo for moment in read) else "dt.datetime")
+    return Guess(
+        "dt.date" if all(timestamp.time() == time() and not timestamp.tzinfo for timestamp in read) else "dt.datetime"
+    )

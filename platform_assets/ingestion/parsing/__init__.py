@@ -1,1 +1,5 @@
-"""From the text of a cell to the value that it spells: exactly, or not at all."""
+"""Parses the text of a cell into a typed value: exactly, or not at all.
+
+`parser` is the entry point. `numbers`, `dates` and `nested` each parse one kind of value, and `convention` holds what
+must be the same for a whole column, such as its decimal mark.
+"""

@@ -63,22 +63,23 @@ def _split(text: str) -> tuple[str, re.Match[str] | None]:
     return (timed["day"], timed) if timed else (text, None)
 
 
-def _readings(day: str) -> dict[str, date]:
-    readings = {}
+def _candidates(day: str) -> dict[str, date]:
+    """Returns the date that the text means under each order of day and month that fits it."""
+    candidates = {}
     if parts := _YEAR_LAST.fullmatch(day):
         first, second, year = int(parts[1]), int(parts[3]), int(parts[4])
         for order, month_and_day in ((DAY_FIRST, (second, first)), (MONTH_FIRST, (first, second))):
             with suppress(ValueError):
-                readings[order] = date(year, *month_and_day)
-    return readings
+                candidates[order] = date(year, *month_and_day)
+    return candidates
 
 
 def order_shown_by(text: str) -> str | None:
-    readings = _readings(_split(text)[0])
-    return next(iter(readings)) if len(readings) == 1 else None
+    candidates = _candidates(_split(text)[0])
+    return next(iter(candidates)) if len(candidates) == 1 else None
 
 
-def parse_moment(text: str, date_format: str | None, convention: Convention) -> datetime:
+def parse_datetime(text: str, date_format: str | None, convention: Convention) -> datetime:
     """A date with no time is its midnight. The result has a zone only if the text has one."""
     day, clock = _split(text)
     if date_format in ("excel", "excel1904"):
@@ -90,9 +91,8 @@ def parse_moment(text: str, date_format: str | None, convention: Convention) -> 
         with suppress(ValueError):
             return _at(datetime.strptime(day, date_format).date(), clock)
         if date_format[:2] in ("%Y", "%y") and 0 < date_format.find("%d") < date_format.find("%m"):
-            raise ValueError(
-                f"this does not fit the source's date_format, {date_format}"
-            )  # ISO would read it otherwise.
+            # Falling back to ISO would swap the day and the month.
+            raise ValueError(f"this does not fit the source's date_format, {date_format}")
     return _at(_day(day, convention), clock)
 
 
@@ -103,17 +103,17 @@ def _day(day: str, convention: Convention) -> date:
             with suppress(ValueError):
                 return date(int(parts["y"]), month, int(parts["d"]))
             raise ValueError("there is no such day in the calendar. Correct the date")
-    if readings := _readings(day):
-        if len(readings) == 1:
-            order = convention.proven(next(iter(readings)), day)
-        elif readings[DAY_FIRST] == readings[MONTH_FIRST]:
+    if candidates := _candidates(day):
+        if len(candidates) == 1:
+            order = convention.proven(next(iter(candidates)), day)
+        elif candidates[DAY_FIRST] == candidates[MONTH_FIRST]:
             order = DAY_FIRST
         else:
-            either = " or ".join(f"{each.day} {_MONTH_NAMES[each.month - 1]}" for each in readings.values())
-            order = convention.needed(f"{day} could be {either}")
-        if order not in readings:
+            either = " or ".join(f"{each.day} {_MONTH_NAMES[each.month - 1]}" for each in candidates.values())
+            order = convention.resolve(f"{day} could be {either}")
+        if order not in candidates:
             raise ValueError(f"this is no date with the {order}, as the source's date_format has it")
-        return readings[order]
+        return candidates[order]
     if _YEAR_LAST.fullmatch(day):
         raise ValueError("there is no such day in the calendar. Correct the date")
     if _SHORT_YEAR.fullmatch(day):
@@ -128,7 +128,8 @@ def _at(day: date, clock: re.Match[str] | None) -> datetime:
 
 
 def parse_time(text: str) -> time:
-    if not (clock := _TIME.fullmatch(" ".join(text.split()))):
+    clock = _TIME.fullmatch(" ".join(text.split()))
+    if not clock:
         raise ValueError("this is not a time of day. Write it like 14:30:00")
     return _time(clock)
 

@@ -1,4 +1,4 @@
-"""JSON as the text of one cell, or of one line."""
+"""Parses the JSON in one cell or one line, within the limit on nesting."""
 
 import json
 from decimal import Decimal
@@ -31,6 +31,6 @@ def is_too_deep(text: str, value: Any) -> bool:
 
 
 def refuse_half_characters(text: str, value: Any) -> None:
-    """JSON can escape one half of an emoji, which is no text. Raises ValueError."""
+    """Raises ValueError for a lone surrogate. JSON can escape one half of an emoji, which is not valid text."""
     if "\\ud" in text.lower():
         json.dumps(value, ensure_ascii=False, default=str).encode()

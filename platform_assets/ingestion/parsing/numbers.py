@@ -21,50 +21,57 @@ def _grammar(mark: str, group: str) -> re.Pattern[str]:
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 
-def _readings(text: str) -> dict[str, Decimal]:
-    """The number that the text spells under each decimal mark that fits it."""
+def _candidates(text: str) -> dict[str, Decimal]:
+    """Returns the number that the text means under each decimal mark that fits it."""
     signed = _SIGNED.fullmatch(text.translate(_PLAIN).strip()) if len(text) <= MAX_LENGTH else None
     if not signed or not signed.lastindex:
         return {}
-    sign, digits = "" if signed.lastindex == 4 else "-", signed[signed.lastindex]
-    readings = {}
+    sign = "" if signed.lastindex == 4 else "-"  # The first three groups are the ways to write a negative number.
+    digits = signed[signed.lastindex]
+    candidates = {}
     for mark, grammar in _GRAMMARS.items():
         if parts := grammar.fullmatch(digits):
             whole = parts[1] if parts[1].isdigit() else re.sub(r"\D", "", parts[1])
-            readings[mark] = Decimal(f"{sign}{whole}.{parts[2] or ''}E{parts[3] or 0}")
-    return readings
+            candidates[mark] = Decimal(f"{sign}{whole}.{parts[2] or ''}E{parts[3] or 0}")
+    return candidates
 
 
 def mark_shown_by(text: str, whole: bool) -> str | None:
-    """In a column of whole numbers, 1,50 is a mistake and proves nothing."""
-    readings = _readings(text)
-    mark = next(iter(readings)) if len(readings) == 1 else None
-    return None if mark and whole and readings[mark] != readings[mark].to_integral_value() else mark
+    """Returns the decimal mark that the text proves.
+
+    In a column of whole numbers, 1,50 is a mistake and proves nothing.
+    """
+    candidates = _candidates(text)
+    mark = next(iter(candidates)) if len(candidates) == 1 else None
+    if mark and whole and candidates[mark] != candidates[mark].to_integral_value():
+        return None
+    return mark
 
 
 def mark_of(text: str, convention: Convention) -> str | None:
     """The decimal mark to read this text by. None if it is no number, or reads the same either way."""
-    return _mark(text, _readings(text), convention)
+    return _mark(text, _candidates(text), convention)
 
 
-def _mark(text: str, readings: dict[str, Decimal], convention: Convention) -> str | None:
-    if len(readings) == 1:
-        mark = next(iter(readings))
+def _mark(text: str, candidates: dict[str, Decimal], convention: Convention) -> str | None:
+    if len(candidates) == 1:
+        mark = next(iter(candidates))
         return convention.proven(mark, text) if convention.shown_by(text) else mark
-    if readings and readings["."] != readings[","]:
-        small, large = sorted(readings.values(), key=abs)
-        doubt = f"{text.strip()} could be {large:f} or {small.normalize():f}"
-        return convention.needed(doubt, guessable="." in text)
+    if candidates and candidates["."] != candidates[","]:
+        small, large = sorted(candidates.values(), key=abs)
+        ambiguity = f"{text.strip()} could be {large:f} or {small.normalize():f}"
+        return convention.resolve(ambiguity, guessable="." in text)
     return None
 
 
 def parse_number(text: str, convention: Convention) -> Decimal:
-    if not (readings := _readings(text)):
+    candidates = _candidates(text)
+    if not candidates:
         raise ValueError("this is not a number. Write digits only, such as 1234.56, with no unit or currency")
-    mark = _mark(text, readings, convention) or "."
-    if mark not in readings:
+    mark = _mark(text, candidates, convention) or "."
+    if mark not in candidates:
         raise ValueError(f'this is not a number with the decimal mark "{mark}", which the source declares')
-    return readings[mark]
+    return candidates[mark]
 
 
 def refuse_shortened(number: Decimal) -> Decimal:

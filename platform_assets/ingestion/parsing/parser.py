@@ -1,4 +1,4 @@
-"""Reads the cells of one column of one file."""
+"""Parses the cells of one column of one file."""
 
 from collections.abc import Callable, Iterable
 from datetime import time
@@ -8,11 +8,11 @@ from platform_assets.ingestion.parsing import dates, nested, numbers
 from platform_assets.ingestion.parsing.convention import Convention
 from platform_assets.warehouse.schema import Column
 
-_TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True)
-_TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "off", "0"), False)
+_BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True)
+_BOOLEANS |= dict.fromkeys(("false", "f", "no", "n", "off", "0"), False)
 
 
-class Speller:
+class CellParser:
     def __init__(
         self,
         column: Column,
@@ -25,7 +25,7 @@ class Speller:
     ) -> None:
         """`typed` is for the text of cells that the format itself stores as numbers and dates.
 
-        `corrected` is for a DLQ export, in which some numbers are spelled by us and some by a person.
+        `corrected` is for a DLQ export, in which some numbers were written by us and some by a person.
         """
         self._kind, self.date_format = column.kind, date_format
         # 1.250 in a comma-separated file has a decimal point, unless the field has no room for three places.
@@ -36,16 +36,16 @@ class Speller:
             values,
             numbers.ADVICE,
             None if corrected else likely,
-            each_alone=corrected,
+            per_value=corrected,
         )
         self._order = Convention(dates.declared_order(date_format), dates.order_shown_by, values, dates.ADVICE)
 
     def mark_of(self, text: str) -> str | None:
-        """The mark of the whole column, as far as this text shows it."""
-        return None if self._mark.each_alone else numbers.mark_of(text, self._mark)
+        """Returns the column's decimal mark, as far as this text shows it."""
+        return None if self._mark.per_value else numbers.mark_of(text, self._mark)
 
     def __call__(self, text: str) -> object:
-        """Raises ValueError for a bad cell, and Unsettled for a column that cannot be read at all."""
+        """Raises ValueError for a bad cell, and AmbiguousFormat for a column that cannot be read at all."""
         match self._kind:
             case "integer":
                 number = numbers.refuse_shortened(numbers.parse_number(text, self._mark))
@@ -57,16 +57,17 @@ class Speller:
             case "float":
                 return float(numbers.parse_number(text, self._mark))
             case "boolean":
-                if (truth := _TRUTHS.get(text.strip().lower())) is None:
+                boolean = _BOOLEANS.get(text.strip().lower())
+                if boolean is None:
                     raise ValueError("this is neither true nor false. Write true or false, yes or no, 1 or 0")
-                return truth
+                return boolean
             case "date":
-                moment = dates.parse_moment(text, self.date_format, self._order)
-                if moment.time() != time():
+                timestamp = dates.parse_datetime(text, self.date_format, self._order)
+                if timestamp.time() != time():
                     raise ValueError("this has a time of day. Remove it, or declare the field as a datetime")
-                return moment.date()
+                return timestamp.date()
             case "timestamp" | "instant":
-                return dates.parse_moment(text, self.date_format, self._order)
+                return dates.parse_datetime(text, self.date_format, self._order)
             case "time":
                 return dates.parse_time(text)
             case "json":

@@ -1,4 +1,8 @@
-"""One reader per format. Each turns a file into batches of text cells, and judges no value."""
+"""One reader per file format.
+
+Each turns a file into batches of text cells, and validates no value. A format is a package with a `reader` module that
+defines `FileReader`. `batch` has the protocol, and `layout` finds headers and totals rows.
+"""
 
 from importlib import import_module
 from importlib.util import find_spec
@@ -14,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def reader_for(source: Source, path: Path) -> "Reader":
-    """A format's libraries are imported only when a file of it comes."""
+    """Returns the reader for a file. A format's libraries are imported only when such a file is read."""
     if isinstance(source, JSONSource) and isinstance(source.changes, Debezium):
         from platform_assets.ingestion.cdc.reader import DebeziumReader
 
@@ -24,7 +28,7 @@ def reader_for(source: Source, path: Path) -> "Reader":
 
 
 def classes_by_suffix() -> dict[str, type[Source]]:
-    """Each reader's module declares or imports its source class, so there is no list of formats to keep."""
+    """Each reader's module declares or imports its source class, so there is no list of formats to maintain."""
     return {
         suffix: kind
         for module in iter_modules(__path__)

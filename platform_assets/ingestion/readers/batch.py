@@ -1,4 +1,4 @@
-"""What every reader hands over."""
+"""The protocol that every reader implements, and the batch of rows that it yields."""
 
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ class Batch:
     record: Callable[[int], dict[str, str | None]]  # A row as the file has it, surplus columns too.
     damage: Mapping[int, RowError] = field(default_factory=dict)  # Rows that are bad whatever their values.
     # True for cells that the format itself stores as a number or a date. Their text has a decimal
-    # point and ISO dates, whatever way the file's other cells are spelled.
+    # point and ISO dates, whatever way the file's other cells are formatted.
     typed: pl.DataFrame | None = None
     # By line: rows that look like several run together. If one is bad, so is the file.
     suspect: Mapping[int, FileError] = field(default_factory=dict)
@@ -31,7 +31,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class Layout:
-    """What a file shows of itself when no columns are declared."""
+    """The columns that a file appears to have, when no source declares them."""
 
     names: list[str]
     lists: set[str] = field(default_factory=set)  # Columns that hold several values.
@@ -40,7 +40,7 @@ class Layout:
 
 class Reader(Protocol):
     notes: list[str]  # What was left out on purpose, such as a title. Complete after the last batch.
-    likely_point: bool  # Whether the layout speaks against a decimal comma.
+    likely_point: bool  # Whether the layout makes a decimal point likelier than a decimal comma.
 
     @property
     def unit(self) -> str:

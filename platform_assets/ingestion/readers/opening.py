@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from platform_assets.ingestion.readers.sizes import refuse_swelling, too_large
+from platform_assets.ingestion.readers.sizes import refuse_decompression_bomb, too_large
 from platform_assets.ingestion.rejections.errors import FileError
 
 _GZIP_ERRORS = (gzip.BadGzipFile, EOFError, zlib.error)
@@ -34,12 +34,12 @@ def opened(path: Path) -> Iterator[BinaryIO]:
 
 
 def unpacked_blocks(path: Path) -> Iterator[bytes]:
-    """A gzipped file's content, for as long as it stays in proportion to the part of the file that has been read."""
+    """Yields a gzipped file's content, and stops a decompression bomb as soon as the ratio shows it."""
     with opened(path) as stream:
         packed = cast(gzip.GzipFile, stream).fileobj
         assert packed
         while block := stream.read(2**20):
-            refuse_swelling(cast(BinaryIO, packed).tell(), stream.tell())
+            refuse_decompression_bomb(cast(BinaryIO, packed).tell(), stream.tell())
             yield block
 
 
@@ -52,7 +52,8 @@ def seekable(path: Path, limit: int) -> Iterator[BinaryIO]:
         return
     with tempfile.TemporaryFile() as unpacked:
         for block in unpacked_blocks(path):
-            if unpacked.write(block) and unpacked.tell() > limit:
+            unpacked.write(block)
+            if unpacked.tell() > limit:
                 raise too_large(limit)
         unpacked.seek(0)
         yield cast(BinaryIO, unpacked)

@@ -26,7 +26,7 @@ def too_deep(line: int | None = None) -> FileError:
     return FileError(f"the values are nested more than {limits.NESTING} deep. Flatten them.", line)
 
 
-def refuse_swelling(packed: int, unpacked: int) -> None:
+def refuse_decompression_bomb(packed: int, unpacked: int) -> None:
     if unpacked > max(limits.FREELY_UNPACKED, packed * limits.UNPACKED_PER_PACKED):
         raise FileError(
             f"this unpacks to over {limits.FREELY_UNPACKED >> 20} MB and to over {limits.UNPACKED_PER_PACKED} times "
@@ -35,7 +35,10 @@ def refuse_swelling(packed: int, unpacked: int) -> None:
 
 
 class Metered:
-    """A stream for a parser that would hold a row of any size. Its reader says where each row ends."""
+    """Limits the size of a row, for a parser that would buffer one of any size.
+
+    The caller reports where each row ends.
+    """
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream, self._held = stream, 0
@@ -49,6 +52,6 @@ class Metered:
         return piece
 
     def row_ended(self) -> int:
-        """How many bytes have been read since the last one did."""
+        """Marks the end of a row, and returns how many bytes have been read since the last one ended."""
         held, self._held = self._held, 0
         return held

@@ -57,7 +57,7 @@ class Text:
         self._returned.clear()
         return self._checked(text)
 
-    def put_back(self, lines: Sequence[str]) -> None:
+    def unread(self, lines: Sequence[str]) -> None:
         self._returned.extend(lines)
         self.lines_read -= len(lines)
 
@@ -81,7 +81,7 @@ class Text:
 
 
 class UTF8Blocks(Text):
-    """The same for UTF-8 that is mostly read in blocks, which then stay bytes. That is four times as quick."""
+    """A Text for UTF-8 that is mostly read in blocks. They stay bytes, which is four times as fast."""
 
     def __init__(self, stream: BinaryIO) -> None:
         super().__init__(stream, "utf-8")
@@ -102,8 +102,12 @@ class UTF8Blocks(Text):
 
     def _rest_of_line(self) -> bytes:
         line, end = bytearray(), None
-        while not end and len(line) <= 4 * limits.ROW_SIZE and (ahead := self._stream.peek(1)):
-            line += self._stream.read(end.end() if (end := _LINE_END.search(ahead)) else len(ahead))
+        while not end and len(line) <= 4 * limits.ROW_SIZE:
+            ahead = self._stream.peek(1)
+            if not ahead:
+                break
+            end = _LINE_END.search(ahead)
+            line += self._stream.read(end.end() if end else len(ahead))
         if line.endswith(b"\r") and self._stream.peek(1).startswith(b"\n"):
             line += self._stream.read(1)
         return bytes(line)

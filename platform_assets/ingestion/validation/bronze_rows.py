@@ -50,7 +50,10 @@ class BronzeValidator:
         return valid.hstack(hidden.filter(batch.lines.is_in(valid[LINE].implode())).select(self.hidden)), bad
 
     def finish(self) -> list[str]:
-        """Notes on the whole file. A reader lets it lack the columns that a delete does not need, and other rows do."""
+        """Returns notes on the whole file, or rejects it for a missing column.
+
+        The reader allows a file to lack columns that a delete does not need. Any other row needs them.
+        """
         missing = [field for field in self._fields if field.required and field.name in self._absent]
         if missing and self._live_record is not None:
             raise missing_columns(missing, self._live_record, None)
@@ -65,9 +68,9 @@ class BronzeValidator:
         return field.name if field else self._marker.column
 
     def _split_events(self, batch: Batch) -> tuple[pl.DataFrame, pl.DataFrame, list[BadRow]]:
-        deletes, refused = self._deletes(batch)
-        self._note_columns(batch, deletes, refused)
-        refused = self._unordered(batch, deletes) | refused
+        deletes, errors = self._deletes(batch)
+        self._track_columns(batch, deletes, errors)
+        errors = self._unordered(batch, deletes) | errors
         hidden = pl.DataFrame({DELETED: deletes, **{name: _cells(batch, name) for name in (POSITION, UNCHANGED)}})
         unchanged = hidden[UNCHANGED].str.split(",")
         needed, exempt = row_identity(self._source).key, {}
@@ -80,7 +83,7 @@ class BronzeValidator:
                 exempt[name] = exempt[name] | is_unchanged
                 emptied = _cells(batch, name).set(is_unchanged, None)
                 batch = replace(batch, cells=batch.cells.with_columns(emptied.alias(name)))
-        return hidden, *self._rows.split(batch, Exemptions(exempt, deletes, refused))
+        return hidden, *self._rows.split(batch, Exemptions(exempt, deletes, errors))
 
     def _deletes(self, batch: Batch) -> tuple[pl.Series, dict[int, RowError]]:
         """Which rows are deletes, and the rows whose marker cannot be read."""
@@ -90,28 +93,31 @@ class BronzeValidator:
         cells = _cells(batch, name)
         deletes = delete_markers.read_marker(self._marker, cells, self._source.date_format)
         header, advice = batch.headers.get(name, name), delete_markers.advice(self._marker)
-        refused = {at: RowError(header, cells[at], "delete_marker", advice) for at in deletes.is_null().arg_true()}
-        return deletes.fill_null(False), refused
+        errors = {at: RowError(header, cells[at], "delete_marker", advice) for at in deletes.is_null().arg_true()}
+        return deletes.fill_null(False), errors
 
-    def _note_columns(self, batch: Batch, deletes: pl.Series, refused: dict[int, RowError]) -> None:
+    def _track_columns(self, batch: Batch, deletes: pl.Series, errors: dict[int, RowError]) -> None:
         lacked = {field.name for field in fields(self._source)} - set(batch.cells.columns)
         self._absent = lacked | batch.unseen
         if self._live_record is None:
-            live = (at for at in (~deletes).arg_true() if at not in refused and at not in batch.damage)
+            live = (at for at in (~deletes).arg_true() if at not in errors and at not in batch.damage)
             self._live_record = next((list(batch.record(at)) for at in live), None)
-        if lacked:  # A header settles it, so the rest of the file need not be read.
+        if lacked:  # The header already shows the error, so the rest of the file need not be read.
             self.finish()
 
     def _unordered(self, batch: Batch, deletes: pl.Series) -> dict[int, RowError]:
-        """A live row with no order ranks first, as a snapshot's does. A delete there would delete nothing."""
+        """Finds the events that lack an order and need one.
+
+        A live row with no order ranks first, as a snapshot's does, but a delete that ranked first would delete nothing.
+        """
         if not (order := order_columns(self._source)):
             return {}
         is_empty = pl.DataFrame({name: _cells(batch, name).str.strip_chars().fill_null("") == "" for name in order})
         unordered = is_empty.select(pl.all_horizontal(pl.all())).to_series()
         if POSITION not in order:
             unordered = unordered & deletes
-        problem = RowError(batch.headers.get(order[0], order[0]), None, "missing", _NO_ORDER)
-        return dict.fromkeys(unordered.arg_true(), problem)
+        error = RowError(batch.headers.get(order[0], order[0]), None, "missing", _NO_ORDER)
+        return dict.fromkeys(unordered.arg_true(), error)
 
 
 def _cells(batch: Batch, name: str) -> pl.Series:

@@ -1,4 +1,4 @@
-"""Validates a column at a time: polars takes the sure cells, and pydantic each other distinct value."""
+"""Validates a column at a time: the fast path takes the plainly valid cells, and pydantic each other distinct value."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,10 +6,10 @@ from typing import Any
 import polars as pl
 from pydantic import EmailStr
 
-from platform_assets.ingestion.parsing.parser import Speller
+from platform_assets.ingestion.parsing.parser import CellParser
 from platform_assets.ingestion.sources.fields import ModelField
 from platform_assets.ingestion.validation import fast_path
-from platform_assets.ingestion.validation.pydantic_path import REFUSED, Judge
+from platform_assets.ingestion.validation.pydantic_path import INVALID, PydanticValidator
 from platform_assets.ingestion.validation.schema import layers
 from platform_assets.ingestion.validation.storable import dtype_of
 
@@ -18,9 +18,9 @@ _VALID = pl.Series([True])
 
 
 class ColumnValidator:
-    def __init__(self, judge: Judge, field: ModelField) -> None:
-        self._judge, self._field = judge, field
-        *outer, self._type = layers(judge.schema.declared[field.name])
+    def __init__(self, validator: PydanticValidator, field: ModelField) -> None:
+        self._pydantic, self._field = validator, field
+        *outer, self._type = layers(validator.schema.declared[field.name])
         steps = [
             (layer["type"], layer["function"]["function"]) for layer in outer if layer["type"].startswith("function")
         ]
@@ -29,55 +29,59 @@ class ColumnValidator:
         self._after = [function for kind, function in reversed(steps) if kind == "function-after"]
         self._plain = all(kind != "function-wrap" for kind, _ in steps)
         self._email = bool(self._after) and getattr(self._after[0], "__self__", None) is EmailStr
-        self._after = self._after[self._email :]
+        if self._email:
+            self._after = self._after[1:]
 
-    def values(self, text: pl.Series, speller: Speller) -> tuple[pl.Series, pl.Series]:
+    def values(self, text: pl.Series, parser: CellParser) -> tuple[pl.Series, pl.Series]:
         """Each cell's value, and whether it is valid."""
-        values = self._sure(text, speller)
+        values = self._fast_path(text, parser)
         if not values.has_nulls():
             return values, _VALID.new_from_index(0, len(values))
         valid = values.is_not_null()
-        doubtful = text.filter(~valid).unique(maintain_order=True)
-        verdicts = [self._judge.cell(self._field, each, speller) for each in doubtful]
-        judged = pl.DataFrame(
+        undecided = text.filter(~valid).unique(maintain_order=True)
+        results = [self._pydantic.cell(self._field, each, parser) for each in undecided]
+        checked = pl.DataFrame(
             {
-                "text": doubtful,
-                "value": pl.Series([None if each is REFUSED else each for each in verdicts], dtype=values.dtype),
-                "valid": pl.Series([each is not REFUSED for each in verdicts]),
+                "text": undecided,
+                "value": pl.Series([None if each is INVALID else each for each in results], dtype=values.dtype),
+                "valid": pl.Series([each is not INVALID for each in results]),
             }
         )
-        found = text.to_frame("text").join(judged, on="text", how="left", nulls_equal=True, maintain_order="left")
+        found = text.to_frame("text").join(checked, on="text", how="left", nulls_equal=True, maintain_order="left")
         return values.zip_with(valid, found["value"]), valid | found["valid"].fill_null(False)
 
     def prepared(self, text: pl.Series) -> pl.Series:
-        """The cells as the speller meets them, after the field's before validators."""
-        return _through(self._before, text)
+        """Returns the cells as the parser sees them, after the field's before validators."""
+        return _apply_validators(self._before, text)
 
-    def _sure(self, text: pl.Series, speller: Speller) -> pl.Series:
+    def _fast_path(self, text: pl.Series, parser: CellParser) -> pl.Series:
+        """Returns the value of each cell that is certainly valid, and null for those that pydantic must check."""
         column, kind = self._field.column, self._type["type"]
         expression = None
         if self._plain and (kind, column.kind) == ("str", "text"):
             text = self.prepared(text)
-            expression = fast_path.sure_text(self._type, self._judge.schema.config)
+            expression = fast_path.valid_text(self._type, self._pydantic.schema.config)
         elif self._plain and not self._after and (kind, column.kind) in _NUMBERS:
             text = self.prepared(text)
             marked = text.filter(text.str.contains(r"^-?[0-9]+[.,][0-9]+$"))
-            expression = fast_path.sure_number(self._type, column, speller.mark_of(marked[0]) if len(marked) else None)
-        elif self._plain and not self._after and kind in ("date", "datetime") and not speller.date_format:
+            expression = fast_path.valid_number(self._type, column, parser.mark_of(marked[0]) if len(marked) else None)
+        elif self._plain and not self._after and kind in ("date", "datetime") and not parser.date_format:
             text = self.prepared(text)
-            expression = fast_path.sure_day(self._type) if kind == "date" else fast_path.sure_moment(self._type, column)
+            expression = (
+                fast_path.valid_date(self._type) if kind == "date" else fast_path.valid_datetime(self._type, column)
+            )
         if expression is None:
             return pl.Series(dtype=dtype_of(column)).extend_constant(None, len(text))
         values = text.to_frame("text").select(expression).to_series()
         if self._email:
-            values = values.to_frame("text").select(fast_path.sure_email(fast_path.TEXT)).to_series()
-        values = _through(self._after, values)
+            values = values.to_frame("text").select(fast_path.valid_email(fast_path.TEXT)).to_series()
+        values = _apply_validators(self._after, values)
         if column.length is not None and (self._after or self._email):
             values = values.set(values.str.len_chars().gt(column.length).fill_null(False), None)
         return values
 
 
-def _through(validators: list[Callable[[Any], Any]], text: pl.Series) -> pl.Series:
+def _apply_validators(validators: list[Callable[[Any], Any]], text: pl.Series) -> pl.Series:
     """The text after the user's validators. Null wherever one of them fails or gives something else."""
     for validator in validators:
         given = text.to_list()
@@ -88,14 +92,14 @@ def _through(validators: list[Callable[[Any], Any]], text: pl.Series) -> pl.Seri
                 else list(map(validator, given))
             )
         except Exception:
-            results = [_tried(validator, each) for each in given]
+            results = [_try_validator(validator, each) for each in given]
         if not set(map(type, results)) <= {str, type(None)}:
             results = [each if type(each) is str else None for each in results]
         text = pl.Series(results, dtype=pl.String)
     return text
 
 
-def _tried(validator: Callable[[Any], Any], text: str | None) -> Any:
+def _try_validator(validator: Callable[[Any], Any], text: str | None) -> Any:
     try:
         return None if text is None else validator(text)
     except Exception:

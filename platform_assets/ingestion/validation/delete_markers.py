@@ -1,4 +1,4 @@
-"""Reads the column that tells deletes from other events. A cell that says neither is never taken for a live row."""
+"""Reads the column that marks deletes. A cell that is neither a delete nor a live row is never assumed to be live."""
 
 import re
 from contextlib import suppress
@@ -6,12 +6,12 @@ from datetime import datetime
 
 import polars as pl
 
-from platform_assets.ingestion.parsing.convention import Unsettled
-from platform_assets.ingestion.parsing.parser import Speller
+from platform_assets.ingestion.parsing.convention import AmbiguousFormat
+from platform_assets.ingestion.parsing.parser import CellParser
 from platform_assets.ingestion.sources.changes import DeleteMarker
 from platform_assets.warehouse.schema import Column
 
-_TRUTH = Speller(Column("marker", "boolean"))
+_BOOLEAN_PARSER = CellParser(Column("marker", "boolean"))
 _EPOCH_TIME = re.compile(r"[1-9][0-9]{8,18}(\.[0-9]+)?")
 # The other values of the column `Op`: insert and update in DMS; create, update and snapshot read in Debezium.
 _LIVE_OPERATIONS = ("i", "u", "c", "r")
@@ -33,16 +33,16 @@ def advice(marker: DeleteMarker) -> str:
 
 def _is_delete(marker: DeleteMarker, text: str, date_format: str | None) -> bool | None:
     if marker.value is None:
-        truth = _truth(text)
-        if truth is None and _is_time(text, date_format):
+        boolean = _boolean(text)
+        if boolean is None and _is_time(text, date_format):
             return True
-        return truth
+        return boolean
     wanted = str(marker.value).strip().casefold()
     if text.casefold() == wanted:
         return True
     if isinstance(marker.value, bool) or wanted in ("true", "false", "yes", "y"):
-        truth = _truth(text)
-        return None if truth is None else truth == _truth(wanted)
+        boolean = _boolean(text)
+        return None if boolean is None else boolean == _boolean(wanted)
     if _is_operation(marker) and text.casefold() not in _LIVE_OPERATIONS:
         return None
     return False
@@ -52,9 +52,9 @@ def _is_operation(marker: DeleteMarker) -> bool:
     return (marker.column.strip("_").casefold(), str(marker.value).casefold()) == ("op", "d")
 
 
-def _truth(text: str) -> bool | None:
+def _boolean(text: str) -> bool | None:
     try:
-        return bool(_TRUTH(text))
+        return bool(_BOOLEAN_PARSER(text))
     except ValueError:
         return None
 
@@ -66,8 +66,8 @@ def _is_time(text: str, date_format: str | None) -> bool:
         datetime.fromisoformat(text)
         return True
     try:
-        Speller(Column("marker", "timestamp"), date_format=date_format)(text)
-    except Unsettled:  # It is a time whichever of its numbers is the month.
+        CellParser(Column("marker", "timestamp"), date_format=date_format)(text)
+    except AmbiguousFormat:  # It is a time whichever of its numbers is the month.
         return True
     except ValueError:
         return False

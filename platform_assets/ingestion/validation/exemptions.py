@@ -12,7 +12,7 @@ from platform_assets.ingestion.rejections.errors import RowError
 class Exemptions:
     cells: Mapping[str, pl.Series] = field(default_factory=dict)  # By field. An invalid cell there becomes NULL.
     deletes: pl.Series | None = None
-    refused: Mapping[int, RowError] = field(default_factory=dict)  # Rows that are bad whatever their fields hold.
+    errors: Mapping[int, RowError] = field(default_factory=dict)  # Rows that are bad whatever their fields hold.
 
     def fields_at(self, at: int) -> set[str]:
         return {name for name, exempt in self.cells.items() if exempt[at]}

@@ -1,4 +1,7 @@
-"""Polars expressions that give a cell's value where it is surely valid, and null where there is any doubt."""
+"""The fast path: polars expressions that give a cell's value where it is certainly valid, and null otherwise.
+
+Each function returns None for a field whose constraints it cannot check, which leaves the column to pydantic.
+"""
 
 import operator
 import re
@@ -16,17 +19,19 @@ TEXT = pl.col("text")
 _BOUNDS: dict[str, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
     name: getattr(operator, name) for name in ("gt", "ge", "lt", "le")
 }
+# How many digits the fast path takes before and after the decimal mark. A decimal column has its own.
+_EXACT_DIGITS = {"integer": (18, 0), "float": (15, 15)}
 _HARMLESS = {"type", "ref", "metadata", "serialization", "strict"}
 _ISO_DAY = "^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}"
-_ISO_MOMENT = _ISO_DAY + r"[ T]([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]{1,6})?"
+_ISO_DATETIME = _ISO_DAY + r"[ T]([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]{1,6})?"
 
 
 def _only(schema: Schema, *known: str) -> bool:
-    """A constraint that is not written out here leaves the whole column to pydantic."""
+    """Whether the schema has only these constraints. Any other one leaves the whole column to pydantic."""
     return set(schema) <= {*_HARMLESS, *known}
 
 
-def sure_text(schema: Schema, config: Schema) -> pl.Expr | None:
+def valid_text(schema: Schema, config: Schema) -> pl.Expr | None:
     options = ("max_length", "min_length", "strip_whitespace", "to_lower", "to_upper")
     if not _only(schema, *options, "pattern", "coerce_numbers_to_str"):
         return None
@@ -44,11 +49,15 @@ def sure_text(schema: Schema, config: Schema) -> pl.Expr | None:
         rules.append(TEXT.str.strip_chars() == TEXT)
     if lower or upper:
         rules.append(~TEXT.str.contains(r"[^\x00-\x7f]"))
-    value = TEXT.str.to_lowercase() if lower else TEXT.str.to_uppercase() if upper else TEXT
+    value = TEXT
+    if lower:
+        value = TEXT.str.to_lowercase()
+    elif upper:
+        value = TEXT.str.to_uppercase()
     return pl.when(*rules).then(value)
 
 
-def sure_email(text: pl.Expr) -> pl.Expr:
+def valid_email(text: pl.Expr) -> pl.Expr:
     """Ordinary ASCII addresses that email-validator would hand back unchanged."""
     import email_validator
     from email_validator.rfc_constants import CASE_INSENSITIVE_MAILBOX_NAMES
@@ -63,13 +72,11 @@ def sure_email(text: pl.Expr) -> pl.Expr:
     ).then(text)
 
 
-def sure_number(schema: Schema, column: Column, mark: str | None) -> pl.Expr | None:
+def valid_number(schema: Schema, column: Column, mark: str | None) -> pl.Expr | None:
     """`mark` is the column's decimal mark, or None while only whole numbers have been seen."""
     if not _only(schema, *_BOUNDS, "max_digits", "decimal_places", "allow_inf_nan"):
         return None
-    whole, places = {"integer": (18, 0), "float": (15, 15)}.get(
-        column.kind, (column.precision - column.scale, column.scale)
-    )
+    whole, places = _EXACT_DIGITS.get(column.kind, (column.precision - column.scale, column.scale))
     declared = (schema.get("max_digits", column.precision), schema.get("decimal_places", column.scale))
     if not whole or declared != (column.precision, column.scale):
         return None
@@ -87,12 +94,12 @@ def sure_number(schema: Schema, column: Column, mark: str | None) -> pl.Expr | N
     return pl.when(*rules).then(value)
 
 
-def sure_day(schema: Schema) -> pl.Expr | None:
+def valid_date(schema: Schema) -> pl.Expr | None:
     value = TEXT.str.to_date("%Y-%m-%d", strict=False, cache=False)
     return pl.when(TEXT.str.contains(f"{_ISO_DAY}$")).then(value) if _only(schema) else None
 
 
-def sure_moment(schema: Schema, column: Column) -> pl.Expr | None:
+def valid_datetime(schema: Schema, column: Column) -> pl.Expr | None:
     if not _only(schema, "microseconds_precision", "tz_constraint"):
         return None
     zone = {None: "Z?", "aware": "Z", "naive": ""}.get(schema.get("tz_constraint"))
@@ -102,4 +109,4 @@ def sure_moment(schema: Schema, column: Column) -> pl.Expr | None:
     value = plain.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
     if column.kind == "instant":
         value = value.dt.replace_time_zone("UTC")
-    return pl.when(TEXT.str.contains(f"{_ISO_MOMENT}{zone}$")).then(value)
+    return pl.when(TEXT.str.contains(f"{_ISO_DATETIME}{zone}$")).then(value)

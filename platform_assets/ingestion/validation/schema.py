@@ -1,4 +1,4 @@
-"""A model's pydantic core schema, taken apart by field, with a speller put into each field."""
+"""Splits a model's pydantic core schema by field, and inserts our cell parser into each field."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ FUNCTIONS = ("function-before", "function-after", "function-wrap")
 
 @dataclass(frozen=True)
 class ModelSchema:
-    """Its validators take `context={field name: Speller}`."""
+    """Its validators take `context={field name: CellParser}`."""
 
     row: SchemaValidator
     each: dict[str, SchemaValidator]  # One field alone.
@@ -33,7 +33,7 @@ def layers(schema: Schema) -> Iterator[Schema]:
         yield from layers(schema["schema"])
 
 
-def take_apart(model: type[BaseModel], fields: Sequence[ModelField]) -> ModelSchema:
+def split_schema(model: type[BaseModel], fields: Sequence[ModelField]) -> ModelSchema:
     whole: Schema = dict(model.__pydantic_core_schema__)
     definitions = {each["ref"]: each for each in whole.get("definitions", [])}
     found: dict[str, Schema] = {}
@@ -43,16 +43,16 @@ def take_apart(model: type[BaseModel], fields: Sequence[ModelField]) -> ModelSch
         schema = definitions[schema["schema_ref"]] if schema["type"] == "definition-ref" else schema
         return {key: value for key, value in schema.items() if key != "ref"}
 
-    def with_speller(schema: Schema, field: ModelField) -> Schema:
-        # The user's validators see the cell as the file has it; the speller comes last, just before the type.
+    def with_parser(schema: Schema, field: ModelField) -> Schema:
+        # The user's validators see the cell as the file has it; the parser comes last, just before the type.
         schema = resolved(schema)
         if schema["type"] == "json" or (schema["type"] == "function-plain" and not belongs_to_a_type(schema, model)):
             return schema
         if schema["type"] in ("default", "nullable") or (
             schema["type"] in FUNCTIONS and not belongs_to_a_type(schema, model)
         ):
-            return {**schema, "schema": with_speller(schema["schema"], field)}
-        return dict(core_schema.with_info_before_validator_function(_spelling(field, schema), schema))
+            return {**schema, "schema": with_parser(schema["schema"], field)}
+        return dict(core_schema.with_info_before_validator_function(_parsing_validator(field, schema), schema))
 
     def descend(schema: Schema) -> Schema:
         nonlocal guarded
@@ -62,13 +62,15 @@ def take_apart(model: type[BaseModel], fields: Sequence[ModelField]) -> ModelSch
         if schema["type"] != "model-fields":
             return {**schema, "schema": descend(schema["schema"])}
         # Aliases are left behind: the reader has already named each cell by its field.
-        spelled = {f.name: core_schema.model_field(with_speller(schema["fields"][f.name]["schema"], f)) for f in fields}
-        found["spelled"] = spelled
-        return {**schema, "fields": spelled}
+        with_parsers = {
+            f.name: core_schema.model_field(with_parser(schema["fields"][f.name]["schema"], f)) for f in fields
+        }
+        found["with_parsers"] = with_parsers
+        return {**schema, "fields": with_parsers}
 
     def validator(schema: Schema) -> SchemaValidator:
         complete = core_schema.definitions_schema(schema, list(definitions.values()))
-        # Left to itself, pydantic would reuse the model's own validator, which has no spellers.
+        # Left to itself, pydantic would reuse the model's own validator, which has no parsers.
         return SchemaValidator(complete, config, _use_prebuilt=False)
 
     row = descend(whole["schema"] if whole["type"] == "definitions" else whole)
@@ -76,7 +78,7 @@ def take_apart(model: type[BaseModel], fields: Sequence[ModelField]) -> ModelSch
     declared = {name: field["schema"] for name, field in found["model-fields"]["fields"].items()}
     return ModelSchema(
         row=validator(row),
-        each={name: validator(field["schema"]) for name, field in found["spelled"].items()},
+        each={name: validator(field["schema"]) for name, field in found["with_parsers"].items()},
         declared=declared,
         config=config,
         fields_stand_alone=not guarded and not _sees_other_fields([*declared.values(), *definitions.values()]),
@@ -84,7 +86,10 @@ def take_apart(model: type[BaseModel], fields: Sequence[ModelField]) -> ModelSch
 
 
 def belongs_to_a_type(schema: Schema, model: type[BaseModel]) -> bool:
-    """Such as pendulum's parser, which takes "now" for a date unless the speller comes first."""
+    """Whether a validator comes from a type and not from the user.
+
+    One is pendulum's, which takes "now" for a date unless our parser comes first.
+    """
     owner = getattr(schema["function"]["function"], "__self__", None)
     return isinstance(owner, type) and not issubclass(model, owner)
 
@@ -95,14 +100,14 @@ def _sees_other_fields(part: Any) -> bool:
     return isinstance(part, list | tuple) and any(map(_sees_other_fields, part))
 
 
-def _spelling(field: ModelField, schema: Schema) -> Any:
+def _parsing_validator(field: ModelField, schema: Schema) -> Any:
     members = schema.get("members") or schema.get("expected") or []
     choices = {(member.value if isinstance(member, Enum) else member): member for member in members}
     words = {word.casefold(): member for word, member in choices.items() if isinstance(word, str)}
     if len(words) < len(choices):
         words = {}
 
-    def spell(value: Any, info: Any) -> Any:
+    def parse(value: Any, info: Any) -> Any:
         if type(value) is not str:
             return value
         value = info.context[field.name](value)
@@ -110,4 +115,4 @@ def _spelling(field: ModelField, schema: Schema) -> Any:
             return choices.get(value, words.get(value.strip().casefold(), value) if words else value)
         return value
 
-    return spell
+    return parse

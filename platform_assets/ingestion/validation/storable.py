@@ -2,7 +2,7 @@
 
 import json
 import math
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Context, Decimal, Inexact, InvalidOperation
 from enum import Enum
 from typing import Any
@@ -59,7 +59,7 @@ def storable(value: Any, column: Column) -> object:
         case "boolean", bool():
             return value
         case "timestamp" | "instant", datetime():
-            return _moment(value).replace(tzinfo=UTC if column.kind == "instant" else None)
+            return _naive_utc(value).replace(tzinfo=UTC if column.kind == "instant" else None)
         case "date", date() if not isinstance(value, datetime):
             return date(value.year, value.month, value.day)
         case "time", time():
@@ -91,10 +91,10 @@ def _decimal(value: Decimal, column: Column) -> Decimal:
     )
 
 
-def _moment(value: datetime) -> datetime:
+def _naive_utc(value: datetime) -> datetime:
     plain = datetime(*value.timetuple()[:6], value.microsecond)
     try:
-        return plain - offset if (offset := value.utcoffset()) else plain
+        return plain - (value.utcoffset() or timedelta())
     except OverflowError:
         raise ValueError("this time is out of range in UTC") from None
 

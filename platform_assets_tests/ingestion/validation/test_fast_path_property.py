@@ -26,7 +26,7 @@ from pydantic import (
 from platform_assets import CSVSource, Money, TableModel
 from platform_assets.ingestion.readers.batch import Batch
 from platform_assets.ingestion.rejections.errors import FileError
-from platform_assets.ingestion.validation.pydantic_path import Judge
+from platform_assets.ingestion.validation.pydantic_path import PydanticValidator
 from platform_assets.ingestion.validation.rows import RowValidator
 
 
@@ -111,6 +111,6 @@ def test_ordinary_rows_never_reach_pydantic(monkeypatch):
         value: Annotated[EmailStr, Field(max_length=40), BeforeValidator(str.lower)]
 
     for method in ("row", "cell"):
-        monkeypatch.delattr(Judge, method)
+        monkeypatch.delattr(PydanticValidator, method)
     source = CSVSource(file_pattern="*", source_model=Row, table_name="t", grain=["id"])
     assert verdict(source, ["Ana.Lima@Example.com"], [False], by_column=True)[1] == [(0, "ana.lima@example.com", 0)]

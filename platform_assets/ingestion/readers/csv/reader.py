@@ -1,4 +1,4 @@
-"""Delimited text. Arrow parses blocks that are plainly regular; `csv_strict` takes the rest."""
+"""Delimited text. Arrow parses blocks that are plainly regular; `strict` takes the rest."""
 
 import codecs
 import csv
@@ -36,12 +36,15 @@ csv.field_size_limit(max(2 * limits.ROW_SIZE, csv.field_size_limit()))
 
 
 def _searched(head: list[str]) -> list[str]:
-    """The last line may be a row far longer than any header."""
+    """Truncates the lines to search for a header, since the last may be a row far longer than any header."""
     return [line[: limits.HEADER_SIZE + 1] for line in head]
 
 
 def _mostly_empty_lines(block: bytes, width: int) -> bool:
-    """Arrow fills each one out to the header's width. Whole rows never have more cells than bytes."""
+    """Detects a block that Arrow would inflate, since it pads each empty line to the header's width.
+
+    Complete rows never have more cells than bytes.
+    """
     # In pieces that stay in the processor's cache, which is several times as quick.
     pieces = np.split(np.frombuffer(block, np.uint8), range(2**16, len(block), 2**16))
     lines = max(sum(int(np.count_nonzero(each == end)) for each in pieces) if end in block else 0 for end in b"\r\n")
@@ -64,7 +67,8 @@ class FileReader:
             strict = StrictParser(text, header, self._delimiter, self._spaced)
             while block := text.block(len(header.names)):
                 first = text.lines_read + 1
-                if (grid := self._regular(block, first, len(header.names))) is None:
+                grid = self._regular(block, first, len(header.names))
+                if grid is None:
                     yield from strict.batches(block.decode(), first)
                 else:
                     text.lines_read += len(grid)
@@ -80,7 +84,8 @@ class FileReader:
 
         def fit(delimiter: str) -> tuple[int, int]:
             width = len(likely_header(rows(delimiter)))
-            return sum(len(row) == width for row in rows(delimiter)) * (width > 1), width
+            fitting_rows = sum(len(row) == width for row in rows(delimiter)) if width > 1 else 0
+            return fitting_rows, width
 
         return Layout(likely_header(rows(max(DELIMITERS, key=fit))))
 
@@ -90,7 +95,8 @@ class FileReader:
         head, size = [], 0
         for line in islice(text, SEARCHED_ROWS):
             head.append(line)
-            if (size := size + len(line)) > limits.HEADER_SIZE:
+            size += len(line)
+            if size > limits.HEADER_SIZE:
                 break
         if not any(line.strip() for line in head):
             raise FileError("the file has no header and no rows. Export it again, or lower skip_rows if that is set.")
@@ -119,8 +125,9 @@ class FileReader:
         header = matcher.header(names, skipped + start + 1, above)
         # "a, b, c" in the header shows that the space belongs to the separator, and not to the values.
         self._spaced = len(names) > 1 and head[start].count(f"{self._delimiter} ") >= len(names) - 1
-        self.likely_point, self.notes = self._delimiter == "," and len(names) > 1, header.notes
-        text.put_back(head[end:])
+        self.likely_point = self._delimiter == "," and len(names) > 1
+        self.notes = header.notes
+        text.unread(head[end:])
         return header
 
     def _regular(self, block: bytes, first: int, width: int) -> pl.DataFrame | None:

@@ -23,7 +23,7 @@ CELLS_PER_BATCH = 1_000_000
 _Row = tuple[int, list[str], list[str], RowError | None]  # Its line, cells, lines of text and damage.
 
 # A value over this many lines, each with just the header's separators, is rows that two stray quotes have swallowed.
-_SURELY_ROWS = 4
+_SWALLOWED_ROWS = 4
 _STRAY_QUOTE = RowError(
     None,
     None,
@@ -54,25 +54,25 @@ class StrictParser:
         for row in rows:
             yield self._batch(chain([row], islice(rows, CELLS_PER_BATCH // len(self.header.names))))
 
-    def _batch(self, some: Iterable[_Row]) -> Batch:
+    def _batch(self, pending: Iterable[_Row]) -> Batch:
         width = len(self.header.names)
         rows, lines, surplus, damage, suspect = [], [], [], {}, {}
-        for line, cells, spans, problem in some:
+        for line, cells, raw_lines, row_error in pending:
             self._present += len(cells)
             if len(cells) < width:
                 self._count_missing(width - len(cells), line)
-            if len(spans) > 1:
-                alike = sum(each.count(self.delimiter) == width - 1 for each in spans)
-                starts = {re.sub("[0-9]+", "0", each.partition(self.delimiter)[0]) for each in spans}
+            if len(raw_lines) > 1:
+                alike = sum(each.count(self.delimiter) == width - 1 for each in raw_lines)
+                starts = {re.sub("[0-9]+", "0", each.partition(self.delimiter)[0]) for each in raw_lines}
                 numbered = len(starts) == 1 and "0" in starts.pop()  # Each line starts with an id like the row's own.
-                if alike == len(spans) and width > 2 and (numbered or alike >= _SURELY_ROWS):
+                if alike == len(raw_lines) and width > 2 and (numbered or alike >= _SWALLOWED_ROWS):
                     raise _open_quote(line)
-                if alike > max(1, len(spans) / 2):
+                if alike > max(1, len(raw_lines) / 2):
                     suspect[line] = _open_quote(line)
-            if not problem and len(cells) != width:
-                problem = self._wrong_width(len(cells), line, spans[-1])
-            if problem:
-                damage[line] = problem
+            if not row_error and len(cells) != width:
+                row_error = self._wrong_width(len(cells), line, raw_lines[-1])
+            if row_error:
+                damage[line] = row_error
             rows.append(cells if len(cells) == width else [*cells[:width], *[None] * (width - len(cells))])
             surplus.append(self.delimiter.join(cells[width:]) if len(cells) > width else None)
             lines.append(line)
@@ -80,7 +80,7 @@ class StrictParser:
         return replace(batch_of(grid, self.header, text_damage(grid, self.header) | damage), suspect=suspect)
 
     def _count_missing(self, cells: int, line: int) -> None:
-        """Each short row is filled out, so under a wide header a small file could take hours."""
+        """Limits the padding of short rows. Under a wide header, a small file could otherwise take hours."""
         self._missing += cells
         if self._missing > max(limits.MISSING_CELLS, self._present * limits.MISSING_PER_PRESENT):
             raise FileError(
@@ -92,29 +92,30 @@ class StrictParser:
     def _rows(self, block: str, first: int) -> Iterator[_Row]:
         """The rows that are not empty. A quoted value may run on past the block."""
         own = io.StringIO(block, newline="").readlines()
-        spans: list[str] = []
+        raw_lines: list[str] = []
         self.text.lines_read += len(own)
 
         def feed() -> Iterator[str]:
             size = 0
             for line in chain(own, self.text):
-                size = size + len(line) if spans else len(line)
-                if spans and size > limits.ROW_SIZE:
+                size = size + len(line) if raw_lines else len(line)
+                if raw_lines and size > limits.ROW_SIZE:
                     raise too_wide(first + start)
-                spans.append(line)
+                raw_lines.append(line)
                 yield line
 
         rows = csv.reader(feed(), delimiter=self.delimiter, skipinitialspace=self.spaced, strict=True)
-        while (start := rows.line_num) < len(own):
-            spans.clear()
+        while rows.line_num < len(own):
+            start = rows.line_num
+            raw_lines.clear()
             try:
-                cells, problem = next(rows), None
+                cells, row_error = next(rows), None
             except csv.Error as error:
-                if len(spans) > 1 or "expected after" not in str(error):
+                if len(raw_lines) > 1 or "expected after" not in str(error):
                     raise _open_quote(first + start) from None
-                cells, problem = spans[0].rstrip("\r\n").split(self.delimiter), _STRAY_QUOTE
-            if problem or any(map(str.strip, cells)):
-                yield first + start, cells, spans, problem
+                cells, row_error = raw_lines[0].rstrip("\r\n").split(self.delimiter), _STRAY_QUOTE
+            if row_error or any(map(str.strip, cells)):
+                yield first + start, cells, raw_lines, row_error
 
     def _wrong_width(self, cells: int, line: int, last_line: str) -> RowError | None:
         width = len(self.header.names)

@@ -28,7 +28,8 @@ def _measured(sheet: Sheet) -> Iterator[tuple[Row, int]]:
     """Each row with the length of its text. A workbook stores a text once, however many cells have it."""
     total = 0
     for number, cells in sheet.rows():
-        total += (length := sum([len(cell.value) for cell in cells.values()]))
+        length = sum([len(cell.value) for cell in cells.values()])
+        total += length
         if length > limits.ROW_SIZE:
             raise too_wide(number)
         if total > limits.XLSX_SIZE:
@@ -47,18 +48,18 @@ class FileReader:
     def batches(self) -> Generator[Batch]:
         with self._sheets() as sheets:
             sheet, header, header_row = self._choose(sheets)
-            some: list[Row] = []
+            pending: list[Row] = []
             filled, size = set(header.positions.values()), 0
             for row, length in _measured(sheet):
                 if row[0] > header_row and row[1]:
-                    some.append(row)
+                    pending.append(row)
                     filled.update(row[1])
                     size += length
-                    if len(some) * len(filled) >= CELLS_PER_BATCH or size > BLOCK:
-                        yield self._batch(some, filled, header, sheet)
-                        some, filled, size = [], set(header.positions.values()), 0
-            if some:
-                yield self._batch(some, filled, header, sheet)
+                    if len(pending) * len(filled) >= CELLS_PER_BATCH or size > BLOCK:
+                        yield self._batch(pending, filled, header, sheet)
+                        pending, filled, size = [], set(header.positions.values()), 0
+            if pending:
+                yield self._batch(pending, filled, header, sheet)
 
     def layout(self) -> Layout:
         with self._sheets() as sheets:
@@ -73,7 +74,8 @@ class FileReader:
             try:
                 # By content, since programs write either format under either name.
                 found = xlsx.sheets(file) if file.read(2) == b"PK" else xls.sheets(file)
-                if (wanted := self._source.sheet_name) is None:
+                wanted = self._source.sheet_name
+                if wanted is None:
                     yield [sheet for sheet in found if sheet.visible] or found
                 elif named := [sheet for sheet in found if sheet.name.strip().lower() == wanted.strip().lower()]:
                     yield named
@@ -102,15 +104,15 @@ class FileReader:
         ]
 
     def _choose(self, sheets: list[Sheet]) -> tuple[Sheet, Header, int]:
-        matcher, fitting, faults = Matcher(fields(self._source)), [], []
+        matcher, fitting, errors = Matcher(fields(self._source)), [], []
         for sheet in sheets:
             if head := self._head(sheet):
                 rows = [names for _, names in head]
                 at = max(range(len(rows)), key=lambda each: matcher.rank(rows[each]))
                 try:
                     fitting.append((sheet, matcher.header(rows[at], head[at][0], above=rows[:at]), head[at][0]))
-                except FileError as fault:
-                    faults.append((matcher.rank(rows[at]), fault))
+                except FileError as error:
+                    errors.append((matcher.rank(rows[at]), error))
         if len(fitting) > 1:
             names = listed([quoted(sheet.name) for sheet, _, _ in fitting])
             raise FileError(f"the sheets {names} all have these columns. Set sheet_name, or send each as its own file.")
@@ -118,9 +120,11 @@ class FileReader:
             empty = FileError(
                 "the workbook has no header and no rows. Export it again, or lower skip_rows if that is set."
             )
-            raise max(faults, key=lambda each: each[0])[1] if faults else empty
+            raise max(errors, key=lambda each: each[0])[1] if errors else empty
         sheet, header, _ = fitting[0]
-        self.notes = [f"Read only the sheet {quoted(sheet.name)}."] * bool(faults) + header.notes
+        self.notes = list(header.notes)
+        if errors:
+            self.notes.insert(0, f"Read only the sheet {quoted(sheet.name)}.")
         return fitting[0]
 
     def _batch(self, rows: list[Row], filled: set[int], header: Header, sheet: Sheet) -> Batch:
@@ -146,7 +150,8 @@ class FileReader:
             texts.append(text)
             typed.append(exact)
             surplus.append(" | ".join(beyond) or None)
-        if any(surplus) and (note := "Cells to the right of the header were left out.") not in self.notes:
+        note = "Cells to the right of the header were left out."
+        if any(surplus) and note not in self.notes:
             self.notes.append(note)
         grid = grid_of(texts, list(places), [number for number, _ in rows]).with_columns(
             pl.Series(SURPLUS, surplus, pl.String)

@@ -1,4 +1,4 @@
-"""A workbook as both Excel formats offer it, and the text of its cells."""
+"""The sheets and cells that both Excel formats are read into, and the text of a cell."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -50,16 +50,13 @@ def text_of(cell: Cell, kind: Kind, since_1904: bool) -> tuple[str, bool]:
         minutes, seconds = divmod(round(number * 86_400), 60)
         return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}", True
     if cell.kind == "date" or (kind in ("date", "timestamp", "instant") and number // 1 in _LIKELY_SERIALS):
-        return _moment(Decimal(cell.value), kind, since_1904), True
+        return _iso_datetime(Decimal(cell.value), kind, since_1904), True
     if re.fullmatch(r"-?[0-9]+", cell.value):
         digits = Decimal(cell.value)
     else:
         digits = Decimal(repr(number) if kind == "float" or abs(number) >= _SHOWN_WHOLE else f"{number:.15g}")
-    if (
-        abs(number) >= 1e15
-        and kind != "float"
-        and len(digits.normalize().as_tuple().digits) <= 15 + 2 * ("." in cell.value)
-    ):
+    rounded_digits = 17 if "." in cell.value else 15  # A float is written with up to 17 digits.
+    if abs(number) >= 1e15 and kind != "float" and len(digits.normalize().as_tuple().digits) <= rounded_digits:
         raise ValueError("a spreadsheet keeps only 15 digits of a number. Format the column as text and fill it again")
     text = f"{digits:f}".removesuffix(".0")
     if kind == "text" and text.isdigit() and re.fullmatch("0+", cell.number_format):
@@ -67,8 +64,8 @@ def text_of(cell: Cell, kind: Kind, since_1904: bool) -> tuple[str, bool]:
     return text, True
 
 
-def _moment(serial: Decimal, kind: Kind, since_1904: bool) -> str:
+def _iso_datetime(serial: Decimal, kind: Kind, since_1904: bool) -> str:
     if 0 <= serial < 1 and (kind in ("time", "text") or not since_1904):
         return from_serial(serial, since_1904=True).time().isoformat()
-    moment = from_serial(serial, since_1904)
-    return moment.date().isoformat() if moment.time() == time() else moment.isoformat(" ")
+    timestamp = from_serial(serial, since_1904)
+    return timestamp.date().isoformat() if timestamp.time() == time() else timestamp.isoformat(" ")

@@ -14,7 +14,8 @@ from platform_assets.ingestion.rejections.errors import FileError
 
 
 def sheets(file: BinaryIO) -> list[Sheet]:
-    if not (size := file.seek(0, io.SEEK_END)):
+    size = file.seek(0, io.SEEK_END)
+    if not size:
         raise ValueError("the file is empty")
     if size > limits.XLS_SIZE:
         raise too_large(limits.XLS_SIZE)

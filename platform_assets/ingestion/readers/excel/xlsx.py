@@ -41,7 +41,8 @@ def _unescaped(text: str) -> str:
 def _shared_strings(package: Package, listed: Any) -> list[str]:
     if not listed:
         return []
-    if package.getinfo(name := listed.PartName[1:]).file_size > limits.XLSX_STRINGS:
+    name = listed.PartName[1:]
+    if package.getinfo(name).file_size > limits.XLSX_STRINGS:
         raise too_large(limits.XLSX_STRINGS, "a workbook's shared strings")
     return [_string(each) for each in package.children(name, _STRINGS, _STRING)]
 
@@ -53,7 +54,8 @@ def sheets(file: BinaryIO) -> list[Sheet]:
     # Not `reader.read()`, which also parses charts, and a whole sheet if that does not state its size.
     reader.read_manifest()
     reader.read_workbook()
-    apply_stylesheet(package, book := reader.wb)
+    book = reader.wb
+    apply_stylesheet(package, book)
     strings = _shared_strings(package, reader.package.find(SHARED_STRINGS))
     formats = [_format(book, style.numFmtId) for style in book._cell_styles]
     # A program that cannot calculate stores 0 for each formula, and asks the spreadsheet to do it on opening.
@@ -89,7 +91,8 @@ def _rows(
             column = column_index_from_string(place.rstrip("0123456789")) - 1 if place else column + 1
             kind, value = element.get("t", "n"), element.findtext(_VALUE)
             unknown = (not value and (kind != "str" or value is None)) or (uncalculated and value == "0")
-            if unknown and (formula := element.find(_FORMULA)) is not None:
+            formula = element.find(_FORMULA) if unknown else None
+            if formula is not None:
                 cell = Cell("formula", f"={formula.text or ''}")
             elif kind == "inlineStr":
                 cell = Cell("text", "".join(map(_string, element.findall(_INLINE))))

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 from defusedxml.ElementTree import iterparse
 
 from platform_assets.core import limits
-from platform_assets.ingestion.readers.sizes import Metered, refuse_swelling, too_large
+from platform_assets.ingestion.readers.sizes import Metered, refuse_decompression_bomb, too_large
 
 # A spreadsheet allows 255 characters. openpyxl's time on one grows with the square of its length.
 _ENDLESS_FORMAT = re.compile(rb"""formatCode\s*=\s*(?:"[^"]{4096}|'[^']{4096})""")
@@ -22,13 +22,15 @@ class Package(zipfile.ZipFile):
         # zipfile holds these two methods, and no other, to the sizes that the archive states.
         if any(part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for part in self.infolist()):
             raise ValueError("it is compressed in a way that no spreadsheet uses")
-        if (unpacked := sum(part.file_size for part in self.infolist())) > limits.XLSX_SIZE:
+        unpacked = sum(part.file_size for part in self.infolist())
+        if unpacked > limits.XLSX_SIZE:
             raise too_large(limits.XLSX_SIZE)
-        refuse_swelling(file.seek(0, io.SEEK_END), unpacked)
+        refuse_decompression_bomb(file.seek(0, io.SEEK_END), unpacked)
 
     def read(self, name: Any, pwd: bytes | None = None) -> bytes:
-        """For the parts that openpyxl takes whole, and makes objects of at many times their size."""
-        if (size := self.getinfo(name).file_size) > limits.XLSX_STYLES:
+        """Reads a part within a size limit. openpyxl loads these parts whole, into objects many times their size."""
+        size = self.getinfo(name).file_size
+        if size > limits.XLSX_STYLES:
             raise too_large(limits.XLSX_STYLES, "a workbook's styles or list of sheets")
         with self.open(name) as part:
             content = part.read(size)
@@ -40,7 +42,8 @@ class Package(zipfile.ZipFile):
         """Streams a part, and holds one child at a time."""
         parent = None
         with self.open(name) as part:
-            for event, element in iterparse(metered := Metered(part), ("start", "end")):
+            metered = Metered(part)
+            for event, element in iterparse(metered, ("start", "end")):
                 if event == "start":
                     parent = element if element.tag == parent_tag else parent
                 elif element.tag == tag and parent is not None:

@@ -13,7 +13,7 @@ from platform_assets.ingestion.rejections.errors import FileError
 
 class JSONFile:
     def __init__(self, path: Path, array_path: str, is_record: Callable[[dict[str, Any]], bool]) -> None:
-        """`is_record` tells a file of one record from an object that wraps the array of records."""
+        """`is_record` distinguishes a file of one record from an object that wraps the array of records."""
         self._path, self._array_path, self._is_record = path, array_path, is_record
         self.unit = "line" if suffix_of(path) in (".jsonl", ".ndjson") else "record"
 

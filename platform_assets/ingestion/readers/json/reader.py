@@ -49,22 +49,25 @@ class FileReader:
         return self._file.unit
 
     def batches(self) -> Generator[Batch]:
-        some, any_read, size, tombstones = [], False, 0, 0
+        pending, any_read, size, tombstones = [], False, 0, 0
         for record in self._file.records():
             if self._has_tombstones and payload_of(record[1]) is None:
                 tombstones += 1
                 continue
-            some.append(record)
+            pending.append(record)
             size += record[3]
-            if len(some) * len(self._fields) >= CELLS_PER_BATCH or size > BLOCK:
-                yield self._batch(some)
-                some, any_read, size = [], True, 0
-        if some:
-            yield self._batch(some)
+            if len(pending) * len(self._fields) >= CELLS_PER_BATCH or size > BLOCK:
+                yield self._batch(pending)
+                pending, any_read, size = [], True, 0
+        if pending:
+            yield self._batch(pending)
         absent = [field for name, field in self._fields.items() if name not in self._headers]
-        if (some or any_read) and (missing := [field for field in absent if field.required or not self._headers]):
-            way = "set changes=Debezium() on the source" if has_envelope_keys(self._surplus) else "check array_path"
-            raise missing_columns(missing, [*self._headers.values(), *self._surplus], None, way)
+        missing = [field for field in absent if field.required or not self._headers]
+        if missing and (pending or any_read):
+            alternative = (
+                "set changes=Debezium() on the source" if has_envelope_keys(self._surplus) else "check array_path"
+            )
+            raise missing_columns(missing, [*self._headers.values(), *self._surplus], None, alternative)
         refuse_misspelling(absent, list(self._surplus), None)
         self.notes = []
         if surplus := listed([quoted(key, 40) for key in self._surplus]):
@@ -85,11 +88,12 @@ class FileReader:
                     holds_lists[name] = holds_lists.get(name, False) or isinstance(value, list)
                     if len(holds_lists) > limits.COLUMNS:
                         break
-        except NoSuchArray as fault:
-            for path in fault.arrays if self._source.array_path == "item" else ():
-                if (
-                    found := FileReader(self._source.model_copy(update={"array_path": path}), self._path).layout()
-                ).names:
+        except NoSuchArray as error:
+            if self._source.array_path != "item":
+                raise
+            for path in error.arrays:
+                found = FileReader(self._source.model_copy(update={"array_path": path}), self._path).layout()
+                if found.names:
                     return Layout(found.names, found.lists, {"array_path": path})
             raise
         parents = {name.rpartition(".")[0] for name in holds_lists}  # Null in some records, an object in others.
@@ -105,7 +109,7 @@ class FileReader:
     def _pick(
         self, value: dict[str, Any] | list[Any], prefix: str, found: dict[str, Any], markers: dict[str, Any]
     ) -> RowError | None:
-        problem = None
+        row_error = None
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
             name = f"{prefix}{key}"
             if len(name) <= limits.NAME_LENGTH:
@@ -113,7 +117,7 @@ class FileReader:
             else:  # It would be copied into the name of every value under it.
                 name, field, nested = name[: limits.NAME_LENGTH], None, False
             if field is None and nested and (self._indexed or isinstance(inner, dict)):
-                problem = self._pick(inner, f"{name}.", found, markers) or problem
+                row_error = self._pick(inner, f"{name}.", found, markers) or row_error
             elif field is None:
                 if len(self._surplus) < 100 and inner is not None:
                     self._surplus[name] = None
@@ -121,24 +125,26 @@ class FileReader:
                     markers[name] = cell_text(inner)
             else:
                 if field in found:
-                    problem = two_keys(name, field)
+                    row_error = two_keys(name, field)
                 elif nested and self._fields[field].column.kind != "json":
-                    problem = nested_value(name, inner)
+                    row_error = nested_value(name, inner)
                 found[field] = inner
                 self._headers.setdefault(field, name)
-        return problem
+        return row_error
 
     def _batch(self, records: list[Record]) -> Batch:
         picked, damage = [], {}
         markers: list[dict[str, str | None]] = [{} for _ in records]
-        for at, (_, record, problem, _) in enumerate(records):
+        for at, (_, record, row_error, _) in enumerate(records):
             found: dict[str, Any] = {}
             if isinstance(record, dict):
-                problem = self._pick(record, "", found, markers[at]) or problem
-            elif not problem:
-                problem = RowError(None, cell_text(record), "not_an_object", "this is not an object. Check array_path")
-            if problem:
-                damage[at] = problem
+                row_error = self._pick(record, "", found, markers[at]) or row_error
+            elif not row_error:
+                row_error = RowError(
+                    None, cell_text(record), "not_an_object", "this is not an object. Check array_path"
+                )
+            if row_error:
+                damage[at] = row_error
             picked.append(found)
         cells, typed = {}, {}
         for name, field in self._fields.items():

@@ -35,7 +35,8 @@ def array_records(stream: BinaryIO, array_path: str) -> Iterator[Record]:
     # Not ijson.items, which gives nothing for a wrong path, keeps the last of two equal keys and has no limits.
     if stream.read(3) != b"\xef\xbb\xbf":
         stream.seek(0)
-    events, position = ijson.basic_parse(Screened(metered := Metered(stream))), 0
+    metered = Metered(stream)
+    events, position = ijson.basic_parse(Screened(metered)), 0
     path: list[str] = []
     arrays: dict[str, None] = {}
     inside = found = False
@@ -43,7 +44,7 @@ def array_records(stream: BinaryIO, array_path: str) -> Iterator[Record]:
         for event, value in events:
             if inside and event != "end_array":
                 position += 1
-                yield position, *_built(event, value, events, position), metered.row_ended()
+                yield position, *_build_record(event, value, events, position), metered.row_ended()
                 continue
             metered.row_ended()
             if event == "map_key":
@@ -68,27 +69,31 @@ def array_records(stream: BinaryIO, array_path: str) -> Iterator[Record]:
         raise NoSuchArray(array_path, list(arrays))
 
 
-def _built(event: str, value: Any, events: Iterator[tuple[str, Any]], position: int) -> tuple[Any, RowError | None]:
-    open_: list[Any] = [[]]
-    key, problem = "", None
+def _build_record(
+    event: str, value: Any, events: Iterator[tuple[str, Any]], position: int
+) -> tuple[Any, RowError | None]:
+    """Builds one record from the parser's events, starting with the given one."""
+    containers: list[Any] = [[]]
+    key, row_error = "", None
     for _ in range(limits.RECORD_VALUES):
         if event == "map_key":
             key = value
         elif event in ("end_map", "end_array"):
-            open_.pop()
+            containers.pop()
         else:
-            holder = open_[-1]
+            holder = containers[-1]
             if event in ("start_map", "start_array"):
-                open_.append(value := {} if event == "start_map" else [])
-                if len(open_) > limits.NESTING:
+                value = {} if event == "start_map" else []
+                containers.append(value)
+                if len(containers) > limits.NESTING:
                     raise too_deep(position)
             if type(holder) is list:
                 holder.append(value)
             else:
-                problem = _twice(key) if key in holder else problem
+                row_error = _twice(key) if key in holder else row_error
                 holder[key] = value
-        if len(open_) == 1:
-            return open_[0][0], problem
+        if len(containers) == 1:
+            return containers[0][0], row_error
         event, value = next(events)
     raise FileError(f"the record has more than {limits.RECORD_VALUES:,} keys and values. Check array_path.", position)
 
@@ -97,9 +102,13 @@ def line_records(stream: BinaryIO) -> Iterator[Record]:
     repeated: list[str] = []
 
     def pairs(found: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(whole := dict(found)) < len(found):
+        whole = dict(found)
+        if len(whole) < len(found):
             seen: set[str] = set()
-            repeated.extend(key for key, _ in found if key in seen or seen.add(key))  # type: ignore[func-returns-value]
+            for key, _ in found:
+                if key in seen:
+                    repeated.append(key)
+                seen.add(key)
         return whole
 
     decoder = json.JSONDecoder(parse_float=Decimal, parse_constant=Decimal, object_pairs_hook=pairs)

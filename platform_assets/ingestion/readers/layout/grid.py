@@ -34,7 +34,7 @@ def grid_of(rows: Sequence[Sequence[str | None]], positions: Sequence[int], line
 
 
 def text_damage(grid: pl.DataFrame, header: Header) -> dict[int, RowError]:
-    """By line: what a workbook would mark as damage, and text can only hint at."""
+    """Finds damaged rows in a text format, by line: spreadsheet errors, and values under no column name."""
     found = {}
     positions = list(header.positions.values())
     hinted = grid.select(pl.col(list(map(str, positions))).str.starts_with("#").any()).row(0)
@@ -63,7 +63,7 @@ def batch_of(
         grid, typed = grid.filter(keep), None if typed is None else typed.filter(keep)
 
     found = {field: pl.col(str(position)) for field, position in header.positions.items()}
-    repeats = pl.all_horizontal(found[field] == name for field, name in header.spelled.items())
+    repeats = pl.all_horizontal(found[field] == name for field, name in header.names_by_field.items())
     damaged = dict.fromkeys(grid.select(pl.arg_where(repeats)).to_series(), _REPEATED_HEADER) if len(found) > 1 else {}
     if damage:
         damaged |= {at: damage[line] for at, line in enumerate(grid[LINE]) if line in damage}
@@ -77,4 +77,4 @@ def batch_of(
     markers = {name: grid[str(at)] for name, at in header.markers.items() if str(at) in grid.columns}
     typed = None if typed is None else typed.select(**found)
     marked = marked_rows(markers, grid[LINE], damaged)
-    return Batch(cells, grid[LINE], header.spelled, record, damaged, typed, marked=marked)
+    return Batch(cells, grid[LINE], header.names_by_field, record, damaged, typed, marked=marked)

@@ -21,7 +21,8 @@ _VALUE = re.compile(r"^\W*\d")  # Starts like a number or a date.
 
 
 def _tidy(name: str) -> str:
-    if len(name := name.strip()) > limits.NAME_LENGTH:  # Normalizing can take time by the square of the length.
+    name = name.strip()
+    if len(name) > limits.NAME_LENGTH:  # Normalizing can take quadratic time.
         return name
     return unicodedata.normalize("NFKC", name).strip().removeprefix("'")  # A CSV export guards names with that too.
 
@@ -39,7 +40,7 @@ class Header:
     named: int  # How many columns there are up to the last that has a name.
 
     @property
-    def spelled(self) -> dict[str, str]:
+    def names_by_field(self) -> dict[str, str]:
         return {field: self.names[position] for field, position in self.positions.items()}
 
     @cached_property
@@ -50,11 +51,11 @@ class Header:
 
 
 class Matcher:
-    """Tells which field a column's name means, whatever its letter case, spaces and underscores."""
+    """Matches a column's name to a field, ignoring letter case, spaces and underscores."""
 
     def __init__(self, fields: Sequence[ModelField]) -> None:
         self.fields = fields
-        # An alias outranks another field's name. A loose spelling counts only if one field has it.
+        # An alias outranks another field's name. A loose match counts only if one field has it.
         self._exact = {_tidy(field.name): field.name for field in fields}
         self._exact |= {_tidy(alias): field.name for field in fields for alias in field.headers[:-1]}
         loose = {(_loose(name), field) for name, field in self._exact.items()}
@@ -77,22 +78,27 @@ class Matcher:
             raise header_too_long(line)
         positions: dict[str, int] = {}
         for position, name in enumerate(names):
-            if (field := self.field(name)) and positions.setdefault(field, position) != position:
+            field = self.field(name)
+            if field and positions.setdefault(field, position) != position:
                 both = f"{quoted(names[positions[field]])} and {quoted(name)}"
                 raise FileError(f"the columns {both} could both be {field}. Remove or rename one of them.", line)
         absent = [field for field in self.fields if field.name not in positions]
-        if missing := [field for field in absent if field.required or not positions]:
+        missing = [field for field in absent if field.required or not positions]
+        if missing:
             raise missing_columns(missing, names, line)
         self._refuse_rows_above(above, positions, len(names), line)
         used = set(positions.values())
         surplus = {_loose(name): name for at, name in enumerate(names) if at not in used and name.strip()}
         refuse_misspelling(absent, list(surplus.values()), line)
         notes = []
-        if titles := sum(any(cell.strip() for cell in row) for row in above):
+        titles = sum(any(cell.strip() for cell in row) for row in above)
+        if titles:
             notes.append(f"Skipped {counted(titles, 'line')} above the header.")
-        if shown := [quoted(name, 40) for name in surplus.values() if not name.startswith("_dlq_")]:
+        shown = [quoted(name, 40) for name in surplus.values() if not name.startswith("_dlq_")]
+        if shown:
             notes.append(f"Columns that the model does not have were left out: {listed(shown)}.")
-        if lacked := listed([field.name for field in absent if not field.is_control]):
+        lacked = listed([field.name for field in absent if not field.is_control])
+        if lacked:
             notes.append(f"Columns that the file does not have took their defaults, in updated rows too: {lacked}.")
         return Header(_distinct(names), positions, notes, max(at for at, name in enumerate(names, 1) if name.strip()))
 
@@ -141,17 +147,20 @@ def refuse_misspelling(absent: Sequence[ModelField], surplus: Sequence[str], lin
             )
 
 
-def missing_columns(missing: Sequence[ModelField], names: Sequence[str], line: int | None, way: str = "") -> FileError:
+def missing_columns(
+    missing: Sequence[ModelField], names: Sequence[str], line: int | None, alternative: str = ""
+) -> FileError:
     found = listed([quoted(name, 40) for name in names if name.strip()], 20) or "nothing"
+    advice = f"Correct the file, {alternative}" if alternative else "Correct the file"
     return FileError(
         f"{counted(len(missing), 'column')} missing: {listed([quoted(field.headers[0]) for field in missing], 20)}. "
-        f"Found {found}. Correct the file{f', {way}' if way else ''}, or give the field an alias with the file's name for it.",
+        f"Found {found}. {advice}, or give the field an alias with the file's name for it.",
         line,
     )
 
 
 def likely_header(rows: Sequence[Sequence[str]]) -> list[str]:
-    """With no columns to look for: the first row of distinct words that is about as full as the rows under it."""
+    """Guesses the header when no columns are declared: the first row of words about as full as the rows under it."""
     filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
     widest = max(map(len, filled), default=0)
     usual = Counter(len(cells) for cells in filled if len(cells) > widest / 2).most_common(1)

@@ -28,12 +28,10 @@ def without_totals(batch: Batch, label: str | None) -> tuple[Batch, int]:
             batch = replace(batch, damage={**batch.damage, last: RowError(None, first, TOTALS, advice)})
         return batch, 0
     wanted = label.strip().lower()
-    kept = (
-        [at for at in range(len(batch.lines)) if _first_cell(batch, at).lower() != wanted]
-        if _may_have(batch, wanted)
-        else None
-    )
-    if kept is None or len(kept) == len(batch.lines):
+    if not _may_have(batch, wanted):
+        return batch, 0
+    kept = [at for at in range(len(batch.lines)) if _first_cell(batch, at).lower() != wanted]
+    if len(kept) == len(batch.lines):
         return batch, 0
     shorter = replace(
         batch,
@@ -47,7 +45,7 @@ def without_totals(batch: Batch, label: str | None) -> tuple[Batch, int]:
 
 
 def _may_have(batch: Batch, label: str) -> bool:
-    """The label may stand in a column that the model lacks, so the last row is looked at whole."""
+    """A quick test for the label. It may be in a column that the model lacks, so the whole last row is checked too."""
     in_cells = batch.cells.select(
         pl.any_horizontal(pl.all().str.strip_chars().str.to_lowercase() == label).any()
     ).item()

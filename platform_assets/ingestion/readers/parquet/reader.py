@@ -1,4 +1,4 @@
-"""Parquet. Its values become text like any other's, so that one set of rules judges them."""
+"""Parquet. Its values become text like any other's, so that one set of rules validates them."""
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
@@ -38,7 +38,9 @@ class FileReader:
             self.notes, done = header.notes, 0
             for stored in file.iter_batches(rows_per_batch(stream, file.metadata), use_threads=False):
                 columns = [values for _, values in _flat(pa.table(stored), matcher.field)]
-                yield _batch(columns, header, pl.int_range(done + 1, (done := done + len(stored)) + 1, eager=True))
+                lines = pl.int_range(done + 1, done + len(stored) + 1, eager=True)
+                done += len(stored)
+                yield _batch(columns, header, lines)
 
     def layout(self) -> Layout:
         with self._file() as (file, _):
@@ -87,14 +89,13 @@ def _text(values: pa.ChunkedArray) -> tuple[pl.Series, bool]:
     if pa.types.is_floating(kind):
         text = pl.Series(values.cast(pa.large_string()))
         # Written out, for a phone number that pandas made a float. Past 2^53 the digits are not all real.
-        spelled = text.filter(text.str.contains("e+", literal=True)).unique()
-        plain = {each: f"{Decimal(each):f}" for each in spelled if abs(Decimal(each)) <= 2**53}
+        scientific = text.filter(text.str.contains("e+", literal=True)).unique()
+        plain = {each: f"{Decimal(each):f}" for each in scientific if abs(Decimal(each)) <= 2**53}
         return text.replace(plain), True
     if pa.types.is_duration(kind):
         return pl.Series(values).dt.to_string("iso"), True
-    return pl.Series(values.cast(pa.large_string()), dtype=pl.String), "string" not in str(
-        kind
-    ) and "binary" not in str(kind)
+    is_text = "string" in str(kind) or "binary" in str(kind)
+    return pl.Series(values.cast(pa.large_string()), dtype=pl.String), not is_text
 
 
 def _batch(columns: list[pa.ChunkedArray], header: Header, lines: pl.Series) -> Batch:
@@ -113,4 +114,4 @@ def _batch(columns: list[pa.ChunkedArray], header: Header, lines: pl.Series) -> 
     cells = pl.DataFrame({field: text for field, (text, _) in texts.items()})
     typed = pl.DataFrame({field: pl.repeat(exact, len(lines), eager=True) for field, (_, exact) in texts.items()})
     marked = marked_rows({name: _text(columns[at])[0] for name, at in header.markers.items()}, lines)
-    return Batch(cells, lines, header.spelled, record, typed=typed, marked=marked)
+    return Batch(cells, lines, header.names_by_field, record, typed=typed, marked=marked)

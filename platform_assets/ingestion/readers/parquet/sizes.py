@@ -1,4 +1,4 @@
-"""How many rows of a Parquet file to read at once. Its encodings can make a few bytes stand for gigabytes."""
+"""How many rows of a Parquet file to read at once. Its encodings can make a few bytes decode to gigabytes."""
 
 import io
 from typing import BinaryIO
@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from platform_assets.core import limits
-from platform_assets.ingestion.readers.sizes import refuse_swelling, too_wide
+from platform_assets.ingestion.readers.sizes import refuse_decompression_bomb, too_wide
 from platform_assets.ingestion.readers.text import BLOCK
 
 ROWS_PER_BATCH = 65_536
@@ -17,17 +17,17 @@ _ROWS_SAMPLED = 256
 _MOST_DECODED = 64 * limits.MB  # What a batch may hold if every row has each dictionary's longest value.
 
 
-def rows_per_batch(stream: BinaryIO, facts: pq.FileMetaData) -> int:
-    groups = [facts.row_group(number) for number in range(facts.num_row_groups)]
+def rows_per_batch(stream: BinaryIO, metadata: pq.FileMetaData) -> int:
+    groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
     sizes = list(map(_size, groups))
-    refuse_swelling(stream.seek(0, io.SEEK_END), max(sum(sizes), facts.num_rows))
-    rows = min(ROWS_PER_BATCH, CELLS_PER_BATCH // facts.num_columns)
+    refuse_decompression_bomb(stream.seek(0, io.SEEK_END), max(sum(sizes), metadata.num_rows))
+    rows = min(ROWS_PER_BATCH, CELLS_PER_BATCH // metadata.num_columns)
     for number, (group, size) in enumerate(zip(groups, sizes, strict=True)):
         if size > limits.ROW_SIZE * max(group.num_rows, 1):
             raise too_wide()
         if group.num_rows:
             rows = min(rows, BLOCK * group.num_rows // max(size, 1))
-            rows = min(rows, _MOST_DECODED // max(_longest_row(stream, facts, number, rows), 1))
+            rows = min(rows, _MOST_DECODED // max(_longest_row(stream, metadata, number, rows), 1))
     return max(1, rows)
 
 
@@ -40,9 +40,9 @@ def _size(group: pq.RowGroupMetaData) -> int:
     return int(group.total_byte_size + 8 * sum(max(0, each.num_values - group.num_rows) for each in _chunks(group)))
 
 
-def _longest_row(stream: BinaryIO, facts: pq.FileMetaData, number: int, rows: int) -> int:
+def _longest_row(stream: BinaryIO, metadata: pq.FileMetaData, number: int, rows: int) -> int:
     """A dictionary stores a text once, however many rows have it. Reading one value brings the whole dictionary."""
-    group = facts.row_group(number)
+    group = metadata.row_group(number)
     per_row = {
         each.path_in_schema: -(-each.num_values // group.num_rows)
         for each in _chunks(group)
@@ -52,7 +52,7 @@ def _longest_row(stream: BinaryIO, facts: pq.FileMetaData, number: int, rows: in
     }
     if not per_row:
         return 0
-    file = pq.ParquetFile(stream, metadata=facts, read_dictionary=[*per_row], buffer_size=2**16, pre_buffer=False)
+    file = pq.ParquetFile(stream, metadata=metadata, read_dictionary=[*per_row], buffer_size=2**16, pre_buffer=False)
     longest = {}
     for name in per_row:
         batches = file.iter_batches(max(1, min(rows, _ROWS_SAMPLED)), [number], [name], use_threads=False)
