@@ -128,7 +128,8 @@ class CachedLakeFiles(LakeFiles):
                     path.unlink()
 
     def ensure_local(self, names: Iterable[str]) -> None:
-        if absent := {name for name in names if not (self.root / name).exists()}:
+        absent = {name for name in names if not (self.root / name).exists()}
+        if absent:
             with self._lock():
                 self._fetch(file for file in self._listed(os.path.commonpath(list(absent))) if file.name in absent)
 

@@ -1,4 +1,4 @@
-"""A stand-in for each secret manager. Each gives the variables that lead to it, and `put` to store a secret."""
+"""A fake of each secret manager. Each gives the variables that lead to it, and `put` to store a secret."""
 
 import base64
 import json
@@ -90,7 +90,8 @@ def azure(only_this_machine, tmp_path, monkeypatch):
         if request.headers["Authorization"] != "Bearer granted":
             challenge = f'Bearer authorization="{tenant}", resource="{resource}"'
             return 401, {"error": {"code": "Unauthorized", "message": "No token."}}, ("WWW-Authenticate", challenge)
-        if (name := path.removeprefix("/secrets/").rstrip("/")) == "forbidden":
+        name = path.removeprefix("/secrets/").rstrip("/")
+        if name == "forbidden":
             return 403, {"error": {"code": "Forbidden", "message": name}}
         if name not in secrets:
             return 404, {"error": {"code": "SecretNotFound", "message": name}}
@@ -115,7 +116,8 @@ def gcp(only_this_machine, tmp_path):
     secrets, asked = {}, []
 
     def answer(request):
-        asked.append(name := urlsplit(request.path).path.removeprefix("/v1/").removesuffix(":access"))
+        name = urlsplit(request.path).path.removeprefix("/v1/").removesuffix(":access")
+        asked.append(name)
         # Never 401, on which the library would ask Google for a new token.
         if request.headers["Authorization"] != "Bearer dummy" or "/forbidden/" in name:
             return 403, {"error": {"code": 403, "message": name, "status": "PERMISSION_DENIED"}}
@@ -127,9 +129,8 @@ def gcp(only_this_machine, tmp_path):
         secrets[name if "/" in name else f"projects/shop/secrets/{name}/versions/latest"] = value
 
     key = dict.fromkeys(("token", "refresh_token", "client_id", "client_secret"), "dummy")
-    (file := tmp_path / "key.json").write_text(
-        json.dumps(key | {"type": "authorized_user", "expiry": "2999-01-01T00:00:00Z"})
-    )
+    file = tmp_path / "key.json"
+    file.write_text(json.dumps(key | {"type": "authorized_user", "expiry": "2999-01-01T00:00:00Z"}))
     with serving(answer) as url:
         address = "GOOGLE_SECRET_MANAGER_ENDPOINT"
         leading = {address: url, "GOOGLE_CLOUD_PROJECT": "shop", "GOOGLE_APPLICATION_CREDENTIALS": file}

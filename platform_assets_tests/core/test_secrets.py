@@ -51,10 +51,10 @@ def test_any_variable_can_come_from_a_manager(home, manager):
     assert without_secrets("it quotes pässword") == "it quotes ***"
 
 
-def test_a_missing_secret_is_told_by_its_variable_alone(home, manager):
+def test_a_missing_secret_is_reported_by_its_variable_alone(home, manager):
     use(home, manager, {"SMTP_PASSWORD": PLANTED})
-    said = refusal(home)
-    assert ("SMTP_PASSWORD could not be read" in said, "no secret of that" in said, PLANTED in said) == (
+    message = refusal(home)
+    assert ("SMTP_PASSWORD could not be read" in message, "no secret of that" in message, PLANTED in message) == (
         True,
         True,
         False,
@@ -66,7 +66,7 @@ def test_a_dead_manager_is_unavailable(home, manager):
     assert "it could not be reached" in refusal(home, Unavailable)
 
 
-def test_denied_access_is_told(home, manager):
+def test_denied_access_is_reported(home, manager):
     with serving(lambda _: (400, {"__type": "AccessDeniedException", "Message": "no"})) as denying:
         use(home, manager, {"SMTP_PASSWORD": "forbidden"}, AWS_ENDPOINT_URL_SECRETS_MANAGER=denying)
         assert "access was denied" in refusal(home)
@@ -86,40 +86,42 @@ def test_an_arn_brings_its_own_region(home, aws):
 
 
 def test_a_full_resource_name_needs_no_project(home, gcp):
-    gcp.put(name := "projects/other/secrets/key/versions/3", PLANTED)
+    name = "projects/other/secrets/key/versions/3"
+    gcp.put(name, PLANTED)
     use(home, gcp, {"KEY": name, "SMTP_PASSWORD": "mail"}, GOOGLE_CLOUD_PROJECT="")
     assert home.project.variables["KEY"] == PLANTED
     assert "set GOOGLE_CLOUD_PROJECT" in refusal(home)
 
 
 @pytest.mark.parametrize(
-    ("wrong", "said"),
+    ("wrong", "message"),
     [({"AZURE_CLIENT_SECRET": "old"}, "signing in failed"), ({"AZURE_KEY_VAULT_URL": ""}, "set AZURE_KEY_VAULT_URL")],
 )
-def test_a_wrong_azure_setting_is_named(home, azure, wrong, said):
+def test_a_wrong_azure_setting_is_named(home, azure, wrong, message):
     use(home, azure, {"SMTP_PASSWORD": "mail"}, **wrong)
-    assert said in refusal(home)
+    assert message in refusal(home)
 
 
-@pytest.mark.parametrize(("value", "said"), [("\n", "the secret is empty"), (PLANTED, "SMTP_PORT: ")])
-def test_an_unusable_value_is_refused_and_not_shown(home, gcp, value, said):
+@pytest.mark.parametrize(("value", "message"), [("\n", "the secret is empty"), (PLANTED, "SMTP_PORT: ")])
+def test_an_unusable_value_is_refused_and_not_shown(home, gcp, value, message):
     gcp.put("port", value)
     use(home, gcp, {"SMTP_PORT": "port"})
-    with pytest.raises(CouldNotRun, match=said) as caught:
+    with pytest.raises(CouldNotRun, match=message) as caught:
         [read_variables(model, home.project.variables) for model in MODELS]
     assert PLANTED not in "".join(traceback.format_exception(caught.value))
 
 
 def test_a_url_in_place_of_a_name_is_sent_nowhere(home, gcp):
     use(home, gcp, {"DATABASE_URL": f"postgresql://loader:{PLANTED}@127.0.0.1/db"})
-    said = refusal(home)
-    assert ("not a secret's name" in said, PLANTED in said, gcp.asked) == (True, False, [])
+    message = refusal(home)
+    assert ("not a secret's name" in message, PLANTED in message, gcp.asked) == (True, False, [])
 
 
 def test_a_secret_is_fetched_when_needed_and_again_once_it_is_old(home, gcp, monkeypatch):
     gcp.put("mail", "first")
     use(home, gcp, {"DIRECTORY_PATH": "mail", "TARGET_DB_PASSWORD": "never-read"})
-    build_definitions(running := home.project)
+    running = home.project
+    build_definitions(running)
     assert ("DIRECTORY_PATH" in running.variables, gcp.asked) == (True, [])
     assert running.deployment.directory_path == "first"
     gcp.put("mail", "rotated")
@@ -129,7 +131,7 @@ def test_a_secret_is_fetched_when_needed_and_again_once_it_is_old(home, gcp, mon
 
 
 @pytest.mark.parametrize(
-    ("text", "said"),
+    ("text", "message"),
     [
         ("secrets: {vault: [A]}", "secrets.vault: no such setting"),
         ("secrets: {aws: [A], gcp: [A]}", "A is listed twice"),
@@ -138,10 +140,10 @@ def test_a_secret_is_fetched_when_needed_and_again_once_it_is_old(home, gcp, mon
         ("secrets: {aws: [A]}\ngmv: {sequence_column: ${A}}", "comes from a secret manager"),
     ],
 )
-def test_a_wrong_mapping_is_named(home, text, said):
+def test_a_wrong_mapping_is_named(home, text, message):
     home.write(".env", "ENV_STATE=prod\nPROD_A=name\n")
     home.settings(text)
-    with pytest.raises(ConfigError, match=said):
+    with pytest.raises(ConfigError, match=message):
         Project.open(home.root)
 
 
@@ -156,8 +158,8 @@ def test_the_webhook_is_found_by_its_secret_and_hears_of_another_that_is_missing
         use(home, aws, {"WEBHOOK_URL": "hook"})
         done = home.run("ingest")
     assert [path for path, _ in posts] == [f"/{PLANTED}"] * 2
-    for told in (failed.stderr, posts[0][1]):
-        assert "DATABASE_URL could not be read from AWS Secrets Manager" in told
+    for text in (failed.stderr, posts[0][1]):
+        assert "DATABASE_URL could not be read from AWS Secrets Manager" in text
     assert posts[1][1].startswith("Ingest: 1 loaded")
     assert PLANTED not in failed.stdout + failed.stderr + done.stdout + done.stderr
     assert "runs.db" in home.names("dagster")
@@ -169,8 +171,8 @@ def test_a_mail_secret_that_cannot_be_read_fails_no_load(home, aws):
     home.drop(HEADER + "1,Ana,1.00,2026-01-25\n")
     home.drop(HEADER + "1,Ana,1.00,2026-01-25\n", "t_again.csv")
     use(home, aws, {"SMTP_PASSWORD": "missing"}, SMTP_HOST="127.0.0.1")
-    said = home.run("ingest").stderr
-    assert ("SMTP_PASSWORD could not be read" in said, "will be tried again" in said, len(home.rows())) == (
+    message = home.run("ingest").stderr
+    assert ("SMTP_PASSWORD could not be read" in message, "will be tried again" in message, len(home.rows())) == (
         True,
         True,
         1,

@@ -30,7 +30,7 @@ def test_variables_expand_and_stay_one_value(home, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("text", "said"),
+    ("text", "message"),
     [
         ("gmv: {refund: exclude}", "gmv.refund: no such setting"),
         ("gmv: {refunds: no}", "'include' or 'exclude'"),
@@ -43,9 +43,9 @@ def test_variables_expand_and_stay_one_value(home, monkeypatch):
         ("gmv: {subsidiaries: [Unknown]}", "unknown is kept"),
     ],
 )
-def test_a_wrong_setting_is_named(home, text, said):
+def test_a_wrong_setting_is_named(home, text, message):
     home.settings(text)
-    with pytest.raises(ConfigError, match=said):
+    with pytest.raises(ConfigError, match=message):
         Project.open(home.root)
 
 

@@ -25,7 +25,8 @@ on_s3 = pytest.mark.parametrize("store", ["s3"], indirect=True)
 
 @pytest.fixture(params=STORES)
 def store(request, running):
-    yield (store := running(request.param))
+    store = running(request.param)
+    yield store
     store.cable.mend()
 
 
@@ -68,11 +69,11 @@ def test_a_store_that_stops_in_the_middle_of_a_load_loses_nothing(home, store, b
         "upload": lambda line: line.startswith((b"PUT", b"POST")),
         "delete": lambda line: line.startswith(b"DELETE"),
     }[stage]
-    (fault,) = home.ingest().errors
-    assert "t.csv stays where it is" in fault
-    assert f"{bucket.url}/" in fault
-    assert SECRET not in fault
-    assert ("Load 1 is committed" in fault, bucket.read("in/t.csv")) == (stage != "download", ANA)
+    (error,) = home.ingest().errors
+    assert "t.csv stays where it is" in error
+    assert f"{bucket.url}/" in error
+    assert SECRET not in error
+    assert ("Load 1 is committed" in error, bucket.read("in/t.csv")) == (stage != "download", ANA)
     store.cable.mend()
     assert home.ingest().errors == []
     assert ([load.status for load in home.log()], len(home.rows())) == (["loaded"], 1)
@@ -133,7 +134,7 @@ def test_a_listing_of_several_pages_with_tied_times_is_whole_and_in_order(home, 
         list(pool.map(lambda name: bucket.write(f"in/{name}", b""), reversed(names)))
     found = [(each.file.modified_ns, each.name) for each in folders_of(home.project).arrivals()]
     assert (sorted(name for _, name in found), found) == (names, sorted(found))
-    assert len({moment for moment, _ in found}) < 100
+    assert len({modified for modified, _ in found}) < 100
 
 
 @on_s3
@@ -172,7 +173,7 @@ def test_options_name_the_folders_for_one_command_on_any_mix_of_stores(home, buc
 
 
 @pytest.mark.parametrize(
-    ("variables", "said"),
+    ("variables", "message"),
     [
         ({"DIRECTORY_PATH": "ftp://host/in"}, "on no store that is known"),
         ({"DIRECTORY_PATH": "s3://key:hunter2@bucket/in"}, "holds a user or a token"),
@@ -190,9 +191,9 @@ def test_options_name_the_folders_for_one_command_on_any_mix_of_stores(home, buc
         ),
     ],
 )
-def test_a_wrong_location_is_refused_before_any_call_and_without_its_secret(home, variables, said):
+def test_a_wrong_location_is_refused_before_any_call_and_without_its_secret(home, variables, message):
     home.variables(**variables)
-    with pytest.raises(ConfigError, match=said) as refusal:
+    with pytest.raises(ConfigError, match=message) as refusal:
         folders_of(home.project).arrivals()
     assert "hunter2" not in str(refusal.value)
 
@@ -204,7 +205,8 @@ def test_an_inbox_on_a_drive_that_is_not_there_is_no_empty_inbox(home):
 
 def test_an_upload_that_s3_timed_out_is_worth_another_try(home):
     keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test", "region_name": "us-east-1"}
-    with Stubber(client := boto3.client("s3", endpoint_url="http://127.0.0.1:9", **keys)) as answers:
+    client = boto3.client("s3", endpoint_url="http://127.0.0.1:9", **keys)
+    with Stubber(client) as answers:
         answers.add_client_error("put_object", "RequestTimeout", http_status_code=400)
         with pytest.raises(Dropped, match="RequestTimeout"):
             S3Folder("s3://bucket/kept", client).put(home.write("t.csv", "id"), "t.csv")

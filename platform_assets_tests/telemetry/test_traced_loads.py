@@ -23,7 +23,7 @@ def test_a_run_has_a_span_for_each_file_and_stage(home, receiver):
     home.source(name="u", options="audit_query='select max(name) as named from {table}'")
     for name, text in {"t_1.csv": ANA + BAD, "t_2.csv": ANA + BAD, "u.csv": ANA}.items():
         home.drop(text, name)
-    said = home.run("ingest", exits=1, WEBHOOK_URL=f"http://127.0.0.1:{free_port()}/hunter2")
+    result = home.run("ingest", exits=1, WEBHOOK_URL=f"http://127.0.0.1:{free_port()}/hunter2")
 
     spans = receiver.spans
     (run,) = [span for span in spans if not span.parent_span_id]
@@ -41,7 +41,7 @@ def test_a_run_has_a_span_for_each_file_and_stage(home, receiver):
     assert (read["rows_read"], read["rows_invalid"], stages["commit/merge"].facts["inserted"]) == (2, 1, 1)
     assert under(spans, files["u.csv"])["commit/merge/audit"].status.code == ERROR
     assert [record.span_id for record in receiver.logs if record.severity_text == "WARNING"] == [run.span_id]
-    assert "Anastasia" in said.stdout + said.stderr  # The audit's message quotes it.
+    assert "Anastasia" in result.stdout + result.stderr  # The audit's message quotes it.
     assert [word for word in (b"Anastasia", b"Joaquim", b"plenty", b"hunter2") if word in receiver.raw] == []
 
 

@@ -33,7 +33,7 @@ class Client:
 
 @contextmanager
 def _serving(site):
-    """Always on loopback, whichever host the site is told that it has."""
+    """Always on loopback, whichever host the site is configured with."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         server = uvicorn.Server(uvicorn.Config(build_app(site), log_config=None, ws="none"))
         thread = threading.Thread(target=server.run, args=([listener],))

@@ -12,12 +12,12 @@ A_RUN = 120_000
 @pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not installed")
 def test_from_starting_a_run_through_a_pause_and_an_approval_to_the_pdf(keys, move, serve):
     move.target.run("update t set name = case id when 1 then 'a' when 3 then 'c' when 4 then 'd' end")
-    web, asked, faults = serve(), [], []
+    web, asked, errors = serve(), [], []
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"]).new_page()
         page.on("request", lambda request: asked.append(request.url))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda line: "Content Security" in line.text and errors.append(line.text))
         title = page.get_by_role("heading", level=1)
 
         page.goto(web.url)
@@ -48,5 +48,5 @@ def test_from_starting_a_run_through_a_pause_and_an_approval_to_the_pdf(keys, mo
         page.get_by_label("Kind").select_option("missing")
         page.get_by_role("button", name="Filter").click()
         expect(page.locator("#differences")).to_contain_text("no such row")
-    assert faults == []
+    assert errors == []
     assert [url for url in asked if not url.startswith(web.url) or "secret" in url] == []

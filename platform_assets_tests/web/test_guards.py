@@ -60,7 +60,7 @@ def test_another_address_is_refused_without_the_api_key(home, host):
 
 
 @pytest.mark.parametrize("given", ["s3cret", "a:s3cret,b:s3cret", "a:s3cret,b:", "a:s3creté"])
-def test_a_fault_in_the_keys_is_told_without_them(home, given):
+def test_an_error_in_the_keys_is_reported_without_them(home, given):
     home.variables(DQVF_APPROVER_KEYS=given)
     with pytest.raises(ConfigError, match="DQVF_APPROVER_KEYS") as raised:
         Site(home.project)

@@ -48,7 +48,8 @@ def test_causes_the_repair_script_and_the_models_notes_are_shown(home, move, ser
     document = report.document
     monkeypatch.setattr(report, "document", lambda run: document(run) | more)
     home.write("data/reports/r.repair.sql", "select 1;")
-    page = (web := serve()).get("/report/r").text
+    web = serve()
+    page = web.get("/report/r").text
     for text in ("Padded &lt;b&gt;", "Trim it.", "t.name: 1", "It timed out.", "/download/r.repair.sql"):
         assert text in page
     assert web.get("/download/r.repair.sql").text == "select 1;"

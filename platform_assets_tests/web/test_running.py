@@ -61,5 +61,5 @@ def test_an_approval_that_cannot_run_leaves_the_run_paused_and_says_why(keys, mo
     assert "was not recorded" in web.get("/report/r").text
 
 
-def test_a_port_that_is_taken_is_told_plainly(home, serve):
+def test_a_port_that_is_taken_is_reported_plainly(home, serve):
     assert "Change --host or --port" in home.run("serve", "--port", serve().port, exits=4).stderr

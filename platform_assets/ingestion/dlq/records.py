@@ -56,7 +56,7 @@ def dlq_rows(source: Source, bad: Sequence[BadRow]) -> pl.DataFrame:
         keys,
         [hashlib.sha256(record.encode()).hexdigest()[:32] for record in records],
         records,
-        [_to_json([vars(error) for error in row.problems]) for row in bad],
+        [_to_json([vars(error) for error in row.errors]) for row in bad],
         [_to_json(resend(row)) for row in bad],
     ]
     return pl.DataFrame(dict(zip(BAD_SCHEMA, columns, strict=True)), BAD_SCHEMA)

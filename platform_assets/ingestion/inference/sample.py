@@ -79,7 +79,8 @@ def _checked_names(found: list[str], wrapper: str = "") -> dict[str, str]:
             f"a source can be inferred for up to {limits.INFERRED_COLUMNS:,} columns. "
             "Give a sample with only those that are needed."
         )
-    if twice := [name for name, times in Counter(headers).items() if times > 1]:
+    twice = [name for name, times in Counter(headers).items() if times > 1]
+    if twice:
         raise FileError(f"two columns are named {twice[0]}. Rename one of them.")
     if not headers:
         raise FileError("no column was found. Check that the file has a header and rows.")
@@ -91,6 +92,7 @@ def _detect_totals(batches: Iterable[Batch], options: dict[str, Any]) -> Iterato
     """A totals row becomes a damaged one, and its label is added to the options."""
     for batch in batches:
         batch, _ = without_totals(batch, None)
-        if labels := [each.column_value for each in batch.damage.values() if each.error_type == TOTALS]:
+        labels = [each.column_value for each in batch.damage.values() if each.error_type == TOTALS]
+        if labels:
             options[TOTALS] = labels[0]
         yield batch

@@ -121,7 +121,7 @@ class _Staging:
         room = max(0, self._max_messages - len(staged.error_messages))
         for row in bad[:room]:
             place = f"{self._reader.unit} {row.line}"
-            staged.error_messages += [error.describe(self._file.name, place) for error in row.problems[:3]]
+            staged.error_messages += [error.describe(self._file.name, place) for error in row.errors[:3]]
 
     def _log_progress(self) -> None:
         if time.monotonic() - self._logged_at > PROGRESS_SECONDS:

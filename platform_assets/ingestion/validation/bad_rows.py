@@ -22,7 +22,7 @@ _UNAMBIGUOUS = re.compile(r"-?[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}.*")
 class BadRow:
     line: int
     record: dict[str, str | None]
-    problems: list[RowError]
+    errors: list[RowError]
     key: tuple[object, ...] | None  # Its values for `row_identity`, if those cells are valid.
     resend: dict[str, str | None]  # Its cells by field, normalized so that they mean the same in another file.
     damaged: bool  # Its cells may have shifted, so its key is only likely.

@@ -110,7 +110,8 @@ class BronzeValidator:
 
         A live row with no order ranks first, as a snapshot's does, but a delete that ranked first would delete nothing.
         """
-        if not (order := order_columns(self._source)):
+        order = order_columns(self._source)
+        if not order:
             return {}
         is_empty = pl.DataFrame({name: _cells(batch, name).str.strip_chars().fill_null("") == "" for name in order})
         unordered = is_empty.select(pl.all_horizontal(pl.all())).to_series()

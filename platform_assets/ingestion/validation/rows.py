@@ -117,7 +117,8 @@ class RowValidator:
         self, batch: Batch, at: int, row: Mapping[str, str | None], exemptions: Exemptions
     ) -> tuple[object, ...] | list[RowError]:
         """Returns the row's values, or its errors. Errors in exempt cells do not count."""
-        if row_error := batch.damage.get(at) or exemptions.errors.get(at):
+        row_error = batch.damage.get(at) or exemptions.errors.get(at)
+        if row_error:
             return [row_error]
         parsers = self._parsers_at(batch, at)
         cells = {field.name: row[field.name] for field in self._fields if field.name in row}
@@ -128,7 +129,8 @@ class RowValidator:
         ignored: set[str | None] = {batch.headers.get(name, name) for name in exempt}
         if exemptions.is_delete(at):
             ignored.add(None)  # A rule about the row as a whole.
-        if row_errors := [row_error for row_error in result if row_error.column_name not in ignored]:
+        row_errors = [each for each in result if each.column_name not in ignored]
+        if row_errors:
             return row_errors
         values = {f.name: self._pydantic.cell(f, row.get(f.name), parsers[f.name], f.name in row) for f in self._fields}
         if any(value is INVALID for name, value in values.items() if name not in exempt):

@@ -69,7 +69,7 @@ def test_a_marker_is_seen_in_every_mode(home, options, grain):
 
 @pytest.mark.parametrize("wrap", [dict, with_schema])
 @pytest.mark.parametrize("message", [event("d", 2, before={"id": 1}), event("c", 1, {"id": 1})])
-def test_envelopes_for_a_plain_source_are_told_to_declare_debezium(home, wrap, message):
+def test_envelopes_for_a_plain_source_get_advice_to_declare_debezium(home, wrap, message):
     home.source("id: int", kind="JSONSource")
     assert "changes=Debezium()" in home.load(lines(wrap(message)), "t.json").message
 

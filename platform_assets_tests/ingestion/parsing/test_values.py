@@ -64,13 +64,13 @@ def test_a_cell_is_read_exactly_or_not_at_all(home, annotation):
 
 
 @pytest.mark.parametrize(
-    ("spelling", "text", "day"),
+    ("date_format", "text", "day"),
     [("excel", "46047", "2026-01-25"), ("excel1904", "44585", "2026-01-25"), ("%Y-%d-%m", "2026-03-25", None)],
 )
-def test_a_declared_date_format_is_the_only_reading(home, spelling, text, day):
-    home.source("id: int; day: date", f"date_format={spelling!r}")
+def test_a_declared_date_format_is_the_only_reading(home, date_format, text, day):
+    home.source("id: int; day: date", f"date_format={date_format!r}")
     home.load(f"id,day\n1,{text}\n")
-    assert home.rows(columns="day") == [day] * bool(day)
+    assert home.rows(columns="day") == ([day] if day else [])
 
 
 def test_aliases_and_validators_that_see_the_whole_row_work(home):

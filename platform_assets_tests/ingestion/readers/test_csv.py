@@ -36,7 +36,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(home, text):
 
 
 @pytest.mark.parametrize(
-    ("content", "said"),
+    ("content", "message"),
     [
         (
             HEADER + "1,Ana,1,2026-01-25\n2,Bia,1,03/04/2026\n",
@@ -57,11 +57,11 @@ def test_a_file_as_people_save_it_gives_the_clean_result(home, text):
         ("id,name,amount,Amount,day\n1,Ana,1,2,2026-01-25\n", "could both be amount"),
     ],
 )
-def test_a_file_that_cannot_be_trusted_is_rejected_whatever_the_threshold(home, content, said):
+def test_a_file_that_cannot_be_trusted_is_rejected_whatever_the_threshold(home, content, message):
     home.source(options="validation_error_threshold=1")
     load = home.load(content)
     assert (load.status, home.rows()) == ("rejected", [])
-    assert said in load.message
+    assert message in load.message
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,8 @@ def test_any_text_that_a_csv_writer_writes_comes_back_with_its_line(tmp_path_fac
     home, lines, text = Home(tmp_path_factory.mktemp("csv")), [], f"id,text{end}"
     for number, value in enumerate(["padding"] * 98 + values):
         lines.append(len(io.StringIO(text, newline="").readlines()) + 1)
-        csv.writer(row := io.StringIO()).writerow([number, value])
+        row = io.StringIO()
+        csv.writer(row).writerow([number, value])
         text += row.getvalue().removesuffix("\r\n") + end
     home.source("id: int; text: str")
     with pytest.MonkeyPatch.context() as patch:

@@ -13,7 +13,8 @@ CLEAN = ["1|Ana|0.30|2026-01-25", "2|42|1234.56|2026-01-10"]
 
 
 def workbook(*sheets, edit=None, **options):
-    with xlsxwriter.Workbook(file := io.BytesIO(), {"default_date_format": "dd/mm/yy", **options}) as book:
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"default_date_format": "dd/mm/yy", **options}) as book:
         for rows in sheets:
             sheet = book.add_worksheet()
             for number, row in enumerate(rows):
@@ -33,7 +34,8 @@ def old_workbook(rows, since_1904=False, edit=None):
             )
     if edit:
         edit(sheet)
-    book.save(file := io.BytesIO())
+    file = io.BytesIO()
+    book.save(file)
     return file.getvalue()
 
 
@@ -101,14 +103,15 @@ def test_errors_and_formulas_with_no_value_are_bad_rows_even_in_an_optional_text
     home.source("id: int; note: str | None", "validation_error_threshold=0.9", "ExcelSource")
 
     def formulas(book, sheet):
-        for row, stored in enumerate(["#REF!", 0, "fine"], 1):  # 0 is the writer's stand-in for no value.
+        for row, stored in enumerate(["#REF!", 0, "fine"], 1):  # 0 is the writer's placeholder for no value.
             sheet.write_formula(row, 1, "=A1", None, stored)
 
     home.load(workbook([["id", "note"], [1], [2], [3]], edit=formulas), "t.xlsx")
     book = openpyxl.Workbook()
     for row in (["id", "note"], [4, "=A1"]):
         book.active.append(row)
-    book.save(file := io.BytesIO())
+    file = io.BytesIO()
+    book.save(file)
     home.load(file.getvalue(), "t_2.xlsx")
     home.load(
         old_workbook([["id", "note"], [5]], edit=lambda sheet: sheet.row(1).set_cell_error(1, "#DIV/0!")), "t.xls"

@@ -21,7 +21,7 @@ CLEAN = ["2|42|1.50|2026-01-25", "9007199254740993|Ana|900719925474099.31|2026-0
 @pytest.mark.parametrize("packed", [False, True])
 def test_records_load_exactly_wherever_they_are(home, name, text, path, packed):
     home.source(kind="JSONSource", options=f"array_path={path!r}")
-    load = home.load(gzip.compress(text.encode()) if packed else text, name + ".gz" * packed)
+    load = home.load(gzip.compress(text.encode()) if packed else text, name + (".gz" if packed else ""))
     assert (home.rows(), load.message) == (CLEAN, 'Keys that the model does not have were left out: "more.x".')
 
 
@@ -39,7 +39,7 @@ def test_nested_objects_fill_flat_fields_or_stay_whole(home):
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "said"),
+    ("name", "text", "message"),
     [
         ("t.json", f"[{ANA}, {BIA}", "cut off"),
         ("t.json", f"[{ANA}] [{BIA}]", "malformed"),
@@ -55,10 +55,10 @@ def test_nested_objects_fill_flat_fields_or_stay_whole(home):
     ],
     ids=lambda value: str(value)[:20],
 )
-def test_a_file_that_cannot_be_trusted_is_rejected_whatever_the_threshold(home, name, text, said):
+def test_a_file_that_cannot_be_trusted_is_rejected_whatever_the_threshold(home, name, text, message):
     home.source(kind="JSONSource", options="validation_error_threshold=1")
     load = home.load(text, name)
-    assert (load.status, said in load.message, home.rows()) == ("rejected", True, []), load.message
+    assert (load.status, message in load.message, home.rows()) == ("rejected", True, []), load.message
 
 
 @pytest.mark.parametrize("name", ["t.json", "t.jsonl"])

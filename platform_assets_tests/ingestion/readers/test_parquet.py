@@ -12,7 +12,8 @@ MIDNIGHT = 1769299200  # 2026-01-25, UTC
 
 
 def parquet(**columns):
-    pq.write_table(pa.table(columns), file := io.BytesIO(), row_group_size=2)
+    file = io.BytesIO()
+    pq.write_table(pa.table(columns), file, row_group_size=2)
     return file.getvalue()
 
 
@@ -54,10 +55,10 @@ def test_a_gzipped_file_loads_and_a_struct_fills_flat_fields(home):
 
 
 @pytest.mark.parametrize(
-    ("content", "said"),
+    ("content", "message"),
     [(parquet(id=[1])[:-5], "cut off"), (b"", "Parquet"), (parquet(key=[1]), 'missing: "id"')],
     ids=["cut", "empty", "other"],
 )
-def test_what_is_no_whole_parquet_file_is_rejected(home, content, said):
+def test_what_is_no_whole_parquet_file_is_rejected(home, content, message):
     home.source("id: int", kind="ParquetSource")
-    assert said in home.load(content, "t.parquet").message
+    assert message in home.load(content, "t.parquet").message

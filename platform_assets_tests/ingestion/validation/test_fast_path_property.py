@@ -39,7 +39,7 @@ NUMBERS = (
 )
 WORDS = st.text("aB1 \t\n\x1c\u00a0ßİ@.-", max_size=6)
 EMAILS = like(r"([aB1_+.é-]{1,4}|Info|info|a{55,65})@([ab1B-]{1,5}\.|xn--a\.|\.){0,2}(com|a|test|local|c0|1|COM)\n?")
-MOMENTS = like(
+DATETIMES = like(
     r"(2026|0000|0001|9999)-(01|02|13)-(01|29|31)([ T](00|23|24):(00|59):(00|59|60)(\.[0-9]{1,7})?(Z|\+01:00)?)?"
 )
 
@@ -72,10 +72,10 @@ FIELDS = {
     "cleaned email": (Annotated[EmailStr, Field(max_length=12), BeforeValidator(str.lower)], EMAILS),
     "enum": (Colour | None, WORDS),
     "literal": (Literal["a", "B"], WORDS),
-    "date": (date, MOMENTS),
-    "datetime": (datetime, MOMENTS),
-    "aware": (AwareDatetime, MOMENTS),
-    "naive": (NaiveDatetime | None, MOMENTS),
+    "date": (date, DATETIMES),
+    "datetime": (datetime, DATETIMES),
+    "aware": (AwareDatetime, DATETIMES),
+    "naive": (NaiveDatetime | None, DATETIMES),
 }
 
 
@@ -90,7 +90,7 @@ def verdict(source, cells, typed, by_column):
         valid, bad = RowValidator(source, reader, by_column).split(batch)
     except FileError:
         return "rejected"
-    return valid.schema, valid.rows(), [(row.line, row.problems) for row in bad]
+    return valid.schema, valid.rows(), [(row.line, row.errors) for row in bad]
 
 
 @pytest.mark.parametrize("name", FIELDS)
