@@ -1,4 +1,4 @@
-# See docs/cluster.md. The three passwords come from deploy/.env, and go into URLs, so keep to letters and digits.
+# See docs/scaling.md. The three passwords come from deploy/.env, and go into URLs, so keep to letters and digits.
 name: platform-assets
 
 x-platform: &platform

@@ -1,4 +1,4 @@
-"""The manual's commands and examples, as they stand there."""
+"""The manual's commands and examples, as they are written there."""
 
 import re
 import shlex
@@ -18,7 +18,8 @@ from platform_assets_tests.moves import Move
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.relative_to(ROOT).as_posix(): path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
-# With what each must print. The commands of dagster.md and cluster.md are run by the tests of those subjects.
+# Each guide, with text that its commands must print.
+# The commands of dagster.md and scaling.md are run by the tests of those subjects.
 GUIDES = {
     "README.md": "1250.75",
     "docs/loading.md": "Undone",
@@ -32,7 +33,7 @@ GUIDES = {
 
 
 def blocks(page, language):
-    """Each with whether it can run in an empty folder."""
+    """Returns each code block of that language, with whether it can run in an empty folder."""
     found = re.findall(rf"(<!-- needs.*\n)?^```{language}\n((?s:.*?))^```", PAGES[page], re.MULTILINE)
     return [(text, not needs and not text.startswith("make")) for needs, text in found]
 
@@ -48,7 +49,8 @@ def test_a_guide_works_in_an_empty_folder(home, running, page):
         move.target.run(table.format("amount"))
         variables = {"SOURCE_DB_URI": move.source.url, "TARGET_DB_URI": move.target.url}
     for text, _ in blocks(page, "(?:python|yaml)"):
-        if named := re.match(r"# (\S+\.(py|yml))\n", text):
+        named = re.match(r"# (\S+\.(py|yml))\n", text)
+        if named:
             home.write(named[1], text)
     script = "".join(text for text, runs in blocks(page, "sh") if runs)
     done = subprocess.run(
@@ -109,12 +111,22 @@ def test_every_link_leads_somewhere_and_every_page_is_linked():
     linked = set()
     for page, text in PAGES.items():
         for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
-            linked.add(target := ((ROOT / page).parent / name).resolve() if name else ROOT / page)
+            target = ((ROOT / page).parent / name).resolve() if name else ROOT / page
+            linked.add(target)
             assert target.exists(), f"{page}: {name}"
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
                 assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], page
     assert {*ROOT.glob("docs/*.md"), *ROOT.glob("docs/images/*")} <= linked
+
+
+def test_every_path_into_the_code_exists():
+    paths = {path for text in PAGES.values() for path in re.findall(r"`(platform_assets\w*/[\w/.]*)`", text)}
+    for page in ("docs/architecture.md", "docs/contributing.md"):
+        paths.update(re.findall(r"`([\w/]+(?:/|\.py))`", PAGES[page]))
+    assert len(paths) > 40
+    folders = (ROOT, ROOT / "platform_assets")
+    assert [path for path in sorted(paths) if not any((folder / path).exists() for folder in folders)] == []
 
 
 def test_every_command_and_setting_is_described():
