@@ -34,11 +34,11 @@ def warehouse_from_url(
 ) -> Warehouse:
     import sqlalchemy as sa
 
-    from platform_assets.warehouse.dialects.mysql import MySQLSession
-    from platform_assets.warehouse.dialects.postgresql import PostgreSQLSession
+    from platform_assets.warehouse.dialects.mysql.dialect import MySQLSession
+    from platform_assets.warehouse.dialects.postgresql.dialect import PostgreSQLSession
     from platform_assets.warehouse.dialects.sqlserver.dialect import SQLServerSession
-    from platform_assets.warehouse.server import ServerSession
-    from platform_assets.warehouse.server_database import ServerWarehouse
+    from platform_assets.warehouse.server_session import ServerSession
+    from platform_assets.warehouse.server_warehouse import ServerWarehouse
 
     dialects: dict[str, type[ServerSession]] = {
         **dict.fromkeys(("postgresql", "postgres"), PostgreSQLSession),

@@ -10,10 +10,10 @@ import sqlalchemy as sa
 
 from platform_assets.core.queries import literal
 from platform_assets.storage.stores.bucket import BucketFolder
-from platform_assets.warehouse.dialects.postgresql import PostgreSQLSession
+from platform_assets.warehouse.dialects.postgresql.dialect import PostgreSQLSession
 from platform_assets.warehouse.schema import Column, Table
-from platform_assets.warehouse.server import CONNECT_SECONDS, Driver
-from platform_assets.warehouse.server_database import ServerWarehouse
+from platform_assets.warehouse.server_session import CONNECT_SECONDS, Driver
+from platform_assets.warehouse.server_warehouse import ServerWarehouse
 
 PORT = 5439
 # Both come with the SQLSTATE of an internal error, where PostgreSQL has one for a conflict.

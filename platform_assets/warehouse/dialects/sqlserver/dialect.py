@@ -13,7 +13,7 @@ from platform_assets.warehouse.dialects.sqlserver import driver, types
 from platform_assets.warehouse.dialects.sqlserver.read_only import require_query
 from platform_assets.warehouse.parquet import plain_batches
 from platform_assets.warehouse.schema import Column, Table
-from platform_assets.warehouse.server import LOCK_SECONDS, ServerSession
+from platform_assets.warehouse.server_session import LOCK_SECONDS, ServerSession
 from platform_assets.warehouse.session import QueryError, QueryResult, Row, ValueQueryError
 
 if TYPE_CHECKING:

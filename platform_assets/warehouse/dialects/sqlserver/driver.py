@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
-from platform_assets.warehouse.server import CONNECT_SECONDS, Driver
+from platform_assets.warehouse.server_session import CONNECT_SECONDS, Driver
 
 if TYPE_CHECKING:
     import pyarrow as pa

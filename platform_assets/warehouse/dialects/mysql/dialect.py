@@ -16,7 +16,7 @@ import sqlalchemy as sa
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.warehouse.schema import Column, Kind, Table
-from platform_assets.warehouse.server import CONNECT_SECONDS, LOCK_SECONDS, CopyingSession, Driver
+from platform_assets.warehouse.server_session import CONNECT_SECONDS, LOCK_SECONDS, CopyingSession, Driver
 from platform_assets.warehouse.session import NotAQuery, QueryError, QueryResult, Row, ValueQueryError, foreign_type
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from platform_assets.warehouse.schema import Column, Kind, Table
-from platform_assets.warehouse.server import CONNECT_SECONDS, LOCK_SECONDS, CopyingSession
+from platform_assets.warehouse.server_session import CONNECT_SECONDS, LOCK_SECONDS, CopyingSession
 from platform_assets.warehouse.session import QueryError, QueryResult, Row, ValueQueryError, foreign_type
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from platform_assets.core.errors import ConfigError, CouldNotRun, Dropped, MissingExtra
 from platform_assets.core.redaction import redacted
-from platform_assets.warehouse.server import Purpose, ServerSession
+from platform_assets.warehouse.server_session import Purpose, ServerSession
 from platform_assets.warehouse.session import Session
 
 _PASSWORD_OPTIONS = ("password", "passwd", "pwd")
