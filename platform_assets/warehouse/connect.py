@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 
 @contextmanager
 def open_warehouse(project: Project, wait_seconds: float | None = None) -> Iterator[Warehouse]:
-    """With `wait_seconds`, as for a sensor, it gives up on the embedded one after that long, whoever is in the way."""
+    """`wait_seconds` limits the wait for the embedded warehouse, even if one of our runs holds it. Sensors set it."""
     warehouse: Warehouse
-    if url := project.deployment.database_url:
+    url = project.deployment.database_url
+    if url:
         warehouse = warehouse_from_url(url.get_secret_value(), project.deployment)
     else:
         wait = project.settings.ingest.wait_seconds if wait_seconds is None else wait_seconds
@@ -32,6 +33,7 @@ def open_warehouse(project: Project, wait_seconds: float | None = None) -> Itera
 def warehouse_from_url(
     text: str, deployment: Deployment, variable: str = "DATABASE_URL", bucket: "BucketFolder | None" = None
 ) -> Warehouse:
+    """`variable` names the setting that the URL came from, for error messages. Only Redshift needs `bucket`."""
     import sqlalchemy as sa
 
     from platform_assets.warehouse.dialects.mysql.dialect import MySQLSession

@@ -1,4 +1,4 @@
-"""Reads staged Parquet files for a bulk path that takes Arrow."""
+"""Reads staged Parquet files as Arrow batches, for the dialects whose bulk load takes Arrow."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -1,9 +1,10 @@
 """Tables and columns, described without a dialect."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 Kind = Literal["text", "integer", "decimal", "float", "boolean", "date", "time", "timestamp", "instant", "json"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 @dataclass(frozen=True)
@@ -22,15 +23,16 @@ class Column:
 class Table:
     name: str
     columns: tuple[Column, ...]
-    key: tuple[str, ...]  # Empty if rows may repeat. Such a table takes `insert`, and no `merge`.
+    key: tuple[str, ...]  # It is empty if rows may repeat. Such a table supports `insert`, but not `merge`.
     indexes: tuple[tuple[str, ...], ...] = ()
-    uncompared: tuple[str, ...] = ()  # A merge writes these columns with a row, but never for their own sake.
+    uncompared: tuple[str, ...] = ()  # A merge writes these columns, but a difference in them alone updates no row.
+    schema: str | None = None  # None means the connection's default schema.
 
     @property
     def keys(self) -> "Table":
         """The same table with only its key's columns."""
         by_name = {column.name.lower(): column for column in self.columns}
-        return Table(self.name, tuple(by_name[name.lower()] for name in self.key), self.key)
+        return Table(self.name, tuple(by_name[name.lower()] for name in self.key), self.key, schema=self.schema)
 
     @property
     def compared(self) -> list[Column]:

@@ -16,9 +16,6 @@ from platform_assets.warehouse.session import Row, Session
 if TYPE_CHECKING:
     import polars as pl
 
-CONNECT_SECONDS = 15
-# How long to wait for someone else's lock on a table. Every other loader waits meanwhile.
-LOCK_SECONDS = 30
 _ROWS_READ_AT_ONCE = 100_000
 
 Purpose = Literal["read", "stage", "write"]
@@ -30,13 +27,25 @@ class Driver:
     error: type[Exception]
 
 
-class ServerSession(Session):
-    """Over a DB-API connection."""
+def sqlalchemy_driver(url: sa.URL, connect: Callable[..., Any], **options: Any) -> Driver:
+    """Has SQLAlchemy translate the URL into the driver's options, and passes those to `connect` with `options`."""
+    engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args=options)
+    sa.event.listen(engine, "do_connect", lambda dialect, record, args, kwargs: connect(*args, **kwargs))
 
-    mark: ClassVar[str] = "%s"  # How the driver writes a parameter.
-    driver: ClassVar[str]  # As SQLAlchemy names it.
-    extra: ClassVar[str]  # The extra that installs it.
-    connect_args: ClassVar[dict[str, Any]]
+    def open_connection() -> Any:
+        pooled = engine.raw_connection()
+        connection = pooled.driver_connection
+        pooled.detach()
+        return connection
+
+    return Driver(open_connection, engine.dialect.loaded_dbapi.Error)
+
+
+class ServerSession(Session):
+    """A session on a DB-API connection."""
+
+    placeholder: ClassVar[str] = "%s"  # How the driver writes a parameter.
+    extra: ClassVar[str]  # The extra that installs the driver.
     reusable: ClassVar[bool] = False  # Whether a commit frees the writer's lock, and `begin` clears earlier stages.
 
     def __init__(self, driver: Driver, connection: Any, batch_size: int, purpose: Purpose) -> None:
@@ -44,17 +53,9 @@ class ServerSession(Session):
         self._driver, self._purpose = driver, purpose
 
     @classmethod
+    @abstractmethod
     def driver_for(cls, url: sa.URL) -> Driver:
         """Raises ImportError if the driver is not installed."""
-        engine = sa.create_engine(url.set(drivername=cls.driver), poolclass=sa.NullPool, connect_args=cls.connect_args)
-
-        def connect() -> Any:
-            pooled = engine.raw_connection()
-            connection = pooled.driver_connection
-            pooled.detach()
-            return connection
-
-        return Driver(connect, engine.dialect.loaded_dbapi.Error)
 
     @abstractmethod
     def begin(self) -> None:
@@ -65,36 +66,39 @@ class ServerSession(Session):
     def is_transient(error: Exception) -> bool: ...
 
     @contextmanager
-    def _ran(self, sql: str, parameters: Sequence[object]) -> Iterator[Any]:
+    def _executed(self, sql: str, parameters: Sequence[object]) -> Iterator[Any]:
         with self._connection.cursor() as cursor:
-            # No server stores NUL in text. One can reach a message through a validator's own words.
+            # No server stores NUL in text. A user's validator can put one into an error message.
             plain = [each.replace("\0", "\\0") if isinstance(each, str) else each for each in parameters]
             if plain:
-                cursor.execute(sql.replace("?", self.mark), plain)
+                cursor.execute(sql.replace("?", self.placeholder), plain)
             else:
                 cursor.execute(sql)
             yield cursor
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
-        with self._ran(sql, parameters) as cursor:
+        with self._executed(sql, parameters) as cursor:
             return list(map(tuple, cursor.fetchall())) if cursor.description else []
 
     def _change(self, sql: str, parameters: Sequence[object] = ()) -> int:
         """How many rows the statement wrote."""
-        with self._ran(sql, parameters) as cursor:
+        with self._executed(sql, parameters) as cursor:
             return int(cursor.rowcount)
 
     @abstractmethod
-    def _unique_keys(self, table: str) -> list[Row]:
-        """Each unique index's name with each of its columns. Nothing, for a table that cannot roll back."""
+    def _unique_keys(self, table: Table) -> list[Row]:
+        """Each unique index's name with each of its columns. It is empty for a table that cannot roll back."""
 
     def has_key(self, table: Table) -> bool:
-        found = self._unique_keys(table.name)
-        keys = [{str(column).lower() for index, column in found if index == each} for each, _ in found]
-        return {name.lower() for name in table.key} in keys if table.key else not keys
+        indexes: dict[object, set[str]] = {}
+        for index, column in self._unique_keys(table):
+            indexes.setdefault(index, set()).add(str(column).lower())
+        if not table.key:
+            return not indexes
+        return {name.lower() for name in table.key} in indexes.values()
 
     def merge(self, table: Table, stage: str) -> tuple[int, int]:
-        target, names = self.quote(table.name), self.names(table.names)
+        target, names = self.name_of(table), self.names(table.names)
         values = [self.quote(name) for name in table.names if name not in table.key]
         updated = self._change(self._update(table, stage, values)) if table.compared else 0
         inserted = self._change(
@@ -109,11 +113,11 @@ class ServerSession(Session):
 
 
 class CopyingSession(ServerSession):
-    """For a server whose bulk path is part of the transaction, and so can fill any table."""
+    """For a server whose bulk load is part of the transaction, and so can fill any table."""
 
     @abstractmethod
     def _copy(self, name: str, table: Table, batches: Iterator["pl.DataFrame"]) -> None:
-        """The bulk path into an existing table."""
+        """Bulk loads the batches into an existing table."""
 
     def _batches(self, table: Table, files: Sequence[Path]) -> Iterator["pl.DataFrame"]:
         import polars as pl
@@ -128,7 +132,7 @@ class CopyingSession(ServerSession):
 
     @contextmanager
     def stage(self, table: Table, files: Sequence[Path]) -> Iterator[str]:
-        # Temporary, so the server drops it when the connection ends, however that comes about.
+        # The table is temporary, so the server drops it when the connection ends, even after a crash.
         name = f"_stage_{next(self._stages)}"
         self.execute(self._stage_ddl(name, self.fitted(table)))
         self._copy(name, table, self._batches(table, files))
@@ -138,4 +142,4 @@ class CopyingSession(ServerSession):
     def _stage_ddl(self, name: str, table: Table) -> str: ...
 
     def fill(self, table: Table, files: Sequence[Path]) -> None:
-        self._copy(self.quote(table.name), table, self._batches(table, files))
+        self._copy(self.name_of(table), table, self._batches(table, files))

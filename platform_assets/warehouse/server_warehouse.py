@@ -1,4 +1,4 @@
-"""A database on a server: its connections, and errors that carry no password."""
+"""A warehouse on a database server. It manages connections, and keeps passwords out of error messages."""
 
 import threading
 from collections.abc import Iterator
@@ -20,9 +20,9 @@ class ServerWarehouse:
         self, url: sa.URL, dialect: type[ServerSession], batch_size: int, variable: str = "DATABASE_URL"
     ) -> None:
         self._url, self._dialect, self._batch_size, self._variable = url, dialect, batch_size, variable
-        self._threads = threading.Lock()  # Our own writers wait here, and not on a connection each.
-        self._idle: list[Any] = []  # The last writer's connection: opening one costs more than loading a small file.
-        with self._reading_the_url():
+        self._threads = threading.Lock()  # This process's writers queue here, so that each does not hold a connection.
+        self._idle: list[Any] = []  # The last writer's connection. Opening one costs more than loading a small file.
+        with self._url_errors():
             self._driver = dialect.driver_for(url)
 
     @contextmanager
@@ -34,21 +34,22 @@ class ServerWarehouse:
         return self._session("stage" if stages else "read")
 
     def release(self) -> None:
-        if connection := self._take_idle():
+        connection = self._take_idle()
+        if connection:
             with suppress(self._driver.error):
                 connection.close()
 
     def _take_idle(self) -> Any:
-        """With no lock, since `release` must not wait for a writer that a silent server holds."""
+        """Takes no lock, because `release` must not wait for a writer that is stuck on an unresponsive server."""
         with suppress(IndexError):
             return self._idle.pop()
 
     def _connect(self) -> Any:
-        with self._reading_the_url():
+        with self._url_errors():
             return self._driver.connect()
 
     @contextmanager
-    def _reading_the_url(self) -> Iterator[None]:
+    def _url_errors(self) -> Iterator[None]:
         """A driver that cannot use a part of the URL raises none of its own errors, and may quote that part."""
         try:
             yield
@@ -61,32 +62,33 @@ class ServerWarehouse:
     def _cause(self, error: Exception) -> str:
         options = self._url.normalized_query.items()
         passwords = [each for name, given in options if name.lower().endswith(_PASSWORD_OPTIONS) for each in given]
-        said = redacted(str(error), [self._url.password, *passwords])
-        return said.partition("\n")[0].strip().rstrip(".")  # The lines after the first may quote rows.
+        message = redacted(str(error), [self._url.password, *passwords])
+        return message.partition("\n")[0].strip().rstrip(".")  # The lines after the first may quote rows.
 
     @contextmanager
     def _session(self, purpose: Purpose) -> Iterator[Session]:
         errors = self._driver.error
         try:
-            connection, kept = (purpose == "write" and self._take_idle()) or self._connect(), False
+            idle = self._take_idle() if purpose == "write" else None
+            connection = idle or self._connect()
+            reuse = False
             try:
                 session = self._dialect(self._driver, connection, self._batch_size, purpose)
                 session.begin()
                 yield session
                 if purpose == "write":
                     connection.commit()
-                    kept = self._dialect.reusable
+                    reuse = self._dialect.reusable
             finally:
-                if kept:
+                if reuse:
                     self._idle.append(connection)
                 else:
                     with suppress(errors):
                         connection.close()  # The server rolls back what is open, and frees the writer's lock.
         except errors as error:
             cause = self._cause(error)
-            place = (
-                f"{self._url.host or 'localhost'}{f':{self._url.port}' if self._url.port else ''}/{self._url.database}"
-            )
+            port = f":{self._url.port}" if self._url.port else ""
+            place = f"{self._url.host or 'localhost'}{port}/{self._url.database}"
             if self._dialect.is_transient(error):
                 raise Dropped(
                     f"The warehouse {place} is busy or not answering: {cause}. Check it, and {self._variable}."

@@ -1,14 +1,14 @@
-"""What the loader asks of a database. The SQL here is portable; a dialect fills in the rest."""
+"""The interface of a warehouse. The SQL here is portable, and each dialect supplies the rest."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from platform_assets.core.errors import ConfigError
-from platform_assets.core.queries import identifier
+from platform_assets.warehouse.primitives.syntax import Syntax
 from platform_assets.warehouse.schema import Column, Table
 
 if TYPE_CHECKING:
@@ -27,10 +27,10 @@ class NotAQuery(QueryError):
 
 
 class ValueQueryError(QueryError):
-    """The SQL is sound, and failed on a value that it met."""
+    """The SQL is valid, but failed on a value in the data."""
 
 
-def foreign_type(table: str, column: str, type_: str) -> ConfigError:
+def unsupported_type(table: str, column: str, type_: str) -> ConfigError:
     if table.lower().startswith("file_load_"):
         return ConfigError(f"The table {table} is another loader's. Rename it, and a new one is made beside it.")
     return ConfigError(
@@ -46,7 +46,9 @@ class QueryResult:
 
 
 class Session(ABC):
-    """One transaction. Parameters are written `?`."""
+    """One transaction. Parameters are written `?`, and a `schema` of None means the connection's default schema."""
+
+    syntax: ClassVar[Syntax]
 
     @abstractmethod
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]: ...
@@ -56,18 +58,25 @@ class Session(ABC):
         """Runs a person's query, which may only read. Raises QueryError."""
 
     @abstractmethod
-    def columns(self, table: str) -> list[Column]:
+    def columns(self, table: str, schema: str | None = None) -> list[Column]:
         """A table's columns as they are now, or none if there is no such table."""
 
     @abstractmethod
     def stage(self, table: Table, files: Sequence[Path]) -> AbstractContextManager[str]:
-        """Offers these Parquet files to SQL for a while, with the table's columns, under the name it yields."""
+        """Exposes these Parquet files as a temporary table with the table's columns, and yields its name."""
 
     @abstractmethod
     def type_of(self, column: Column) -> str: ...
 
     def quote(self, name: str) -> str:
-        return identifier(name)
+        return self.syntax.quote(name)
+
+    def qualified(self, table: str, schema: str | None = None) -> str:
+        """A table's name as a statement refers to it."""
+        return self.syntax.qualified(table, schema)
+
+    def name_of(self, table: Table) -> str:
+        return self.qualified(table.name, table.schema)
 
     def names(self, names: Iterable[str], prefix: str = "") -> str:
         return ", ".join(prefix + self.quote(name) for name in names)
@@ -76,28 +85,27 @@ class Session(ABC):
         return " and ".join(f"{left}.{name} = {right}.{name}" for name in map(self.quote, table.key))
 
     def absent(self, table: Table, stages: Sequence[str]) -> str:
-        """A test on the table's rows: no stage has this key."""
+        """A condition that holds for the table's rows whose key is in none of the stages."""
         same_key = self.same_key(table, "_s", self.quote(table.name))
         return "(" + " and ".join(f"not exists (select 1 from {stage} _s where {same_key})" for stage in stages) + ")"
 
     def present(self, table: Table, stage: str) -> str:
-        """A test on the table's rows: the stage has this key."""
+        """A condition that holds for the table's rows whose key is in the stage."""
         return f"exists (select 1 from {stage} _s where {self.same_key(table, '_s', self.quote(table.name))})"
 
     def limit(self, rows: int) -> str:
-        """What follows an `order by` to keep only its first rows."""
-        return f"limit {rows}"
+        return self.syntax.limit(rows)
 
     def fitted(self, table: Table) -> Table:
         """The table as this database would store it."""
         return table
 
     def has_key(self, table: Table) -> bool:
-        """Whether the table that is there can be trusted to keep one row per key, if any, and to roll back."""
+        """Whether the existing table enforces this key (or has none, if none is wanted), and can roll back."""
         return True
 
     def unfit(self, table: Table) -> Iterator[tuple["pl.Expr", str]]:
-        """Tests that find valid rows which this database cannot store, each with the reason."""
+        """Filters that find valid rows which this database cannot store, each with the reason."""
         yield from ()
 
     def definitions(self, table: Table) -> str:
@@ -108,15 +116,15 @@ class Session(ABC):
 
     @abstractmethod
     def create(self, table: Table) -> None:
-        """Creates the table unless it is there."""
+        """Creates the table and its schema, unless they exist."""
 
-    def drop(self, table: str) -> None:
-        """Drops the table if it is there."""
-        self.execute(f"drop table if exists {self.quote(table)}")
+    def drop(self, table: str, schema: str | None = None) -> None:
+        """Drops the table if it exists."""
+        self.execute(f"drop table if exists {self.qualified(table, schema)}")
 
-    def alter(self, table: str, before: Column | None, after: Column) -> None:
+    def alter(self, table: str, before: Column | None, after: Column, schema: str | None = None) -> None:
         """Adds a column, or widens one."""
-        alter, name = f"alter table {self.quote(table)}", self.quote(after.name)
+        alter, name = f"alter table {self.qualified(table, schema)}", self.quote(after.name)
         if before is None:
             self.execute(f"{alter} add column {self.definition(after)}")
             return
@@ -136,7 +144,7 @@ class Session(ABC):
     def insert(self, table: Table, stage: str) -> None:
         """Adds every row of the stage."""
         names = self.names(table.names)
-        self.execute(f"insert into {self.quote(table.name)} ({names}) select {names} from {stage}")
+        self.execute(f"insert into {self.name_of(table)} ({names}) select {names} from {stage}")
 
     def fill(self, table: Table, files: Sequence[Path]) -> None:
         """Loads a table that this transaction has just created."""
@@ -151,12 +159,14 @@ class Session(ABC):
 
     def compare(self, table: Table, stage: str) -> tuple[int, int]:
         """What `merge` would return, even if the table has yet to gain or widen a column."""
-        there = {column.name.lower() for column in self.columns(table.name)}
-        differs = " or ".join(
-            self.differs(f"t.{self.quote(c.name)}" if c.name.lower() in there else "null", f"s.{self.quote(c.name)}", c)
-            for c in self.fitted(table).compared
-        )
-        matched = f"{stage} s join {self.quote(table.name)} t on {self.same_key(table, 't', 's')}"
+        existing = {column.name.lower() for column in self.columns(table.name, table.schema)}
+        conditions = []
+        for column in self.fitted(table).compared:
+            name = self.quote(column.name)
+            stored = f"t.{name}" if column.name.lower() in existing else "null"
+            conditions.append(self.differs(stored, f"s.{name}", column))
+        differs = " or ".join(conditions)
+        matched = f"{stage} s join {self.name_of(table)} t on {self.same_key(table, 't', 's')}"
         return self.count(stage) - self.count(matched), self.count(f"{matched} where {differs or '1 = 0'}")
 
     def exact_grouping(self, column: Column) -> str:
@@ -166,7 +176,7 @@ class Session(ABC):
     def compare_whole_rows(self, table: Table, stage: str) -> tuple[int, int]:
         """How many of the stage's rows the table lacks, and how many others it has. Equal rows count each time."""
         names = self.names(table.names)
-        both = f"select {names}, 1 as _side from {stage} union all select {names}, -1 from {self.quote(table.name)}"
+        both = f"select {names}, 1 as _side from {stage} union all select {names}, -1 from {self.name_of(table)}"
         groups = ", ".join(map(self.exact_grouping, self.fitted(table).columns))
         ((missing, extra),) = self.execute(
             "select sum(case when _net > 0 then _net else 0 end), sum(case when _net < 0 then -_net else 0 end) "
@@ -177,10 +187,10 @@ class Session(ABC):
 
 class Warehouse(Protocol):
     def writing(self) -> AbstractContextManager[Session]:
-        """A transaction that commits if its block ends well, and leaves no trace otherwise."""
+        """A transaction that commits if its block succeeds, and rolls back otherwise."""
 
     def reading(self, stages: bool = False) -> AbstractContextManager[Session]:
         """A session that changes no table. With `stages`, it may still stage rows."""
 
     def release(self) -> None:
-        """Lets go of any connection that was kept for the next transaction."""
+        """Closes any connection that was left open for the next transaction."""

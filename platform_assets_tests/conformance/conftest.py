@@ -10,30 +10,30 @@ from platform_assets_tests.servers import SERVERS
 from platform_assets_tests.warehouse.fakes.bigquery import BigQuery
 from platform_assets_tests.warehouse.fakes.sqlserver import SQLServer
 
-STAND_INS = {"sqlserver": SQLServer, "bigquery": BigQuery}
+FAKES = {"sqlserver": SQLServer, "bigquery": BigQuery}
 KEY_FILE = os.environ.get("GOOGLE_APPLICATION_CREDENTIALS")  # Read now, as each test starts without it.
 
 
-@pytest.fixture(params=["duckdb", *SERVERS, *HOSTED, *(f"{name}_stand_in" for name in STAND_INS)])
+@pytest.fixture(params=["duckdb", *SERVERS, *HOSTED, *(f"{name}_fake" for name in FAKES)])
 def backend(request):
     return request.param
 
 
 @pytest.fixture
 def dialect(backend):
-    return backend.removesuffix("_stand_in")
+    return backend.removesuffix("_fake")
 
 
 @pytest.fixture
-def stand_in(backend, dialect, monkeypatch):
+def fake(backend, dialect, monkeypatch):
     monkeypatch.setattr(lock, "POLL_SECONDS", 0.1 if backend != dialect else lock.POLL_SECONDS)
-    return STAND_INS[dialect](monkeypatch) if backend != dialect else None
+    return FAKES[dialect](monkeypatch) if backend != dialect else None
 
 
 @pytest.fixture
-def database_url(dialect, stand_in, running, monkeypatch):
-    if stand_in:
-        yield stand_in.url
+def database_url(dialect, fake, running, monkeypatch):
+    if fake:
+        yield fake.url
     elif dialect in HOSTED:
         if not (url := os.environ.get(variable := f"TEST_{dialect.upper()}_URL")):
             pytest.skip(f"{variable} is not set")

@@ -68,7 +68,7 @@ def test_text_arrives_unchanged_and_keys_that_differ_at_all_stay_apart(home, dia
     assert (load.inserted, load.updated, len(home.rows())) == (1, 3, len(TEXTS) + 1)
 
 
-def test_every_type_arrives_exactly_and_the_same_values_are_no_update(home, stand_in, way_in):
+def test_every_type_arrives_exactly_and_the_same_values_are_no_update(home, fake, way_in):
     fields = (
         "id: int; big: condecimal(max_digits=38, decimal_places=10) | None; ratio: float | None; flag: bool | None; "
     )
@@ -103,8 +103,8 @@ def test_every_type_arrives_exactly_and_the_same_values_are_no_update(home, stan
     )
     assert (str(full[6])[:19], str(full[7])) == ("2026-01-11 00:00:00", "23:59:59.999999")
     query, tags = "select tags from t where id > 1", "[0.10000000000000000001]"
-    # Another process cannot reach a stand-in.
-    assert home.sql(query) == [(tags,)] if stand_in else home.json("sql", query) == [{"tags": tags}]
+    # Another process cannot reach a fake.
+    assert home.sql(query) == [(tags,)] if fake else home.json("sql", query) == [{"tags": tags}]
     assert home.load(text, force=True).updated == 0
 
 
@@ -162,7 +162,7 @@ def test_an_audit_rejects_or_names_its_own_fault_and_cannot_write(home, dialect)
 
 
 @pytest.mark.parametrize("first", [True, False])
-def test_a_failure_at_the_last_step_leaves_no_row_and_no_stage(home, dialect, stand_in, monkeypatch, first):
+def test_a_failure_at_the_last_step_leaves_no_row_and_no_stage(home, dialect, fake, monkeypatch, first):
     home.source("id: int; n: int", "validation_error_threshold=0.5")
     before = [] if first else [home.load(ids(1)) and "1|1"]
     home.source("id: int; n: int; added: str | None = None", "validation_error_threshold=0.5")
@@ -171,7 +171,7 @@ def test_a_failure_at_the_last_step_leaves_no_row_and_no_stage(home, dialect, st
         patch.setattr(load_log, "record", lambda session, load: session.execute("insert into nowhere values (1)"))
         assert home.ingest().errors
     assert (home.rows(columns="id, n"), home.dlq(), len(home.log())) == (before, [], len(before))
-    assert not (stand_in.stages if stand_in else home.sql(STAGES.get(dialect, STAGES["standard"])))
+    assert not (fake.stages if fake else home.sql(STAGES.get(dialect, STAGES["standard"])))
     assert (home.ingest().errors, home.rows(columns="id, n"), len(home.names("bronze"))) == (
         [],
         ["1|2", "2|1"],

@@ -1,4 +1,4 @@
-"""What the conformance suite does not ask of BigQuery, on its stand-in."""
+"""What the conformance suite does not ask of BigQuery, on its fake."""
 
 import sys
 from decimal import Decimal
@@ -122,16 +122,16 @@ def test_gold_is_served_and_a_restated_day_replaced(home, service):
 
 
 @pytest.mark.timeout(20)
-@pytest.mark.parametrize("trouble", ["cannot start", "never ends"])
-def test_a_job_in_trouble_is_given_up(home, service, monkeypatch, trouble):
-    def troubled(request, response):
-        if request.method == "POST" and trouble == "cannot start":
+@pytest.mark.parametrize("failure", ["cannot start", "never ends"])
+def test_a_job_that_hangs_is_given_up(home, service, monkeypatch, failure):
+    def failing(request, response):
+        if request.method == "POST" and failure == "cannot start":
             raise requests.ConnectionError
         return answer(request, response) | {"status": {"state": "RUNNING"}, "jobComplete": False}
 
     answer = service._answer
-    monkeypatch.setattr(service, "_answer", troubled)
-    monkeypatch.setitem(jobs.PATIENCE, "retry", jobs.PATIENCE["retry"].with_timeout(0.01))
+    monkeypatch.setattr(service, "_answer", failing)
+    monkeypatch.setitem(jobs.REQUEST_OPTIONS, "retry", jobs.REQUEST_OPTIONS["retry"].with_timeout(0.01))
     monkeypatch.setattr(jobs, "JOB_SECONDS", 0)
     monkeypatch.setattr(jobs, "GRACE_SECONDS", 0.1)
     with pytest.raises(Dropped, match=r"not answering: \w"):

@@ -1,4 +1,4 @@
-"""What the conformance suite does not ask of SQL Server, on its stand-in."""
+"""What the conformance suite does not ask of SQL Server, on its fake."""
 
 import sys
 
@@ -44,15 +44,15 @@ def test_an_unknown_option_and_a_missing_driver_say_what_to_do(home, server, mon
         home.log()
 
 
-@pytest.mark.parametrize(("state", "fault"), [("08S01", Dropped), ("28000", CouldNotRun)])
-def test_errors_are_told_apart_and_carry_no_password(home, server, monkeypatch, state, fault):
+@pytest.mark.parametrize(("state", "error_type"), [("08S01", Dropped), ("28000", CouldNotRun)])
+def test_errors_are_classified_and_carry_no_password(home, server, monkeypatch, state, error_type):
     def refuse(text, timeout):
         raise mssql_python.exceptions.sqlstate_to_exception(state, f"no login with {PASSWORD}")
 
     monkeypatch.setattr(mssql_python, "connect", refuse)
-    with pytest.raises(fault, match=r"no login with \*\*\*") as raised:
+    with pytest.raises(error_type, match=r"no login with \*\*\*") as raised:
         home.log()
-    assert raised.type is fault
+    assert raised.type is error_type
 
 
 def test_a_bulk_copy_that_loses_rows_loads_nothing(home, server, monkeypatch):

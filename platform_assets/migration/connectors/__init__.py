@@ -1,6 +1,12 @@
-"""One module for each kind of database. Each reads, and none can write."""
+"""Reads the databases that a migration check compares. There is one module for each kind, and none can write.
+
+`connector` is the interface, `sql` is what the SQL engines share, and `metadata` describes tables and columns. A new
+connector is named in `_BUILT_IN`, or comes from another package through an entry point. An engine's quoting and
+connecting are in `warehouse/primitives/`.
+"""
 
 from importlib import import_module
+from typing import cast
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.migration import entry_points
@@ -21,8 +27,7 @@ def connector_for(type_: str) -> type[Connector]:
     added = entry_points.installed("connectors").names
     if type_.lower() not in _BUILT_IN and type_ not in added:
         raise ConfigError(f"There is no connector of type {type_}. Use one of {', '.join([*_BUILT_IN, *added])}.")
-    module, _, name = _BUILT_IN.get(type_.lower(), "").partition(".")
-    found: type[Connector] = (
-        getattr(import_module(f"{__name__}.{module}"), name) if name else entry_points.load("connectors", type_)
-    )
-    return found
+    if type_.lower() not in _BUILT_IN:
+        return cast(type[Connector], entry_points.load("connectors", type_))
+    module, _, name = _BUILT_IN[type_.lower()].partition(".")
+    return cast(type[Connector], getattr(import_module(f"{__name__}.{module}"), name))

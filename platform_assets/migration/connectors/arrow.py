@@ -1,4 +1,4 @@
-"""Arrow's types and values, for the engines that hand those over."""
+"""Classifies Arrow types and renders Arrow values as text, for the engines that return Arrow."""
 
 import polars as pl
 import pyarrow as pa

@@ -1,4 +1,4 @@
-"""What the checks ask of a database."""
+"""The interface through which migration checks read a database. It is public, so other packages implement it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,20 +16,19 @@ from platform_assets.migration.connectors.metadata import ColumnMetadata, TableM
 from platform_assets.migration.snapshot.canonical import ColumnReading, normalize
 from platform_assets.migration.snapshot.transformations.evaluator import Evaluator
 
-CONNECT_SECONDS = 15
-# A batch ends at whichever comes first, where the driver lets us tell.
+# A batch ends at whichever limit it reaches first, if the driver lets us measure both.
 BATCH_ROWS, BATCH_BYTES = 20_000, 2**21
 
 
 class Connector(ABC):
     """One connection, which sees one snapshot from its first read to its last."""
 
-    dialect: ClassVar[str] = "duckdb"  # As sqlglot names the SQL that a config's expressions are written in.
+    dialect: ClassVar[str] = "duckdb"  # sqlglot's name for the dialect of a config's expressions.
     extra: ClassVar[str] = ""  # The extra that installs its driver.
     has_schemas: ClassVar[bool] = False
 
     def __init__(self, endpoint: Endpoint) -> None:
-        """Connects."""
+        """A subclass opens its connection here."""
         self.endpoint = endpoint
 
     @classmethod
@@ -57,22 +56,22 @@ class Connector(ABC):
 
     @abstractmethod
     def tables(self, schema: str | None) -> list[str]:
-        """The names in a schema, or in the default one."""
+        """The names of the tables in a schema, or in the default one."""
 
     @abstractmethod
     def describe(self, name: str, schema: str | None) -> TableMetadata:
-        """`name` is one of `tables`."""
+        """The table's columns and unique keys. `name` is one that `tables` or `views` returned."""
 
     @abstractmethod
     def batches(self, table: TableMetadata, readings: Sequence[ColumnReading]) -> Iterator[Sequence[pl.Series]]:
         """Every row, as a text series for each reading. Bytes are `\\x` and hex, and anything nested is JSON."""
 
     def views(self, schema: str | None) -> list[str]:
-        """They can be compared when a config names them, and are not discovered."""
+        """The names of the views. A view is compared only if the config names it."""
         return []
 
     def locate(self, name: str, schema: str | None) -> tuple[str, str | None] | None:
-        """What `describe` takes. Letter case counts only where two tables differ in nothing else."""
+        """Finds the name and schema to pass to `describe`. Letter case matters only where two tables differ in nothing else."""
         schema = (schema or self.endpoint.schema_name) if self.has_schemas else None
         names = self.tables(schema) + self.views(schema)
         found = [name] if name in names else [each for each in names if each.casefold() == name.casefold()]
@@ -84,7 +83,8 @@ class Connector(ABC):
         """Up to `limit` rows, in that order if the engine can sort."""
         for batch in self.batches(table, readings):
             yield [values.head(limit) for values in batch]
-            if (limit := limit - len(batch[0])) <= 0:
+            limit -= len(batch[0])
+            if limit <= 0:
                 return
 
     def breaking(
@@ -110,15 +110,17 @@ class Connector(ABC):
 
 
 def cause_of(error: BaseException, *endpoints: Endpoint) -> str:
-    """The first line only, since later ones may quote rows."""
-    said = " ".join(map(str, error.args)) if len(error.args) > 1 else str(error)
+    """The first line of the error, without passwords. Later lines are left out because they may quote rows."""
+    message = " ".join(map(str, error.args)) if len(error.args) > 1 else str(error)
     for endpoint in endpoints:
-        said = endpoint.scrubbed(said)
-    return said.strip().partition("\n")[0].rstrip(". ")[:500] or type(error).__name__
+        message = endpoint.scrubbed(message)
+    return message.strip().partition("\n")[0].rstrip(". ")[:500] or type(error).__name__
 
 
 def existing(endpoint: Endpoint) -> Path:
-    if not (path := Path(str(endpoint.database))).exists():
+    """The path of a database that is a file or a folder."""
+    path = Path(str(endpoint.database))
+    if not path.exists():
         raise ConfigError(
             f"There is no {endpoint.type} database at {path}. A relative path starts at the config's folder."
         )
@@ -126,4 +128,5 @@ def existing(endpoint: Endpoint) -> Path:
 
 
 def texts(rows: Sequence[Sequence[str | None]]) -> list[pl.Series]:
+    """Transposes rows of text into one series for each column."""
     return [pl.Series(column, dtype=pl.String) for column in zip(*rows, strict=True)]

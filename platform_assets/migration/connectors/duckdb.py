@@ -14,6 +14,7 @@ from platform_assets.migration.connectors.metadata import ColumnMetadata, TableM
 from platform_assets.migration.connectors.sql import SQLConnector
 from platform_assets.migration.snapshot.canonical import ColumnReading
 from platform_assets.migration.snapshot.transformations.evaluator import isolated_duckdb
+from platform_assets.warehouse.primitives.duckdb import SYNTAX
 
 _NESTED = re.compile(r"(STRUCT|MAP|UNION)\(.*|.*\]", re.S)
 _KINDS: dict[str, ValueKind] = {
@@ -44,32 +45,36 @@ def text_of(value: str, type_: str) -> str:
 
 
 class DuckDB(SQLConnector):
+    syntax = SYNTAX
+
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
         self._connection = isolated_duckdb(threads=1, memory_limit="1GB", temp_directory="")
-        self._ask(f"attach {literal(existing(endpoint))} as compared (read_only, type duckdb); use compared")
-        self._ask("set enable_external_access = false; set lock_configuration = true")
+        self._query(f"attach {literal(existing(endpoint))} as compared (read_only, type duckdb); use compared")
+        self._query("set enable_external_access = false; set lock_configuration = true")
 
-    def _ask(self, sql: str, *parameters: object) -> list[Any]:
+    def _query(self, sql: str, *parameters: object) -> list[Any]:
         return list(self._connection.execute(sql, parameters).fetchall())
 
     def tables(self, schema: str | None) -> list[str]:
         return [
-            row[0] for row in self._ask(f"select table_name from duckdb_tables() where {_IN_SCHEMA} order by 1", schema)
+            row[0]
+            for row in self._query(f"select table_name from duckdb_tables() where {_IN_SCHEMA} order by 1", schema)
         ]
 
     def views(self, schema: str | None) -> list[str]:
-        return [row[0] for row in self._ask(f"select view_name from duckdb_views() where {_IN_SCHEMA}", schema)]
+        return [row[0] for row in self._query(f"select view_name from duckdb_views() where {_IN_SCHEMA}", schema)]
 
     def describe(self, name: str, schema: str | None) -> TableMetadata:
         where = f"where {_IN_SCHEMA} and table_name = ?"
-        columns = self._ask(
+        columns = self._query(
             f"select column_name, data_type from duckdb_columns() {where} order by column_index", schema, name
         )
-        keys = self._ask(
+        keys = self._query(
             f"select constraint_column_names from duckdb_constraints() {where} "
             "and constraint_type in ('PRIMARY KEY', 'UNIQUE') order by constraint_type",
-            *(schema, name),
+            schema,
+            name,
         )
         described = tuple(ColumnMetadata(column, kind_of(type_), type_) for column, type_ in columns)
         return TableMetadata(name, schema, described, tuple(tuple(key) for (key,) in keys))

@@ -1,4 +1,4 @@
-"""Tables and columns as a database describes them, in words that no engine owns."""
+"""Tables and columns as a database describes them, in terms that are the same for every engine."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -18,7 +18,7 @@ ValueKind = Literal[
     "binary",
     "json",
     "mixed",  # Values of several kinds, as SQLite and MongoDB allow.
-    "unknown",  # No declared type, and no value to tell by.
+    "unknown",  # No declared type, and no value to infer one from.
 ]
 
 NUMBERS: frozenset[ValueKind] = frozenset({"integer", "decimal", "float", "real"})
@@ -39,10 +39,10 @@ class Documents:
 class ColumnMetadata:
     name: str
     kind: ValueKind
-    type: str = ""  # In the engine's own words. For a mixed column, what it holds.
+    type: str = ""  # The engine's name for the type. For a mixed column, what it holds.
     parent: str | None = None  # The column that this one is nested in.
     documents: Documents | None = None
-    encoding: str | None = field(default=None, kw_only=True)  # In an engine where each column has its own.
+    encoding: str | None = field(default=None, kw_only=True)  # Set only by engines where each column has its own.
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class TableMetadata:
     name: str
     schema: str | None
     columns: tuple[ColumnMetadata, ...]
-    # The primary key first. None where the engine has no constraints at all.
+    # The primary key comes first. This is None where the engine has no constraints at all.
     unique_keys: tuple[tuple[str, ...], ...] | None = None
 
     def find(self, name: str) -> ColumnMetadata | None:
@@ -62,13 +62,14 @@ class TableMetadata:
 
 
 def folded(name: str) -> str:
-    """InvoiceLine, invoice_line and invoice.line all give the same."""
+    """Normalizes a name, so that InvoiceLine, invoice_line and invoice.line are equal."""
     return name.casefold().replace("_", "").replace(".", "")
 
 
 def closest(name: str, names: list[str]) -> str | None:
     """The same name, or else the only one that differs just in letter case, or else just in case and underscores."""
-    for spelling in (str, str.casefold, folded):
-        if found := [each for each in names if spelling(each) == spelling(name)]:
+    for normalize in (str, str.casefold, folded):
+        found = [each for each in names if normalize(each) == normalize(name)]
+        if found:
             return found[0] if len(found) == 1 else None
     return None

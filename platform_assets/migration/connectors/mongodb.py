@@ -10,9 +10,10 @@ import polars as pl
 from platform_assets.core.errors import ConfigError
 from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors import normalization
-from platform_assets.migration.connectors.connector import CONNECT_SECONDS, Connector, texts
+from platform_assets.migration.connectors.connector import Connector, texts
 from platform_assets.migration.connectors.metadata import ColumnMetadata, Documents, TableMetadata, ValueKind
 from platform_assets.migration.snapshot.canonical import ColumnReading
+from platform_assets.warehouse.primitives import CONNECT_SECONDS
 
 # Past this many, nested fields are compared as part of their parent alone. An object used as a map has endless ones.
 MAX_NESTED_FIELDS = 2000
@@ -70,36 +71,37 @@ class MongoDB(Connector):
     def close(self) -> None:
         self._client.close()
 
-    def _named(self, types: list[str]) -> list[str]:
+    def _list_names(self, types: list[str]) -> list[str]:
         found = self._database.list_collections(nameOnly=True, authorizedCollections=True)
         return sorted(
             each["name"] for each in found if each["type"] in types and not each["name"].startswith("system.")
         )
 
     def tables(self, schema: str | None) -> list[str]:
-        return self._named(["collection"])
+        return self._list_names(["collection"])
 
     def views(self, schema: str | None) -> list[str]:
-        return self._named(["view", "timeseries"])
+        return self._list_names(["view", "timeseries"])
 
     def describe(self, name: str, schema: str | None) -> TableMetadata:
         seen: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
-        crowded: set[tuple[str, ...]] = set()
+        truncated: set[tuple[str, ...]] = set()
 
-        def look(document: dict[str, Any], parent: tuple[str, ...]) -> None:
+        def scan(document: dict[str, Any], parent: tuple[str, ...]) -> None:
             for field, value in document.items():
-                if (path := (*parent, field)) not in seen and parent and len(seen) >= MAX_NESTED_FIELDS:
-                    crowded.add(parent)
+                path = (*parent, field)
+                if path not in seen and parent and len(seen) >= MAX_NESTED_FIELDS:
+                    truncated.add(parent)
                     continue
                 seen[path][type(value).__name__] += 1
                 if type(value) is dict:
-                    look(value, path)
+                    scan(value, path)
 
         total = 0
         for document in self._database[name].find():
             total += 1
-            look(document, ())
-        paths = [path for path in seen if not any(path[:at] in crowded for at in range(1, len(path)))]
+            scan(document, ())
+        paths = [path for path in seen if not any(path[:at] in truncated for at in range(1, len(path)))]
         columns = [_column(path, seen[path], total) for path in paths] or [_column(("_id",), Counter(), 0)]
         return TableMetadata(name, None, tuple(columns), (("_id",),) if name in self.tables(None) else None)
 
@@ -136,8 +138,9 @@ def _text(document: Any, reading: ColumnReading) -> str | None:
 
 
 def _plain(value: Any, tagged: bool, nested: bool = False) -> Any:
-    """Without BSON's own types. With `tagged`, a value that JSON would turn into a string says what it was."""
-    match name := type(value).__name__:
+    """Converts BSON's own types. With `tagged`, a value that JSON would turn into a string is labelled with its type."""
+    name = type(value).__name__
+    match name:
         case "dict":
             return {field: _plain(each, tagged, nested=True) for field, each in value.items()}
         case "list":

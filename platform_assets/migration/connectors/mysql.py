@@ -10,10 +10,12 @@ import sqlalchemy as sa
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.migration.config.endpoint import Endpoint
-from platform_assets.migration.connectors.connector import CONNECT_SECONDS
+from platform_assets.migration.connectors.csv_lines import csv_batches
 from platform_assets.migration.connectors.metadata import NUMBERS, ColumnMetadata, TableMetadata, ValueKind
-from platform_assets.migration.connectors.sql import HashingConnector, csv_batches, grouped_keys
+from platform_assets.migration.connectors.sql import HashingConnector, grouped_keys
 from platform_assets.migration.snapshot.canonical import ColumnReading
+from platform_assets.warehouse.primitives import LOCK_SECONDS
+from platform_assets.warehouse.primitives.mysql import SYNTAX, connect
 
 _BYTES = ("binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob", "vector")
 _SHAPES = ("geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon")
@@ -34,7 +36,7 @@ _OF_TABLE = "table_schema = coalesce(%s, database()) and table_name = %s and bin
 
 
 class MySQL(HashingConnector):
-    dialect, extra = "mysql", "mysql"
+    dialect, extra, syntax = "mysql", "mysql", SYNTAX
 
     def __init__(self, endpoint: Endpoint) -> None:
         import pymysql
@@ -43,45 +45,42 @@ class MySQL(HashingConnector):
         url = sa.make_url(endpoint.url or "mysql://")
         if url.query.keys() - {"charset"}:
             raise ConfigError("A MySQL connection_string takes no options. For TLS, set `ssl: true` beside it.")
-        self._connection = pymysql.connect(
+        self._connection = connect(
             host=endpoint.host or url.host,
             port=endpoint.port or url.port or 3306,
             user=endpoint.user or url.username,
-            password=(endpoint.secret or url.password or "").encode(),
+            password=endpoint.secret or url.password or "",
             database=endpoint.database or url.database,
             ssl=ssl.create_default_context() if endpoint.ssl and not endpoint.trust_server_certificate else None,
-            charset="utf8mb4",
-            connect_timeout=CONNECT_SECONDS,
         )
-        if endpoint.ssl and not self._ask("show session status like 'Ssl_cipher'")[0][1]:
+        if endpoint.ssl and not self._query("show session status like 'Ssl_cipher'")[0][1]:
             self.close()
             raise CouldNotRun(f"{endpoint.label} offers no TLS, and the config has `ssl: true`.")
         try:
-            self._has_md5 = bool(self._ask("select md5('')"))
+            self._has_md5 = bool(self._query("select md5('')"))
         except pymysql.OperationalError:  # From MySQL 9.6 on, it is in a component that few servers have.
             self._has_md5 = False
-        self._ask("set time_zone = '+00:00', sql_mode = '', lock_wait_timeout = 30, net_write_timeout = 3600")
-        self._ask("set session transaction isolation level repeatable read, read only")
-        self._ask("start transaction with consistent snapshot")
+        self._query(
+            f"set time_zone = '+00:00', sql_mode = '', lock_wait_timeout = {LOCK_SECONDS}, net_write_timeout = 3600"
+        )
+        self._query("set session transaction isolation level repeatable read, read only")
+        self._query("start transaction with consistent snapshot")
 
-    def quote(self, name: str) -> str:
-        return "`" + name.replace("`", "``") + "`"
-
-    def _named(self, schema: str | None, test: str) -> list[str]:
+    def _list_names(self, schema: str | None, test: str) -> list[str]:
         where = f"table_schema = coalesce(%s, database()) and table_type {test} order by 1"
         return [
-            name for (name,) in self._ask(f"select table_name from information_schema.tables where {where}", schema)
+            name for (name,) in self._query(f"select table_name from information_schema.tables where {where}", schema)
         ]
 
     def tables(self, schema: str | None) -> list[str]:
-        return self._named(schema, "in ('BASE TABLE', 'SYSTEM VERSIONED')")
+        return self._list_names(schema, "in ('BASE TABLE', 'SYSTEM VERSIONED')")
 
     def views(self, schema: str | None) -> list[str]:
-        return self._named(schema, "= 'VIEW'")
+        return self._list_names(schema, "= 'VIEW'")
 
     def describe(self, name: str, schema: str | None) -> TableMetadata:
         def listed(what: str, rest: str) -> list[Any]:
-            return self._ask(f"select {what} where {_OF_TABLE} {rest}", schema, name, name)
+            return self._query(f"select {what} where {_OF_TABLE} {rest}", schema, name, name)
 
         columns = listed(
             "column_name, data_type, column_type, character_set_name from information_schema.columns",
@@ -110,7 +109,7 @@ class MySQL(HashingConnector):
         return f"""concat('"', replace(convert({name} using utf8mb4) collate utf8mb4_bin, '"', '""'), '"')"""
 
     def _line(self, columns: Sequence[ColumnMetadata]) -> str:
-        # Not ifnull: text that is too long to send is NULL too, and must not pass for one.
+        # `ifnull` would not do: text that is too long to send becomes NULL too, and must not pass for a real NULL.
         fields = (f"if({self.quote(column.name)} is null, '', {self._field(column)})" for column in columns)
         return "concat('0,', " + ", ',', ".join(fields) + r", '\n')"
 
@@ -119,7 +118,7 @@ class MySQL(HashingConnector):
 
         with self._connection.cursor(SSCursor) as cursor:
             cursor.execute(f"select cast({self._line([each.column for each in readings])} as binary) from {rows}")
-            yield from csv_batches(map(_whole, iter(cursor.read_next, None)), len(readings))
+            yield from csv_batches(map(_line_of, iter(cursor.read_next, None)), len(readings))
 
     def bucket_of(self, key: Sequence[ColumnMetadata], buckets: int) -> str:
         return f"(crc32({self._line(key)}) & {buckets - 1})"
@@ -129,7 +128,7 @@ class MySQL(HashingConnector):
         return _hashed(self._line(columns), algorithm if self._has_md5 else "sha256", 15)
 
     def portable_fields(self, column: ColumnMetadata) -> list[str]:
-        if not self._has_md5:  # Both engines must put a key in the same bucket, which may take it.
+        if not self._has_md5:  # Both engines must put a key in the same bucket, and that may need md5.
             return []
         name = self.quote(column.name)
         if re.match(r"(var)?char\(|(tiny|medium|long)?text\b", column.type):
@@ -155,11 +154,11 @@ class MySQL(HashingConnector):
 
 def _hashed(line: str, algorithm: str, digits: int) -> str:
     digest = f"md5({line})" if algorithm == "md5" else f"sha2({line}, 256)"
-    # A row that is too long to hash gets a value of its own, so its bucket is read, and that says why.
+    # A row that is too long to hash gets a value of its own, so its bucket is read, and the read reports the error.
     return f"cast(conv(left(ifnull({digest}, sha2(uuid(), 256)), {digits}), 16, 10) as unsigned)"
 
 
-def _whole(row: tuple[bytes | None]) -> bytes:
+def _line_of(row: tuple[bytes | None]) -> bytes:
     if row[0] is None:
         raise CouldNotRun("a row is longer, as text, than the server's max_allowed_packet. Raise that")
     return row[0]

@@ -1,4 +1,4 @@
-"""The one spelling of each single value. Text that is not of the kind asked for comes back as it is."""
+"""Renders single values in their canonical form. Text that is not of the expected kind is returned unchanged."""
 
 import json
 import math
@@ -11,7 +11,9 @@ from typing import Any
 _TIMESTAMP = re.compile(
     r"(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d)(?:(:\d\d)(\.\d+)?)?)?(?: ?(Z|UTC|[+-]\d\d(?::?\d\d){0,2}))?", re.ASCII
 )
-_WIDEST_EXPONENT = 7000  # Past any engine's. A JSON number can have more, and would take gigabytes to write out.
+_WIDEST_EXPONENT = (
+    7000  # This exceeds any engine's. A JSON number can have more, and would take gigabytes to write out.
+)
 
 
 def number(value: str | int | float | Decimal) -> str:
@@ -31,8 +33,9 @@ def number(value: str | int | float | Decimal) -> str:
 
 
 def timestamp(text: str) -> str:
-    """In UTC, with every digit of the fraction. A time with no zone is taken as UTC."""
-    if parts := _TIMESTAMP.fullmatch(text):
+    """The timestamp in UTC, with every digit of the fraction. A time with no zone is taken as UTC."""
+    parts = _TIMESTAMP.fullmatch(text)
+    if parts:
         day, minute, second, fraction, zone = parts.groups("")
         with suppress(ValueError, OverflowError):
             found = datetime.fromisoformat(f"{day} {minute or '00:00'}{second}{zone.replace('UTC', '') or 'Z'}")
@@ -41,7 +44,7 @@ def timestamp(text: str) -> str:
 
 
 def structure(value: Any) -> str:
-    """JSON with its keys in order, and its numbers in their one spelling."""
+    """JSON with its keys in order, and its numbers in canonical form."""
     if isinstance(value, dict):
         pairs = sorted((str(key), structure(each)) for key, each in value.items())
         return "{" + ",".join(f"{structure(key)}:{each}" for key, each in pairs) + "}"
@@ -65,7 +68,7 @@ def json_text(text: str, or_string: bool) -> str:
 
 
 def plain(value: Any) -> str:
-    """A value that a driver gave as a Python object."""
+    """The canonical text of a value that a driver returned as a Python object."""
     if isinstance(value, str):
         return value
     if isinstance(value, dict | list | tuple | bool):

@@ -1,4 +1,7 @@
-"""A folder of `<table>.parquet`, each a file or a folder of parts. DuckDB would round a wide decimal, so Arrow reads."""
+"""A folder of `<table>.parquet`, each a file or a folder of parts.
+
+It is read with Arrow, as DuckDB rounds wide decimals.
+"""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -17,7 +20,8 @@ from platform_assets.migration.snapshot.canonical import ColumnReading
 class Parquet(Connector):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
-        if not (folder := existing(endpoint)).is_dir():
+        folder = existing(endpoint)
+        if not folder.is_dir():
             raise ConfigError(f"For parquet, database is the folder that holds <table>.parquet. Use {folder.parent}.")
         self._tables = {path.stem: path for path in folder.iterdir() if path.suffix.lower() == ".parquet"}
 
@@ -28,7 +32,8 @@ class Parquet(Connector):
         return sorted(self._tables)
 
     def _parts(self, name: str) -> list[Path]:
-        if not (path := self._tables[name]).is_dir():
+        path = self._tables[name]
+        if not path.is_dir():
             return [path]
         parts = sorted(each for each in path.iterdir() if not each.name.startswith((".", "_")))
         if not parts or any(each.is_dir() for each in parts):

@@ -7,10 +7,12 @@ from contextlib import suppress
 import polars as pl
 
 from platform_assets.migration.config.endpoint import Endpoint
-from platform_assets.migration.connectors.connector import CONNECT_SECONDS
+from platform_assets.migration.connectors.csv_lines import csv_batches
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, ValueKind
-from platform_assets.migration.connectors.sql import HashingConnector, csv_batches, grouped_keys
+from platform_assets.migration.connectors.sql import HashingConnector, grouped_keys
 from platform_assets.migration.snapshot.canonical import ColumnReading
+from platform_assets.warehouse.primitives import LOCK_SECONDS
+from platform_assets.warehouse.primitives.postgresql import SYNTAX, connect
 
 _KINDS: dict[str, ValueKind] = {
     **dict.fromkeys(("int2", "int4", "int8", "oid"), "integer"),
@@ -32,13 +34,13 @@ _PORTABLE = {
     "timestamp without time zone": "{}",
     "timestamp with time zone": "{} at time zone 'UTC'",
 }
-_FIELDS_A_CALL = 50  # A function takes 100 arguments.
+_FIELDS_PER_CALL = 50  # A function takes 100 arguments.
 # With row_security off, a policy that would hide rows is an error instead.
-_SETTINGS = """
+_SETTINGS = f"""
     set transaction isolation level repeatable read, read only;
     set local timezone = 'UTC'; set local datestyle = 'ISO, YMD'; set local intervalstyle = 'postgres';
     set local extra_float_digits = 3; set local bytea_output = 'hex'; set local row_security = off;
-    set local standard_conforming_strings = on; set local lock_timeout = '30s'; set local jit = off
+    set local standard_conforming_strings = on; set local lock_timeout = '{LOCK_SECONDS}s'; set local jit = off
 """
 _IN_SCHEMA = "relnamespace = (select oid from pg_namespace where nspname = coalesce(%s, current_schema()))"
 _COLUMNS = f"""
@@ -63,15 +65,13 @@ _KEYS = f"""
 
 
 class PostgreSQL(HashingConnector):
-    dialect, extra = "postgres", "postgres"
+    dialect, extra, syntax = "postgres", "postgres", SYNTAX
 
     def __init__(self, endpoint: Endpoint) -> None:
-        import psycopg
-
         super().__init__(endpoint)
         url = re.sub(r"^(postgres(ql)?)\+\w+://", r"\1://", endpoint.url or "")
-        encrypted = endpoint.type == "neon" or None if endpoint.ssl is None else endpoint.ssl
-        self._connection = psycopg.connect(
+        encrypted = endpoint.type == "neon" if endpoint.ssl is None else endpoint.ssl
+        self._connection = connect(
             url,
             host=endpoint.host,
             port=endpoint.port,
@@ -79,49 +79,46 @@ class PostgreSQL(HashingConnector):
             password=endpoint.secret,
             dbname=endpoint.database,
             sslmode="require" if encrypted and "sslmode" not in url else None,
-            connect_timeout=CONNECT_SECONDS,
-            client_encoding="utf8",
-            keepalives_idle=30,
             application_name="platform-assets",
         )
-        self._ask(_SETTINGS)
+        self._query(_SETTINGS)
 
-    def _named(self, schema: str | None, kinds: str) -> list[str]:
-        listed = f"select relname from pg_class where {_IN_SCHEMA} and relkind in ({kinds}) order by 1"
-        return [name for (name,) in self._ask(listed, schema)]
+    def _list_names(self, schema: str | None, condition: str) -> list[str]:
+        listed = f"select relname from pg_class where {_IN_SCHEMA} and {condition} order by 1"
+        return [name for (name,) in self._query(listed, schema)]
 
     def tables(self, schema: str | None) -> list[str]:
-        return self._named(schema, "'r', 'p') and (not relispartition")
+        return self._list_names(schema, "relkind in ('r', 'p') and not relispartition")
 
     def views(self, schema: str | None) -> list[str]:
-        return self._named(schema, "'v', 'm', 'f'")
+        return self._list_names(schema, "relkind in ('v', 'm', 'f')")
 
     def describe(self, name: str, schema: str | None) -> TableMetadata:
         columns = tuple(
             ColumnMetadata(column, "json" if nested else _KINDS.get(base, "text"), shown)
-            for column, shown, base, nested in self._ask(_COLUMNS, name, schema)
+            for column, shown, base, nested in self._query(_COLUMNS, name, schema)
         )
-        return TableMetadata(name, schema, columns, grouped_keys(self._ask(_KEYS, name, schema)))
+        return TableMetadata(name, schema, columns, grouped_keys(self._query(_KEYS, name, schema)))
 
     def _value(self, column: ColumnMetadata) -> str:
         name = self.quote(column.name)
         if column.kind == "json" and column.type not in ("json", "jsonb"):
             return f"to_jsonb({name})"
-        if column.type.startswith("interval"):  # As DuckDB spells it.
+        if column.type.startswith("interval"):  # This matches DuckDB's text for an interval.
             return f"replace({name}::text, ' mon', ' month')"
         return f"{name}::numeric" if column.type == "money" else name
 
     def _select(self, readings: Sequence[ColumnReading], rows: str) -> Iterator[Sequence[pl.Series]]:
         values = ", ".join(self._value(reading.column) for reading in readings)
-        self._ask("savepoint reading")
+        self._query("savepoint reading")
         try:
             with self._connection.cursor().copy(
                 f"copy (select 0, {values} from {rows}) to stdout (format csv)"
             ) as copy:
                 yield from csv_batches(copy, len(readings))
         except Exception:
-            with suppress(Exception):  # So that a rule that fails does not take the snapshot with it.
-                self._ask("rollback to savepoint reading")
+            with suppress(Exception):  # A rule that fails must not abort the snapshot's transaction.
+                self._query("rollback to savepoint reading")
             raise
 
     def _text(self, columns: Sequence[ColumnMetadata]) -> str:
@@ -133,7 +130,7 @@ class PostgreSQL(HashingConnector):
         return f'(hashtext({self._text(key)} collate "C") & {buckets - 1})'
 
     def row_hash(self, columns: Sequence[ColumnMetadata], algorithm: str) -> str:
-        # Not hash_record: it follows collations, and gives 1 and 2^32 the same hash.
+        # `hash_record` would not do: it follows collations, and gives 1 and 2^32 the same hash.
         text = self._text(columns)
         return f'hashtextextended({_digest(text, algorithm)} collate "C", 0)'
 
@@ -147,7 +144,7 @@ class PostgreSQL(HashingConnector):
     def portable_hash(self, fields: Sequence[str], algorithm: str, digits: int) -> str:
         parts = ", ',', ".join
         line = " || ',' || ".join(
-            f"concat({parts(fields[at : at + _FIELDS_A_CALL])})" for at in range(0, len(fields), _FIELDS_A_CALL)
+            f"concat({parts(fields[at : at + _FIELDS_PER_CALL])})" for at in range(0, len(fields), _FIELDS_PER_CALL)
         )
         return f"('x' || left({_digest(line, algorithm)}, {digits}))::bit({digits * 4})::int8"
 

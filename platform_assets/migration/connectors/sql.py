@@ -1,42 +1,43 @@
-"""What the SQL engines have in common: they spell values as text, and run a rule themselves."""
+"""What the SQL engines have in common: they render values as text, and evaluate rules and hashes themselves."""
 
-import io
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import polars as pl
-import pyarrow as pa
-import pyarrow.csv
 
-from platform_assets.core.queries import identifier
 from platform_assets.migration.config.expressions import Expression
-from platform_assets.migration.connectors.connector import BATCH_BYTES, Connector
+from platform_assets.migration.connectors.connector import Connector
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
 from platform_assets.migration.snapshot.canonical import ColumnReading
+from platform_assets.warehouse.primitives.syntax import Syntax
 
 
 class SQLConnector(Connector):
-    has_schemas, limit = True, "limit {}"
+    has_schemas = True
+    syntax: ClassVar[Syntax] = Syntax()
     _connection: Any
 
     @abstractmethod
     def _select(self, readings: Sequence[ColumnReading], rows: str) -> Iterator[Sequence[pl.Series]]:
-        """`batches`, of whatever `from <rows>` gives."""
+        """Like `batches`, for the rows of any `from <rows>` clause."""
 
     def close(self) -> None:
         self._connection.close()
 
-    def _ask(self, sql: str, *parameters: object) -> list[Any]:
+    def _query(self, sql: str, *parameters: object) -> list[Any]:
         cursor = self._connection.cursor()
-        cursor.execute(sql, *[parameters] * bool(parameters))
+        if parameters:
+            cursor.execute(sql, parameters)
+        else:
+            cursor.execute(sql)
         return list(cursor.fetchall()) if cursor.description else []
 
     def quote(self, name: str) -> str:
-        return identifier(name)
+        return self.syntax.quote(name)
 
     def qualified(self, table: TableMetadata) -> str:
-        return ".".join(map(self.quote, filter(None, [table.schema, table.name])))
+        return self.syntax.qualified(table.name, table.schema)
 
     def batches(self, table: TableMetadata, readings: Sequence[ColumnReading]) -> Iterator[Sequence[pl.Series]]:
         return self._select(readings, self.qualified(table))
@@ -44,9 +45,9 @@ class SQLConnector(Connector):
     def first_rows(
         self, table: TableMetadata, readings: Sequence[ColumnReading], order: Sequence[ColumnMetadata], limit: int
     ) -> Iterator[Sequence[pl.Series]]:
-        # By the table's name, or an engine could take the name for that of the value's text.
+        # Each column is qualified, or an engine could sort by the selected text of the same name.
         by = ", ".join(f"t.{self.quote(column.name)}" for column in order) or "(select 1)"
-        return self._select(readings, f"{self.qualified(table)} as t order by {by} {self.limit.format(limit)}")
+        return self._select(readings, f"{self.qualified(table)} as t order by {by} {self.syntax.limit(limit)}")
 
     def breaking(
         self,
@@ -61,18 +62,18 @@ class SQLConnector(Connector):
 
 
 class Hashes(NamedTuple):
-    """Two expressions on a row."""
+    """The SQL expressions for a row's bucket and for its hash."""
 
     bucket: str
     row: str
 
 
 class HashingConnector(SQLConnector):
-    """An engine that can hash its own rows. Two such then send only the buckets that differ."""
+    """An engine that can hash its own rows. When both sides can, they send only the buckets that differ."""
 
     @abstractmethod
     def bucket_of(self, key: Sequence[ColumnMetadata], buckets: int) -> str:
-        """An expression that spreads rows by their key."""
+        """An expression that assigns each row to a bucket by its key."""
 
     @abstractmethod
     def row_hash(self, columns: Sequence[ColumnMetadata], algorithm: str) -> str:
@@ -80,10 +81,10 @@ class HashingConnector(SQLConnector):
 
     @abstractmethod
     def portable_fields(self, column: ColumnMetadata) -> list[str]:
-        """Expressions for a value as every engine spells it, or none if its type has no such spelling.
+        """Expressions for a value in a form that all engines share, or none if its type has no such form.
 
         Text is two fields: its length in bytes of UTF-8, and itself. Any other value is one, with no comma in it.
-        A moment is in UTC with no trailing zeros, a boolean 0 or 1, and the fields of NULL are empty.
+        A timestamp is in UTC with no trailing zeros, a boolean 0 or 1, and the fields of NULL are empty.
         """
 
     @abstractmethod
@@ -95,8 +96,9 @@ class HashingConnector(SQLConnector):
     ) -> list[tuple[int, int, int, bool]]:
         """Each bucket with its count, the sum of its hashes, and whether it holds the latest `newest`."""
         latest = f"max({self.quote(newest.name)})" if newest else "0"
-        return self._ask(
-            f"select bucket, n, total, {'latest = max(latest) over ()' if newest else 'false'} from (select {hashes.bucket} as bucket, "
+        holds_latest = "latest = max(latest) over ()" if newest else "false"
+        return self._query(
+            f"select bucket, n, total, {holds_latest} from (select {hashes.bucket} as bucket, "
             f"count(*) as n, sum({hashes.row}) as total, {latest} as latest "
             f"from {self.qualified(table)} group by 1) sums"
         )
@@ -108,37 +110,8 @@ class HashingConnector(SQLConnector):
 
 
 def grouped_keys(rows: Iterable[Sequence[Any]]) -> tuple[tuple[str, ...], ...]:
-    """From each unique index's name with each of its columns. One on an expression, whose column is None, is left out."""
+    """Groups (index, column) rows into keys. An index on an expression, whose column is None, is left out."""
     keys: dict[object, list[Any]] = {}
     for index, column in rows:
         keys.setdefault(index, []).append(column)
     return tuple(tuple(key) for key in keys.values() if None not in key)
-
-
-def csv_batches(lines: Iterable[bytes | memoryview], width: int) -> Iterator[Sequence[pl.Series]]:
-    """Parses whole CSV lines, in which only NULL is empty and unquoted. That is many times quicker than a driver's rows.
-
-    Each line starts with one more field, which is dropped. It keeps a row of one NULL from being a blank line.
-    """
-    names = [str(at) for at in range(width + 1)]
-    convert = pyarrow.csv.ConvertOptions(
-        column_types=dict.fromkeys(names, pa.large_string()),
-        null_values=[""],
-        strings_can_be_null=True,
-        quoted_strings_can_be_null=False,
-        include_columns=names[1:],
-    )
-
-    def parsed(block: bytearray) -> list[pl.Series]:
-        read = pyarrow.csv.ReadOptions(column_names=names, block_size=len(block) + 1, use_threads=False)
-        parse = pyarrow.csv.ParseOptions(newlines_in_values=True)
-        return pl.DataFrame(pyarrow.csv.read_csv(io.BytesIO(block), read, parse, convert)).get_columns()
-
-    block = bytearray()
-    for line in lines:
-        block += line
-        if len(block) > BATCH_BYTES:
-            yield parsed(block)
-            block = bytearray()
-    if block:
-        yield parsed(block)

@@ -6,12 +6,13 @@ import polars as pl
 import sqlalchemy as sa
 
 from platform_assets.migration.config.endpoint import Endpoint
-from platform_assets.migration.connectors.connector import BATCH_ROWS, CONNECT_SECONDS, texts
+from platform_assets.migration.connectors.connector import BATCH_ROWS, texts
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, ValueKind
 from platform_assets.migration.connectors.sql import SQLConnector, grouped_keys
 from platform_assets.migration.snapshot.canonical import ColumnReading
-from platform_assets.warehouse.dialects.sqlserver.driver import connection_string
 from platform_assets.warehouse.dialects.sqlserver.read_only import require_query
+from platform_assets.warehouse.primitives import LOCK_SECONDS
+from platform_assets.warehouse.primitives.sqlserver import SYNTAX, connect, connection_string
 
 _KINDS: dict[str, ValueKind] = {
     **dict.fromkeys(("tinyint", "smallint", "int", "bigint"), "integer"),
@@ -27,9 +28,9 @@ _KINDS: dict[str, ValueKind] = {
     "uniqueidentifier": "uuid",
     "json": "json",
 }
-# The server spells each value, since the driver's datetime has six digits and datetime2 has seven.
+# The server renders each value as text, since the driver's datetime has six digits and datetime2 has seven.
 # Left to itself it would show a float with six digits, money with two places and a datetime to the minute.
-_SPELLINGS = {
+_AS_TEXT = {
     **dict.fromkeys(("real", "float"), "convert(varchar(40), cast({} as float), 3)"),
     **dict.fromkeys(("money", "smallmoney"), "convert(varchar(40), {}, 2)"),
     **dict.fromkeys(("date", "time", "datetime", "smalldatetime", "datetime2"), "convert(varchar(40), {}, 121)"),
@@ -39,46 +40,41 @@ _OBJECT = "(select object_id from sys.objects where name = ? and schema_id = sch
 
 
 class SQLServer(SQLConnector):
-    dialect, extra = "tsql", "sqlserver"
-    limit = "offset 0 rows fetch next {} rows only"
+    dialect, extra, syntax = "tsql", "sqlserver", SYNTAX
 
     def __init__(self, endpoint: Endpoint) -> None:
-        import mssql_python
-
         super().__init__(endpoint)
-        mssql_python.pooling(enabled=False)
-        self._connection = mssql_python.connect(_keywords(endpoint), autocommit=True, timeout=CONNECT_SECONDS)
-        # Without it, which is the default outside Azure, a read sees what is committed as it goes.
-        if self._ask("select snapshot_isolation_state from sys.databases where database_id = db_id()")[0][0] == 1:
-            self._ask("set transaction isolation level snapshot")
-        self._ask("set lock_timeout 30000")
+        self._connection = connect(_keywords(endpoint), autocommit=True)
+        # Snapshot isolation is off by default outside Azure. A read then sees what is committed as it goes.
+        if self._query("select snapshot_isolation_state from sys.databases where database_id = db_id()")[0][0] == 1:
+            self._query("set transaction isolation level snapshot")
+        self._query(f"set lock_timeout {LOCK_SECONDS * 1000}")
         self._connection.autocommit = False  # Nothing is ever committed.
 
-    def quote(self, name: str) -> str:
-        return "[" + name.replace("]", "]]") + "]"
-
-    def _named(self, schema: str | None, type_: str) -> list[str]:
+    def _list_names(self, schema: str | None, type_: str) -> list[str]:
         where = f"type = '{type_}' and is_ms_shipped = 0 and schema_id = schema_id(coalesce(?, schema_name()))"
-        return [row[0] for row in self._ask(f"select name from sys.objects where {where} order by name", schema)]
+        return [row[0] for row in self._query(f"select name from sys.objects where {where} order by name", schema)]
 
     def tables(self, schema: str | None) -> list[str]:
-        return self._named(schema, "U")
+        return self._list_names(schema, "U")
 
     def views(self, schema: str | None) -> list[str]:
-        return self._named(schema, "V")
+        return self._list_names(schema, "V")
 
     def describe(self, name: str, schema: str | None) -> TableMetadata:
-        columns = self._ask(
+        columns = self._query(
             "select name, type_name(case when system_type_id = 240 then user_type_id else system_type_id end) "
             f"from sys.columns where object_id = {_OBJECT} order by column_id",
-            *(name, schema),
+            name,
+            schema,
         )
-        keys = self._ask(
+        keys = self._query(
             "select i.index_id, col_name(i.object_id, c.column_id) from sys.indexes i join sys.index_columns c "
             f"on c.object_id = i.object_id and c.index_id = i.index_id where i.object_id = {_OBJECT} "
             "and i.is_unique = 1 and i.has_filter = 0 and i.is_disabled = 0 and c.key_ordinal > 0 "
             "order by i.is_primary_key desc, i.index_id, c.key_ordinal",
-            *(name, schema),
+            name,
+            schema,
         )
         described = tuple(ColumnMetadata(column, _KINDS.get(type_, "text"), type_) for column, type_ in columns)
         return TableMetadata(name, schema, described, grouped_keys(keys))
@@ -87,10 +83,11 @@ class SQLServer(SQLConnector):
         name = self.quote(column.name)
         if column.kind == "binary":
             return rf"'\x' + convert(varchar(max), cast({name} as varbinary(max)), 2)"
-        return _SPELLINGS.get(column.type, "cast({} as nvarchar(max))").format(name)
+        return _AS_TEXT.get(column.type, "cast({} as nvarchar(max))").format(name)
 
     def _select(self, readings: Sequence[ColumnReading], rows: str) -> Iterator[Sequence[pl.Series]]:
-        require_query(sql := f"select {', '.join(self._value(each.column) for each in readings)} from {rows}")
+        sql = f"select {', '.join(self._value(each.column) for each in readings)} from {rows}"
+        require_query(sql)
         with self._connection.cursor() as cursor:
             cursor.execute(sql)
             while page := cursor.fetchmany(BATCH_ROWS):

@@ -1,137 +1,114 @@
-"""How each engine spells what a repair needs."""
+"""The statements of a repair that differ between engines. Quoting, literals and types come from the engine's syntax."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
-from platform_assets.core.queries import identifier, literal
 from platform_assets.migration.connectors.metadata import NUMBERS, ColumnMetadata, ValueKind
+from platform_assets.warehouse.primitives import duckdb, mysql, postgresql, sqlite, sqlserver
+from platform_assets.warehouse.primitives.syntax import Syntax
 
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
-_KINDS: tuple[ValueKind, ...] = ("text", "integer", "float", "boolean", "timestamp", "uuid", "binary", "json")
+_HEX = re.compile(r"[0-9a-f]*")
+_CREATED_AS: dict[ValueKind, ValueKind] = {"real": "float", "char": "text", "mixed": "text", "unknown": "text"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Dialect:
-    opening: str
-    types: tuple[str, ...]  # For each of _KINDS.
-    key_text: str  # A text type that can be in a key.
-    bytes_: str
-    same_text: str  # A test that holds whatever the collation.
-    delete_some: str
-    widen: str | None
-    add: str = "add column"
-    quotes: str = '""'
-    # For text with a backslash or a control character, which a server or its client could misread: a form, and its encoding.
-    odd_text: tuple[str, str] | None = None
-    text_prefix: str = ""
-    array: str | None = None  # An array of a declared type, from a JSON object that has it under "v".
+    syntax: Syntax
+    preamble: str  # The session settings that the script starts with.
+    exact_match: str  # A comparison of text that is exact whatever the collation.
+    delete_copies: str  # Deletes some of several equal rows.
+    alter_type: str | None  # None if the engine's types limit nothing.
+    add_column: str = "add column"
+    begin: str = "begin"
+    batch_separator: str | None = None  # For an engine that compiles a whole batch before it adds a column.
+    type_overrides: Mapping[ValueKind, str] = field(default_factory=dict)
+    key_text_type: str | None = None  # For an engine whose usual text type cannot be in a key.
+    default_second_digits: int = 6  # The fraction that a `datetime` or `timestamp` holds if it declares none.
+    array_literal: Callable[[str, str], str] | None = None  # It takes a JSON array and the column's type.
 
-    def name(self, name: str) -> str:
-        return (
-            identifier(name)
-            if self.quotes == '""'
-            else self.quotes[0] + name.replace(self.quotes[1], self.quotes[1] * 2) + self.quotes[1]
-        )
+    def quote(self, name: str) -> str:
+        return self.syntax.quote(name)
 
     def type_for(self, kind: ValueKind, places: int, in_key: bool = False) -> str:
+        """The type of a new or widened column. `places` is the scale of a decimal."""
         if kind == "decimal":
             return f"decimal(38, {places})"
-        if kind in ("date", "time"):
-            return kind + "(6)" * (kind == "time" and self.quotes == "``")
-        known = dict(zip(_KINDS, self.types, strict=True))
-        return (
-            known["float"]
-            if kind == "real"
-            else known.get(kind, "")
-            if kind in _KINDS[1:]
-            else self.key_text
-            if in_key
-            else known["text"]
-        )
+        kind = _CREATED_AS.get(kind, kind)
+        if kind == "text" and in_key and self.key_text_type:
+            return self.key_text_type
+        return self.type_overrides.get(kind) or self.syntax.types[kind].lower()
 
-    def value(self, text: str | None, column: ColumnMetadata) -> str:
-        """`text` is in the canonical spelling."""
+    def literal(self, text: str | None, column: ColumnMetadata) -> str:
+        """`text` is the value in canonical form."""
         if text is None:
             return "null"
         if column.kind == "boolean" and text in ("true", "false", "1", "0"):
-            return ("1" if text in ("true", "1") else "0") if self.text_prefix else str(text in ("true", "1")).lower()
-        if column.kind == "real" and _NUMBER.fullmatch(text):  # Or it would be compared as a double, and differ.
-            return f"cast({text} as {'float' if self.quotes == '``' else 'real'})"
+            return self.syntax.boolean_literal(text in ("true", "1"))
         if column.kind in NUMBERS and _NUMBER.fullmatch(text):
-            return text
-        if column.kind == "binary" and re.fullmatch(r"[0-9a-f]*", digits := text.removeprefix("\\x").replace("-", "")):
-            return self.bytes_.format(digits)
-        if self.odd_text and re.search(r"[\x00-\x1f\\]|\$\(", text):
-            return self.odd_text[0].format(text.encode(self.odd_text[1]).hex())
-        if self.array and column.type.endswith("[]"):
-            return self.array.format(literal(f'{{"v":{text}}}'), column.type)
-        return self.text_prefix + literal(text)
+            return self.syntax.real_literal(text) if column.kind == "real" else text
+        if column.kind == "binary":
+            digits = text.removeprefix("\\x").replace("-", "")
+            if _HEX.fullmatch(digits):
+                return self.syntax.binary_literal(digits)
+        if self.array_literal and column.type.endswith("[]"):
+            return self.array_literal(text, column.type)
+        return self.syntax.text_literal(text)
 
 
-_BY_ROW_ID = "delete from {{table}} where {0} in (select {0} from {{table}} where {{where}} limit {{copies}})"
+_DELETE_BY_ROWID = "delete from {table} where rowid in (select rowid from {table} where {where} limit {copies})"
 
+# By sqlglot's name for the dialect, which is what a connector declares.
 DIALECTS = {
     "postgres": Dialect(
-        "set client_encoding = 'UTF8';\nset standard_conforming_strings = on;\nset time zone 'UTC';",
-        ("text", "bigint", "double precision", "boolean", "timestamp", "uuid", "bytea", "jsonb"),
-        key_text="text",
-        bytes_="decode('{}', 'hex')",
-        same_text='{column}::text collate "C" = {value}',
-        delete_some="delete from {table} where (tableoid, ctid) in (select tableoid, ctid from {table} where {where} limit {copies})",
-        widen="alter table {table} alter column {column} type {type}",
-        array="(select v from jsonb_to_record({}) as given (v {}))",
+        syntax=postgresql.SYNTAX,
+        preamble="set client_encoding = 'UTF8';\nset standard_conforming_strings = on;\nset time zone 'UTC';",
+        exact_match='{column}::text collate "C" = {value}',
+        delete_copies=(
+            "delete from {table} where (tableoid, ctid) in "
+            "(select tableoid, ctid from {table} where {where} limit {copies})"
+        ),
+        alter_type="alter table {table} alter column {column} type {type}",
+        type_overrides={"time": "time", "timestamp": "timestamp"},  # The same types, by their short names.
+        array_literal=postgresql.SYNTAX.array_literal,
     ),
     "mysql": Dialect(
-        "set names utf8mb4;\nset time_zone = '+00:00';",
-        (
-            "longtext character set utf8mb4",
-            "bigint",
-            "double",
-            "boolean",
-            "datetime(6)",
-            "char(36)",
-            "longblob",
-            "json",
-        ),
-        key_text="varchar(255) character set utf8mb4 collate utf8mb4_bin",
-        bytes_="x'{}'",
-        same_text="cast(convert({column} using utf8mb4) as binary) = cast({value} as binary)",
-        delete_some="delete from {table} where {where} limit {copies}",
-        widen="alter table {table} modify {column} {type} /* add its NOT NULL and DEFAULT again, if it has them */",
-        quotes="``",
-        odd_text=("_utf8mb4 x'{}'", "utf-8"),
+        syntax=mysql.SYNTAX,
+        preamble="set names utf8mb4;\nset time_zone = '+00:00';",
+        exact_match="cast(convert({column} using utf8mb4) as binary) = cast({value} as binary)",
+        delete_copies="delete from {table} where {where} limit {copies}",
+        alter_type="alter table {table} modify {column} {type} /* add its NOT NULL and DEFAULT again, if it has them */",
+        # The target's default character set is not ours to rely on.
+        type_overrides={"text": f"{mysql.SYNTAX.types['text']} character set utf8mb4", "boolean": "boolean"},
+        key_text_type="varchar(255) character set utf8mb4 collate utf8mb4_bin",
+        default_second_digits=0,
     ),
     "tsql": Dialect(
-        "set xact_abort on;\nset dateformat ymd;",
-        ("nvarchar(max)", "bigint", "float", "bit", "datetime2", "uniqueidentifier", "varbinary(max)", "nvarchar(max)"),
-        key_text="nvarchar(450) collate Latin1_General_100_BIN2",
-        bytes_="0x{}",
-        same_text="cast(cast({column} as nvarchar(max)) as varbinary(max)) = cast({value} as varbinary(max))",
-        delete_some="delete top ({copies}) from {table} where {where}",
-        widen="alter table {table} alter column {column} {type} /* add its NOT NULL again, if it has one */",
-        add="add",
-        quotes="[]",
-        odd_text=("cast(0x{} as nvarchar(max))", "utf-16-le"),
-        text_prefix="N",
+        syntax=sqlserver.SYNTAX,
+        preamble="set xact_abort on;\nset dateformat ymd;",
+        exact_match="cast(cast({column} as nvarchar(max)) as varbinary(max)) = cast({value} as varbinary(max))",
+        delete_copies="delete top ({copies}) from {table} where {where}",
+        alter_type="alter table {table} alter column {column} {type} /* add its NOT NULL again, if it has one */",
+        add_column="add",
+        begin="begin transaction",
+        batch_separator="go",
+        type_overrides={"time": "time", "timestamp": "datetime2"},  # These hold seven digits, as a source may.
+        key_text_type=f"nvarchar(450) collate {sqlserver.EXACT_COLLATION}",
+        default_second_digits=0,
     ),
     "sqlite": Dialect(
-        "",
-        ("text", "integer", "real", "boolean", "datetime", "uuid", "blob", "json"),
-        key_text="text",
-        bytes_="x'{}'",
-        same_text="{column} = {value} collate binary",
-        delete_some=_BY_ROW_ID.format("rowid"),
-        widen=None,  # Its types limit nothing.
-        odd_text=("cast(x'{}' as text)", "utf-8"),
+        syntax=sqlite.SYNTAX,
+        preamble="",
+        exact_match="{column} = {value} collate binary",
+        delete_copies=_DELETE_BY_ROWID,
+        alter_type=None,
     ),
     "duckdb": Dialect(
-        "set TimeZone = 'UTC';",
-        ("varchar", "bigint", "double", "boolean", "timestamp", "uuid", "blob", "json"),
-        key_text="varchar",
-        bytes_="unhex('{}')",
-        same_text="encode({column}::varchar) = encode({value})",
-        delete_some=_BY_ROW_ID.format("rowid"),
-        widen="alter table {table} alter column {column} type {type}",
-        odd_text=("decode(unhex('{}'))", "utf-8"),
+        syntax=duckdb.SYNTAX,
+        preamble="set TimeZone = 'UTC';",
+        exact_match="encode({column}::varchar) = encode({value})",
+        delete_copies=_DELETE_BY_ROWID,
+        alter_type="alter table {table} alter column {column} type {type}",
     ),
 }

@@ -11,10 +11,9 @@ class Repair(BaseModel):
     structure: list[str] = []
     deletes: list[str] = []
     writes: list[str] = []
-    removals: list[
-        str
-    ] = []  # Of whole keys. They come last, so that no cascade takes a row that is about to be put right.
-    by_hand: list[str] = []  # What no statement here puts right.
+    # These delete whole keys. They come last, so that no cascade deletes a row that is about to be repaired.
+    removals: list[str] = []
+    by_hand: list[str] = []  # What no statement here repairs.
 
 
 def script(run_id: str, dialect: Dialect, repairs: dict[str, Repair]) -> str:
@@ -25,18 +24,15 @@ def script(run_id: str, dialect: Dialect, repairs: dict[str, Repair]) -> str:
         "-- For foreign keys, the config must list each table after those that it refers to.",
     ]
     structure = [statement for each in repairs.values() for statement in each.structure]
-    rows = [s for each in reversed(repairs.values()) for s in each.deletes] + [
-        s for each in repairs.values() for s in each.writes
-    ]
-    rows += [statement for each in reversed(repairs.values()) for statement in each.removals]
-    batch_end = ["go"] * bool(structure and dialect.text_prefix)  # SQL Server compiles a batch before it adds a column.
-    transaction = ["begin transaction" if dialect.text_prefix else "begin", *rows, "commit"] if rows else []
-    parts = [
-        *heading,
-        *notes,
-        dialect.opening,
-        *(f"{s};" for s in structure),
-        *batch_end,
-        *(f"{s};" for s in transaction),
-    ]
-    return "\n".join(filter(None, parts)) + "\n"
+    in_order = list(repairs.values())
+    rows = [statement for each in reversed(in_order) for statement in each.deletes]
+    rows += [statement for each in in_order for statement in each.writes]
+    rows += [statement for each in reversed(in_order) for statement in each.removals]
+
+    lines = [*heading, *notes, dialect.preamble]
+    lines += [f"{statement};" for statement in structure]
+    if structure and dialect.batch_separator:
+        lines.append(dialect.batch_separator)
+    if rows:
+        lines += [f"{statement};" for statement in (dialect.begin, *rows, "commit")]
+    return "\n".join(filter(None, lines)) + "\n"

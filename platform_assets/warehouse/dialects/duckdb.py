@@ -9,7 +9,8 @@ from pathlib import Path
 import duckdb
 
 from platform_assets.core.queries import read_parquet
-from platform_assets.warehouse.schema import Column, Kind, Table
+from platform_assets.warehouse.primitives.duckdb import SYNTAX
+from platform_assets.warehouse.schema import KINDS, Column, Table
 from platform_assets.warehouse.session import (
     NotAQuery,
     QueryError,
@@ -17,32 +18,25 @@ from platform_assets.warehouse.session import (
     Row,
     Session,
     ValueQueryError,
-    foreign_type,
+    unsupported_type,
 )
 
-_TYPES: dict[Kind, str] = {
-    "text": "VARCHAR",
-    "integer": "BIGINT",
-    "float": "DOUBLE",
-    "boolean": "BOOLEAN",
-    "date": "DATE",
-    "time": "TIME",
-    "timestamp": "TIMESTAMP",
-    "instant": "TIMESTAMP WITH TIME ZONE",
-    "json": "JSON",
-}
-_KINDS = {name: kind for kind, name in _TYPES.items()}
+_KINDS = {SYNTAX.types[kind]: kind for kind in KINDS if kind != "decimal"}
 
-# The columns of the tables that have been asked about, until a statement that may change one.
-Catalog = dict[str, list[Column]]
-_KEEPS_TABLES = re.compile(r"(select|describe|insert|update|delete|create temp view|drop view) ")
+# Caches the columns of each table, by schema and name, until a statement runs that may change a table's definition.
+Catalog = dict[tuple[str | None, str], list[Column]]
+_NOT_DDL = re.compile(r"(select|describe|insert|update|delete|create temp view|drop view) ")
 
 
 def duckdb_type(column: Column) -> str:
-    return f"DECIMAL({column.precision},{column.scale})" if column.kind == "decimal" else _TYPES[column.kind]
+    if column.kind == "decimal":
+        return SYNTAX.decimal_type(column.precision, column.scale)
+    return SYNTAX.types[column.kind]
 
 
 class DuckDBSession(Session):
+    syntax = SYNTAX
+
     def __init__(
         self, connection: duckdb.DuckDBPyConnection, in_transaction: bool = False, catalog: Catalog | None = None
     ) -> None:
@@ -50,38 +44,47 @@ class DuckDBSession(Session):
         self._stages, self._catalog = count(), {} if catalog is None else catalog
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
-        if not _KEEPS_TABLES.match(sql):
+        if not _NOT_DDL.match(sql):
             self._catalog.clear()
         return self._connection.execute(sql, parameters).fetchall()
 
     def query(self, sql: str) -> QueryResult:
         def page() -> list[Row]:
-            with self._refusals():
+            with self._query_errors():
                 return result.fetchmany(10_000)
 
-        with self._refusals():
+        with self._query_errors():
             if [statement.type for statement in duckdb.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
                 raise NotAQuery
             result = self._connection.execute(sql)
         return QueryResult([column[0] for column in result.description], chain.from_iterable(iter(page, [])))
 
-    def columns(self, table: str) -> list[Column]:
-        if table not in self._catalog:
-            self._catalog[table] = self._describe(table)
-        return list(self._catalog[table])
+    def qualified(self, table: str, schema: str | None = None) -> str:
+        return f"{self._qualified_schema(schema)}.{self.quote(table)}" if schema else self.quote(table)
 
-    def _describe(self, table: str) -> list[Column]:
-        ours = "database_name = current_database() and schema_name = current_schema()"
-        if not self.count(f"duckdb_tables() where {ours} and lower(table_name) = lower(?)", [table]):
+    def _qualified_schema(self, schema: str) -> str:
+        """Includes the database, because DuckDB finds a schema ambiguous if a database has the same name."""
+        ((database,),) = self.execute("select current_database()")
+        return f"{self.quote(database)}.{self.quote(schema)}"
+
+    def columns(self, table: str, schema: str | None = None) -> list[Column]:
+        if (schema, table) not in self._catalog:
+            self._catalog[schema, table] = self._describe(table, schema)
+        return list(self._catalog[schema, table])
+
+    def _describe(self, table: str, schema: str | None) -> list[Column]:
+        in_schema = "database_name = current_database() and lower(schema_name) = lower(coalesce(?, current_schema()))"
+        if not self.count(f"duckdb_tables() where {in_schema} and lower(table_name) = lower(?)", [schema, table]):
             return []
-        described = self.execute(f"describe {self.quote(table)}")
+        described = self.execute(f"describe {self.qualified(table, schema)}")
         return [self._column(table, name, type_, nullable == "YES") for name, type_, nullable, *_ in described]
 
     def _column(self, table: str, name: str, type_: str, nullable: bool) -> Column:
-        if decimal := re.fullmatch(r"DECIMAL\((\d+),\s*(\d+)\)", type_):
+        decimal = re.fullmatch(r"DECIMAL\((\d+),\s*(\d+)\)", type_)
+        if decimal:
             return Column(name, "decimal", nullable, precision=int(decimal[1]), scale=int(decimal[2]))
         if type_ not in _KINDS:
-            raise foreign_type(table, name, type_)
+            raise unsupported_type(table, name, type_)
         return Column(name, _KINDS[type_], nullable)
 
     def type_of(self, column: Column) -> str:
@@ -95,34 +98,38 @@ class DuckDBSession(Session):
         self.execute(f"drop view if exists {name}")  # After an error, the rollback drops it.
 
     def create(self, table: Table) -> None:
-        # No primary key: DuckDB holds its index in memory, and building it more than doubles the time of a merge.
-        # The grain check and the merge keep keys unique.
-        self.execute(f"create table if not exists {self.quote(table.name)} ({self.definitions(table)})")
+        if table.schema:
+            self.execute(f"create schema if not exists {self._qualified_schema(table.schema)}")
+        # The table has no primary key, because DuckDB holds its index in memory, and building it more than doubles
+        # the time of a merge. The grain check and the merge keep keys unique.
+        self.execute(f"create table if not exists {self.name_of(table)} ({self.definitions(table)})")
 
     def merge(self, table: Table, stage: str) -> tuple[int, int]:
-        target, same_key = self.quote(table.name), self.same_key(table, "t", "s")
+        target, same_key = self.name_of(table), self.same_key(table, "t", "s")
         updated = 0
-        if compared := [self.quote(column.name) for column in table.compared]:
+        compared = [self.quote(column.name) for column in table.compared]
+        if compared:
             values = [self.quote(name) for name in table.names if name not in table.key]
             changes = ", ".join(f"{name} = s.{name}" for name in values)
             differs = " or ".join(f"t.{name} is distinct from s.{name}" for name in compared)
             update = f"update {target} t set {changes} from {stage} s where {same_key} and ({differs})"
             updated = self.execute(update)[0][0]
-        return self.execute(f"{self._insert(table, stage)} anti join {target} t on {same_key}")[0][0], updated
+        inserted = self.execute(f"{self._insert(table, stage)} anti join {target} t on {same_key}")[0][0]
+        return inserted, updated
 
     def fill(self, table: Table, files: Sequence[Path]) -> None:
         with self.stage(table, files) as stage:
             self.execute(self._insert(table, stage))
 
     def _insert(self, table: Table, stage: str) -> str:
-        return f"insert into {self.quote(table.name)} ({self.names(table.names)}) select * from {stage} s"
+        return f"insert into {self.name_of(table)} ({self.names(table.names)}) select * from {stage} s"
 
     @contextmanager
-    def _refusals(self) -> Iterator[None]:
+    def _query_errors(self) -> Iterator[None]:
         try:
             yield
         except duckdb.DataError as error:
-            if self._in_transaction:  # DuckDB has no savepoints. A load asks before it writes any row.
+            if self._in_transaction:  # DuckDB has no savepoints. A load runs its audit before it writes any row.
                 self._connection.rollback()
                 self._catalog.clear()
                 self._connection.begin()

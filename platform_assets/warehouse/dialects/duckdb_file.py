@@ -15,32 +15,33 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_e
 from platform_assets.core.errors import CouldNotRun, Unavailable
 from platform_assets.storage.atomic import replacing
 from platform_assets.warehouse.dialects.duckdb import Catalog, DuckDBSession
+from platform_assets.warehouse.primitives.duckdb import connect
 from platform_assets.warehouse.session import Session
 
 log = logging.getLogger(__name__)
 
 # DuckDB spills to disk past this, so a load's memory does not follow the size of its file.
 MEMORY_LIMIT = "400MB"
-# Opening and closing the file costs more than loading a small file, so a writer keeps it,
-# and looks this often whether another of our runs is waiting.
+# Opening and closing the file costs more than loading a small file, so a writer keeps it open,
+# and checks this often whether another of our runs is waiting.
 KEEP_SECONDS = 1
 
 
 class DuckDBWarehouse:
     def __init__(self, path: Path, wait_seconds: float, wait_for_runs: bool = True) -> None:
-        """`wait_seconds` bounds the wait for other programs. Unless `wait_for_runs`, it bounds that for our own runs too."""
+        """`wait_seconds` bounds the wait for other programs. Without `wait_for_runs`, it covers our own runs too."""
         self._path, self._wait_seconds, self._wait_for_runs = path, wait_seconds, wait_for_runs
         self._threads = threading.RLock()
         self._processes = FileLock(path.parent / ".work" / "warehouse.lock", thread_local=False)
-        self._door = path.parent / ".work" / "warehouse.door.lock"
-        self._catalog: Catalog = {}  # No one else can change a table while the file is kept.
-        self._kept: duckdb.DuckDBPyConnection | None = None
-        self._kept_since = 0.0
+        self._queue_lock = path.parent / ".work" / "warehouse.door.lock"
+        self._catalog: Catalog = {}  # No one else can change a table while the file is open here.
+        self._writer: duckdb.DuckDBPyConnection | None = None
+        self._checked_at = 0.0
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
         with self._threads:
-            connection = self._kept or self._open_to_write()
+            connection = self._writer or self._open_to_write()
             try:
                 connection.begin()
                 yield DuckDBSession(connection, in_transaction=True, catalog=self._catalog)
@@ -50,19 +51,18 @@ class DuckDBWarehouse:
                 if isinstance(error, duckdb.Error):
                     raise CouldNotRun(f"The warehouse {self._path} could not take the change: {error}") from error
                 raise
-            if time.monotonic() - self._kept_since > KEEP_SECONDS:
-                self._kept_since = time.monotonic()
-                if self._is_awaited():
+            if time.monotonic() - self._checked_at > KEEP_SECONDS:
+                self._checked_at = time.monotonic()
+                if self._has_waiter():
                     self.release()
 
     @contextmanager
     def reading(self, stages: bool = False) -> Iterator[Session]:
         with self._threads:
-            if self._kept:
-                yield DuckDBSession(self._kept, catalog=self._catalog)
+            if self._writer:
+                yield DuckDBSession(self._writer, catalog=self._catalog)
                 return
             with self._open_to_read() as connection:
-                connection.execute("set TimeZone = 'UTC'")
                 try:
                     yield DuckDBSession(connection)
                 except duckdb.Error as error:
@@ -70,25 +70,25 @@ class DuckDBWarehouse:
 
     def release(self) -> None:
         with self._threads:
-            if self._kept:
-                connection, self._kept, self._catalog = self._kept, None, {}
+            if self._writer:
+                connection, self._writer, self._catalog = self._writer, None, {}
                 try:
                     connection.close()
                 finally:
                     self._processes.release()
 
-    def _is_awaited(self) -> bool:
+    def _has_waiter(self) -> bool:
         try:
-            with FileLock(self._door, blocking=False):
+            with FileLock(self._queue_lock, blocking=False):
                 return False
         except Timeout:
             return True
 
-    def _queue(self) -> None:
-        """Whoever is next in line holds the door, so a writer that lets go cannot slip straight back in."""
+    def _lock_file(self) -> None:
+        """The next process in line holds the queue lock, so a writer that releases the file cannot retake it first."""
         limit = -1 if self._wait_for_runs else self._wait_seconds
         try:
-            with FileLock(self._door, timeout=limit):
+            with FileLock(self._queue_lock, timeout=limit):
                 try:
                     self._processes.acquire(timeout=2 * KEEP_SECONDS if self._wait_for_runs else limit)
                 except Timeout:
@@ -101,41 +101,39 @@ class DuckDBWarehouse:
 
     def _open_to_read(self) -> duckdb.DuckDBPyConnection:
         if not self._path.exists():
-            return duckdb.connect()
-        self._queue()
+            return connect()
+        self._lock_file()
         try:
             return self._connect(read_only=True)
         finally:
             self._processes.release()
 
     def _open_to_write(self) -> duckdb.DuckDBPyConnection:
-        self._queue()
+        self._lock_file()
         try:
             if not self._path.exists():
                 self._create()
-            self._kept = self._connect(read_only=False)
+            self._writer = self._connect(read_only=False)
         except BaseException:
             self._processes.release()
             raise
-        self._kept.execute(
-            f"set TimeZone = 'UTC'; set memory_limit = '{MEMORY_LIMIT}'; set preserve_insertion_order = false"
-        )
-        self._kept_since = time.monotonic()
-        return self._kept
+        self._writer.execute(f"set memory_limit = '{MEMORY_LIMIT}'; set preserve_insertion_order = false")
+        self._checked_at = time.monotonic()
+        return self._writer
 
     def _create(self) -> None:
-        """DuckDB would make it in place, and never again open a file whose header was cut short."""
+        """Creates the file atomically. DuckDB would create it in place, and cannot open one with a truncated header."""
         try:
-            with replacing(self._path) as draft:
-                draft.unlink(missing_ok=True)
-                duckdb.connect(draft).close()
+            with replacing(self._path) as temp_file:
+                temp_file.unlink(missing_ok=True)
+                duckdb.connect(temp_file).close()
         except duckdb.Error as error:
             raise CouldNotRun(f"The warehouse {self._path} cannot be created: {error}") from None
 
     def _connect(self, read_only: bool) -> duckdb.DuckDBPyConnection:
         def attempt() -> duckdb.DuckDBPyConnection:
             try:
-                return duckdb.connect(self._path, read_only=read_only)
+                return connect(self._path, read_only=read_only)
             except duckdb.Error as error:
                 if "lock" not in str(error) and not isinstance(error, duckdb.ConnectionException):
                     raise CouldNotRun(f"The warehouse {self._path} cannot be opened: {error}") from None

@@ -4,15 +4,16 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import sqlalchemy as sa
 
 from platform_assets.core.queries import literal
 from platform_assets.storage.stores.bucket import BucketFolder
 from platform_assets.warehouse.dialects.postgresql.dialect import PostgreSQLSession
+from platform_assets.warehouse.primitives import postgresql
 from platform_assets.warehouse.schema import Column, Table
-from platform_assets.warehouse.server_session import CONNECT_SECONDS, Driver
+from platform_assets.warehouse.server_session import Driver
 from platform_assets.warehouse.server_warehouse import ServerWarehouse
 
 PORT = 5439
@@ -31,42 +32,37 @@ class _RedshiftSession(PostgreSQLSession):
 
         given = url.set(drivername="postgresql", port=url.port or PORT).render_as_string(hide_password=False)
 
-        def connect() -> psycopg.Connection:
-            # Redshift calls its encoding UNICODE, which psycopg does not know, and takes no parameter in some statements.
-            return psycopg.connect(
-                given, client_encoding="utf8", connect_timeout=CONNECT_SECONDS, cursor_factory=psycopg.ClientCursor
-            )
+        def connect() -> Any:
+            # Parameters are bound in the client, because Redshift takes none in some statements.
+            return postgresql.connect(given, cursor_factory=psycopg.ClientCursor)
 
         return Driver(connect, psycopg.Error)
 
     def begin(self) -> None:
-        """It has no advisory locks and enforces no key. Only serving writes here, and that takes turns by itself."""
+        """Redshift has no advisory locks and enforces no key. Only serving writes here, and it holds its own lock."""
 
     @staticmethod
     def is_transient(error: Exception) -> bool:
         return PostgreSQLSession.is_transient(error) or any(words in str(error) for words in _CONFLICTS)
 
-    def columns(self, table: str) -> list[Column]:
-        """Only their names, which is all that serving asks."""
-        where = "table_schema = current_schema() and table_name = ? order by ordinal_position"
-        return [
-            Column(name, "text")
-            for (name,) in self.execute(f"select column_name from information_schema.columns where {where}", [table])
-        ]
+    def columns(self, table: str, schema: str | None = None) -> list[Column]:
+        """Only the names are real, since serving needs nothing else."""
+        where = "table_schema = coalesce(?, current_schema()) and table_name = ? order by ordinal_position"
+        found = self.execute(f"select column_name from information_schema.columns where {where}", [schema, table])
+        return [Column(name, "text") for (name,) in found]
 
     def type_of(self, column: Column) -> str:
-        # Its lengths are in bytes, and its `text` holds 256.
-        return (
-            f"varchar({column.length * 4 if column.length else 65535})"
-            if column.kind == "text"
-            else super().type_of(column)
-        )
+        if column.kind != "text":
+            return super().type_of(column)
+        # Redshift's lengths are in bytes, and its `text` holds only 256.
+        return f"varchar({column.length * 4 if column.length else 65535})"
 
     @contextmanager
     def stage(self, table: Table, files: Sequence[Path]) -> Iterator[str]:
-        self.execute(self._stage_ddl(stage := f"_stage_{next(self._stages)}", table))
+        stage = f"_stage_{next(self._stages)}"
+        self.execute(self._stage_ddl(stage, table))
         for path in files:
-            # COPY reads every key that starts with the one given, so that must start no other.
+            # COPY reads every key that starts with the one given, so it must not be a prefix of another.
             sent = self.bucket.put(path, f"serving/{uuid.uuid4()}.parquet")
             try:
                 role = literal(self.role) if self.role else "default"

@@ -16,7 +16,7 @@ COLUMNS = [
     ("on", "bit"),
     ("raw", "varbinary"),
 ]
-# As CONVERT's documented styles spell them.
+# As CONVERT's documented styles render them.
 ROWS = [
     ("1", "2026-01-25 10:00:00.1234560", "1.0000000149011612e-001", "12.5000", "ab   ", "1", "\\x00FF"),
     ("2", "2026-01-25 10:00:00.0000001", None, None, None, None, None),
@@ -85,11 +85,11 @@ def test_it_reads_in_a_snapshot_with_the_seventh_digit_and_never_commits(between
         f"source: {move.source.endpoint}\ntarget: {json.dumps(endpoint)}\ntables: [{{name: t, pk: id, business_rules: {rules}}}]"
     )
     assert move.differences() == [("changed", "2", "seen", "2026-01-25 10:00:00", "2026-01-25 10:00:00.0000001")]
-    said = opened[-1].statements
+    statements = opened[-1].statements
     assert (keyword in opened[-1].keywords, "driver" in opened[-1].keywords.lower()) == (True, False)
-    assert ("set transaction isolation level snapshot" in said, said[-1], opened[-1].autocommit) == (
+    assert ("set transaction isolation level snapshot" in statements, statements[-1], opened[-1].autocommit) == (
         True,
         "close",
         False,
     )
-    assert said[-2].endswith("where not ([t].[seen] <= GETDATE() AND [t].[on] = 1)")
+    assert statements[-2].endswith("where not ([t].[seen] <= GETDATE() AND [t].[on] = 1)")

@@ -1,4 +1,4 @@
-"""Stands in for BigQuery's REST API, under the real client. Each statement is parsed as GoogleSQL, and run on DuckDB.
+"""A fake of BigQuery's REST API, under the real client. Each statement is parsed as GoogleSQL, and run on DuckDB.
 
 It copies what the dialect has to work around: no DDL in a transaction, no enforced key, and temporary tables that
 last as long as their session. No request leaves the process.
@@ -37,7 +37,7 @@ def _field(name, type_, nullable=True):
     field = {"name": name, "mode": "NULLABLE" if nullable else "REQUIRED"}
     if digits := re.fullmatch(r"DECIMAL\((\d+),(\d+)\)", str(type_)):
         big = int(digits[2]) > 9 or int(digits[1]) - int(digits[2]) > 29
-        return field | {"type": "BIG" * big + "NUMERIC", "precision": digits[1], "scale": digits[2]}
+        return field | {"type": "BIGNUMERIC" if big else "NUMERIC", "precision": digits[1], "scale": digits[2]}
     return field | {"type": {ours: theirs for theirs, ours in _TYPES.items()}.get(str(type_), "INTEGER")}
 
 
@@ -76,7 +76,7 @@ class BigQuery(requests.adapters.BaseAdapter):
         http.trust_env, http.is_mtls = False, False
         http.adapters = {"": self}
         options = {"credentials": AnonymousCredentials(), "client_options": {"api_endpoint": ENDPOINT}, "_http": http}
-        monkeypatch.setattr(dataset, "client_for", lambda project, key_file: bigquery.Client(project, **options))
+        monkeypatch.setattr(dataset, "connect", lambda project, key_file: bigquery.Client(project, **options))
 
     @property
     def stages(self):
@@ -108,7 +108,8 @@ class BigQuery(requests.adapters.BaseAdapter):
             case "POST", ["jobs"]:
                 job = json.loads(request.body) | {"status": {"state": "DONE"}, "statistics": {}}
                 assert job["jobReference"]["location"] == "EU"
-                self.jobs[name := job["jobReference"]["jobId"]] = job
+                name = job["jobReference"]["jobId"]
+                self.jobs[name] = job
                 if "load" in job["configuration"]:
                     response.headers["location"] = f"{ENDPOINT}/projects/project/uploads/{name}"
                     return {}
@@ -147,7 +148,8 @@ class BigQuery(requests.adapters.BaseAdapter):
             for each in settings.get("queryParameters", ())
         }
         if settings.get("createSession"):
-            self.sessions[session := f"session{next(self._numbers)}"] = {}
+            session = f"session{next(self._numbers)}"
+            self.sessions[session] = {}
             job["statistics"]["sessionInfo"] = {"sessionId": session}
         with self.database.cursor() as duck:  # Closing it rolls back a script that failed.
             duck.execute("set TimeZone = 'UTC'")
@@ -187,7 +189,7 @@ class BigQuery(requests.adapters.BaseAdapter):
         }
         self.jobs[child["jobReference"]["jobId"]] = child
         job["children"].insert(0, child)
-        child["result"] = {"totalRows": str(len(rows) * reads)}
+        child["result"] = {"totalRows": str(len(rows) if reads else 0)}
         if reads:
             child["result"]["schema"] = {"fields": [_field(*column[:2]) for column in result.description]}
             child["result"]["rows"] = [{"f": [{"v": _cell(value)} for value in row]} for row in rows]

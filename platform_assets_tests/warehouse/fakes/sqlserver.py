@@ -1,4 +1,4 @@
-"""Stands in for mssql-python's connections. Each statement is parsed as T-SQL, and run on DuckDB.
+"""A fake of mssql-python's connections. Each statement is parsed as T-SQL, and run on DuckDB.
 
 It copies what the dialect has to work around: comparisons that ignore trailing spaces, a bulk copy that sees only
 committed ##tables, and a failed statement that ends its transaction.
@@ -27,8 +27,15 @@ _CATALOG = (
     "create table declared (table_schema text, table_name text, column_name text, data_type text, is_nullable text, "
     "character_maximum_length int, numeric_precision int, numeric_scale int, datetime_precision int, "
     "collation_name text, ordinal_position int, key_ordinal int); "
+    "create schema sys; create view sys.schemas as select schema_name as name from duckdb_schemas(); "
     "create macro padded(a, b) as if(typeof(a) = 'VARCHAR', rtrim(a::text) = rtrim(b::text), a = b)"
 )
+_NAME = "table_schema || '.' || table_name"
+
+
+def _qualified(name):
+    """As schema.table, without brackets."""
+    return ".".join(["main", *re.findall(r"\w+", name)][-2:])
 
 
 def _sizes(type_):
@@ -139,13 +146,16 @@ class Cursor:
             self.description, self.rows = [("",)], [("Exclusive" if self.connection.locked else "NoLock",)]
         elif sql.startswith("create table ##"):
             columns = ", ".join(f'null::{_duck_type(c.kind)} as "{c.name}"' for c in tree.find_all(exp.ColumnDef))
-            self.connection.stages[name := sql.split()[2][2:]] = tree
+            name = sql.split()[2].removeprefix("##")
+            self.connection.stages[name] = tree
             if self.connection.autocommit:
                 self.server.stages[name] = self.duck.sql(f"select {columns} limit 0").to_arrow_table()
         elif not sql.startswith(("set ", "create index")):
             if not self.connection.open:
                 self.connection.open = bool(self.duck.begin())
-            if isinstance(tree, exp.Create | exp.Alter | exp.Drop) or sql.startswith("alter"):
+            if sql.startswith("create schema"):
+                self.duck.execute(tree.sql("duckdb"))
+            elif isinstance(tree, exp.Create | exp.Alter | exp.Drop) or sql.startswith("alter"):
                 self._define(sql, tree)
             else:
                 self._query(sql, tree, parameters)
@@ -155,7 +165,10 @@ class Cursor:
             self.duck.register(name, self.server.stages[name])
         duck_sql = _on_duckdb(tree)
         if "sys.indexes" in sql:
-            duck_sql = "select 'pk', column_name from declared where table_name = ?[2:-2] and key_ordinal > 0 order by key_ordinal"
+            parameters = [_qualified(parameters[0])]
+            duck_sql = (
+                f"select 'pk', column_name from declared where {_NAME} = ? and key_ordinal > 0 order by key_ordinal"
+            )
         result = self.duck.execute(duck_sql, parameters)
         self.rows = result.fetchall()
         if isinstance(tree, exp.Query):
@@ -164,14 +177,14 @@ class Cursor:
             self.rowcount = self.rows[0][0]
 
     def _define(self, sql, tree):
-        table = re.search(r"table (?:if exists )?\[?(\w+)", sql)[1]
+        table = _qualified(re.search(r"table (?:if exists )?(\S+)", sql)[1])
         if isinstance(tree, exp.Drop):
-            self.duck.execute(f"drop table if exists {table}; delete from declared where table_name = '{table}'")
+            self.duck.execute(f"drop table if exists {table}; delete from declared where {_NAME} = '{table}'")
         elif isinstance(tree, exp.Create):
             columns = [self._declare(table, column) for column in tree.find_all(exp.ColumnDef)]
             self.duck.execute(f"create table {table} ({', '.join(' '.join(column) for column in columns)})")
         elif "drop constraint" in sql:
-            self.duck.execute("update declared set key_ordinal = 0 where table_name = ?", [table])
+            self.duck.execute(f"update declared set key_ordinal = 0 where {_NAME} = ?", [table])
         elif "constraint" not in sql:
             how, definition = re.search(r"] (add|alter column) (.*)", sql).groups()
             column = sqlglot.parse_one(f"create table t ({definition})", "tsql").find(exp.ColumnDef)
@@ -181,7 +194,7 @@ class Cursor:
                 self.duck.execute(f"alter table {table} {step}")
         if key := re.search(r"primary key \((.*?)\)", sql):
             self.duck.execute(
-                "update declared set key_ordinal = coalesce(list_position(?, column_name), 0) where table_name = ?",
+                f"update declared set key_ordinal = coalesce(list_position(?, column_name), 0) where {_NAME} = ?",
                 [re.findall(r"\w+", key[1]), table],
             )
 
@@ -193,15 +206,16 @@ class Cursor:
             "SQL_Latin1_General_CP1_CI_AS" if "char" in type_ else None,
         ]
         which, required = [table, column.name], "NOT NULL" in text
-        where = "from declared where table_name = ? and column_name = ?"
+        where = f"from declared where {_NAME} = ? and column_name = ?"
         was = self.duck.execute(f"select ordinal_position, key_ordinal {where}", which).fetchone()
         assert not (was and was[1]), "a column of the primary key cannot be altered"
         self.duck.execute(f"delete {where}", which)
         (last,) = self.duck.execute("select coalesce(max(ordinal_position), 0) from declared").fetchone()
         self.duck.execute(
-            "insert into declared values (current_schema(), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+            "insert into declared values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
             [
-                *which,
+                *table.split("."),
+                column.name,
                 type_,
                 "NO" if required else "YES",
                 size,
@@ -212,12 +226,14 @@ class Cursor:
                 was[0] if was else last + 1,
             ],
         )
-        return f'"{column.name}"', _duck_type(column.kind), "not null" * required
+        return f'"{column.name}"', _duck_type(column.kind), "not null" if required else ""
 
     def bulkcopy_arrow(self, name, source, *, batch_size, timeout, table_lock, keep_nulls):
-        if (name := name.removeprefix("##")) not in self.server.stages:
+        name = name.removeprefix("##")
+        if name not in self.server.stages:
             raise RuntimeError("Failed to retrieve destination metadata: Invalid object name")
-        rows = pa.Table.from_batches(batches := list(source))
+        batches = list(source)
+        rows = pa.Table.from_batches(batches)
         self.server.batches += map(len, batches)
         for column in self.connection.stages[name].find_all(exp.ColumnDef):
             type_, sizes = _sizes(column.kind)

@@ -8,17 +8,13 @@ import google.cloud.bigquery as bigquery
 import sqlalchemy as sa
 from google.api_core.exceptions import NotFound
 
-from platform_assets.core import identity
 from platform_assets.core.errors import ConfigError, CouldNotRun, Dropped
 from platform_assets.warehouse.dialects.bigquery.dialect import BigQuerySession
-from platform_assets.warehouse.dialects.bigquery.jobs import ERRORS, PATIENCE, Jobs, cause_of, is_transient
+from platform_assets.warehouse.dialects.bigquery.jobs import ERRORS, REQUEST_OPTIONS, Jobs, cause_of, is_transient
 from platform_assets.warehouse.dialects.bigquery.lock import Lock
 from platform_assets.warehouse.dialects.bigquery.transaction import Transaction
+from platform_assets.warehouse.primitives.bigquery import connect
 from platform_assets.warehouse.session import Session
-
-
-def client_for(project: str, key_file: str | None) -> bigquery.Client:
-    return bigquery.Client(project, identity.for_google(key_file))
 
 
 class BigQueryWarehouse:
@@ -26,8 +22,8 @@ class BigQueryWarehouse:
         if not url.host or url.username or url.query:
             raise ConfigError("For BigQuery, write DATABASE_URL as bigquery://project/dataset, with nothing more.")
         self._name, self._batch_size = f"{url.host}.{url.database}", batch_size
-        self._client = client_for(url.host, key_file)
-        self._threads = threading.Lock()  # Our own writers wait here, and not by asking BigQuery again and again.
+        self._client = connect(url.host, key_file)
+        self._threads = threading.Lock()  # This process's writers queue here, so that they do not poll BigQuery.
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
@@ -40,7 +36,7 @@ class BigQueryWarehouse:
                 freed = transaction.commit()
             finally:
                 if not freed:
-                    jobs.close()  # First, or a script that failed could take the release into its transaction.
+                    jobs.close()  # Otherwise the release could join the transaction of a script that failed.
                     lock.release()
 
     @contextmanager
@@ -49,11 +45,11 @@ class BigQueryWarehouse:
             yield BigQuerySession(jobs, Transaction(jobs, None), self._batch_size)
 
     def release(self) -> None:
-        """No session is kept."""
+        """No session stays open between transactions."""
 
     def _dataset(self) -> bigquery.Dataset:
         try:
-            dataset = self._client.get_dataset(self._name, **PATIENCE)
+            dataset = self._client.get_dataset(self._name, **REQUEST_OPTIONS)
         except (NotFound, ValueError):
             raise ConfigError(f"BigQuery has no dataset {self._name}. Create it, or correct DATABASE_URL.") from None
         if dataset.to_api_repr().get("defaultCollation"):

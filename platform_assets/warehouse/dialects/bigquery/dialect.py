@@ -13,6 +13,7 @@ from platform_assets.warehouse.dialects.bigquery import types
 from platform_assets.warehouse.dialects.bigquery.jobs import Jobs, cause_of, is_transient, result_of
 from platform_assets.warehouse.dialects.bigquery.transaction import Transaction
 from platform_assets.warehouse.parquet import plain_batches, plain_schema
+from platform_assets.warehouse.primitives.bigquery import SYNTAX
 from platform_assets.warehouse.schema import Column, Table
 from platform_assets.warehouse.session import NotAQuery, QueryError, QueryResult, Row, Session, ValueQueryError
 
@@ -20,15 +21,23 @@ _MAX_CLUSTERED, _MAX_KEYED = 4, 16
 _UNORDERED = ("float", "time")  # Neither can be clustered on, or be in a primary key.
 
 
+def _refuse_schema(table: str, schema: str | None) -> None:
+    """The writers' lock, the location of jobs and the check on collation all belong to the one dataset."""
+    if schema:
+        raise ConfigError(
+            f"schema_name is not supported on BigQuery, where every table goes in the dataset that DATABASE_URL names. "
+            f"Remove schema_name from the source {table}, and create a view of its table in {schema} if you need one."
+        )
+
+
 class BigQuerySession(Session):
+    syntax = SYNTAX
+
     def __init__(self, jobs: Jobs, transaction: Transaction, batch_size: int) -> None:
         self._jobs, self._transaction, self._batch_size, self._stages = jobs, transaction, batch_size, count()
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
         return self._transaction.execute(sql, parameters)
-
-    def quote(self, name: str) -> str:
-        return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
 
     def query(self, sql: str) -> QueryResult:
         try:
@@ -41,13 +50,14 @@ class BigQuerySession(Session):
         try:
             result = result_of(self._jobs.run((sql, ())))
         except BadRequest as error:
-            # The dry run has found the SQL sound. A query that is too costly has another reason.
+            # The dry run has found the SQL valid. A query that is too costly has another reason.
             if not error.errors or error.errors[0].get("reason") != "invalidQuery" or is_transient(error):
                 raise
             raise ValueQueryError(cause_of(error)) from None
         return QueryResult([field.name for field in result.schema], map(tuple, result))
 
-    def columns(self, table: str) -> list[Column]:
+    def columns(self, table: str, schema: str | None = None) -> list[Column]:
+        _refuse_schema(table, schema)
         return [types.column_of(table, field) for field in self._jobs.fields(table)]
 
     def type_of(self, column: Column) -> str:
@@ -60,28 +70,32 @@ class BigQuerySession(Session):
         if not table.key:
             return True
         # No key is enforced, so the rows themselves have to show it.
-        if not {name.lower() for name in table.key} <= {column.name.lower() for column in self.columns(table.name)}:
+        if not {name.lower() for name in table.key} <= {
+            column.name.lower() for column in self.columns(table.name, table.schema)
+        }:
             return False
         repeated = f"select 1 as one from {self.quote(table.name)} t group by {self.names(table.key, 't.')} having count(*) > 1"
         return not self.count(f"({repeated}) repeated")
 
     def create(self, table: Table) -> None:
-        if self.columns(table.name):
+        if self.columns(table.name, table.schema):
             return
         ordered = [column.name for column in table.keys.columns if column.kind not in _UNORDERED]
         can_declare_key = 0 < len(ordered) == len(table.key) <= _MAX_KEYED
         key = f", primary key ({self.names(ordered)}) not enforced" if can_declare_key else ""
-        clustered = (table.indexes[0] if table.indexes else ordered)[:_MAX_CLUSTERED]  # What stands for an index.
+        clustered = (table.indexes[0] if table.indexes else ordered)[:_MAX_CLUSTERED]  # Clustering replaces an index.
+        cluster_by = f" cluster by {self.names(clustered)}" if clustered else ""
         self._transaction.define(
-            f"create table if not exists {self.quote(table.name)} ({self.definitions(self.fitted(table))}{key})"
-            + f" cluster by {self.names(clustered)}" * bool(clustered)
+            f"create table if not exists {self.quote(table.name)} ({self.definitions(self.fitted(table))}{key}){cluster_by}"
         )
 
-    def drop(self, table: str) -> None:
+    def drop(self, table: str, schema: str | None = None) -> None:
+        _refuse_schema(table, schema)
         if self._jobs.fields(table):
             self._transaction.define(f"drop table if exists {self.quote(table)}")
 
-    def alter(self, table: str, before: Column | None, after: Column) -> None:
+    def alter(self, table: str, before: Column | None, after: Column, schema: str | None = None) -> None:
+        _refuse_schema(table, schema)
         alter, name = f"alter table {self.quote(table)}", self.quote(after.name)
         if before is None:
             self._transaction.define(f"{alter} add column if not exists {self.definition(after)}")
@@ -101,7 +115,7 @@ class BigQuerySession(Session):
     def stage(self, table: Table, files: Sequence[Path]) -> Iterator[str]:
         import pyarrow.parquet as pq
 
-        # One job whatever the size, as load jobs are rationed by the day. The commit still needs the stage after this
+        # All rows go in one job, because load jobs have a daily quota. The commit still needs the stage after this
         # block, so it ends with the session.
         name, sent = f"_stage_{next(self._stages)}", 0
         with tempfile.TemporaryFile() as file:
@@ -130,9 +144,9 @@ class BigQuerySession(Session):
         )
         if inserted or updated:
             changes = ", ".join(f"{name} = s.{name}" for name in values)
+            when_matched = f"when matched and ({differs}) then update set {changes} " if compared else ""
             self.execute(
-                f"merge into {target} t using {stage} s on {same_key} "
-                + f"when matched and ({differs}) then update set {changes} " * bool(compared)
-                + f"when not matched then insert ({self.names(table.names)}) values ({self.names(table.names, 's.')})"
+                f"merge into {target} t using {stage} s on {same_key} {when_matched}"
+                f"when not matched then insert ({self.names(table.names)}) values ({self.names(table.names, 's.')})"
             )
         return inserted, updated

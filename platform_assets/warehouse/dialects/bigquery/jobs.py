@@ -15,33 +15,33 @@ from google.cloud.bigquery.retry import DEFAULT_JOB_RETRY, DEFAULT_RETRY
 from platform_assets.warehouse.session import Row
 
 ERRORS = (exceptions.GoogleAPIError, GoogleAuthError, requests.RequestException, ConnectionError, TimeoutError)
-# By default the client tries for ten minutes, and waits for an answer for ever.
-PATIENCE: dict[str, Any] = {"retry": DEFAULT_RETRY.with_timeout(60), "timeout": 60}
+# By default the client tries for ten minutes, and waits for a response forever.
+REQUEST_OPTIONS: dict[str, Any] = {"retry": DEFAULT_RETRY.with_timeout(60), "timeout": 60}
 # BigQuery stops a job after this long, and we wait a little longer to hear of it. Its own limit is six hours or more.
 JOB_SECONDS, GRACE_SECONDS = 1800, 60
 LOCK_LOST = "another loader took over the lock"
 
 _JOB_RETRY = DEFAULT_JOB_RETRY.with_timeout(120)
 _PARAMETER_TYPES = {bool: "BOOL", int: "INT64", float: "FLOAT64", str: "STRING", date: "DATE", datetime: "DATETIME"}
-_AWAY = (exceptions.ServerError, exceptions.RetryError, exceptions.TooManyRequests, TransportError, OSError)
+_UNREACHABLE = (exceptions.ServerError, exceptions.RetryError, exceptions.TooManyRequests, TransportError, OSError)
 _BUSY = ("concurrent update", "exceeded rate limits", "has expired", LOCK_LOST)
 
 Statement = tuple[str, Sequence[object]]
 
 
 def is_transient(error: Exception) -> bool:
-    return isinstance(error, _AWAY) or any(words in str(error).lower() for words in _BUSY)
+    return isinstance(error, _UNREACHABLE) or any(words in str(error).lower() for words in _BUSY)
 
 
 def cause_of(error: Exception) -> str:
     details = getattr(error, "errors", None)
-    said = str(details[0].get("message", error) if details else error)
-    return said.partition("\n")[0].rstrip(".") or type(error).__name__
+    message = str(details[0].get("message", error) if details else error)
+    return message.partition("\n")[0].rstrip(".") or type(error).__name__
 
 
 def result_of(job: Any) -> Any:
-    """Of a query that is done."""
-    return job.result(job_retry=None, **PATIENCE)
+    """The result of a query job that has finished."""
+    return job.result(job_retry=None, **REQUEST_OPTIONS)
 
 
 def rows_of(job: Any) -> Iterator[Row]:
@@ -79,12 +79,13 @@ class Jobs:
             parameters.append(bigquery.ScalarQueryParameter(name, _PARAMETER_TYPES[type(value)], value))
             return f"@{name}"
 
-        script = ";\n".join(
-            "".join(part + mark for part, mark in zip(sql.split("?"), [*map(bound, values), ""], strict=True))
-            if values
-            else sql
-            for sql, values in statements
-        )
+        def with_parameters(sql: str, values: Sequence[object]) -> str:
+            if not values:
+                return sql
+            placeholders = [*map(bound, values), ""]
+            return "".join(part + placeholder for part, placeholder in zip(sql.split("?"), placeholders, strict=True))
+
+        script = ";\n".join(with_parameters(sql, values) for sql, values in statements)
         config = bigquery.QueryJobConfig(
             default_dataset=self._dataset.reference,
             query_parameters=parameters,
@@ -93,15 +94,15 @@ class Jobs:
             job_timeout_ms=JOB_SECONDS * 1000,
             **options,
         )
-        # With any job_retry here, the client tries to start the job for ten minutes, whatever our patience.
-        job = self._client.query(script, config, location=self._dataset.location, job_retry=None, **PATIENCE)
+        # With any job_retry here, the client tries to start the job for ten minutes, whatever our timeout.
+        job = self._client.query(script, config, location=self._dataset.location, job_retry=None, **REQUEST_OPTIONS)
         if not config.dry_run:
-            job.result(retry=PATIENCE["retry"], job_retry=_JOB_RETRY, timeout=JOB_SECONDS + GRACE_SECONDS)
+            job.result(retry=REQUEST_OPTIONS["retry"], job_retry=_JOB_RETRY, timeout=JOB_SECONDS + GRACE_SECONDS)
         return job
 
     def select_in(self, script: Any) -> Any:
-        """Each statement of a script is a job of its own."""
-        children = self._client.list_jobs(parent_job=script, **PATIENCE)
+        """The job of the script's SELECT. Each statement of a script is a job of its own."""
+        children = self._client.list_jobs(parent_job=script, **REQUEST_OPTIONS)
         return next(job for job in children if job.statement_type == "SELECT")
 
     def load(self, name: str, parquet: IO[bytes], types: dict[str, str]) -> int:
@@ -118,12 +119,12 @@ class Jobs:
         job = self._client.load_table_from_file(
             parquet, table, rewind=True, location=self._dataset.location, job_config=config, timeout=600
         )
-        job.result(retry=PATIENCE["retry"], timeout=JOB_SECONDS + GRACE_SECONDS)
+        job.result(retry=REQUEST_OPTIONS["retry"], timeout=JOB_SECONDS + GRACE_SECONDS)
         return int(job.output_rows or 0)
 
     def fields(self, table: str) -> list[bigquery.SchemaField]:
-        """Empty, if there is no such table."""
+        """The table's fields, or none if there is no such table."""
         try:
-            return list(self._client.get_table(self._dataset.table(table), **PATIENCE).schema)
+            return list(self._client.get_table(self._dataset.table(table), **REQUEST_OPTIONS).schema)
         except exceptions.NotFound:
             return []

@@ -1,4 +1,4 @@
-"""Holds a session's writes back, and sends them as one script.
+"""Buffers a session's writes, and sends them as one script.
 
 A transaction that stayed open between jobs could take no DDL, and after a crash would block its tables until the
 session expired. A script commits or rolls back on the server, whatever becomes of the client.
@@ -22,18 +22,21 @@ class Transaction:
         self._writes: list[tuple[str, Statement]] = []
 
     def execute(self, sql: str, parameters: Sequence[object]) -> list[Row]:
-        if write := _WRITE.match(sql):
+        write = _WRITE.match(sql)
+        if write:
             self._writes.append((write[1], (sql, parameters)))
             return []
         if self._lock:
             self._lock.renew()
-        if not (earlier := self._seen_by(sql)):
+        earlier = self._writes_visible_to(sql)
+        if not earlier:
             return list(rows_of(self._jobs.run((sql, parameters))))
-        rehearsal = self._jobs.run(_BEGIN, *earlier, (sql, parameters), ("rollback transaction", ()))
-        return list(rows_of(self._jobs.select_in(rehearsal)))
+        # The query has to see the buffered writes, so they run with it in a transaction that is rolled back.
+        script = self._jobs.run(_BEGIN, *earlier, (sql, parameters), ("rollback transaction", ()))
+        return list(rows_of(self._jobs.select_in(script)))
 
-    def _seen_by(self, sql: str) -> list[Statement]:
-        """The held writes that this query's answer may depend on, in order."""
+    def _writes_visible_to(self, sql: str) -> list[Statement]:
+        """The buffered writes that this query's result may depend on, in order."""
         words, seen = set(re.findall(r"\w+", sql)), list[Statement]()
         for table, statement in reversed(self._writes):
             if table in words:
@@ -52,5 +55,5 @@ class Transaction:
         if not (self._lock and self._writes):
             return False
         writes = [statement for _, statement in self._writes]
-        self._jobs.run(_BEGIN, *self._lock.handing_over(), *writes, ("commit transaction", ()))
+        self._jobs.run(_BEGIN, *self._lock.release_on_commit(), *writes, ("commit transaction", ()))
         return True

@@ -4,29 +4,19 @@ from dataclasses import replace
 
 from google.cloud.bigquery import SchemaField
 
-from platform_assets.warehouse.schema import Column, Kind, Table
-from platform_assets.warehouse.session import foreign_type
+from platform_assets.warehouse.primitives.bigquery import SYNTAX
+from platform_assets.warehouse.schema import KINDS, Column, Kind, Table
+from platform_assets.warehouse.session import unsupported_type
 
-_TYPES: dict[Kind, str] = {
-    "text": "STRING",
-    "json": "STRING",  # The JSON type cannot be compared, and rounds long numbers.
-    "integer": "INT64",
-    "float": "FLOAT64",
-    "boolean": "BOOL",
-    "date": "DATE",
-    "time": "TIME",
-    "timestamp": "DATETIME",
-    "instant": "TIMESTAMP",
-}
-_KINDS: dict[str, Kind] = {name: kind for kind, name in _TYPES.items() if kind != "json"}
-_KINDS |= {"INTEGER": "integer", "FLOAT": "float", "BOOLEAN": "boolean"}  # As the API spells them.
+_KINDS: dict[str, Kind] = {SYNTAX.types[kind]: kind for kind in KINDS if kind not in ("decimal", "json")}
+_KINDS |= {"INTEGER": "integer", "FLOAT": "float", "BOOLEAN": "boolean"}  # The API's names for them.
 _NUMERIC_WHOLE_DIGITS, _NUMERIC_PLACES = 29, 9
 
 
 def bare_type(column: Column) -> str:
-    """Without a length or digits, which a cast does not take."""
+    """The type without its length or precision, which a cast does not accept."""
     if column.kind != "decimal":
-        return _TYPES[column.kind]
+        return SYNTAX.types[column.kind]
     fits = column.scale <= _NUMERIC_PLACES and column.precision - column.scale <= _NUMERIC_WHOLE_DIGITS
     return "NUMERIC" if fits else "BIGNUMERIC"
 
@@ -40,15 +30,15 @@ def type_of(column: Column) -> str:
 def column_of(table: str, field: SchemaField) -> Column:
     name, type_, nullable = field.name, field.field_type, field.mode != "REQUIRED"
     if field.to_api_repr().get("collation"):
-        raise foreign_type(table, name, "text that ignores letter case")
+        raise unsupported_type(table, name, "text that ignores letter case")
     if field.mode == "REPEATED":
-        raise foreign_type(table, name, f"ARRAY<{type_}>")
+        raise unsupported_type(table, name, f"ARRAY<{type_}>")
     if type_ in ("NUMERIC", "BIGNUMERIC") and field.precision:
         return Column(name, "decimal", nullable, precision=field.precision, scale=field.scale or 0)
     if type_ == "NUMERIC":
         return Column(name, "decimal", nullable, None, _NUMERIC_WHOLE_DIGITS + _NUMERIC_PLACES, _NUMERIC_PLACES)
     if type_ not in _KINDS:
-        raise foreign_type(table, name, type_)
+        raise unsupported_type(table, name, type_)
     return Column(name, _KINDS[type_], nullable, field.max_length)
 
 

@@ -1,4 +1,4 @@
-"""PostgreSQL. DDL is part of the transaction, and rows go in by COPY."""
+"""The PostgreSQL dialect. DDL is part of the transaction, and rows go in by COPY."""
 
 import io
 from collections.abc import Iterator, Sequence
@@ -6,33 +6,21 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING
 
-from platform_assets.warehouse.schema import Column, Kind, Table
-from platform_assets.warehouse.server_session import CONNECT_SECONDS, LOCK_SECONDS, CopyingSession
-from platform_assets.warehouse.session import QueryError, QueryResult, Row, ValueQueryError, foreign_type
+import sqlalchemy as sa
+
+from platform_assets.warehouse.dialects.postgresql import types
+from platform_assets.warehouse.primitives import LOCK_SECONDS
+from platform_assets.warehouse.primitives.postgresql import SYNTAX, connect
+from platform_assets.warehouse.schema import Column, Table
+from platform_assets.warehouse.server_session import CopyingSession, Driver, sqlalchemy_driver
+from platform_assets.warehouse.session import QueryError, QueryResult, Row, ValueQueryError
 
 if TYPE_CHECKING:
     import polars as pl
 
 _WRITERS_LOCK = 0x706C_6174_666F_726D  # Any number that no other program takes an advisory lock on.
-_MAX_KEY_BYTES = 2000  # A B-tree entry holds about 2,700.
-
-_TYPES: dict[Kind, str] = {
-    "text": "text",
-    "integer": "bigint",
-    "float": "double precision",
-    "boolean": "boolean",
-    "date": "date",
-    "time": "time without time zone",
-    "timestamp": "timestamp without time zone",
-    "instant": "timestamp with time zone",
-    "json": "jsonb",
-}
-_KINDS: dict[str, Kind] = {name: kind for kind, name in _TYPES.items()} | {
-    "character varying": "text",
-    "numeric": "decimal",
-}
 
 _ESCAPES = {"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"}
 
@@ -41,26 +29,26 @@ def _copy_text(rows: "pl.DataFrame") -> io.BytesIO:
     """COPY's text format, which the server takes in two thirds of the time of CSV."""
     import polars as pl
 
-    needy = rows.select(pl.col(pl.String).str.contains(r"[\\\t\n\r]").any())
-    rows = rows.with_columns(rows[each.name].str.replace_many(_ESCAPES) for each in needy if each.item())
-    rows.write_csv(text := io.BytesIO(), include_header=False, separator="\t", quote_style="never", null_value=r"\N")
+    needs_escaping = rows.select(pl.col(pl.String).str.contains(r"[\\\t\n\r]").any())
+    rows = rows.with_columns(rows[each.name].str.replace_many(_ESCAPES) for each in needs_escaping if each.item())
+    text = io.BytesIO()
+    rows.write_csv(text, include_header=False, separator="\t", quote_style="never", null_value=r"\N")
     return text
 
 
 class PostgreSQLSession(CopyingSession):
-    driver, extra = "postgresql+psycopg", "postgres"
-    connect_args: ClassVar[dict[str, Any]] = {
-        "connect_timeout": CONNECT_SECONDS,
-        "client_encoding": "utf8",
-        "keepalives_idle": 30,
-        "prepare_threshold": None,  # A prepared plan breaks when its table changes, and behind some poolers.
-    }
+    syntax, extra = SYNTAX, "postgres"
     reusable = True
+
+    @classmethod
+    def driver_for(cls, url: sa.URL) -> Driver:
+        # Statements are not prepared, because a prepared plan breaks when its table changes, and behind some poolers.
+        return sqlalchemy_driver(url.set(drivername="postgresql+psycopg"), connect, prepare_threshold=None)
 
     def begin(self) -> None:
         self.execute("set transaction isolation level read committed; set timezone = 'UTC'")
         if self._purpose == "write":
-            # Or a machine that vanished would keep the writers' lock for over two hours.
+            # Without keepalives, a machine that vanished would keep the writers' lock for over two hours.
             self.execute("set tcp_keepalives_idle = 30; set tcp_keepalives_interval = 10; set tcp_keepalives_count = 3")
             self.execute(f"discard temp; select pg_advisory_xact_lock({_WRITERS_LOCK})")
             # There is one writer at a time. With the defaults, its join and its index spill to disk early.
@@ -83,27 +71,27 @@ class PostgreSQLSession(CopyingSession):
     def query(self, sql: str) -> QueryResult:
         # A named cursor streams, and the server takes nothing but one query for it.
         def rows() -> Iterator[Row]:
-            with self._refusals():
+            with self._query_errors():
                 yield from cursor
 
         from psycopg.types.string import TextLoader
 
-        cursor = self._connection.cursor(name=f"asked_{next(self._stages)}")
+        cursor = self._connection.cursor(name=f"query_{next(self._stages)}")
         cursor.itersize = 10_000
         for kind in ("json", "jsonb"):
-            cursor.adapters.register_loader(kind, TextLoader)  # Or its numbers would pass through floats.
-        self.execute("savepoint asked; set local transaction_read_only = on")
-        with self._refusals():
+            cursor.adapters.register_loader(kind, TextLoader)  # Otherwise its numbers would pass through floats.
+        self.execute("savepoint user_query; set local transaction_read_only = on")
+        with self._query_errors():
             cursor.execute(sql)
-        answer = QueryResult([column.name for column in cursor.description], rows())
+        result = QueryResult([column.name for column in cursor.description], rows())
         if self._purpose != "read":
-            answer = QueryResult(answer.columns, iter(list(islice(answer.rows, 100))))
+            result = QueryResult(result.columns, iter(list(islice(result.rows, 100))))
             cursor.close()
-            self.execute("rollback to savepoint asked")
-        return answer
+            self.execute("rollback to savepoint user_query")
+        return result
 
     @contextmanager
-    def _refusals(self) -> Iterator[None]:
+    def _query_errors(self) -> Iterator[None]:
         import psycopg
 
         try:
@@ -111,68 +99,51 @@ class PostgreSQLSession(CopyingSession):
         except psycopg.Error as error:
             if self.is_transient(error):
                 raise
-            self.execute("rollback to savepoint asked")
-            said = error.diag.message_primary or str(error)
-            raise (ValueQueryError if isinstance(error, psycopg.DataError) else QueryError)(said) from None
+            self.execute("rollback to savepoint user_query")
+            message = error.diag.message_primary or str(error)
+            raise (ValueQueryError if isinstance(error, psycopg.DataError) else QueryError)(message) from None
 
-    def columns(self, table: str) -> list[Column]:
+    def columns(self, table: str, schema: str | None = None) -> list[Column]:
         found = self.execute(
             "select column_name, data_type, is_nullable, character_maximum_length, numeric_precision, numeric_scale, "
             "coalesce((select bool_and(collisdeterministic) from pg_collation where collname = collation_name), true) "
-            "from information_schema.columns where table_schema = current_schema() and table_name = ? "
+            "from information_schema.columns where table_schema = coalesce(?, current_schema()) and table_name = ? "
             "order by ordinal_position",
-            [table],
+            [schema, table],
         )
-        columns = []
-        for name, type_, nullable, length, precision, scale, tells_case in found:
-            if type_ not in _KINDS or not tells_case or (type_ == "numeric" and not precision):
-                raise foreign_type(table, name, type_ if tells_case else "text that ignores letter case")
-            digits = (precision, scale) if type_ == "numeric" else (0, 0)
-            columns.append(Column(name, _KINDS[type_], nullable == "YES", length, *digits))
-        return columns
+        return [types.column_of(table, described) for described in found]
 
     def type_of(self, column: Column) -> str:
-        if column.kind == "decimal":
-            return f"numeric({column.precision},{column.scale})"
-        return f"varchar({column.length})" if column.length else _TYPES[column.kind]
+        return types.type_of(column)
 
     def unfit(self, table: Table) -> Iterator[tuple["pl.Expr", str]]:
-        import polars as pl
-
-        for column in table.columns:
-            if column.kind in ("text", "json"):
-                nul = "\x00" if column.kind == "text" else r"(^|[^\\])(\\\\)*\\u0000"
-                yield (
-                    pl.col(column.name).str.contains(nul),
-                    f"{column.name} holds a NUL character, which PostgreSQL cannot store",
-                )
-        if texts := [pl.col(column.name).str.len_bytes() for column in table.keys.columns if column.kind == "text"]:
-            yield (
-                pl.sum_horizontal(texts) > _MAX_KEY_BYTES,
-                f"the grain is over the {_MAX_KEY_BYTES:,} bytes that a key may have",
-            )
+        return types.unfit(table)
 
     def create(self, table: Table) -> None:
-        if not self.columns(table.name):
-            name = self.quote(table.name)
-            key = f", primary key ({self.names(table.key)})" if table.key else ""
-            self.execute(f"create table {name} ({self.definitions(table)}{key})")
-            for index in table.indexes:
-                self.execute(f"create index on {name} ({self.names(index)})")
+        if self.columns(table.name, table.schema):
+            return
+        # `if not exists` would need the right to create a schema even when the schema is there.
+        if table.schema and not self.count("pg_namespace where nspname = ?", [table.schema]):
+            self.execute(f"create schema {self.quote(table.schema)}")
+        name = self.name_of(table)
+        key = f", primary key ({self.names(table.key)})" if table.key else ""
+        self.execute(f"create table {name} ({self.definitions(table)}{key})")
+        for index in table.indexes:
+            self.execute(f"create index on {name} ({self.names(index)})")
 
-    def _unique_keys(self, table: str) -> list[Row]:
+    def _unique_keys(self, table: Table) -> list[Row]:
         return self.execute(
             "select indexrelid, attname from pg_index left join pg_attribute on attrelid = indrelid and attnum = any(indkey) "
             "where indrelid = ?::regclass and indisunique and indpred is null",
-            [self.quote(table)],
+            [self.name_of(table)],
         )
 
     def fill(self, table: Table, files: Sequence[Path]) -> None:
         if not table.key:
             super().fill(table, files)
             return
-        # Building the index once, after the rows, is several times quicker than keeping it up for each.
-        name = self.quote(table.name)
+        # Building the index once, after the rows, is several times quicker than updating it for each row.
+        name = self.name_of(table)
         ((key,),) = self.execute(
             "select conname from pg_constraint where conrelid = ?::regclass and contype = 'p'", [name]
         )
@@ -181,20 +152,22 @@ class PostgreSQLSession(CopyingSession):
         self.execute(f"alter table {name} add primary key ({self.names(table.key)})")
 
     def _stage_ddl(self, name: str, table: Table) -> str:
-        return f"create temporary table {name} ({', '.join(f'{self.quote(c.name)} {self.type_of(c)}' for c in table.columns)})"
+        columns = ", ".join(f"{self.quote(column.name)} {self.type_of(column)}" for column in table.columns)
+        return f"create temporary table {name} ({columns})"
 
     def _copy(self, name: str, table: Table, batches: Iterator["pl.DataFrame"]) -> None:
         def next_text() -> io.BytesIO | None:
-            return None if (batch := next(batches, None)) is None else _copy_text(batch)
+            batch = next(batches, None)
+            return None if batch is None else _copy_text(batch)
 
         with (
             self._connection.cursor() as cursor,
             cursor.copy(f"copy {name} ({self.names(table.names)}) from stdin") as copy,
             ThreadPoolExecutor(1) as thread,
         ):
-            coming = thread.submit(next_text)
-            while text := coming.result():
-                coming = thread.submit(next_text)  # While the server works on this one.
+            pending = thread.submit(next_text)
+            while text := pending.result():
+                pending = thread.submit(next_text)  # The next batch is rendered while the server loads this one.
                 copy.write(text.getbuffer())
         if name.startswith("_stage"):
             # Autovacuum cannot see a temporary table.
@@ -204,4 +177,4 @@ class PostgreSQLSession(CopyingSession):
         changes = ", ".join(f"{name} = s.{name}" for name in values)
         compared = [self.quote(column.name) for column in table.compared]
         differs = " or ".join(f"t.{name} is distinct from s.{name}" for name in compared)
-        return f"update {self.quote(table.name)} t set {changes} from {stage} s where {self.same_key(table, 't', 's')} and ({differs})"
+        return f"update {self.name_of(table)} t set {changes} from {stage} s where {self.same_key(table, 't', 's')} and ({differs})"

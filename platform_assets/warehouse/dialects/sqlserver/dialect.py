@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING
 from platform_assets.warehouse.dialects.sqlserver import driver, types
 from platform_assets.warehouse.dialects.sqlserver.read_only import require_query
 from platform_assets.warehouse.parquet import plain_batches
+from platform_assets.warehouse.primitives import LOCK_SECONDS
+from platform_assets.warehouse.primitives.sqlserver import EXACT_COLLATION, SYNTAX
 from platform_assets.warehouse.schema import Column, Table
-from platform_assets.warehouse.server_session import LOCK_SECONDS, ServerSession
+from platform_assets.warehouse.server_session import ServerSession
 from platform_assets.warehouse.session import QueryError, QueryResult, Row, ValueQueryError
 
 if TYPE_CHECKING:
@@ -30,7 +32,7 @@ _INDEXED = (
 
 
 class SQLServerSession(ServerSession):
-    mark, extra = "?", "sqlserver"
+    syntax, placeholder, extra = SYNTAX, "?", "sqlserver"
     driver_for = staticmethod(driver.driver_for)
     is_transient = staticmethod(driver.is_transient)
 
@@ -44,36 +46,30 @@ class SQLServerSession(ServerSession):
                 break
             log.info("Waiting for another loader to finish writing to the warehouse.")
 
-    def quote(self, name: str) -> str:
-        return "[" + name.replace("]", "]]") + "]"
-
-    def limit(self, rows: int) -> str:
-        return f"offset 0 rows fetch next {rows} rows only"
-
     def query(self, sql: str) -> QueryResult:
         def page(size: int = 10_000) -> list[Row]:
-            with self._refusals():
+            with self._query_errors():
                 return list(map(tuple, cursor.fetchmany(size)))
 
         require_query(sql)
         cursor = self._connection.cursor()
-        with self._refusals():
+        with self._query_errors():
             cursor.execute(sql)
         columns = [column[0] for column in cursor.description]
         if self._purpose == "read":
             return QueryResult(columns, chain.from_iterable(iter(page, [])))
-        with cursor:  # The connection is needed again, which it cannot be while rows are on their way.
+        with cursor:  # The connection is needed again, and is busy while rows are streaming.
             return QueryResult(columns, iter(page(100)))
 
     @contextmanager
-    def _refusals(self) -> Iterator[None]:
+    def _query_errors(self) -> Iterator[None]:
         try:
             yield
         except self._driver.error as error:
             if self.is_transient(error):
                 raise
-            self._connection.rollback()  # The server may have already. A load asks before it writes any row.
-            raise (ValueQueryError if driver.is_of_a_value(error) else QueryError)(str(error)) from None
+            self._connection.rollback()  # The server may have already. A load runs its audit before it writes any row.
+            raise (ValueQueryError if driver.is_data_error(error) else QueryError)(str(error)) from None
 
     def type_of(self, column: Column) -> str:
         return types.type_of(column)
@@ -84,41 +80,45 @@ class SQLServerSession(ServerSession):
     def unfit(self, table: Table) -> Iterator[tuple["pl.Expr", str]]:
         return types.unfit(table)
 
-    def columns(self, table: str) -> list[Column]:
+    def columns(self, table: str, schema: str | None = None) -> list[Column]:
         found = self.execute(  # In capitals, for a database whose names are case-sensitive.
             "select COLUMN_NAME, DATA_TYPE, IS_NULLABLE, CHARACTER_MAXIMUM_LENGTH, NUMERIC_PRECISION, NUMERIC_SCALE, "
             "DATETIME_PRECISION, COLLATION_NAME from INFORMATION_SCHEMA.COLUMNS "
-            "where TABLE_SCHEMA = schema_name() and TABLE_NAME = ? order by ORDINAL_POSITION",
-            [table],
+            "where TABLE_SCHEMA = coalesce(?, schema_name()) and TABLE_NAME = ? order by ORDINAL_POSITION",
+            [schema, table],
         )
         return [types.column_of(table, described) for described in found]
 
     def definition(self, column: Column) -> str:
-        collation = f" collate {types.COLLATION}" * (column.kind == "text")
+        collation = f" collate {EXACT_COLLATION}" if column.kind == "text" else ""
         return (
             f"{self.quote(column.name)} {self.type_of(column)}{collation} {'null' if column.nullable else 'not null'}"
         )
 
     def create(self, table: Table) -> None:
-        if not self.columns(table.name):
-            name, columns = self.quote(table.name), self.definitions(self.fitted(table))
-            key = f", primary key ({self.names(table.key)})" if table.key else ""
-            self.execute(f"create table {name} ({columns}{key})")
-            for index in table.indexes:
-                self.execute(f"create index {self.quote('_'.join(('by', *index)))} on {name} ({self.names(index)})")
+        if self.columns(table.name, table.schema):
+            return
+        if table.schema and not self.count("sys.schemas where name = ?", [table.schema]):
+            self.execute(f"create schema {self.quote(table.schema)}")
+        name, columns = self.name_of(table), self.definitions(self.fitted(table))
+        key = f", primary key ({self.names(table.key)})" if table.key else ""
+        self.execute(f"create table {name} ({columns}{key})")
+        for index in table.indexes:
+            self.execute(f"create index {self.quote('_'.join(('by', *index)))} on {name} ({self.names(index)})")
 
-    def _unique_keys(self, table: str) -> list[Row]:
+    def _unique_keys(self, table: Table) -> list[Row]:
         enforced = "i.is_unique = 1 and i.has_filter = 0 and i.is_disabled = 0 and i.ignore_dup_key = 0"
-        return self.execute(_INDEXED.format(enforced), [self.quote(table)])
+        return self.execute(_INDEXED.format(enforced), [self.name_of(table)])
 
-    def alter(self, table: str, before: Column | None, after: Column) -> None:
-        alter = f"alter table {self.quote(table)}"
+    def alter(self, table: str, before: Column | None, after: Column, schema: str | None = None) -> None:
+        alter = f"alter table {self.qualified(table, schema)}"
         if before is None:
             self.execute(f"{alter} add {self.definition(after)}")
             return
-        key = self.execute(_INDEXED.format("i.is_primary_key = 1"), [self.quote(table)])
+        key = self.execute(_INDEXED.format("i.is_primary_key = 1"), [self.qualified(table, schema)])
         steps = [f"alter column {self.definition(after)}"]
-        if before.name in (names := [name for _, name in key]):  # A column cannot change while it is in the key.
+        names = [name for _, name in key]
+        if before.name in names:  # A column cannot change while it is in the key.
             constraint = f"constraint {self.quote(key[0][0])}"
             steps = [f"drop {constraint}", *steps, f"add {constraint} primary key ({self.names(names)})"]
         for step in steps:
@@ -127,7 +127,7 @@ class SQLServerSession(ServerSession):
     @contextmanager
     def stage(self, table: Table, files: Sequence[Path]) -> Iterator[str]:
         # Bulk copy sees only a committed ##table, so a second connection makes one. The server drops it when that
-        # connection ends, however that comes about.
+        # connection ends, even after a crash.
         name, columns = f"##stage_{uuid.uuid4().hex}", self.fitted(table).columns
         if len(columns) == len(table.key):  # These may be the keys of bad rows, which can have any length.
             columns = tuple(replace(column, length=None) for column in columns)
@@ -149,14 +149,14 @@ class SQLServerSession(ServerSession):
         return f"{name}, datalength({name})" if column.kind == "text" else name
 
     def differs(self, was: str, now: str, column: Column) -> str:
-        # `is distinct from` is new in SQL Server 2022. Only its length tells "a " from "a".
+        # `is distinct from` is new in SQL Server 2022. Only the length distinguishes "a " from "a".
         was = f"cast({was} as {self.type_of(replace(column, length=None))})"
-        padded = f" or datalength({was}) <> datalength({now})" * (column.kind == "text")
+        padded = f" or datalength({was}) <> datalength({now})" if column.kind == "text" else ""
         return f"({was} <> {now}{padded} or ({was} is null and {now} is not null) or ({was} is not null and {now} is null))"
 
     def _update(self, table: Table, stage: str, values: Sequence[str]) -> str:
         compared = {self.quote(column.name): column for column in self.fitted(table).compared}
         changes = ", ".join(f"{name} = s.{name}" for name in values)
         differs = " or ".join(self.differs(f"t.{name}", f"s.{name}", column) for name, column in compared.items())
-        joined = f"{self.quote(table.name)} t join {stage} s on {self.same_key(table, 't', 's')}"
+        joined = f"{self.name_of(table)} t join {stage} s on {self.same_key(table, 't', 's')}"
         return f"update t set {changes} from {joined} where {differs}"

@@ -1,4 +1,4 @@
-"""What is particular to mssql-python: its connection string, its bulk copy and its errors."""
+"""What the SQL Server dialect needs from mssql-python: connections, bulk copy, and the meaning of its errors."""
 
 import re
 from collections.abc import Iterator
@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
-from platform_assets.warehouse.server_session import CONNECT_SECONDS, Driver
+from platform_assets.warehouse.primitives import sqlserver
+from platform_assets.warehouse.server_session import Driver
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-# Its errors have neither SQLSTATE nor the server's number, only words.
+# The driver's errors carry neither a SQLSTATE nor the server's error number, so they are recognized by their text.
 _TRANSIENT = re.compile(
     r"unable to establish connection|communication link failure|connection (not open|failure|reset|refused|closed)"
     r"|timeout expired|timed out|broken pipe|serialization failure|statement completion unknown"
@@ -22,35 +23,19 @@ _TRANSIENT = re.compile(
     r"|error processing your request|is currently (too )?busy|limit for the (database|elastic pool) is \d+ and has been",
     re.I,
 )
-_OF_A_VALUE = re.compile(r"conversion failed|error converting|arithmetic overflow|invalid length parameter", re.I)
-
-
-def connection_string(url: sa.URL) -> str:
-    parts = {
-        "server": f"{url.host or 'localhost'}{f',{url.port}' if url.port else ''}",
-        "database": url.database,
-        "uid": url.username,
-        "pwd": url.password,
-        "connectretrycount": "0",  # A connection that came back unnoticed would have lost its lock and its stages.
-    }
-    parts |= {name.lower(): values[-1] for name, values in url.normalized_query.items()}
-    for own in ("driver", "app"):  # mssql-python sets these, and refuses a string that has them.
-        parts.pop(own, None)
-    return ";".join(f"{name}={{{value.replace('}', '}}')}}}" for name, value in parts.items() if value)
+_DATA_ERROR = re.compile(r"conversion failed|error converting|arithmetic overflow|invalid length parameter", re.I)
 
 
 def driver_for(url: sa.URL) -> Driver:
     import mssql_python
 
-    mssql_python.pooling(enabled=False)  # In a pool, a closed connection would keep its lock and its stages.
-
     def connect() -> Any:
         try:
-            return mssql_python.connect(connection_string(url), timeout=CONNECT_SECONDS)
+            return sqlserver.connect(sqlserver.connection_string(url))
         except (mssql_python.ConnectionStringParseError, ValueError):
             raise ConfigError(
                 f"mssql-python does not take one of the options in DATABASE_URL: {', '.join(url.query)}. "
-                "Keep to those that it knows, such as Encrypt, TrustServerCertificate and Authentication."
+                "Use only those that it knows, such as Encrypt, TrustServerCertificate and Authentication."
             ) from None
 
     return Driver(connect, mssql_python.Error)
@@ -67,7 +52,8 @@ def bulk_copy(connection: Any, name: str, batches: Iterator["pa.RecordBatch"], b
         sent += len(batch)
         return batch
 
-    if (first := next(batches, None)) is None:
+    first = next(batches, None)
+    if first is None:
         return
     with connection.cursor() as cursor:
         try:
@@ -80,10 +66,12 @@ def bulk_copy(connection: Any, name: str, batches: Iterator["pa.RecordBatch"], b
 
 
 def is_transient(error: Exception) -> bool:
-    return bool(_TRANSIENT.search(str(error))) and not is_of_a_value(error)  # That kind quotes the value.
+    return bool(_TRANSIENT.search(str(error))) and not is_data_error(
+        error
+    )  # A data error quotes the value, which could match.
 
 
-def is_of_a_value(error: Exception) -> bool:
+def is_data_error(error: Exception) -> bool:
     import mssql_python
 
-    return isinstance(error, mssql_python.DataError) or bool(_OF_A_VALUE.search(str(error)))
+    return isinstance(error, mssql_python.DataError) or bool(_DATA_ERROR.search(str(error)))

@@ -1,6 +1,6 @@
-"""Tells a query from T-SQL that may write.
+"""Distinguishes a query from T-SQL that may write.
 
-SQL Server has no read-only transaction, and needs no semicolon between statements, so every word is looked at.
+SQL Server has no read-only transaction, and needs no semicolon between statements, so every word is checked.
 A function cannot write there, which leaves only statements to find.
 """
 
@@ -29,8 +29,11 @@ def _tokens(sql: str) -> Iterator[str]:
         at = token.end()
         if token[0] == "/*":
             depth = 1  # Comments nest.
-            while depth and (edge := _COMMENT_EDGE.search(sql, at)):
-                at, depth = edge.end(), depth + (1 if edge[0] == "/*" else -1)
+            for edge in _COMMENT_EDGE.finditer(sql, at):
+                at = edge.end()
+                depth += 1 if edge[0] == "/*" else -1
+                if not depth:
+                    break
         elif not token[0].startswith("--"):
             yield token[0].lower()
 
@@ -40,7 +43,8 @@ def require_query(sql: str) -> None:
     first = next((token for token in tokens if token not in ("(", ";")), None)
     if first not in ("select", "with") or ";" in tokens[tokens.index(first) : -1]:
         raise NotAQuery
-    if word := next(filter(_NOT_IN_A_QUERY.fullmatch, tokens), None):
+    word = next(filter(_NOT_IN_A_QUERY.fullmatch, tokens), None)
+    if word:
         raise NotAQuery(f"If {word} is a name, write [{word}].")
-    if ("next", "value", "for") in zip(tokens, tokens[1:], tokens[2:], strict=False):  # It moves a sequence on.
+    if ("next", "value", "for") in zip(tokens, tokens[1:], tokens[2:], strict=False):  # It advances a sequence.
         raise NotAQuery

@@ -1,52 +1,46 @@
-"""How SQL Server stores each kind of column, and which values it cannot."""
+"""How SQL Server stores each kind of column, and which values it cannot store."""
 
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from platform_assets.warehouse.schema import Column, Kind, Table
-from platform_assets.warehouse.session import Row, foreign_type
+from platform_assets.warehouse.primitives.sqlserver import EXACT_COLLATION, SYNTAX
+from platform_assets.warehouse.schema import KINDS, Column, Kind, Table
+from platform_assets.warehouse.session import Row, unsupported_type
 
 if TYPE_CHECKING:
     import polars as pl
 
-COLLATION = "Latin1_General_100_BIN2"  # By code point. Like every other, it ignores trailing spaces.
 _UNITS = 2  # nvarchar(n) counts UTF-16 units, and a character may take two.
 _MAX_CHARACTERS = 4000 // _UNITS
 _KEY_BYTES = 900
 _WIDEST_NUMBER_BYTES = 17
 
-_TYPES: dict[Kind, str] = {
-    "text": "nvarchar(max)",
-    "integer": "bigint",
-    "float": "float",
-    "boolean": "bit",
-    "date": "date",
-    "time": "time(6)",
-    "timestamp": "datetime2(6)",
-    "instant": "datetimeoffset(6)",
+_KINDS: dict[str, Kind] = {
+    SYNTAX.types[kind].partition("(")[0]: kind for kind in KINDS if kind not in ("decimal", "json")
 }
-_KINDS: dict[str, Kind] = {name.partition("(")[0]: kind for kind, name in _TYPES.items()}
 _KINDS |= {"decimal": "decimal", "numeric": "decimal"}
 
 
 def type_of(column: Column) -> str:
     if column.kind == "decimal":
-        return f"decimal({column.precision},{column.scale})"
-    return f"nvarchar({column.length * _UNITS})" if column.length else _TYPES[column.kind]
+        return SYNTAX.decimal_type(column.precision, column.scale)
+    return f"nvarchar({column.length * _UNITS})" if column.length else SYNTAX.types[column.kind]
 
 
 def column_of(table: str, described: Row) -> Column:
     name, type_, nullable, units, precision, scale, second_places, collation = described
-    if not (kind := _KINDS.get(type_)):
-        raise foreign_type(table, name, type_)
-    if collation not in (None, COLLATION):
-        raise foreign_type(table, name, f"text that ignores letter case, or is not {COLLATION} ({collation})")
+    kind = _KINDS.get(type_)
+    if not kind:
+        raise unsupported_type(table, name, type_)
+    if collation not in (None, EXACT_COLLATION):
+        raise unsupported_type(table, name, f"text that ignores letter case, or is not {EXACT_COLLATION} ({collation})")
     if kind in ("time", "timestamp", "instant") and second_places < 6:  # It would round.
-        raise foreign_type(table, name, f"{type_}({second_places})")
+        raise unsupported_type(table, name, f"{type_}({second_places})")
     length = max(units // _UNITS, 1) if kind == "text" and units > 0 else None
-    return Column(name, kind, nullable == "YES", length, *((precision, scale) if kind == "decimal" else (0, 0)))
+    digits = (precision, scale) if kind == "decimal" else (0, 0)
+    return Column(name, kind, nullable == "YES", length, *digits)
 
 
 def fitted(table: Table) -> Table:

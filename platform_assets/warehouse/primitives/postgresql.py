@@ -1,0 +1,44 @@
+"""PostgreSQL's literals, type names and connection."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from platform_assets.warehouse.primitives import CONNECT_SECONDS
+from platform_assets.warehouse.primitives.syntax import Syntax
+
+
+class PostgreSQLSyntax(Syntax):
+    types: ClassVar[Mapping[str, str]] = {
+        "text": "text",
+        "integer": "bigint",
+        "float": "double precision",
+        "boolean": "boolean",
+        "date": "date",
+        "time": "time without time zone",
+        "timestamp": "timestamp without time zone",
+        "instant": "timestamp with time zone",
+        "json": "jsonb",
+        "uuid": "uuid",
+        "binary": "bytea",
+    }
+
+    def decimal_type(self, precision: int, scale: int) -> str:
+        return f"numeric({precision},{scale})"
+
+    def binary_literal(self, hex_digits: str) -> str:
+        return f"decode('{hex_digits}', 'hex')"
+
+    def array_literal(self, json_array: str, array_type: str) -> str:
+        record = self.text_literal(f'{{"v":{json_array}}}')
+        return f"(select v from jsonb_to_record({record}) as given (v {array_type}))"
+
+
+SYNTAX = PostgreSQLSyntax()
+
+
+def connect(url: str = "", **options: Any) -> Any:
+    """Takes psycopg's options. The encoding is set because psycopg does not know Redshift's name for UTF-8."""
+    import psycopg
+
+    options |= {"connect_timeout": CONNECT_SECONDS, "client_encoding": "utf8", "keepalives_idle": 30}
+    return psycopg.connect(url, **options)
