@@ -35,7 +35,9 @@ def database_url(dialect, fake, running, monkeypatch):
     if fake:
         yield fake.url
     elif dialect in HOSTED:
-        if not (url := os.environ.get(variable := f"TEST_{dialect.upper()}_URL")):
+        variable = f"TEST_{dialect.upper()}_URL"
+        url = os.environ.get(variable)
+        if not url:
             pytest.skip(f"{variable} is not set")
         if dialect == "bigquery" and KEY_FILE:
             monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", KEY_FILE)

@@ -43,7 +43,8 @@ STAGES = {
 
 
 def as_csv(*rows):
-    csv.writer(text := io.StringIO()).writerows(rows)
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
     return text.getvalue()
 
 
@@ -141,7 +142,7 @@ def test_replacement_resolution_new_columns_trials_and_undo(home):
     assert "not every such value fits" in home.ingest().errors[0]
 
 
-def test_an_audit_rejects_or_names_its_own_fault_and_cannot_write(home, dialect):
+def test_an_audit_rejects_or_names_its_own_error_and_cannot_write(home, dialect):
     home.source("id: int; n: int", "audit_query='select min(n) as ones from {table}'")
     assert [home.load(ids(row)).status for row in ("1,2", 1)] == ["rejected", "loaded"]
     home.drop(ids(2))
@@ -150,7 +151,7 @@ def test_an_audit_rejects_or_names_its_own_fault_and_cannot_write(home, dialect)
         assert "audit_query of t cannot run" in home.ingest().errors[0]
     hidden = "/*M! set statement tx_read_only=0 for create or replace table t as */ select 1 id"
     for query in (
-        *[hidden] * (dialect == "mariadb"),
+        *([hidden] if dialect == "mariadb" else []),
         "delete from t",
         "drop table t",
         "select 1; drop table t",

@@ -28,10 +28,10 @@ def test_a_server_that_dies_in_a_load_loses_nothing_and_the_next_run_completes_i
         patch.setattr(loader, "FIRST_BACKOFF_SECONDS", 0.01)
         patch.setattr(load_log, "record", lambda *arguments: (record(*arguments), server.stop()))
         try:
-            (fault,) = home.ingest().errors
+            (error,) = home.ingest().errors
         finally:
             server.start()
-    assert ("not answering" in fault, PASSWORD in fault) == (True, False)
+    assert ("not answering" in error, PASSWORD in error) == (True, False)
     assert (home.rows(), home.dlq(), home.names("inbox")) == (["1|1"], [], ["t.csv"])
     assert [load.status for load in home.ingest().loads] == ["loaded"]
     assert (home.rows(), home.dlq_lines(), len(home.names("bronze"))) == (["1|2", "2|1"], [4], 2)
@@ -97,7 +97,8 @@ def test_an_audit_that_calls_a_writing_function_changes_nothing(home, dialect):
 
 def test_a_signal_ends_a_load_that_waits_on_the_server(tmp_path, running):
     home = Home(tmp_path)
-    home.variables(DATABASE_URL=(url := running("postgresql").new_database()))
+    url = running("postgresql").new_database()
+    home.variables(DATABASE_URL=url)
     home.load("id,name,amount,day\n1,Ana,1.00,2026-01-25\n")
     home.drop("id,name,amount,day\n2,Bia,1.00,2026-01-25\n")
     with sa.create_engine(url, poolclass=sa.NullPool).begin() as other:

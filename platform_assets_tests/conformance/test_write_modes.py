@@ -1,4 +1,4 @@
-"""Each write mode on each warehouse: a trial, an audit, a correction, undo and the doctor's comparison."""
+"""Each write mode on each warehouse: a dry run, an audit, a correction, undo and the doctor's comparison."""
 
 import pytest
 

@@ -79,7 +79,8 @@ def test_undo_sees_its_own_writes_before_they_are_committed(home, service):
 
 def test_wide_decimals_are_bignumeric_and_a_change_that_bigquery_lacks_is_refused(home, service):
     home.source("id: int; n: int; wide: condecimal(max_digits=38, decimal_places=2)")
-    home.load(f"id,n,wide\n1,1,{(wide := '9' * 36 + '.01')}\n")
+    wide = "9" * 36 + ".01"
+    home.load(f"id,n,wide\n1,1,{wide}\n")
     assert home.sql("select wide from t") == [(Decimal(wide),)]
     assert any("`wide` BIGNUMERIC(38,2) not null" in statement for statement in service.statements)
     home.source("id: int; n: str; wide: condecimal(max_digits=38, decimal_places=2)")
@@ -118,7 +119,8 @@ def test_a_missing_key_file_or_driver_says_what_to_do(home, monkeypatch):
 def test_gold_is_served_and_a_restated_day_replaced(home, service):
     home.variables(DATABASE_URL="", SERVING_DATABASE_URL=BigQuery.url)
     sell_then_move_a_sale(home, lambda: served(home))
-    assert ((proved := served(home)).count, proved.served.days) == (0, 2)
+    proved = served(home)
+    assert (proved.count, proved.served.days) == (0, 2)
 
 
 @pytest.mark.timeout(20)

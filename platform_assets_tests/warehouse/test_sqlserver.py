@@ -116,16 +116,16 @@ def test_only_a_query_is_let_through(write):
 
 
 @pytest.mark.parametrize(
-    "said",
+    "message",
     [
         "The service has encountered an error processing your request. Please try again.",
         "The service is currently busy. Retry the request after 10 seconds.",
         "Resource ID: 1. The request limit for the database is 30 and has been reached.",
     ],
 )
-def test_azure_failing_over_or_throttling_is_worth_another_try(home, server, monkeypatch, said):
+def test_azure_failing_over_or_throttling_is_worth_another_try(home, server, monkeypatch, message):
     def refuse(text, timeout):
-        raise mssql_python.exceptions.sqlstate_to_exception("42000", said)
+        raise mssql_python.exceptions.sqlstate_to_exception("42000", message)
 
     monkeypatch.setattr(mssql_python, "connect", refuse)
     with pytest.raises(Dropped):

@@ -11,6 +11,7 @@ from platform_assets.ingestion.inbox import freshness
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes import mode_of
+from platform_assets.ingestion.load.table import location
 from platform_assets.ingestion.rejections import unresolved
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.warehouse.session import Session
@@ -28,7 +29,7 @@ def events_of(
         yield dg.AssetMaterialization(specs.bronze_key(name), metadata={"rows_loaded": rows, "loads": _listed(loads)})
         if not is_feed:
             counts = {what: sum(getattr(load, what) for load in loaded) for what in ("inserted", "updated", "deleted")}
-            counts["dagster/row_count"] = session.count(session.quote(name)) if session.columns(name) else 0
+            counts["dagster/row_count"] = location.row_count(session, source)
             yield dg.AssetMaterialization(specs.table_key(name), metadata=counts)
 
     # A feed's rejected file holds gold until it is answered, so its check stays red that long.

@@ -14,6 +14,7 @@ from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes import mode_for, mode_of, row_rules_of
 from platform_assets.ingestion.load.outcome import source_lock
 from platform_assets.ingestion.load.replay.planner import TableReplay, is_all_in_bronze, not_in_bronze
+from platform_assets.ingestion.load.replay.row_rules import schema_of
 from platform_assets.ingestion.load.stores import Stores
 from platform_assets.ingestion.load.table.plan import apply_plan
 from platform_assets.ingestion.sources.matching import exported_from
@@ -89,7 +90,7 @@ def _revert_table(
     session: Session, lake: LakeFiles, source: Source, undone: Load, log: list[Load], scratch: Path
 ) -> str:
     """Works from the table's own columns and the rules of its loads, since the source may have changed since."""
-    columns = session.columns(undone.source)
+    columns = session.columns(undone.source, schema_of(undone))
     if not columns:
         return "Undone: 0 rows restored, 0 deleted."
     active = [load for load in log if load.status == "loaded"]
@@ -107,7 +108,7 @@ def _revert_table(
                 plan = replay.plan_keys(remaining, replay.keys_of(active), everything=True)
         except ConfigError as error:
             raise ConfigError(f"Nothing was undone. {error}") from None
-    counts = apply_plan(session, Table(undone.source, tuple(columns), rules.grain), plan)
+    counts = apply_plan(session, Table(undone.source, tuple(columns), rules.grain, schema=rules.schema), plan)
     message = f"Undone: {counted(counts.inserted + counts.updated, 'row')} restored, {counts.deleted:,} deleted."
     if rules.lineage:
         message += " Rows that came back have their earlier lineage, so refresh incremental models in full."

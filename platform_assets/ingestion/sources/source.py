@@ -25,6 +25,7 @@ class Source(WriteOptions):
     file_pattern: str = Field(min_length=1)
     source_model: type[BaseModel]
     table_name: str
+    schema_name: str | None = None  # Where the table goes. None means the connection's default schema.
     validation_error_threshold: float = Field(default=0, ge=0, le=1)
     audit_query: str | None = None
     notification_emails: list[Annotated[str, Field(pattern=f"^{ADDRESS}$")]] | None = None
@@ -61,6 +62,13 @@ class Source(WriteOptions):
             raise ValueError("use up to 63 letters, digits and underscores, starting with a letter")
         if name.lower().startswith("file_load_"):
             raise ValueError("names that start with file_load_ are the loader's own; choose another")
+        return name
+
+    @field_validator("schema_name")
+    @classmethod
+    def _is_a_portable_schema(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,62}", name):
+            raise ValueError("use up to 63 letters, digits and underscores, starting with a letter or an underscore")
         return name
 
     @field_validator("date_format")

@@ -41,7 +41,8 @@ def row_identity(source: Source) -> Table:
 
 
 def model_table(source: Source) -> Table:
-    return Table(source.table_name, tuple(field.column for field in model_fields(source)), tuple(source.grain))
+    columns = tuple(field.column for field in model_fields(source))
+    return Table(source.table_name, columns, tuple(source.grain), schema=source.schema_name)
 
 
 def table(source: Source) -> Table:

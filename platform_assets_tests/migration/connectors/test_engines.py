@@ -30,7 +30,8 @@ DOCS = {"postgresql": '{"b": [1.50, null], "a": "\u00e9"}', "sqlite": r'{ "a":"\
 
 
 def fill_with_every_type(database):
-    if (engine := database.engine) == "mongodb":
+    engine = database.engine
+    if engine == "mongodb":
         first = [1, Int64(2**53 + 1), Decimal128("0.990"), 1e-7, TEXT, True, datetime(2026, 1, 25)]
         first += [
             datetime(2026, 1, 25, 10, 0, 0, 250_000),
@@ -91,12 +92,12 @@ def test_values_that_look_equal_are_not(between, source, target, only_reconcile)
         blind = "create collation blind (provider = icu, locale = 'und-u-ks-level1', deterministic = false);"
         moment = "datetime(6)" if database.engine == "mariadb" else "timestamp"
         database.run(
-            blind * (database.engine == "postgresql")
+            (blind if database.engine == "postgresql" else "")
             + f"create table t (id int primary key, big bigint, wide decimal(38,0), seen {moment}, ratio double precision, s {text}, u text);"
             + "".join(f"insert into t (id, {each[0]}) values ({at}, {each[side]});" for at, each in enumerate(NEAR, 10))
             + f"insert into t (id, s, u) values {['(1, 1, 5), (2, 2, 5), (3, 12, 3)', '(1, 2, 5), (2, 1, 5), (3, 1, 23)'][side - 1]}, (4, 0, 0)"
         )
-    found = [each[:3] for each in move.differences(agents=["reconciliation"] * only_reconcile)]
+    found = [each[:3] for each in move.differences(agents=["reconciliation"] if only_reconcile else [])]
     swapped = [("changed", key, column) for key, column in ("1s", "2s", "3s", "3u")]
     assert sorted(found) == sorted([*swapped, *(("changed", str(at), each[0]) for at, each in enumerate(NEAR, 10))])
     notes = " ".join(note for result in move.last.results for note in result.notes)

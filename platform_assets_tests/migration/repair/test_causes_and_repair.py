@@ -10,7 +10,7 @@ TABLE = """create table t (id int primary key, name text, city text, price decim
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause", "count"),
+    ("damage", "cause", "count"),
     [
         ("update t set name = name[:9]", "Text was truncated at 9 characters", 40),
         ("update t set seen = seen - interval 3 hour", "Times were shifted by -3 hours", 40),
@@ -32,9 +32,9 @@ TABLE = """create table t (id int primary key, name text, city text, price decim
         ("update t set name = md5(name)", "Values differ in no known way", 40),
     ],
 )
-def test_a_cause_is_named(between, fault, cause, count):
+def test_a_cause_is_named(between, damage, cause, count):
     move = between("duckdb", "duckdb")
-    move.fill(TABLE, fault)
+    move.fill(TABLE, damage)
     move.validate(agents=["reconciliation"])
     assert [(each["description"], each["count"]) for each in move.report["causes"]] == [(cause, count)]
     assert cause in move.report["root_cause_analysis"]

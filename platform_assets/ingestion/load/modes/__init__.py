@@ -43,6 +43,7 @@ def row_rules_of(source: Source) -> RowRules:
         deletes=bool(source.changes or delete_marker(source)),
         lineage=source.lineage_columns,
         aliases=_possible_former_names(source),
+        schema=source.schema_name,
     )
 
 

@@ -81,7 +81,7 @@ class Append(WriteMode):
 
     def scope(self, replay: TableReplay) -> Sequence[str]:
         """Returns the columns by which rows are deleted. None of them is ever NULL."""
-        stored = replay.session.columns(replay.table_name)
+        stored = replay.session.columns(replay.table_name, replay.rules.schema)
         suitable = {(c.name.lower(), c.kind) for c in stored if not c.nullable and c.kind in _SCOPE_KINDS}
         return [c.name for c in replay.rules.columns if (c.name.lower(), c.kind) in suitable][:_SCOPE_COLUMNS]
 

@@ -45,5 +45,5 @@ def _unidentified_rows(incoming: Incoming) -> int:
         return staged.rows_unidentified
     # A model validator may rewrite the grain, and a bad row has not been through it.
     with session.stage(keys, [staged.bad_keys]) as spared:
-        found = session.count(f"{session.quote(keys.name)} where {session.present(keys, spared)}")
+        found = session.count(f"{session.name_of(keys)} where {session.present(keys, spared)}")
         return staged.rows_unidentified + session.count(spared) - found

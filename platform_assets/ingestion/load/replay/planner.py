@@ -12,7 +12,7 @@ from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.core.queries import literal, read_parquet
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.replay.bronze import LINEAGE_LOAD, Bronze, equal, names
-from platform_assets.ingestion.load.replay.row_rules import RowRules
+from platform_assets.ingestion.load.replay.row_rules import RowRules, schema_of
 from platform_assets.ingestion.load.table.plan import Deletion, WritePlan
 from platform_assets.ingestion.sources.hidden_columns import LINE, LINEAGE, LOAD_ID
 from platform_assets.storage.lake_files import LakeFiles
@@ -43,7 +43,7 @@ def table_rows(bronze: Bronze, rows: str, extra: Sequence[str] = ()) -> str:
 
 def is_all_in_bronze(rules: RowRules, log: Sequence[Load]) -> bool:
     """Returns False if the table has had rows from before its first load, or under another grain. `log` is its own."""
-    applied = [load for load in log if load.status in ("loaded", "undone")]
+    applied = [load for load in log if load.status in ("loaded", "undone") and schema_of(load) == rules.schema]
     has_one_grain = all(rules.has_grain_of(load) for load in applied if load.status == "loaded")
     return has_one_grain and not any(load.rows_before for load in applied[:1])
 
@@ -99,7 +99,7 @@ class TableReplay:
         return path
 
     def key_table(self, key: Sequence[str]) -> Table:
-        return Table(self.table_name, self.rules.columns, tuple(key)).keys
+        return Table(self.table_name, self.rules.columns, tuple(key), schema=self.rules.schema).keys
 
     def keys_of(self, loads: Sequence[Load]) -> Path:
         return self.write(f"select distinct {names(self.rules.grain)} from ({self.bronze(loads).rows()})")

@@ -22,6 +22,11 @@ FORMAT = 1
 MERGE, APPEND, REPLACE_BY, CHANGES, FEED = "merge", "append", "replace_by", "changes", "feed"
 
 
+def schema_of(load: Load) -> str | None:
+    """Returns the schema of the table that this load was written to. All of a source's active loads have the same."""
+    return json.loads(load.write_mode).get("schema") if load.write_mode else None
+
+
 @dataclass(frozen=True)
 class RowRules:
     mode: str
@@ -32,6 +37,7 @@ class RowRules:
     deletes: bool = False  # Whether bronze marks deletes.
     lineage: bool = False
     aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)  # The names that each field may have had.
+    schema: str | None = None  # The table's schema. It is stored with each load, and has no bearing on the rows.
 
     @property
     def names(self) -> list[str]:
@@ -67,6 +73,8 @@ class RowRules:
     def write_mode(self) -> str | None:
         """Returns what the load log stores of these rules, beside the grain."""
         stored = self._write_mode()
+        if self.schema:
+            stored["schema"] = self.schema
         return None if stored in ({"mode": MERGE}, {"mode": FEED}) else json.dumps(stored)
 
     def as_of(self, load: Load) -> "RowRules":
@@ -101,7 +109,9 @@ class RowRules:
     def _from_write_mode(cls, stored: Mapping[str, Any], columns: tuple[Column, ...], grain: list[str]) -> "RowRules":
         order_by, replace_by = (tuple(stored.get(name, ())) for name in ("order_by", "replace_by"))
         deletes, lineage = (stored.get(name, False) for name in ("deletes", "lineage"))
-        return cls(stored["mode"], columns, tuple(grain), order_by, replace_by, deletes, lineage)
+        return cls(
+            stored["mode"], columns, tuple(grain), order_by, replace_by, deletes, lineage, schema=stored.get("schema")
+        )
 
     def has_grain_of(self, load: Load) -> bool:
         return set(self.as_of(load).grain) == set(self.grain)

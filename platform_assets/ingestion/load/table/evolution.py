@@ -6,7 +6,8 @@ from functools import partial
 from platform_assets.core.errors import ConfigError
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.load_log import Load
-from platform_assets.ingestion.load.replay.row_rules import MERGE, RowRules
+from platform_assets.ingestion.load.replay.row_rules import MERGE, RowRules, schema_of
+from platform_assets.ingestion.load.table.location import schema_conflict
 from platform_assets.ingestion.sources.hidden_columns import LINEAGE_NAMES
 from platform_assets.warehouse.schema import Column, Table
 from platform_assets.warehouse.session import Session
@@ -30,7 +31,7 @@ class Change:
 
 def changes(session: Session, table: Table, rules: RowRules, latest: Load | None) -> list[Change] | None:
     """Returns the changes that the table needs, or None if it must be created. `latest` is its latest active load."""
-    columns = session.columns(table.name)
+    columns = session.columns(table.name, table.schema)
     if latest:
         _check_rules(table, rules, latest, has_table=bool(columns))
     if not columns:
@@ -39,8 +40,9 @@ def changes(session: Session, table: Table, rules: RowRules, latest: Load | None
         return _changes(session, table, {column.name.lower(): column for column in columns})
     except ConfigError:
         # Once all of its loads are undone it has nothing to lose. A table that someone else made is never dropped.
-        is_ours = latest is None and load_log.loads(session, source=table.name, status="undone")
-        if is_ours and not session.count(session.quote(table.name)):
+        undone = [] if latest else load_log.loads(session, source=table.name, status="undone")
+        is_ours = any(schema_of(load) == table.schema for load in undone)
+        if is_ours and not session.count(session.name_of(table)):
             return None
         raise
 
@@ -57,6 +59,9 @@ def _refusal(table: Table, what: str, advice: str) -> ConfigError:
 
 
 def _check_rules(table: Table, rules: RowRules, latest: Load, has_table: bool) -> None:
+    conflict = schema_conflict(table.schema, latest)
+    if conflict:
+        raise ConfigError(conflict)
     if not rules.can_read(latest):
         what = f"its rows were written as {rules.as_of(latest).describe()} and the source is now {rules.describe()}"
         raise _refusal(table, what, "Restore its options, undo all of its loads")
@@ -76,10 +81,11 @@ def _changes(session: Session, table: Table, existing: dict[str, Column]) -> lis
             f"Set lineage_columns=True, drop {', '.join(lineage)} with the database's own client",
         )
     for name in existing.keys() - wanted.keys():
+        qualified = f"{table.schema}.{table.name}" if table.schema else table.name
         raise refuse(
             f"the model no longer has the field {name}, whose values would be lost",
             f"Restore the field (`= None` makes it optional), change the table with the database's own client "
-            f"(alter table {table.name} rename column {name} to NEW, or drop column {name}). "
+            f"(alter table {qualified} rename column {name} to NEW, or drop column {name}). "
             f"After a rename, {alias_advice('NEW', name)}",
         )
     needed = []

@@ -80,7 +80,7 @@ def staged_plan(session: Session, table: Table, plan: WritePlan, is_empty: bool 
                 test = (
                     session.absent(table, [stage, keys]) if deletion.inverted else session.present(deletion.keys, keys)
                 )
-            deleted_rows = f"{session.quote(table.name)} where {test}"
+            deleted_rows = f"{session.name_of(table)} where {test}"
         yield StagedPlan(session, table, stage, deleted_rows, plan.rewritten)
 
 

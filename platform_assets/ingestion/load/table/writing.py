@@ -45,7 +45,7 @@ def _write(incoming: Incoming, dry_run: bool) -> Load:
     latest = load_log.latest_active(session, target.name)
     needed = evolution.changes(session, target, replay.rules, latest)
     if needed is not None:
-        incoming.load = replace(incoming.load, rows_before=session.count(session.quote(target.name)))
+        incoming.load = replace(incoming.load, rows_before=session.count(session.name_of(target)))
     plan = incoming.mode.plan(incoming)
     if plan.rejection:
         return _rejected(incoming.load, plan.rejection)
@@ -53,12 +53,12 @@ def _write(incoming: Incoming, dry_run: bool) -> Load:
     if needed is not None or dry_run:
         return _write_via_stage(incoming, plan, rebuild, needed or [], dry_run, began)
 
-    session.drop(target.name)
+    session.drop(target.name, target.schema)
     session.create(target)  # This comes before the audit, which may compare the file with the table.
     if incoming.source.audit_query or rebuild:
         load = _write_via_stage(incoming, plan, rebuild, [], dry_run, began)
         if load.status == "rejected":
-            session.drop(target.name)
+            session.drop(target.name, target.schema)
         return load
     assert plan.rows
     session.fill(target, [plan.rows])  # With nothing to audit or compare, a stage would only double the work.
@@ -109,7 +109,7 @@ def _write_via_stage(
             counts = staged.preview(deleted, is_empty)
         else:
             for change in needed:
-                session.alter(target.name, change.before, change.after)
+                session.alter(target.name, change.before, change.after, target.schema)
             if rebuild:
                 apply_plan(session, target, rebuild)
                 deleted = staged.count_deletions()

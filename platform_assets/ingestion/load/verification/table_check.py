@@ -11,7 +11,8 @@ from platform_assets.ingestion.load.modes import mode_for, row_rules_of
 from platform_assets.ingestion.load.modes.changes import held_back_message
 from platform_assets.ingestion.load.replay.footers import footer_of
 from platform_assets.ingestion.load.replay.planner import TableReplay, is_all_in_bronze
-from platform_assets.ingestion.load.replay.row_rules import RowRules
+from platform_assets.ingestion.load.replay.row_rules import RowRules, schema_of
+from platform_assets.ingestion.load.table.location import schema_conflict
 from platform_assets.ingestion.load.verification.bronze_check import Discrepancy, archived_file
 from platform_assets.ingestion.sources.hidden_columns import HIDDEN, LINE, LINEAGE_NAMES
 from platform_assets.ingestion.sources.source import Source
@@ -28,7 +29,10 @@ def of_table(
         return
     name = source.table_name
     declared = row_rules_of(source)
-    columns = session.columns(name)
+    conflict = schema_conflict(source.schema_name, active[-1])
+    if conflict:
+        yield Discrepancy("warning", conflict)
+    columns = session.columns(name, schema_of(active[-1]))
     rules = declared.of_table(columns, active[-1])
     repair = _repair_advice(rules, active)
     if not columns:
@@ -54,7 +58,9 @@ def of_table(
             f"The model has changed, so {listed(incomparable)} cannot be compared with bronze. The other columns were.",
         )
     compared = [*rules.names, *(LINEAGE_NAMES if rules.lineage else ())]
-    table = Table(name, tuple(column for column in columns if column.name in compared), rules.grain)
+    table = Table(
+        name, tuple(column for column in columns if column.name in compared), rules.grain, schema=rules.schema
+    )
     mode = mode_for(rules)
     with closing(TableReplay(mode.select, rules, name, session, lake, scratch)) as replay:
         rows = replay.write(replay.current(loads))
@@ -99,7 +105,7 @@ def _differences(session: Session, table: Table, stage: str) -> tuple[int, int, 
         missing, extra = session.compare_whole_rows(table, stage)
         return missing, 0, extra
     missing, changed = session.compare(table, stage)
-    return missing, changed, session.count(session.quote(table.name)) - session.count(stage) + missing
+    return missing, changed, session.count(session.name_of(table)) - session.count(stage) + missing
 
 
 def _repair_advice(rules: RowRules, active: Sequence[Load]) -> str:
