@@ -2,10 +2,12 @@
 
 import dagster as dg
 
+from platform_assets.defs.build import standalone_definitions
+
 
 class Daemon:
     def __init__(self, launcher):
-        self.defs, self.instance, self.cursors = launcher.definitions, launcher.instance, {}
+        self.defs, self.instance, self.cursors = standalone_definitions(launcher.project), launcher.instance, {}
 
     def tick(self, name):
         sensor = self.defs.resolve_sensor_def(name)

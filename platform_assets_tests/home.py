@@ -21,7 +21,7 @@ from platform_assets.metrics.gold import reading
 from platform_assets.metrics.gold.publish import publish
 from platform_assets.metrics.history.versions import read_history
 from platform_assets.services.folders import folders_of, lake_files
-from platform_assets.services.metrics.opening import open_metric
+from platform_assets.services.metrics.catalog import open_metric
 from platform_assets.services.sources import sources_of
 from platform_assets.warehouse.connect import open_warehouse
 

@@ -13,7 +13,7 @@ from platform_assets.migration.diff import differences
 from platform_assets.migration.reports import report_files
 from platform_assets.migration.run.record import Request
 from platform_assets.migration.run.validation import Validation
-from platform_assets.services.migration.run_store import open_run_store
+from platform_assets.services.migration.validate import open_run_store
 
 ENGINES = ("postgresql", "mariadb", "mongodb", "sqlite", "duckdb", "parquet")
 ONE_TABLE = "tables: [{name: t, pk: id}]"

@@ -35,7 +35,7 @@ def library(folder: Path, through: date) -> Work:
     from platform_assets.core.project import Project
     from platform_assets.metrics.days import days_from
     from platform_assets.metrics.gold.publish import publish
-    from platform_assets.services.metrics.opening import open_metric
+    from platform_assets.services.metrics.catalog import open_metric
 
     metric = STAYS_OPEN.enter_context(open_metric(Project.open(folder), "revenue"))
     return lambda: (metric.build_silver(), publish(metric, days_from(metric.spec.calendar.start_date, through)))

@@ -64,6 +64,7 @@ def demo(context: click.Context) -> None:
         return update.is_sound
 
     project = _empty_project(context.obj)
+    project.require_gmv()
     settings, context.obj = project.settings.gmv, project.root
     last = min(yesterday(), settings.start_date + timedelta(days=364))
     with open_launcher(project) as launcher:

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 import click
 
 from platform_assets.cli.output import format_option, say, show
-from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project, project_root
 from platform_assets.core.wording import counted, listed, printable
 
@@ -21,24 +20,15 @@ if TYPE_CHECKING:
 
 SHOWN_FINDINGS = 50
 _PAGE = 10_000
-_COLUMNS = ("table", "kind", "key", "column", "source_value", "target_value")
 
 
 def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
-    from platform_assets.migration.reports import report, report_files
-    from platform_assets.services.migration.run_store import open_run_store
+    from platform_assets.migration.reports import report
 
-    command = "platform-assets" + f" --project {shlex.quote(str(project.root))}" * (project.root != project_root())
-    rows = [
-        (
-            f"{each.severity}{' accepted' * bool(run.accepted_by(each))}",
-            each.table,
-            each.column,
-            each.rule,
-            each.message,
-        )
-        for each in run.findings[:SHOWN_FINDINGS]
-    ]
+    rows = []
+    for finding in run.findings[:SHOWN_FINDINGS]:
+        severity = f"{finding.severity} accepted" if run.accepted_by(finding) else finding.severity
+        rows.append((severity, finding.table, finding.column, finding.rule, finding.message))
     with redirect_stdout(sys.stderr if to_stderr else sys.stdout):
         if rows:
             click.echo()
@@ -46,35 +36,49 @@ def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
         if len(run.findings) > len(rows):
             click.echo(f"The report has {len(run.findings) - len(rows):,} more.")
         click.echo(f"\n{run.status}: {run.run_id}. {printable(report.verdict(run))}")
-    said = [
-        report.impact(run),
-        *[report.root_cause(run, "\n- ")] * bool(report.causes_of(run)),
-        *run.llm_notes,
-        *dict.fromkeys(
-            f"{each.table}: {each.advice}" for each in run.unresolved("HIGH")[:5] if not report.causes_of(run)
-        ),
-    ]
-    said += [
-        f"Error: {each.table}: {each.rule} could not run: {each.error}."
-        for each in {e.error: e for e in run.errors[::-1]}.values()
-    ]
-    said += [
-        f"The approval by {each.approved_by} has lapsed: {each.lapsed}." for each in run.decisions[-1:] if each.lapsed
-    ]
+    say("\n".join([*_diagnosis(run), *_next_steps(project, run)]))
+
+
+def _diagnosis(run: "Run") -> Iterator[str]:
+    from platform_assets.migration.reports import report
+
+    has_causes = bool(report.causes_of(run))
+    yield report.impact(run)
+    if has_causes:
+        yield report.root_cause(run, "\n- ")
+    yield from run.llm_notes
+    if not has_causes:
+        yield from dict.fromkeys(f"{finding.table}: {finding.advice}" for finding in run.unresolved("HIGH")[:5])
+    first_by_message = {result.error: result for result in reversed(run.errors)}
+    for result in first_by_message.values():
+        yield f"Error: {result.table}: {result.rule} could not run: {result.error}."
+    for decision in run.decisions[-1:]:
+        if decision.lapsed:
+            yield f"The approval by {decision.approved_by} has lapsed: {decision.lapsed}."
+
+
+def _next_steps(project: Project, run: "Run") -> Iterator[str]:
+    from platform_assets.migration.reports import report_files
+    from platform_assets.services.migration.validate import open_run_store
+
+    command = "platform-assets"
+    if project.root != project_root():
+        command += f" --project {shlex.quote(str(project.root))}"
     if any(table.differences for table in run.tables.values()):
-        said.append(f"Every difference: {command} differences {run.run_id}")
+        yield f"Every difference: {command} differences {run.run_id}"
     if not run.request.skip_reports:
-        said.append(f"Report: {report_files.location(run_store := open_run_store(project), run)}, and its .pdf")
+        store = open_run_store(project)
+        yield f"Report: {report_files.location(store, run)}, and its .pdf"
         if any(table.repair for table in run.tables.values()):
-            said.append(
-                f"Repair SQL, to read before you run it: {report_files.location(run_store, run, report_files.REPAIR)}"
-            )
+            yield f"Repair SQL, to read before you run it: {report_files.location(store, run, report_files.REPAIR)}"
     if run.state == "paused":
-        said.append("To compare every row now, and accept nothing, run it again with --force.")
+        yield "To compare every row now, and accept nothing, run it again with --force."
     if run.awaits_decision:
-        decide = f"validate --resume --run-id {run.run_id} --approve approved --approved-by NAME --approval-reason WHY --findings-digest {run.digest}"
-        said.append(f"Fix the data and run again, or accept these findings (or give `rejected`):\n  {command} {decide}")
-    say("\n".join(said))
+        yield "Fix the data and run again, or accept these findings (or give `rejected`):"
+        yield (
+            f"  {command} validate --resume --run-id {run.run_id} --approve approved --approved-by NAME "
+            f"--approval-reason WHY --findings-digest {run.digest}"
+        )
 
 
 @click.command()
@@ -84,24 +88,22 @@ def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
 @click.pass_obj
 def differences(folder: Path | None, run_id: str, only: str | None, form: str) -> None:
     """List every missing, extra and duplicated row, and every changed cell, that a validation found."""
-    from platform_assets.migration.diff.differences import read
-    from platform_assets.services.migration.run_store import open_run_store
+    from platform_assets.services.migration import validate
 
-    run_store = open_run_store(Project.open(folder))
-    run = run_store.read(run_id)
-    if only and only not in run.plan.tables:
-        raise ConfigError(f"That run has no table {only}. It has {listed(run.plan.tables, 30)}.")
-    files = {name: table.file for name in run.plan.tables if (table := run.tables.get(name)) and table.file}
-    files = {name: file for name, file in files.items() if only in (None, name)}
-    rows = ((name, *row) for name, file in files.items() for row in read(run_store.file(run_id, file)))
+    store = validate.open_run_store(Project.open(folder))
+    run = store.read(run_id)
+    rows = validate.differences(store, run, only)
     if form != "table":
-        show(_COLUMNS, rows, form)
-    elif files:
+        show(validate.DIFFERENCE_COLUMNS, rows, form)
+    else:
         # A page at a time, since a table is laid out in memory.
-        for page in iter(lambda: list(islice(_in_quotes(rows), _PAGE)), []):
-            show(_COLUMNS, page)
-    elif compared := {*([only] if only else run.plan.tables)} - {*run.unreconciled}:
-        say(f"No difference in {counted(len(compared), 'table')}.")
+        page = list(islice(_in_quotes(rows), _PAGE))
+        compared = {*([only] if only else run.plan.tables)} - {*run.unreconciled}
+        if compared and not page:
+            say(f"No difference in {counted(len(compared), 'table')}.")
+        while page:
+            show(validate.DIFFERENCE_COLUMNS, page)
+            page = list(islice(_in_quotes(rows), _PAGE))
     if run.unreconciled:
         say(f"This run did not compare the rows of {listed(run.unreconciled)}. {_why(run)}")
 

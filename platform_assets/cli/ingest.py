@@ -23,10 +23,8 @@ def ingest(context: click.Context, /, files: tuple[str, ...], force: bool, form:
 
     A file or a folder is a path, or a URL on S3 (s3://), GCS (gs://) or Azure (https://).
     """
-    from platform_assets.core.state import has_state, open_state
-    from platform_assets.ingestion.inbox import incoming
-    from platform_assets.ingestion.load.outcome import IN_FLIGHT
     from platform_assets.services.folders import Paths, absolute, folders_of
+    from platform_assets.services.ingest import find_files
     from platform_assets.services.sources import sources_of
 
     project = Project.open(context.obj)
@@ -34,30 +32,28 @@ def ingest(context: click.Context, /, files: tuple[str, ...], force: bool, form:
     sources = sources_of(project)
     named = [absolute(file, Path.cwd()) for file in files]
     try:
-        folders = folders_of(project, paths)
-        batches, loads = incoming.assign(folders.arrivals(named), sources)
+        queue = find_files(project, sources, named, paths)
     except (CouldNotRun, OSError) as error:
         from platform_assets.services.alerts import notify_error
 
         if not named:
             notify_error(project, "ingest could not run", error)
         raise
-    faults: list[str] = []
-    # A load that was cut short may have left work, though its file has gone.
-    names = {*batches, *(open_state(project).read(IN_FLIGHT) if has_state(project) else ())}
-    if busy := [source for source in sources if source.table_name in names]:
+    errors: list[str] = []
+    loads = queue.unmatched
+    if queue.sources:
         from platform_assets.defs.launch import open_launcher
 
         with open_launcher(project, sources=sources) as launcher:
-            outcome = launcher.ingest(busy, named, force, paths)
-        loads, faults = outcome.loads + loads, outcome.errors
+            outcome = launcher.ingest(queue.sources, named, force, paths)
+        loads, errors = outcome.loads + loads, outcome.errors
     if form != "table":
         show_loads(loads, (*INGEST_COLUMNS, "message"), form)
     elif loads:
         show_loads(loads)
         show_messages(loads)
-    elif not faults:
-        say(f"No file is waiting in {folders.inbox}.")
-    for fault in faults:
-        say(f"Error: {fault}")
-    context.exit(COULD_NOT_RUN if faults else BAD_DATA if any(load.status == "rejected" for load in loads) else 0)
+    elif not errors:
+        say(f"No file is waiting in {folders_of(project, paths).inbox}.")
+    for message in errors:
+        say(f"Error: {message}")
+    context.exit(COULD_NOT_RUN if errors else BAD_DATA if any(load.status == "rejected" for load in loads) else 0)

@@ -48,5 +48,5 @@ def undo(context: click.Context, load_id: int) -> None:
             f"Load {load.load_id}, {printable(load.source_filename)}. {printable(str(load.message).splitlines()[0])}"
         )
         updates = publishing.restate_after_undo(launcher, load.source) if load.status == "undone" else []
-    publishing.show_changes(updates, of_gmv=[each.metric for each in updates] == ["gmv"])
+    publishing.show_changes(updates, of_gmv=[each.gold.metric for each in updates] == ["gmv"])
     context.exit(0 if all(each.is_sound for each in updates) else BAD_DATA)

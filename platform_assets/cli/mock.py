@@ -24,6 +24,7 @@ def mock(folder: Path | None, purchases: int, seed: int) -> None:
     from platform_assets.services.metrics.sources import read_load_log
 
     project = Project.open(folder)
+    project.require_gmv()
     real = [load.file for load in read_load_log(project, FEEDS).active if "_mock_" not in load.file]
     if real:
         raise ConfigError(

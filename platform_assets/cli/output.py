@@ -11,7 +11,7 @@ from itertools import chain
 
 import click
 
-from platform_assets.core.wording import printable
+from platform_assets.core.wording import distinct_names, printable
 
 BAD_DATA, COULD_NOT_RUN = 1, 4
 
@@ -49,7 +49,7 @@ def show(columns: Sequence[str], rows: Iterable[Sequence[object]], form: str = "
     if form == "csv":
         sys.stdout.writelines((",".join(map(_field, row)) or '""') + "\n" for row in chain([columns], rows))
     elif form == "json":
-        keys = [name if name not in columns[:at] else f"{name}_{at + 1}" for at, name in enumerate(columns)]
+        keys = distinct_names(columns)
         opening = "["
         for row in rows:
             sys.stdout.write(

@@ -35,14 +35,17 @@ def dev(folder: Path | None, host: str, port: int) -> None:
     from platform_assets.services.sources import sources_of
 
     project = Project.open(folder)
-    sources_of(project)  # A fault in a source is told plainly here, and as a traceback by Dagster.
+    sources_of(project)  # An error in a source gets a plain message here, and a traceback from Dagster.
     project.inbox.mkdir(parents=True, exist_ok=True)
     variables = {
         **environment.variables(),
         environment.PROJECT: str(project.root),
         environment.DAGSTER_HOME: str(prepare_instance(project)),
     }
-    workspace = files("platform_assets.starter") / "files" / "workspace.yaml"
+    own_workspace = project.root / "workspace.yaml"
+    workspace = (
+        own_workspace if own_workspace.exists() else files("platform_assets.starter") / "files" / "workspace.yaml"
+    )
     say(f"The UI will be at http://{host}:{port}. Files dropped in {folders_of(project).inbox} load by themselves.")
     # A shell starts a background job with SIGINT ignored, and Dagster would then not stop on SIGTERM either.
     signal.signal(signal.SIGINT, signal.SIG_DFL)

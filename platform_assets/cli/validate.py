@@ -65,7 +65,8 @@ def validate(context: click.Context, /, config: Path | None, log_level: str, res
     Exit codes: 0 passed, 1 failed, 2 go-live is blocked, 3 paused for review, 4 could not run.
     """
     from platform_assets.migration.reports import report
-    from platform_assets.services.migration.run_store import open_run_store
+    from platform_assets.services.migration.configs import find_config
+    from platform_assets.services.migration.validate import open_run_store
 
     logging.getLogger("platform_assets").setLevel(log_level)
     project = Project.open(context.obj)
@@ -90,7 +91,8 @@ def validate(context: click.Context, /, config: Path | None, log_level: str, res
         config = config or project.root / open_run_store(project).read(flags["resume"]).request.config
     if flags["report_dir"]:
         flags["report_dir"] = str(flags["report_dir"].absolute())
-    with open_launcher(project, path := _config(project, config, must_exist=not resume)) as launcher:
+    path = find_config(project, config, must_exist=not resume)
+    with open_launcher(project, path) as launcher:
         run = launcher.validate(path, {name: value for name, value in flags.items() if value})
     if flags["ci"]:
         click.echo(json.dumps(report.summary(run), separators=(",", ":")))
@@ -108,27 +110,14 @@ def _discovered(
     text, flags["not_discovered"] = discover(variables, flags["target_schema"], include, flags["exclude"], project.root)
     if not to_run:
         click.echo(text, nl=False)
-    if path := path or (project.data / "discovered" / "auto.yml" if to_run else None):
+    elif not path:
+        path = project.data / "discovered" / "auto.yml"
+    if path:
         if path.exists() and path.read_bytes() != text.encode():  # Someone may have corrected it by hand.
-            kept = next(each for n in count(1) if not (each := path.with_name(f"{path.name}.{n}.bak")).exists())
-            say(f"What was in {path.name} is now in {path.rename(kept)}.")
-        with replacing(path) as draft:
-            draft.write_bytes(text.encode())
+            backups = (path.with_name(f"{path.name}.{number}.bak") for number in count(1))
+            backup = next(each for each in backups if not each.exists())
+            say(f"What was in {path.name} is now in {path.rename(backup)}.")
+        with replacing(path) as temporary:
+            temporary.write_bytes(text.encode())
         say(f"The config is in {path}.")
     return path
-
-
-def _config(project: Project, given: Path | None, must_exist: bool) -> Path:
-    from platform_assets.defs.migration.specs import declared
-
-    if not given:
-        if len(found := [path for path in declared(project) if path.parent == project.migrations]) != 1:
-            raise ConfigError(
-                f"Name the config with -c. {project.migrations} has {', '.join(p.name for p in found) or 'none'}."
-            )
-        return found[0].resolve()
-    # With --project, a path may be meant from there.
-    path = next((each for each in (given, project.root / given) if each.is_file()), given)
-    if must_exist and not path.is_file():
-        raise ConfigError(f"There is no config {given}. Check the path.")
-    return path.resolve()

@@ -30,6 +30,10 @@ class Dropped(Unavailable):
     """A server could not be reached, or went away in the middle of some work."""
 
 
+class BadData(Exception):
+    """Only `Platform` raises it, where the command line exits 1 with no result to return: gold is held, for one."""
+
+
 class NewerFormat(CouldNotRun):
     def __init__(self, what: object, found: int, known: int) -> None:
         super().__init__(

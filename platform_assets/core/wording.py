@@ -45,6 +45,11 @@ def listed(items: Sequence[str], limit: int = 10) -> str:
     return ", ".join(items[:limit]) + more
 
 
+def distinct_names(columns: Sequence[str]) -> list[str]:
+    """A name that repeats gets its position: a, a_2."""
+    return [f"{name}_{index + 1}" if name in columns[:index] else name for index, name in enumerate(columns)]
+
+
 def describe_errors(error: ValidationError) -> str:
     """Describes invalid settings. Their values are left out, since one may be a secret."""
     found = []

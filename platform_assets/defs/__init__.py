@@ -1,4 +1,10 @@
-"""Joins the capabilities, and is the only package that imports Dagster.
+"""The services as Dagster assets, checks, jobs, sensors and schedules. No other package imports Dagster.
 
-`catalog` and `lake_views` do not import it, so that commands that only read start quickly.
+The names below are public. See docs/embedding.md.
 """
+
+from platform_assets.defs.component import PlatformComponent
+from platform_assets.defs.resources import KEYS as RESOURCE_KEYS
+from platform_assets.defs.resources import InboxResource, LakeResource, WarehouseResource, platform_of
+
+__all__ = ["RESOURCE_KEYS", "InboxResource", "LakeResource", "PlatformComponent", "WarehouseResource", "platform_of"]

@@ -1,68 +1,93 @@
-"""Builds the Definitions of a project folder."""
+"""Builds the Definitions of a project folder: to merge into another Dagster project, or to stand alone."""
+
+from collections.abc import Sequence
+from pathlib import Path
 
 import dagster as dg
-from dagster_duckdb import DuckDBResource
 
-from platform_assets.core.project import Project
+from platform_assets.core.project import Overrides, Project
+from platform_assets.defs import resources
 from platform_assets.defs.cluster.executor import execution_of
 from platform_assets.defs.ingest import sensor
 from platform_assets.defs.ingest.assets import ingest_assets, undo_job
 from platform_assets.defs.ingest.freshness import freshness_sensor
 from platform_assets.defs.ingest.outbox import outbox_sensor
 from platform_assets.defs.metrics.definitions import custom_definitions, metric_definitions
-from platform_assets.defs.migration.assets import definitions_of
-from platform_assets.defs.migration.specs import Migration, declared, migrations_of
-from platform_assets.defs.steps import Outcomes, ProjectResource, asset_job
+from platform_assets.defs.migration.assets import migration_definitions
+from platform_assets.defs.migration.specs import migrations_of
+from platform_assets.defs.resources import InboxResource, LakeResource, ProjectResource, WarehouseResource
+from platform_assets.defs.steps import asset_job
 from platform_assets.ingestion.inbox.freshness import is_expected
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.metrics.gmv.metric import gmv_spec
-from platform_assets.metrics.metric import MetricSpec
+from platform_assets.services import broker
+from platform_assets.services.migration.configs import declared_configs
 from platform_assets.services.sources import sources_of
 
-
-def _files(project: Project, sources: list[Source]) -> dg.Definitions:
-    ingest, expected = (
-        ingest_assets(sources, project.settings.gmv.monitors.quiet_hours),
-        list(filter(is_expected, sources)),
-    )
-    return dg.Definitions(
-        assets=[ingest],
-        jobs=[asset_job(sensor.JOB, [ingest], "Loads the files in the inbox."), undo_job(sources)],
-        sensors=[
-            sensor.inbox_sensor(sources),
-            outbox_sensor(sources),
-            *([freshness_sensor(expected)] if expected else []),
-        ],
-    )
+Definitions = dg.Definitions  # For annotations in modules that do not import Dagster.
 
 
-def build_definitions(project: Project, outcomes: Outcomes | None = None) -> dg.Definitions:
-    spread = project.variables.is_set("CELERY_BROKER_URL")
-    migrations = [definitions_of(each, spread) for each in migrations_of(project, declared(project))]
-    sources = sources_of(project)
-    metrics = [metric_definitions(gmv_spec(project.settings.gmv)), *custom_definitions(project, sources)]
-    return dg.Definitions.merge(_files(project, sources), *metrics, *migrations, _shared(project, outcomes))
-
-
-def ingest_definitions(project: Project, sources: list[Source], outcomes: Outcomes) -> dg.Definitions:
-    return dg.Definitions.merge(_files(project, sources), _shared(project, outcomes))
-
-
-def one_metric_definitions(
-    project: Project, sources: list[Source], spec: MetricSpec, outcomes: Outcomes
+def embedded_definitions(
+    folder: Path | None,
+    *,
+    ingest: bool,
+    metrics: bool,
+    gmv: bool,
+    migrations: bool,
+    warehouse: WarehouseResource | None,
+    lake: LakeResource | None,
+    inbox: InboxResource | None,
 ) -> dg.Definitions:
-    return dg.Definitions.merge(_files(project, sources), metric_definitions(spec), _shared(project, outcomes))
+    """They set no IO manager and no executor, so the host's apply."""
+    project = Project.open(folder, overrides=Overrides(gmv=gmv))
+    parts = _parts(project, ingest, metrics, migrations, on_workers=False)
+    return dg.Definitions.merge(*parts, _resources(project, warehouse, lake, inbox))
 
 
-def migration_definitions(project: Project, migration: Migration, outcomes: Outcomes) -> dg.Definitions:
-    """Just one config's. The file may lie anywhere, and a fault in a source does not stand in its way."""
-    return dg.Definitions.merge(definitions_of(migration), _shared(project, outcomes))
+def standalone_definitions(project: Project) -> dg.Definitions:
+    on_workers = project.variables.is_set(broker.VARIABLE)
+    return runnable(project, *_parts(project, ingest=True, metrics=True, migrations=True, on_workers=on_workers))
 
 
-def _shared(project: Project, outcomes: Outcomes | None) -> dg.Definitions:
-    resources = {
-        "project": ProjectResource(folder=str(project.root)),
-        "duckdb": DuckDBResource(database=":memory:"),
-        "outcomes": outcomes or Outcomes(),
-    }
-    return dg.Definitions.merge(dg.Definitions(resources=resources), execution_of(project))
+def runnable(project: Project, *parts: dg.Definitions) -> dg.Definitions:
+    """Adds the resources, the IO manager and the executor."""
+    return dg.Definitions.merge(*parts, _resources(project), execution_of(project))
+
+
+def _parts(project: Project, ingest: bool, metrics: bool, migrations: bool, on_workers: bool) -> list[dg.Definitions]:
+    parts, sources = [], sources_of(project)
+    if ingest:
+        parts.append(ingest_definitions(project, sources))
+    if project.settings.gmv.enabled:
+        parts.append(metric_definitions(gmv_spec(project.settings.gmv)))
+    if metrics:
+        parts += custom_definitions(project, sources)
+    if migrations:
+        parts += [migration_definitions(each, on_workers) for each in migrations_of(project, declared_configs(project))]
+    return parts
+
+
+def ingest_definitions(project: Project, sources: Sequence[Source]) -> dg.Definitions:
+    assets = ingest_assets(sources, project.settings.gmv.monitors.quiet_hours)
+    sensors = [sensor.inbox_sensor(sources), outbox_sensor(sources)]
+    expected = [source for source in sources if is_expected(source)]
+    if expected:
+        sensors.append(freshness_sensor(expected))
+    jobs = [asset_job(sensor.JOB, [assets], "Loads the files in the inbox."), undo_job(sources)]
+    return dg.Definitions(assets=[assets], jobs=jobs, sensors=sensors)
+
+
+def _resources(
+    project: Project,
+    warehouse: WarehouseResource | None = None,
+    lake: LakeResource | None = None,
+    inbox: InboxResource | None = None,
+) -> dg.Definitions:
+    return dg.Definitions(
+        resources={
+            resources.PROJECT: ProjectResource(folder=str(project.root), gmv=project.overrides.gmv),
+            resources.WAREHOUSE: warehouse or WarehouseResource(),
+            resources.LAKE: lake or LakeResource(),
+            resources.INBOX: inbox or InboxResource(),
+        }
+    )

@@ -12,27 +12,29 @@ import dagster as dg
 
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
-from platform_assets.defs import build
+from platform_assets.defs import build, results
 from platform_assets.defs.ingest import sensor, specs
 from platform_assets.defs.ingest.assets import STEP
 from platform_assets.defs.instance import open_instance
 from platform_assets.defs.metrics import gold
+from platform_assets.defs.metrics.definitions import metric_definitions
 from platform_assets.defs.metrics.names import Names, step_of
+from platform_assets.defs.migration.assets import migration_definitions
+from platform_assets.defs.migration.events import Validated
 from platform_assets.defs.migration.specs import migration_at
-from platform_assets.defs.steps import Outcomes
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.outcome import Outcome
 from platform_assets.ingestion.sources.source import Source
-from platform_assets.metrics.gold.publish import Held, Publication
 from platform_assets.metrics.gold.rebuild import Rebuilt
 from platform_assets.metrics.gold.restating import Approval
-from platform_assets.metrics.history.versions import read_history
 from platform_assets.metrics.metric import SilverBuild
-from platform_assets.metrics.monitors.observation import Observation
 from platform_assets.migration.run.record import Run
 from platform_assets.services.folders import Paths
-from platform_assets.services.metrics.opening import open_metric, spec_of
+from platform_assets.services.metrics.catalog import open_metric, spec_of
+from platform_assets.services.metrics.monitor import Monitored
+from platform_assets.services.metrics.publish import GoldBuild
 from platform_assets.services.metrics.serve import Served
+from platform_assets.services.migration.validate import open_run_store
 from platform_assets.services.sources import sources_of
 
 T = TypeVar("T")
@@ -48,39 +50,31 @@ class Launcher:
     project: Project
     instance: dg.DagsterInstance
     sources: list[Source]
-    outcomes: Outcomes = field(default_factory=Outcomes)
     _metrics: dict[str, dg.Definitions] = field(default_factory=dict)
-
-    @cached_property
-    def definitions(self) -> dg.Definitions:
-        return build.build_definitions(self.project, self.outcomes)
 
     @cached_property
     def _files(self) -> dg.Definitions:
         """Without GMV, whose monitors Dagster would add to any run that selects a feed."""
-        return build.ingest_definitions(self.project, self.sources, self.outcomes)
+        return build.runnable(self.project, build.ingest_definitions(self.project, self.sources))
 
     def _metric(self, name: str) -> dg.Definitions:
         if name not in self._metrics:
-            spec = spec_of(self.project, name)
-            self._metrics[name] = build.one_metric_definitions(self.project, self.sources, spec, self.outcomes)
+            self._metrics[name] = dg.Definitions.merge(self._files, metric_definitions(spec_of(self.project, name)))
         return self._metrics[name]
 
     def ingest(
         self, sources: Sequence[Source], files: Sequence[str] = (), force: bool = False, paths: Paths | None = None
     ) -> Outcome:
         config = {"files": list(files), "force": force, **(asdict(paths) if paths else {})}
-        return self._run(
-            self._files, sensor.JOB, (Outcome,), {STEP: {"config": config}}, selection=specs.keys_of(sources)
-        )
+        return self._run(self._files, sensor.JOB, Outcome, {STEP: config}, selection=specs.keys_of(sources))
 
     def undo(self, load_id: int) -> Load:
-        return self._run(self._files, "undo_load", (Load,), {"take_back": {"config": {"load_id": load_id}}})
+        return self._run(self._files, "undo_load", Load, {"take_back": {"load_id": load_id}})
 
     def build_silver(self, name: str = "gmv") -> SilverBuild:
-        return self._run(self._metric(name), Names(name).silver_job, (SilverBuild,))
+        return self._run(self._metric(name), Names(name).silver_job, SilverBuild)
 
-    def build_gold(self, through: date, approval: Approval | None = None, name: str = "gmv") -> Publication | Held:
+    def build_gold(self, through: date, approval: Approval | None = None, name: str = "gmv") -> GoldBuild:
         names = Names(name)
         with open_metric(self.project, name) as metric:
             # With nothing due the run still takes place: it reports a hold, or proves the published days again.
@@ -88,56 +82,56 @@ class Launcher:
         config = {}
         if approval:
             config = {"approve": approval.change_id, "approved_by": approval.by, "approval_reason": approval.reason}
-        kinds: tuple[type[Publication | Held], ...] = (Publication, Held)
-        ops = {step_of(names.gold): {"config": config}}
-        return self._run(self._metric(name), names.gold_job, kinds, ops, tags=gold.range_tags(days))
+        configs = {step_of(names.gold): config}
+        return self._run(self._metric(name), names.gold_job, GoldBuild, configs, tags=gold.range_tags(days))
 
     def serve(self, repair: bool = False, name: str = "gmv") -> Served:
-        ops = {step_of(Names(name).serving): {"config": {"repair": repair}}}
-        return self._run(self._metric(name), Names(name).serving_job, (Served,), ops)
+        names = Names(name)
+        return self._run(self._metric(name), names.serving_job, Served, {step_of(names.serving): {"repair": repair}})
 
-    def monitor(self, name: str = "gmv") -> list[Observation]:
-        return self._run(self._metric(name), Names(name).monitor_job, (list,))
+    def monitor(self, name: str = "gmv") -> Monitored:
+        return self._run(self._metric(name), Names(name).monitor_job, Monitored)
 
     def rebuild(self, name: str = "gmv") -> Rebuilt:
-        return self._run(self._metric(name), Names(name).rebuild_job, (Rebuilt,))
+        return self._run(self._metric(name), Names(name).rebuild_job, Rebuilt)
 
     def validate(self, config: Path, flags: Mapping[str, Any]) -> Run:
+        """The file may lie anywhere, and an error in a source does not stand in its way."""
         migration = migration_at(self.project, config)
-        definitions = build.migration_definitions(self.project, migration, self.outcomes)
-        return self._run(definitions, migration.job, (Run,), {migration.step: {"config": dict(flags)}})
-
-    def last_published_day(self, name: str = "gmv") -> date | None:
-        with open_metric(self.project, name) as metric:
-            days = read_history(metric.lake).published
-            return max(*days, metric.spec.calendar.start_date) if days else None
+        definitions = build.runnable(self.project, migration_definitions(migration))
+        validated = self._run(definitions, migration.job, Validated, {migration.step: dict(flags)})
+        return open_run_store(self.project).read(validated.run_id)
 
     def _run(
         self,
         definitions: dg.Definitions,
         job: str,
-        kinds: tuple[type[T], ...],
-        ops: Mapping[str, Any] | None = None,
+        kind: type[T],
+        configs: Mapping[str, Any] | None = None,
         tags: Mapping[str, str] | None = None,
         selection: Sequence[dg.AssetKey] | None = None,
     ) -> T:
-        self.outcomes.found.clear()
-        result = definitions.resolve_job_def(job).execute_in_process(
-            run_config={"ops": ops or {}, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+        """`configs` has each step's config, and `kind` is the type of the result that one of them reports."""
+        ops = {step: {"config": config} for step, config in (configs or {}).items()}
+        run = definitions.resolve_job_def(job).execute_in_process(
+            run_config={"ops": ops, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
             instance=self.instance,
             tags={**_LOCATION, **(tags or {})},
             asset_selection=selection,
             raise_on_error=False,
         )
-        errors = [event.step_failure_data.error for event in result.get_step_failure_events()]
-        for found in self.outcomes.found:
-            # An ingest that has committed its files reports them, even if telling Dagster then failed.
-            if isinstance(found, kinds):
-                return found
-            if isinstance(found, Exception):
-                raise found
-        cause = next(((error.cause or error).message.strip() for error in errors if error), "it was stopped")
-        raise CouldNotRun(f"Run {result.run_id} of {job} failed: {cause}\nThe Dagster UI has its log.")
+        # An ingest that has committed its files reports them, even if the step then failed.
+        result = results.read(self.instance, run.run_id, kind)
+        if result is not None:
+            return result
+        cause = "it was stopped"
+        for event in run.get_step_failure_events()[:1]:
+            failure = event.step_failure_data
+            if failure.user_failure_data:
+                raise CouldNotRun(failure.user_failure_data.description)
+            if failure.error:
+                cause = (failure.error.cause or failure.error).message.strip()
+        raise CouldNotRun(f"Run {run.run_id} of {job} failed: {cause}\nThe Dagster UI has its log.")
 
 
 @contextmanager

@@ -1,10 +1,9 @@
-"""What the assets share: their resources, how a step fails, and how rows are shown in the UI."""
+"""What every step does: it opens the project, is traced, reports its result, and fails in plain words."""
 
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import dagster as dg
@@ -13,75 +12,57 @@ from platform_assets import telemetry
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.core.redaction import without_secrets
-from platform_assets.ingestion.load.outcome import Outcome
+from platform_assets.defs import results
+from platform_assets.defs.resources import open_project
 from platform_assets.services import alerts
 
 SHOWN_CHARACTERS = 2000
 
-
-@dataclass
-class Outcomes:
-    """Carries what a run did back to the command that started it."""
-
-    found: list[object] = field(default_factory=list)
+StepContext = dg.AssetExecutionContext | dg.AssetCheckExecutionContext | dg.OpExecutionContext
 
 
-class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
-    """The project folder. Settings are read at each use, so a sensor and the runs it starts agree on them."""
+@dataclass(frozen=True)
+class Step:
+    context: StepContext
+    project: Project
+    span: telemetry.Span
 
-    folder: str
+    def report(self, result: object) -> None:
+        results.record(self.context.instance, self.context.run, result)
 
-    def open(self) -> Project:
-        return Project.open(Path(self.folder))
+
+@contextmanager
+def open_step(context: StepContext) -> Iterator[Step]:
+    """An error of the platform reaches the webhook, and fails the step with a message that holds no secret."""
+    run = context.run
+    try:
+        project = open_project(context.resources)
+        with telemetry.run(project, run.job_name, run.run_id) as span:
+            yield Step(context, project, span)
+    except Exception as error:
+        is_ours = isinstance(error, CouldNotRun | OSError)
+        # Only our own messages are known to hold no secret and no row.
+        cause = str(error) if is_ours else f"Unexpected {type(error).__name__}. The run's log in Dagster has the rest."
+        with suppress(CouldNotRun):
+            alerts.notify_error(open_project(context.resources), f"{run.job_name} could not run", cause, run.run_id)
+        if is_ours:
+            raise dg.Failure(cause) from None
+        trace = traceback.format_exc()
+        if without_secrets(trace) == trace:
+            raise
+        message = without_secrets(f"{type(error).__name__}: {error}")
+        raise dg.Failure(message, {"traceback": without_secrets(trace)}) from None
+
+
+def failure(message: object) -> dg.Failure:
+    """For bad data, which no retry can help."""
+    return dg.Failure(str(message), allow_retries=False)
 
 
 def asset_job(name: str, assets: Sequence[dg.AssetsDefinition], description: str) -> Any:
     """Without the monitors, which are checks of these assets too, and have a job of their own."""
     selection = dg.AssetSelection.assets(*assets).without_checks() | dg.AssetSelection.checks(*assets)
     return dg.define_asset_job(name, selection, description=description)
-
-
-def failure(message: object) -> dg.Failure:
-    return dg.Failure(str(message), allow_retries=False)
-
-
-@contextmanager
-def plain_failures(
-    outcomes: Outcomes, context: dg.AssetExecutionContext | dg.OpExecutionContext, project: ProjectResource
-) -> Iterator[None]:
-    """A fault of the platform reaches the webhook, and the command that started the run. The step is traced."""
-    try:
-        with telemetry.run(project.open(), context.run.job_name, context.run.run_id) as span:
-            earlier = len(outcomes.found)
-            yield
-            for found in outcomes.found[earlier:]:
-                _describe(span, found)
-    except Exception as error:
-        expected = isinstance(error, CouldNotRun | OSError)
-        # Only our own messages are known to hold no secret and no row.
-        cause = str(error) if expected else f"Unexpected {type(error).__name__}. The run's log in Dagster has the rest."
-        with suppress(CouldNotRun):
-            alerts.notify_error(project.open(), f"{context.run.job_name} could not run", cause, context.run.run_id)
-        if not expected:
-            if (hidden := without_secrets(told := traceback.format_exc())) == told:
-                raise
-            raise dg.Failure(without_secrets(f"{type(error).__name__}: {error}"), {"traceback": hidden}) from None
-        outcomes.found.append(error)
-        raise dg.Failure(cause) from None
-
-
-def _describe(span: telemetry.Span, found: object) -> None:
-    if not isinstance(found, Outcome):
-        span.describe(found)
-        return
-    rejected = sum(load.status == "rejected" for load in found.loads)
-    span.set(
-        status="failed" if found.errors else "rejected" if rejected else "done",
-        files=len(found.loads),
-        files_rejected=rejected,
-        rows_read=sum(load.rows_read for load in found.loads),
-        rows_invalid=sum(load.rows_invalid for load in found.loads),
-    )
 
 
 def table(rows: Sequence[Mapping[str, object]]) -> dg.MetadataValue:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -34,7 +35,8 @@ class Paths:
 
 
 def absolute(location: str, start: Path) -> str:
-    if not (scheme := _SCHEME.match(location)):
+    scheme = _SCHEME.match(location)
+    if not scheme:
         return str(start / Path(location).expanduser())
     rest = location[scheme.end() :]
     # A location is printed and stored.
@@ -55,7 +57,7 @@ def folders_of(project: Project, paths: Paths | None = None) -> "Folders":
 
     archive = chosen("archive_path")
     folders = Folders(
-        open=cache(partial(_open, project)),
+        open=cache(partial(_open, project, project.overrides.inbox_s3_client)),
         data=project.data,
         inbox=chosen("directory_path") or str(project.inbox),
         destinations={
@@ -75,21 +77,23 @@ def lake_files(project: Project) -> LakeFiles:
     # Unless it is set, no secret is fetched for it.
     location = absolute(project.variables["LAKE_PATH"], project.root) if project.variables.is_set("LAKE_PATH") else ""
     # One command without the variable would otherwise start a second history, in the lake that was left behind.
-    if (noted := project.data / "lake.txt").exists() and (last := noted.read_text(encoding="utf-8")) != location:
+    noted = project.data / "lake.txt"
+    last = noted.read_text(encoding="utf-8") if noted.exists() else location
+    if last != location:
         raise ConfigError(
             f"This project's lake is {last}. Set LAKE_PATH to that or, if you have moved it, delete {noted}."
         )
     if not location:
         return LakeFiles(project.data)
-    store = _open(project, location)
+    store = _open(project, project.overrides.lake_s3_client, location)
 
     @cache
     def permit() -> None:
         """Only a write notes the lake, so that a reader with a mistyped path leaves no trace."""
         _agree_on_locks(project, store)
         if not noted.exists():
-            with local_lock(project.work, "lake location"), replacing(noted) as draft:
-                draft.write_text(location, encoding="utf-8")
+            with local_lock(project.work, "lake location"), replacing(noted) as temporary:
+                temporary.write_text(location, encoding="utf-8")
 
     if not isinstance(store, BucketFolder):
         return LakeFiles(Path(location), permit=permit)
@@ -107,12 +111,14 @@ def _agree_on_locks(project: Project, lake: Folder) -> None:
         )
     if is_shared and not is_marked:
         with local_lock(project.work, "lake location") as scratch:
-            (mark := scratch / _SHARED_MARK).write_text("Writers take turns through STATE_DATABASE_URL.\n", "utf-8")
+            mark = scratch / _SHARED_MARK
+            mark.write_text("Writers take turns through STATE_DATABASE_URL.\n", "utf-8")
             lake.put(mark, _SHARED_MARK)
 
 
-def _open(project: Project, location: str) -> Folder:
-    if not (scheme := _SCHEME.match(location)):
+def _open(project: Project, given_s3_client: Callable[[], Any] | None, location: str) -> Folder:
+    scheme = _SCHEME.match(location)
+    if not scheme:
         return DiskFolder(Path(location), optional=Path(location) == project.inbox)
     if scheme[1] not in _STORES:
         raise ConfigError(
@@ -120,6 +126,8 @@ def _open(project: Project, location: str) -> Folder:
         )
     open_store, extra = _STORES[scheme[1]]
     try:
+        if scheme[1] == "s3" and given_s3_client:
+            return _s3(project, location, given_s3_client())
         return open_store(project, location)
     except ImportError:
         raise MissingExtra(location, extra) from None
@@ -138,10 +146,10 @@ def s3_client(project: Project) -> Any:
         raise ConfigError(f"S3 cannot be opened ({type(error).__name__}). Check the AWS_ variables.") from None
 
 
-def _s3(project: Project, location: str) -> Folder:
+def _s3(project: Project, location: str, client: Any = None) -> Folder:
     from platform_assets.storage.stores.s3 import S3Folder
 
-    return S3Folder(location, s3_client(project))
+    return S3Folder(location, client or s3_client(project))
 
 
 def _azure(project: Project, location: str) -> Folder:
@@ -155,9 +163,17 @@ def _gcs(project: Project, location: str) -> Folder:
 
     from platform_assets.storage.stores.gcs import GCSFolder
 
-    if emulator := project.deployment.storage_emulator_host:
+    emulator = project.deployment.storage_emulator_host
+    if emulator:
         return GCSFolder(location, AnonymousCredentials(), emulator)  # type: ignore[no-untyped-call]
     return GCSFolder(location, identity.for_google(project.deployment.google_application_credentials), None)
 
 
-_STORES = {"s3": (_s3, "aws"), "gs": (_gcs, "gcp"), **dict.fromkeys(("https", "http", "azure"), (_azure, "azure"))}
+# By scheme: what opens it, and the extra that has its library.
+_STORES: dict[str, tuple[Callable[[Project, str], Folder], str]] = {
+    "s3": (_s3, "aws"),
+    "gs": (_gcs, "gcp"),
+    "https": (_azure, "azure"),
+    "http": (_azure, "azure"),
+    "azure": (_azure, "azure"),
+}

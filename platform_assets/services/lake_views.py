@@ -14,8 +14,8 @@ from platform_assets.metrics.history.versions import read_history
 from platform_assets.metrics.lake import BRONZE_OPTIONS, Lake
 from platform_assets.metrics.metric import Metric
 from platform_assets.metrics.naming import GMV
-from platform_assets.services.metrics.catalog import custom_names
-from platform_assets.services.metrics.opening import open_metric
+from platform_assets.services.metrics.catalog import custom_names, open_metric
+from platform_assets.services.metrics.read import open_lake
 from platform_assets.warehouse.connect import open_warehouse
 
 log = logging.getLogger(__name__)
@@ -24,22 +24,27 @@ log = logging.getLogger(__name__)
 @contextmanager
 def open_lake_views(project: Project) -> Iterator[Lake]:
     """Each metric has `silver.<name>`, `gold.<name>` and `history.<name>`. GMV's tables also go by their bare names."""
-    with open_metric(project, GMV.metric) as gmv:
-        lake = gmv.lake
+    with open_lake(project, GMV.metric) as lake:
         lake.sql.execute("create schema bronze; create schema silver; create schema gold; create schema history")
         _bronze(lake)
-        _metric(lake, gmv, GMV.silver_table, GMV.gold_table)
+        if project.settings.gmv.enabled:
+            _gmv(lake)
         for name in custom_names(project):
             try:
                 with open_metric(project, name) as metric:
                     _metric(lake, metric, name, name)
             except ConfigError as error:
                 log.warning("The metric %s has no views. %s", name, error)
-        lake.view(GMV.silver_table, f"from silver.{GMV.silver_table}")
-        lake.view(GMV.gold_table, f"from gold.{GMV.gold_table}")
-        lake.view(GMV.history_table, f"from history.{GMV.gold_table}")
         lake.sql.execute("set search_path = 'bronze,main'")
         yield lake
+
+
+def _gmv(lake: Lake) -> None:
+    with open_metric(lake.project, GMV.metric) as gmv:
+        _metric(lake, gmv, GMV.silver_table, GMV.gold_table)
+    lake.view(GMV.silver_table, f"from silver.{GMV.silver_table}")
+    lake.view(GMV.gold_table, f"from gold.{GMV.gold_table}")
+    lake.view(GMV.history_table, f"from history.{GMV.gold_table}")
 
 
 def _bronze(lake: Lake) -> None:

@@ -7,7 +7,7 @@ from fastapi import Depends, Request
 
 from platform_assets.core.project import Project
 from platform_assets.core.wording import listed
-from platform_assets.services.migration.run_store import open_run_store
+from platform_assets.services.migration.validate import open_run_store
 from platform_assets.web.access import Access
 from platform_assets.web.launches import Launches
 from platform_assets.web.refusals import Refusal

@@ -15,7 +15,7 @@ from dagster._grpc.types import ExecuteStepArgs
 from dagster._serdes import pack_value
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
-from platform_assets.defs.build import build_definitions
+from platform_assets.defs.build import standalone_definitions
 from platform_assets.defs.cluster.deliveries import MOST_DELIVERIES, Step
 from platform_assets.defs.cluster.executor import execution_of
 from platform_assets.services import broker
@@ -38,7 +38,7 @@ def test_half_a_setup_is_refused_with_what_to_set(whole):
     with pytest.raises(
         ConfigError, match=r"Set STATE_DATABASE_URL to a PostgreSQL .*; LAKE_PATH, ARCHIVE_PATH to a URL"
     ):
-        build_definitions(whole.project)
+        standalone_definitions(whole.project)
 
 
 def test_a_run_that_no_worker_could_find_is_refused(whole, tmp_path):

@@ -13,7 +13,7 @@ from platform_assets.core.errors import ConfigError, CouldNotRun, MissingExtra, 
 from platform_assets.core.project import Project
 from platform_assets.core.redaction import without_secrets
 from platform_assets.core.secrets import variables
-from platform_assets.defs.build import build_definitions
+from platform_assets.defs.build import standalone_definitions
 from platform_assets_tests.home import HEADER
 from platform_assets_tests.local_http import serving
 from platform_assets_tests.servers import free_port
@@ -121,7 +121,7 @@ def test_a_secret_is_fetched_when_needed_and_again_once_it_is_old(home, gcp, mon
     gcp.put("mail", "first")
     use(home, gcp, {"DIRECTORY_PATH": "mail", "TARGET_DB_PASSWORD": "never-read"})
     running = home.project
-    build_definitions(running)
+    standalone_definitions(running)
     assert ("DIRECTORY_PATH" in running.variables, gcp.asked) == (True, [])
     assert running.deployment.directory_path == "first"
     gcp.put("mail", "rotated")

@@ -20,7 +20,7 @@ from platform_assets.metrics.gmv import manifest
 from platform_assets.migration.run.record import Request
 from platform_assets.migration.run.validation import Validation, why_not_live
 from platform_assets.services.metrics.serve import serve
-from platform_assets.services.migration.run_store import open_run_store
+from platform_assets.services.migration.validate import open_run_store
 from platform_assets_tests.crash.watching import steady
 from platform_assets_tests.home import HEADER, Home, extra, item, purchase
 from platform_assets_tests.metrics.custom import shop

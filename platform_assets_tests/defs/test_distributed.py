@@ -6,16 +6,15 @@ from datetime import timedelta
 import dagster as dg
 import pytest
 
-from platform_assets.defs.build import migration_definitions
+from platform_assets.defs.build import runnable
 from platform_assets.defs.migration import distributed as spread
-from platform_assets.defs.migration.assets import definitions_of
+from platform_assets.defs.migration.assets import migration_definitions
 from platform_assets.defs.migration.specs import migration_at
-from platform_assets.defs.steps import Outcomes
 from platform_assets.migration.diff import differences
 from platform_assets.migration.run import distributed
 from platform_assets.migration.run.distributed import DistributedValidation
 from platform_assets.services.migration import slack
-from platform_assets.services.migration.run_store import open_run_store
+from platform_assets.services.migration.validate import open_run_store
 from platform_assets_tests.home import Home
 from platform_assets_tests.moves import Move
 
@@ -33,9 +32,8 @@ def move(tmp_path, running):
 
 
 def launch(home, in_steps=True, selection=None, **config):
-    migration = migration_at(project := home.project, home.root / "migrations/move.yml")
-    resources = migration_definitions(project, migration, Outcomes()).resources
-    definitions = dg.Definitions.merge(definitions_of(migration, in_steps), dg.Definitions(resources=resources))
+    migration = migration_at(home.project, home.root / "migrations/move.yml")
+    definitions = runnable(home.project, migration_definitions(migration, in_steps))
     return definitions.resolve_job_def("validate_move").execute_in_process(
         {"ops": {"check_move": {"config": config}}} if config else {}, asset_selection=selection, raise_on_error=False
     )
@@ -86,7 +84,7 @@ def test_steps_that_start_again_double_nothing(move, monkeypatch, config):
 
     for name in ("dispatch", "check", "gather", "clear"):
         monkeypatch.setattr(DistributedValidation, name, dying_once(getattr(DistributedValidation, name), iter([True])))
-    monkeypatch.setattr(slack, "tell", lambda project, run, told=(told := []): told.append(run.run_id))
+    monkeypatch.setattr(slack, "notify", lambda project, run, told=(told := []): told.append(run.run_id))
     move.target.run(CHANGED_CELL)
     result = launch(move.home, force=True, **config)
 

@@ -8,7 +8,7 @@ import dagster as dg
 import pytest
 import yaml
 
-from platform_assets.defs.build import build_definitions
+from platform_assets.defs.build import standalone_definitions
 from platform_assets.defs.launch import open_launcher
 from platform_assets_tests.local_http import serving
 from platform_assets_tests.moves import Move
@@ -25,7 +25,7 @@ def move(home, running):
 
 
 def launch(launcher, selection=None, **config):
-    job = launcher.definitions.resolve_job_def("validate_move")
+    job = standalone_definitions(launcher.project).resolve_job_def("validate_move")
     run_config = {"ops": {"check_move": {"config": config}}} if config else {}
     result = job.execute_in_process(run_config, launcher.instance, asset_selection=selection, raise_on_error=False)
     went_live = GO_LIVE in {event.asset_key for event in result.get_asset_materialization_events()}
@@ -62,7 +62,7 @@ def test_definitions_need_no_database_and_outlive_a_broken_config(home):
     tables = "[{name: go_live}, {name: a b}, {name: a_b}, {name: ação, business_rules: [{name: 'x > 0!', expression: x > 0}]}]"
     home.write("migrations/big-move.yml", f"source: {endpoint}\ntarget: {endpoint}\ntables: {tables}")
     home.write("migrations/broken.yaml", "tables: [")
-    definitions = build_definitions(home.project)
+    definitions = standalone_definitions(home.project)
     dg.Definitions.validate_loadable(definitions)
     keys = [key.path for key in definitions.resolve_all_asset_keys() if key.path[:2] == ["migration", "big-move"]]
     assert (len(keys), ["migration", "big-move", "go_live"] in keys) == (5, True)

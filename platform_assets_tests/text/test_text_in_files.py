@@ -9,7 +9,7 @@ import pytest
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import printable
-from platform_assets.defs.build import build_definitions
+from platform_assets.defs.build import standalone_definitions
 from platform_assets.ingestion.dlq.exports import write_export
 from platform_assets.services.sources import sources_of
 from platform_assets_tests.listeners import listening
@@ -118,5 +118,5 @@ def test_the_webhook_is_asked_to_read_no_markup_and_preview_no_link(home, comman
 
 def test_a_pattern_and_a_grain_are_no_markup_in_an_assets_description(home):
     declare(home, pattern=f"t`\n\n{MARKUP.replace('/', '')}*")
-    described = [text for text in markdown_of_definitions(build_definitions(home.project)) if "<img" in text]
+    described = [text for text in markdown_of_definitions(standalone_definitions(home.project)) if "<img" in text]
     assert [markup_in(text) for text in described] == [set(), set()]

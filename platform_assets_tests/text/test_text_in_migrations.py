@@ -10,7 +10,7 @@ import sqlalchemy as sa
 import yaml
 
 from platform_assets.core.queries import identifier, literal
-from platform_assets.defs.build import build_definitions
+from platform_assets.defs.build import standalone_definitions
 from platform_assets.migration.reports import report_files
 from platform_assets_tests.local_http import serving
 from platform_assets_tests.moves import Move
@@ -136,7 +136,7 @@ def test_slack_dagster_the_pdf_and_the_dashboard_show_them_as_text(home, running
     assert [post for post in posts if "<" in post or "\n# c" in post] == []
     assert MARKUP in html.unescape(posts[1]).partition("\n")[0]
 
-    markdown = [*markdown_of_runs(home.project), *markdown_of_definitions(build_definitions(home.project))]
+    markdown = [*markdown_of_runs(home.project), *markdown_of_definitions(standalone_definitions(home.project))]
     assert [markup_in(text) for text in markdown if "<img" in text] == [set(), set()]
 
     pdf = home.data / f"reports/{run_id}.pdf"

@@ -1,15 +1,19 @@
 """The public surface. A line of surface.txt may be added, and never changed or removed."""
 
 import inspect
+from dataclasses import fields
 from pathlib import Path
 
 import click
 
 import platform_assets
+from platform_assets import defs
+from platform_assets.api.metric import PlatformMetric
+from platform_assets.api.results import LoadResult, ValidationResult
 from platform_assets.cli import cli
 from platform_assets.core.config.deployment import NAMES
 from platform_assets.core.config.settings import Settings
-from platform_assets.defs.build import build_definitions
+from platform_assets.defs.build import standalone_definitions
 from platform_assets.metrics.custom.definition import MetricSettings
 from platform_assets.migration import plugins
 from platform_assets.migration.config.migration_config import Config
@@ -17,20 +21,35 @@ from platform_assets.web import api, pages
 from platform_assets_tests.moves import Move
 
 PINNED = Path(__file__).with_name("surface.txt")
-METHODS = {"Comparison": ("value", "ask", "samples", "column"), "Connector": plugins.Connector.__abstractmethods__}
+METHODS = {
+    "Comparison": ("value", "ask", "samples", "column"),
+    "Connector": plugins.Connector.__abstractmethods__,
+    "Platform": ("__init__", "ingest", "sql", "metric", "validate"),
+    "PlatformMetric": ("build", "show", "history", "explain"),
+    "ValidationResult": ("differences",),
+}
+
+
+def methods(found, path):
+    for method in METHODS.get(found.__name__, ()):
+        yield f"{path}.{method}({', '.join(inspect.signature(getattr(found, method)).parameters)})"
 
 
 def exports():
-    for module in (platform_assets, plugins):
+    for module in (platform_assets, plugins, defs):
         for name in module.__all__:
-            yield (export := f"export {module.__name__}.{name}")
-            found = getattr(module, name)
+            export, found = f"export {module.__name__}.{name}", getattr(module, name)
+            yield export
             if name in METHODS:
-                for method in METHODS[name]:
-                    yield f"{export}.{method}({', '.join(inspect.signature(getattr(found, method)).parameters)})"
+                yield from methods(found, export)
+            elif inspect.isclass(found) and issubclass(found, Exception):
+                continue
             elif inspect.isfunction(found) or (inspect.isclass(found) and name != "TableModel"):
                 names = getattr(found, "model_fields", None) or inspect.signature(found).parameters
                 yield from (f"{export} {argument}" for argument in names)
+    for found in (PlatformMetric, LoadResult, ValidationResult):
+        yield from methods(found, f"result {found.__name__}")
+        yield from (f"result {found.__name__}.{each.name}" for each in fields(found) if not each.name.startswith("_"))
 
 
 def commands(command, path="command"):
@@ -59,16 +78,17 @@ def in_dagster(home):
     metric = "{query: 'select day::timestamp as t, amount from t', key: t, date: t, measures: [amount], serve: true"
     home.write("metrics/m.yml", metric + ", timezone: Asia/Tokyo}")
     Move(home, None)
-    repository = build_definitions(home.project).get_repository_def()
+    repository = standalone_definitions(home.project).get_repository_def()
     yield from (f"asset {key.to_user_string()}" for key in repository.asset_graph.get_all_asset_keys())
     yield from (f"check {key.to_user_string()}" for key in repository.asset_graph.asset_check_keys)
+    yield from (f"resource {key}" for key in defs.RESOURCE_KEYS)
     yield from (f"sensor {each.name}" for each in repository.sensor_defs)
     yield from (f"schedule {each.name}" for each in repository.schedule_defs)
     for job in (job for job in repository.get_all_jobs() if not job.name.startswith("__")):
         yield f"job {job.name}"
         for node in job.graph.node_defs:
-            fields = getattr(node.config_schema.config_type, "fields", {})
-            yield from (f"job {job.name} config {node.name}.{name}" for name in fields)
+            config = getattr(node.config_schema.config_type, "fields", {})
+            yield from (f"job {job.name} config {node.name}.{name}" for name in config)
 
 
 def surface(home):

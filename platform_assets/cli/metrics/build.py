@@ -19,7 +19,7 @@ through_option = click.option(
 
 def _build(project: Project, name: str, through: datetime | None) -> publishing.Update:
     from platform_assets.defs.launch import open_launcher
-    from platform_assets.services.metrics.opening import spec_of
+    from platform_assets.services.metrics.catalog import spec_of
 
     calendar = spec_of(project, name).calendar
     last = through.date() if through else calendar.yesterday()
@@ -32,11 +32,11 @@ def _in_use(project: Project) -> list[str]:
     """A project with metrics of its own may never get a feed, and GMV would then always be held."""
     from platform_assets.metrics.gmv.feeds import FEEDS
     from platform_assets.metrics.loads import LoadLog
-    from platform_assets.services.metrics.catalog import custom_names
+    from platform_assets.services.metrics.catalog import custom_names, metric_names
     from platform_assets.services.metrics.sources import read_load_log
 
     names = custom_names(project)
-    return names if names and read_load_log(project, FEEDS) == LoadLog() else ["gmv", *names]
+    return names if names and read_load_log(project, FEEDS) == LoadLog() else metric_names(project)
 
 
 @click.command()
@@ -47,7 +47,10 @@ def _in_use(project: Project) -> list[str]:
 def build(context: click.Context, name: str | None, through: datetime | None, form: str) -> None:
     """Bring silver and gold up to date, for one metric or all, and show the days that were restated."""
     project, updates, failed = Project.open(context.obj), [], False
-    for each in [name] if name else _in_use(project):
+    names = [name] if name else _in_use(project)
+    if not names:
+        raise ConfigError("This project has no metric. Define one in metrics/<name>.yml.")
+    for each in names:
         try:
             updates.append(_build(project, each, through))
         except CouldNotRun as error:
@@ -81,9 +84,10 @@ def approve(context: click.Context, name: str, change_id: str, by: str, reason: 
     """Publish the change that `review` showed. If it has changed since, nothing is published."""
     from platform_assets.defs.launch import open_launcher
     from platform_assets.metrics.gold.restating import Approval
+    from platform_assets.services.metrics.publish import last_published_day
 
     with open_launcher(Project.open(context.obj)) as launcher:
-        last = launcher.last_published_day(name)
+        last = last_published_day(launcher.project, name)
         if not last:
             raise ConfigError("No day is published, so none awaits review.")
         update = publishing.bring_up_to_date(launcher, name, last, Approval(change_id, by, reason))
@@ -117,7 +121,7 @@ def monitor(context: click.Context, name: str, form: str) -> None:
     from platform_assets.defs.launch import open_launcher
 
     with open_launcher(Project.open(context.obj)) as launcher:
-        seen = launcher.monitor(name)
+        seen = launcher.monitor(name).observations
     rows = ((each.monitor, each.source or "gold", "ok" if each.passed else "FIRING", each.message) for each in seen)
     show(("monitor", "of", "state", "seen"), rows, form)
     context.exit(0 if all(each.passed for each in seen) else BAD_DATA)
@@ -130,7 +134,7 @@ def monitor(context: click.Context, name: str, form: str) -> None:
 def serve(context: click.Context, name: str, repair: bool) -> None:
     """Publish gold and its history to the warehouse, and prove them against the lake."""
     from platform_assets.defs.launch import open_launcher
-    from platform_assets.services.metrics.opening import spec_of
+    from platform_assets.services.metrics.catalog import spec_of
 
     project = Project.open(context.obj)
     spec = spec_of(project, name)

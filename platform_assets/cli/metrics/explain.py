@@ -10,18 +10,16 @@ from typing import TYPE_CHECKING
 import click
 
 from platform_assets.cli.metrics.options import DAY, name_argument, timestamp
+from platform_assets.cli.metrics.show import show_report
 from platform_assets.cli.output import format_option, say, show
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
 from platform_assets.core.wording import counted
 
 if TYPE_CHECKING:
-    from platform_assets.metrics.figures import Totals
     from platform_assets.metrics.history.explain import Explanation, Restatement
-    from platform_assets.metrics.history.lines import Line
     from platform_assets.metrics.metric import MetricSpec
-
-Labelled = Sequence[tuple[Sequence[object], Sequence["Line"]]]  # Lines, with the cells that go before each.
+    from platform_assets.services.metrics.explain import Labelled
 
 
 @click.command()
@@ -33,7 +31,7 @@ Labelled = Sequence[tuple[Sequence[object], Sequence["Line"]]]  # Lines, with th
 def explain(folder: Path | None, name: str, period: str, since: datetime | None, form: str) -> None:
     """Print the entries behind a day's figures, and those that moved them. For a month, like 2026-01, what moved it."""
     from platform_assets.metrics.history import explain as explaining
-    from platform_assets.services.metrics.opening import open_metric
+    from platform_assets.services.metrics.catalog import open_metric
 
     is_month = period.count("-") == 1
     first = DAY(f"{period}-01" if is_month else period).date()
@@ -47,33 +45,23 @@ def explain(folder: Path | None, name: str, period: str, since: datetime | None,
             _show_day(metric.spec, first, explaining.explain(metric, first), form)
 
 
-def _show_lines(spec: "MetricSpec", labels: Sequence[str], parts: Labelled, form: str = "table", skip: int = 0) -> None:
-    from platform_assets.metrics.history.replay import line_columns
+def _show_lines(
+    spec: "MetricSpec", labels: Sequence[str], parts: "Labelled", form: str = "table", skip: int = 0
+) -> None:
+    from platform_assets.services.metrics.explain import table_of
 
-    columns = line_columns(spec, (line for _, lines in parts for line in lines))
-    rows = ([*cells, *columns.cells(line)][skip:] for cells, lines in parts for line in lines)
-    show([*labels, *columns.names][skip:], rows, form)
-
-
-def _sum(spec: "MetricSpec", lines: Sequence["Line"]) -> "Totals":
-    from platform_assets.metrics.figures import add_up
-
-    return add_up([spec.layout.empty.totals, *(line.amounts for line in lines)])
+    table = table_of(spec, labels, parts)
+    show(table.columns[skip:], (row[skip:] for row in table.rows), form)
 
 
 def _show_day(spec: "MetricSpec", day: date, found: "Explanation", form: str) -> None:
     from platform_assets.metrics.figures import difference, format_totals
+    from platform_assets.services.metrics.explain import describe_unpublished, table_of_day
 
-    last, pending = found.versions[-1], format_totals(_sum(spec, found.unpublished), signed=True)
-    pending = f"Changes that have come since would move it by {pending}, and are not published."
-    if found.unpublished_error:
-        say(f"Warning: it is not known what would move now. {found.unpublished_error}")
     if form != "table":
-        parts = [(last.version, found.entries), *found.movements.items()]
-        _show_lines(spec, ("version", "date"), [((version, day), lines) for version, lines in parts], form)
-        if found.unpublished:
-            say(pending)
+        show_report(table_of_day(spec, day, found), form)
         return
+    last = found.versions[-1]
     entries = counted(len(found.entries), spec.naming.entry_noun)
     click.echo(f"{day} is {format_totals(last.figures.totals)} in version {last.version}, from {entries}.\n")
     _show_lines(spec, (), [((), found.entries)], skip=1)
@@ -86,8 +74,9 @@ def _show_day(spec: "MetricSpec", day: date, found: "Explanation", form: str) ->
         _show_lines(spec, (), [((), found.movements[now.version])])
         if made.approved_by:
             say(f"Approved by {made.approved_by}: {made.approval_reason or 'no reason was given'}")
+    for note in describe_unpublished(spec, found):
+        click.echo(f"\n{note}\n")
     if found.unpublished:
-        click.echo(f"\n{pending}\n")
         _show_lines(spec, (), [((), found.unpublished)])
     if found.overruled:
         click.echo("\nThese events arrived later, and were overruled.\n")
@@ -96,16 +85,17 @@ def _show_day(spec: "MetricSpec", day: date, found: "Explanation", form: str) ->
 
 def _show_month(spec: "MetricSpec", month: str, changes: list["Restatement"], form: str) -> None:
     from platform_assets.metrics.figures import format_totals, magnitude
+    from platform_assets.services.metrics.explain import total_of
 
     if form == "table":
         lines = [line for each in changes for line in each.lines]
-        moved, count = _sum(spec, lines), len({each.version.version for each in changes})
+        moved, count = total_of(spec, lines), len({each.version.version for each in changes})
         click.echo(f"{month} has moved by {format_totals(moved, signed=True)} in {counted(count, 'restatement')}.")
         if not changes:
             return
         reasons = {line.reason for line in lines}
         by_reason = {
-            reason: _sum(spec, [line for line in lines if line.reason == reason]) for reason in sorted(reasons)
+            reason: total_of(spec, [line for line in lines if line.reason == reason]) for reason in sorted(reasons)
         }
         first = next(iter(moved))
         largest_first = sorted(by_reason.items(), key=lambda each: magnitude(each[1][first]), reverse=True)
@@ -124,7 +114,7 @@ def review(folder: Path | None, name: str, form: str) -> None:
     """Print what would move on published days that await review, are closed or are never restated."""
     from platform_assets.metrics.gold import restating
     from platform_assets.metrics.gold.review import review as compare
-    from platform_assets.services.metrics.opening import open_metric
+    from platform_assets.services.metrics.catalog import open_metric
 
     with open_metric(Project.open(folder), name) as metric:
         spec, found = metric.spec, compare(metric)

@@ -1,5 +1,6 @@
 """What `platform.yaml` may hold."""
 
+from collections.abc import Collection
 from datetime import date
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
@@ -91,6 +92,7 @@ class PublishingSettings(Section):
 
 
 class GmvSettings(PublishingSettings):
+    enabled: bool = True
     ordering: Literal["lifecycle", "arrival"] = "lifecycle"
     sequence_column: str | None = Field(default=None, min_length=1)
     refunds: Literal["include", "exclude"] = "include"
@@ -128,12 +130,20 @@ class SecretsSettings(Section):
     def kept_in(self) -> dict[str, str]:
         return {name: kind for kind in ("aws", "azure", "gcp") for name in getattr(self, kind)}
 
+    def without(self, variables: Collection[str]) -> Self:
+        kept = {
+            kind: tuple(name for name in getattr(self, kind) if name not in variables)
+            for kind in ("aws", "azure", "gcp")
+        }
+        return self.model_copy(update=kept)
+
     @model_validator(mode="after")
     def _each_is_a_variable_with_one_home(self) -> Self:
         names = [*self.aws, *self.azure, *self.gcp]
         if not all(name.isidentifier() for name in names):
             raise ValueError("list names of variables, like DATABASE_URL, and set each variable to its secret's name")
-        if twice := [name for name in names if names.count(name) > 1]:
+        twice = [name for name in names if names.count(name) > 1]
+        if twice:
             raise ValueError(f"{twice[0]} is listed twice; keep one")
         return self
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import dagster as dg
 
-from platform_assets.defs.steps import ProjectResource
+from platform_assets.defs import resources
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.notifications import outbox
 from platform_assets.services import alerts
@@ -12,10 +12,15 @@ from platform_assets.storage.locks import is_locked
 
 
 def outbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
-    @dg.sensor(minimum_interval_seconds=30, default_status=dg.DefaultSensorStatus.RUNNING, description=__doc__)
-    def unsent_notices(project: ProjectResource) -> dg.SkipReason:
-        opened = project.open()
-        waiting = ["A run is sending."] if is_locked(opened, outbox.LOCK) else alerts.notify(opened, sources)
+    @dg.sensor(
+        minimum_interval_seconds=30,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        description=__doc__,
+        required_resource_keys=resources.KEYS,
+    )
+    def unsent_notices(context: dg.SensorEvaluationContext) -> dg.SkipReason:
+        project = resources.open_project(context.resources)
+        waiting = ["A run is sending."] if is_locked(project, outbox.LOCK) else alerts.notify(project, sources)
         return dg.SkipReason(" ".join(waiting[:3]) or "No notice is waiting.")
 
     return unsent_notices

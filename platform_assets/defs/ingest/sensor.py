@@ -9,10 +9,10 @@ import dagster as dg
 from platform_assets.core.errors import CouldNotRun, Unavailable
 from platform_assets.core.project import Project
 from platform_assets.core.wording import counted
+from platform_assets.defs import resources
 from platform_assets.defs.ingest import specs
 from platform_assets.defs.ingest.assets import STEP, IngestConfig
 from platform_assets.defs.runs import Attempts, is_running
-from platform_assets.defs.steps import ProjectResource
 from platform_assets.ingestion.inbox import incoming
 from platform_assets.ingestion.inbox.quiet_period import Watch
 from platform_assets.ingestion.load.outcome import source_lock
@@ -41,21 +41,27 @@ def _arrivals(project: Project) -> list[incoming.Arrival]:
 
 
 def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
-    @dg.sensor(job_name=JOB, minimum_interval_seconds=5, default_status=dg.DefaultSensorStatus.RUNNING)
-    def files_in_inbox(context: dg.SensorEvaluationContext, project: ProjectResource) -> dg.SensorResult:
+    @dg.sensor(
+        job_name=JOB,
+        minimum_interval_seconds=5,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        required_resource_keys=resources.KEYS,
+    )
+    def files_in_inbox(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         """Starts one run for the files that have come to rest in the inbox, and tries again if they stay."""
-        opened, watch, now = project.open(), _Cursor.model_validate_json(context.cursor or "{}"), time.time()
+        project = resources.open_project(context.resources)
+        watch, now = _Cursor.model_validate_json(context.cursor or "{}"), time.time()
         try:
-            batches, unmatched = incoming.assign(_arrivals(opened), list(sources))
+            batches, unmatched = incoming.assign(_arrivals(project), list(sources))
         except (CouldNotRun, OSError) as error:
-            if not watch.unreadable:  # Once for each outage, since no run starts that could tell of it.
-                alerts.notify_error(opened, "The inbox cannot be read", error)
+            if not watch.unreadable:  # Once for each outage, since no run starts that could report it.
+                alerts.notify_error(project, "The inbox cannot be read", error)
             watch.unreadable = True
             return dg.SensorResult(skip_reason=f"The inbox cannot be read. {error}", cursor=watch.model_dump_json())
         watch.unreadable = False
-        ready = watch.stable_files(batches, opened.settings.ingest.quiet_seconds, now)
-        ready = {name: files for name, files in ready.items() if not is_locked(opened, source_lock(name))}
-        stamps = {arrival.name: arrival.version for files in ready.values() for arrival in files}
+        ready = watch.stable_files(batches, project.settings.ingest.quiet_seconds, now)
+        ready = {name: files for name, files in ready.items() if not is_locked(project, source_lock(name))}
+        versions = {arrival.name: arrival.version for files in ready.values() for arrival in files}
 
         def skip(reason: str) -> dg.SensorResult:
             strays = [str(file.message) for file in unmatched[:5]]
@@ -67,14 +73,17 @@ def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
             return skip("An ingest run is under way.")
         if not ready:
             return skip(f"{counted(len(watch.seen), 'file')} may still be being written, or loaded by another run.")
-        if not (key := watch.next_key(stamps, now)):
-            return skip(f"The last run left {counted(len(stamps), 'file')}. Next try in {watch.retry_at - now:.0f} s.")
+        key = watch.next_key(versions, now)
+        if not key:
+            return skip(
+                f"The last run left {counted(len(versions), 'file')}. Next try in {watch.retry_at - now:.0f} s."
+            )
         chosen = [source for source in sources if source.table_name in ready]
         request = dg.RunRequest(
             run_key=key,
             asset_selection=specs.keys_of(chosen),
             asset_check_keys=specs.check_keys_of(chosen),
-            run_config=dg.RunConfig(ops={STEP: IngestConfig(ready=stamps)}),
+            run_config=dg.RunConfig(ops={STEP: IngestConfig(ready=versions)}),
         )
         return dg.SensorResult(run_requests=[request], cursor=watch.model_dump_json())
 

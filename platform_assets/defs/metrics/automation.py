@@ -8,16 +8,16 @@ from datetime import UTC, date, datetime, timedelta
 import dagster as dg
 
 from platform_assets.core.errors import ConfigError, Unavailable
+from platform_assets.defs import resources
 from platform_assets.defs.ingest.sensor import JOB as INGEST_JOB
 from platform_assets.defs.metrics import gold
 from platform_assets.defs.metrics.names import Names
 from platform_assets.defs.runs import Attempts, is_running
-from platform_assets.defs.steps import ProjectResource
 from platform_assets.metrics.gold import holds
 from platform_assets.metrics.history.files import stored_versions
 from platform_assets.metrics.loads import LoadLog
 from platform_assets.metrics.metric import Metric, MetricSpec
-from platform_assets.services.metrics.opening import open_metric, spec_of
+from platform_assets.services.metrics.catalog import open_metric, spec_of
 from platform_assets.services.metrics.sources import may_have_loads, read_load_log
 from platform_assets.storage.locks import is_locked
 
@@ -31,6 +31,12 @@ def nothing_loaded(spec: MetricSpec) -> str:
     return f"No file of {', '.join(spec.sources)} has loaded yet."
 
 
+def run_if_loaded(context: dg.ScheduleEvaluationContext, spec: MetricSpec) -> dg.RunRequest | dg.SkipReason:
+    if may_have_loads(resources.open_project(context.resources), spec.sources):
+        return dg.RunRequest()
+    return dg.SkipReason(nothing_loaded(spec))
+
+
 def schedules(spec: MetricSpec) -> list[dg.ScheduleDefinition]:
     names = Names(spec.naming.metric)
 
@@ -40,10 +46,11 @@ def schedules(spec: MetricSpec) -> list[dg.ScheduleDefinition]:
         job_name=names.silver_job,
         execution_timezone="UTC",
         default_status=_SCHEDULED,
+        required_resource_keys=resources.KEYS,
     )
-    def silver_hourly(project: ProjectResource) -> dg.RunRequest | dg.SkipReason:
+    def silver_hourly(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Builds silver, in case its sensor is off."""
-        return dg.RunRequest() if may_have_loads(project.open(), spec.sources) else dg.SkipReason(nothing_loaded(spec))
+        return run_if_loaded(context, spec)
 
     @dg.schedule(
         f"0 {spec.settings.daily_run_hour} * * *",
@@ -51,10 +58,11 @@ def schedules(spec: MetricSpec) -> list[dg.ScheduleDefinition]:
         job_name=names.gold_job,
         execution_timezone=spec.calendar.timezone,
         default_status=_SCHEDULED,
+        required_resource_keys=resources.KEYS,
     )
-    def gold_daily(context: dg.ScheduleEvaluationContext, project: ProjectResource) -> dg.RunRequest | dg.SkipReason:
+    def gold_daily(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Publishes the day before, and any earlier day that is missing."""
-        with open_metric(project.open(), names.metric) as metric:
+        with open_metric(resources.open_project(context.resources), names.metric) as metric:
             day = metric.spec.calendar.last_day_due(context.scheduled_execution_time, timedelta())
             if day < metric.spec.calendar.start_date:
                 return dg.SkipReason("No day is over since start_date.")
@@ -66,11 +74,9 @@ def schedules(spec: MetricSpec) -> list[dg.ScheduleDefinition]:
 
 
 @contextmanager
-def _settled(
-    context: dg.SensorEvaluationContext, resource: ProjectResource, names: Names
-) -> Iterator[tuple[Metric, LoadLog] | dg.SkipReason]:
+def _settled(context: dg.SensorEvaluationContext, names: Names) -> Iterator[tuple[Metric, LoadLog] | dg.SkipReason]:
     """The metric and its sources' log, or why to look again later."""
-    project = resource.open()
+    project = resources.open_project(context.resources)
     try:
         spec = spec_of(project, names.metric)
         is_busy = is_running(context.instance, INGEST_JOB, names.silver_job, names.gold_job)
@@ -90,13 +96,15 @@ def _settled(
 
 def silver_sensor(names: Names) -> dg.SensorDefinition:
     @dg.sensor(
-        name=names.of("silver_on_arrival"), job_name=names.silver_job, minimum_interval_seconds=5, default_status=_ON
+        name=names.of("silver_on_arrival"),
+        job_name=names.silver_job,
+        minimum_interval_seconds=5,
+        default_status=_ON,
+        required_resource_keys=resources.KEYS,
     )
-    def silver_on_arrival(
-        context: dg.SensorEvaluationContext, project: ProjectResource
-    ) -> dg.SensorResult | dg.SkipReason:
+    def silver_on_arrival(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
         """Builds silver as soon as it is behind bronze."""
-        with _settled(context, project, names) as settled:
+        with _settled(context, names) as settled:
             if isinstance(settled, dg.SkipReason):
                 return settled
             metric, log = settled
@@ -144,11 +152,17 @@ def _days_to_run(
 
 
 def gold_sensor(names: Names) -> dg.SensorDefinition:
-    @dg.sensor(name=names.of("gold_when_due"), job_name=names.gold_job, minimum_interval_seconds=5, default_status=_ON)
-    def gold_when_due(context: dg.SensorEvaluationContext, project: ProjectResource) -> dg.SensorResult | dg.SkipReason:
+    @dg.sensor(
+        name=names.of("gold_when_due"),
+        job_name=names.gold_job,
+        minimum_interval_seconds=5,
+        default_status=_ON,
+        required_resource_keys=resources.KEYS,
+    )
+    def gold_when_due(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
         """Restates the days that late data touches, and publishes days that the schedule missed."""
         cursor = _GoldCursor.model_validate_json(context.cursor or "{}")
-        with _settled(context, project, names) as settled:
+        with _settled(context, names) as settled:
             if isinstance(settled, dg.SkipReason):
                 return settled
             metric, log = settled

@@ -9,16 +9,18 @@ import dagster as dg
 from pydantic import Field
 
 from platform_assets.core.errors import ConfigError
+from platform_assets.defs import resources
 from platform_assets.defs.metrics.names import Names
 from platform_assets.defs.metrics.partitions import charts, describe_day, describe_gaps
 from platform_assets.defs.metrics.silver import check_result, column_schema
-from platform_assets.defs.steps import Outcomes, ProjectResource, failure, plain_failures, table
+from platform_assets.defs.steps import failure, open_step, table
 from platform_assets.metrics.days import days_from
 from platform_assets.metrics.gold import due
 from platform_assets.metrics.gold.publish import Held, Publication, publish
 from platform_assets.metrics.gold.restating import Approval
 from platform_assets.metrics.metric import Metric, MetricSpec
-from platform_assets.services.metrics.opening import not_counted, open_metric
+from platform_assets.services.metrics.catalog import open_metric
+from platform_assets.services.metrics.publish import not_counted, summarize
 
 NOT_HELD, ALL_COUNTED, UP_TO_DATE = "not_held", "all_events_counted", "restated_as_due"
 _CHECKS = {
@@ -65,23 +67,19 @@ def gold_asset(spec: MetricSpec) -> dg.AssetsDefinition:
         metadata=column_schema(columns | {each.name: each.sql_type for each in layout.measures}),
         code_version=spec.rules.code_version,
         output_required=False,
+        required_resource_keys=resources.KEYS,
         group_name=names.group,
         kinds={"duckdb", "gold"},
     )
-    def gold(
-        context: dg.AssetExecutionContext,
-        config: GoldConfig,
-        project: ProjectResource,
-        outcomes: dg.ResourceParam[Outcomes],
-    ) -> Iterator[Any]:
-        with plain_failures(outcomes, context, project), open_metric(project.open(), names.metric) as metric:
+    def gold(context: dg.AssetExecutionContext, config: GoldConfig) -> Iterator[Any]:
+        with open_step(context) as step, open_metric(step.project, names.metric) as metric:
             approval = Approval(config.approve, config.approved_by, config.approval_reason) if config.approve else None
             partitions = _partitions(context.run.tags)
             through = _day(context.run.tags.get(_THROUGH)) or metric.spec.calendar.yesterday()
             asked = partitions or days_due(metric, context.instance, through)
             result = publish(metric, asked, context.run.run_id, approval)
-            missing = not_counted(metric.lake.project, metric.spec)
-        outcomes.found.append(result)
+            missing = not_counted(step.project, metric.spec)
+            step.report(summarize(metric.spec, result, missing))
         if isinstance(result, Held):
             yield dg.AssetCheckResult(check_name=NOT_HELD, passed=False, metadata=held_metadata(result.reasons))
             raise failure(result)

@@ -4,15 +4,16 @@ from collections.abc import Iterable
 
 import dagster as dg
 
+from platform_assets.defs import resources
 from platform_assets.defs.ingest.specs import bronze_key
-from platform_assets.defs.metrics.automation import nothing_loaded
+from platform_assets.defs.metrics.automation import run_if_loaded
 from platform_assets.defs.metrics.names import Names
-from platform_assets.defs.steps import Outcomes, ProjectResource, plain_failures
+from platform_assets.defs.steps import open_step
 from platform_assets.ingestion.load import load_log
 from platform_assets.metrics.metric import MetricSpec
 from platform_assets.metrics.monitors.run import monitors_of
-from platform_assets.services.metrics.opening import open_metric, watch
-from platform_assets.services.metrics.sources import may_have_loads
+from platform_assets.services.metrics.catalog import open_metric
+from platform_assets.services.metrics.monitor import Monitored, watch
 
 
 def monitor_definitions(spec: MetricSpec) -> dg.Definitions:
@@ -27,17 +28,15 @@ def monitor_definitions(spec: MetricSpec) -> dg.Definitions:
     ]
 
     @dg.multi_asset_check(
-        name=names.of("gmv_monitors" if spec.naming.is_gmv else "monitors"), specs=specs, can_subset=True
+        name=names.of("gmv_monitors" if spec.naming.is_gmv else "monitors"),
+        specs=specs,
+        can_subset=True,
+        required_resource_keys=resources.KEYS,
     )
-    def monitors(
-        context: dg.AssetCheckExecutionContext, project: ProjectResource, outcomes: dg.ResourceParam[Outcomes]
-    ) -> Iterable[dg.AssetCheckResult]:
-        with (
-            plain_failures(outcomes, context.op_execution_context, project),
-            open_metric(project.open(), names.metric) as metric,
-        ):
+    def monitors(context: dg.AssetCheckExecutionContext) -> Iterable[dg.AssetCheckResult]:
+        with open_step(context) as step, open_metric(step.project, names.metric) as metric:
             observations = watch(metric, load_log.now(), context.run.run_id)
-        outcomes.found.append(observations)
+            step.report(Monitored(observations))
         for each in observations:
             if dg.AssetCheckKey(asset_of(each.source), each.monitor) in context.selected_asset_check_keys:
                 yield dg.AssetCheckResult(
@@ -54,9 +53,10 @@ def monitor_definitions(spec: MetricSpec) -> dg.Definitions:
         job_name=names.monitor_job,
         execution_timezone="UTC",
         default_status=dg.DefaultScheduleStatus.RUNNING,
+        required_resource_keys=resources.KEYS,
     )
-    def monitors_hourly(project: ProjectResource) -> dg.RunRequest | dg.SkipReason:
-        return dg.RunRequest() if may_have_loads(project.open(), spec.sources) else dg.SkipReason(nothing_loaded(spec))
+    def monitors_hourly(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        return run_if_loaded(context, spec)
 
     @dg.asset_sensor(
         asset_key=names.gold,

@@ -2,20 +2,19 @@
 
 import dagster as dg
 
+from platform_assets.defs import resources
 from platform_assets.defs.metrics.names import Names
-from platform_assets.defs.steps import Outcomes, ProjectResource, plain_failures
+from platform_assets.defs.steps import open_step
 from platform_assets.metrics.gold.rebuild import rebuild
-from platform_assets.services.metrics.opening import open_metric
+from platform_assets.services.metrics.catalog import open_metric
 
 
 def rebuild_job(names: Names) -> dg.JobDefinition:
-    @dg.op(name=names.of("from_bronze"))
-    def from_bronze(
-        context: dg.OpExecutionContext, project: ProjectResource, outcomes: dg.ResourceParam[Outcomes]
-    ) -> None:
-        with plain_failures(outcomes, context, project), open_metric(project.open(), names.metric) as metric:
+    @dg.op(name=names.of("from_bronze"), out=dg.Out(dg.Nothing), required_resource_keys=resources.KEYS)
+    def from_bronze(context: dg.OpExecutionContext) -> None:
+        with open_step(context) as step, open_metric(step.project, names.metric) as metric:
             rebuilt = rebuild(metric)
-        outcomes.found.append(rebuilt)
+            step.report(rebuilt)
         context.log.info("%s", rebuilt)
 
     @dg.job(

@@ -8,17 +8,14 @@ import dagster as dg
 from pydantic import Field
 
 from platform_assets.core.errors import ConfigError
+from platform_assets.defs import resources
 from platform_assets.defs.metrics.names import Names
 from platform_assets.defs.runs import Attempts, is_running
-from platform_assets.defs.steps import Outcomes, ProjectResource, failure, plain_failures, table
+from platform_assets.defs.steps import failure, open_step, table
 from platform_assets.metrics.history.files import latest_version
 from platform_assets.metrics.metric import MetricSpec
-from platform_assets.services import alerts
-from platform_assets.services.metrics.catalog import served_tables
-from platform_assets.services.metrics.opening import open_metric
-from platform_assets.services.metrics.serve import serve
-
-PROOF = "matches_the_lake"
+from platform_assets.services.metrics.catalog import open_metric, served_tables
+from platform_assets.services.metrics.serve import PROOF, serve_and_alert
 
 
 class ServeConfig(dg.Config):
@@ -34,22 +31,13 @@ def serving_asset(spec: MetricSpec) -> dg.AssetsDefinition:
         deps=[names.gold, names.silver] if spec.settings.serve_silver else [names.gold],
         check_specs=[dg.AssetCheckSpec(PROOF, asset=names.serving, description="Every served cell equals the lake's.")],
         code_version=spec.rules.code_version,
+        required_resource_keys=resources.KEYS,
         group_name=names.group,
     )
-    def serving(
-        context: dg.AssetExecutionContext,
-        config: ServeConfig,
-        project: ProjectResource,
-        outcomes: dg.ResourceParam[Outcomes],
-    ) -> Iterator[Any]:
-        with plain_failures(outcomes, context, project), open_metric(project.open(), names.metric) as metric:
-            served = serve(metric, config.repair)
-            states = {
-                names.of(PROOF): str(served) if served.differences else None,
-                names.of("glue_catalog"): served.unregistered,
-            }
-            alerts.notify_incidents(metric.lake.project, spec.naming.title, states, context.run.run_id)
-        outcomes.found.append(served)
+    def serving(context: dg.AssetExecutionContext, config: ServeConfig) -> Iterator[Any]:
+        with open_step(context) as step, open_metric(step.project, names.metric) as metric:
+            served = serve_and_alert(metric, config.repair, context.run.run_id)
+            step.report(served)
         metadata: dict[str, Any] = {"history_version": served.version, "days_replaced": served.days}
         if served.silver_version:
             metadata["silver_version"] = served.silver_version
@@ -76,13 +64,12 @@ def serving_sensor(names: Names) -> dg.SensorDefinition:
         job_name=names.serving_job,
         minimum_interval_seconds=15,
         default_status=dg.DefaultSensorStatus.RUNNING,
+        required_resource_keys=resources.KEYS,
     )
-    def serve_when_published(
-        context: dg.SensorEvaluationContext, project: ProjectResource
-    ) -> dg.SensorResult | dg.SkipReason:
+    def serve_when_published(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
         """Serves each new version of gold, and of silver if that is served too."""
         try:
-            with open_metric(project.open(), names.metric) as metric:
+            with open_metric(resources.open_project(context.resources), names.metric) as metric:
                 silver_version = metric.silver_version() if metric.spec.settings.serve_silver else 0
                 versions = [latest_version(metric.lake), silver_version]
         except ConfigError as error:

@@ -5,13 +5,14 @@ from typing import Any
 
 import dagster as dg
 
+from platform_assets.defs import resources
 from platform_assets.defs.ingest.specs import bronze_key
 from platform_assets.defs.metrics.names import Names
-from platform_assets.defs.steps import Outcomes, ProjectResource, plain_failures, table
+from platform_assets.defs.steps import open_step, table
 from platform_assets.metrics.checks import CheckResult
 from platform_assets.metrics.metric import MetricSpec, SilverBuild
 from platform_assets.metrics.naming import GMV
-from platform_assets.services.metrics.opening import open_metric
+from platform_assets.services.metrics.catalog import open_metric
 
 
 def check_result(result: CheckResult) -> dg.AssetCheckResult:
@@ -59,15 +60,14 @@ def silver_asset(spec: MetricSpec) -> dg.AssetsDefinition:
         ],
         metadata=metadata,
         code_version=spec.rules.code_version,
+        required_resource_keys=resources.KEYS,
         group_name=names.group,
         kinds={spec.settings.engine, "silver"},
     )
-    def silver(
-        context: dg.AssetExecutionContext, project: ProjectResource, outcomes: dg.ResourceParam[Outcomes]
-    ) -> Iterator[Any]:
-        with plain_failures(outcomes, context, project), open_metric(project.open(), names.metric) as metric:
+    def silver(context: dg.AssetExecutionContext) -> Iterator[Any]:
+        with open_step(context) as step, open_metric(step.project, names.metric) as metric:
             built = metric.build_silver()
-        outcomes.found.append(built)
+            step.report(built)
         yield dg.MaterializeResult(data_version=dg.DataVersion(str(built.version)), metadata=_metadata(built))
         yield from map(check_result, built.checks)
 

@@ -5,18 +5,18 @@ from typing import Any
 
 import dagster as dg
 
+from platform_assets.defs import resources
 from platform_assets.defs.migration import events
 from platform_assets.defs.migration.distributed import tables_in_steps
-from platform_assets.defs.migration.launching import ValidateConfig, attempt_of, validation_in
+from platform_assets.defs.migration.launching import ValidateConfig, attempt_of
 from platform_assets.defs.migration.specs import CLEARED, Migration
-from platform_assets.defs.steps import Outcomes, ProjectResource, failure, plain_failures
-from platform_assets.services.migration import slack
-from platform_assets.services.migration.run_store import open_run_store
+from platform_assets.defs.steps import failure, open_step
+from platform_assets.services.migration.validate import finish, open_run_store, open_validation
 
 
-def definitions_of(migration: Migration, spread: bool = False) -> dg.Definitions:
-    """With `spread`, the tables are checked in steps that can run on different workers."""
-    assets = [tables_in_steps(migration) if spread else _tables(migration), _go_live(migration)]
+def migration_definitions(migration: Migration, on_workers: bool = False) -> dg.Definitions:
+    """With `on_workers`, the tables are checked in steps that can run on different workers."""
+    assets = [tables_in_steps(migration) if on_workers else _tables(migration), _go_live(migration)]
     job = dg.define_asset_job(
         migration.job, assets, description="Compares the target with its source, and gates go-live."
     )
@@ -25,20 +25,18 @@ def definitions_of(migration: Migration, spread: bool = False) -> dg.Definitions
 
 def _tables(migration: Migration) -> dg.AssetsDefinition:
     @dg.multi_asset(
-        name=migration.step, specs=migration.tables, check_specs=list(migration.checks.values()), can_subset=True
+        name=migration.step,
+        specs=migration.tables,
+        check_specs=list(migration.checks.values()),
+        can_subset=True,
+        required_resource_keys=resources.KEYS,
     )
-    def check_tables(
-        context: dg.AssetExecutionContext,
-        config: ValidateConfig,
-        project: ProjectResource,
-        outcomes: dg.ResourceParam[Outcomes],
-    ) -> Iterator[Any]:
-        with plain_failures(outcomes, context, project):
-            validation = validation_in(step := context.op_execution_context, migration, opened := project.open())
-            with attempt_of(validation, step, migration, config) as (attempt, scratch):
-                run = validation.finish(attempt, scratch)
-            slack.notify(opened, run)
-        yield from events.end_of(step, migration, opened, run, outcomes)
+    def check_tables(context: dg.AssetExecutionContext, config: ValidateConfig) -> Iterator[Any]:
+        with open_step(context) as step:
+            validation = open_validation(step.project, migration.path, context.run.run_id)
+            run = finish(validation, attempt_of(validation, context.op_execution_context, migration, config))
+            step.report(events.Validated(run.run_id))
+        yield from events.end_of(context.op_execution_context, migration, step.project, run)
 
     return check_tables
 
@@ -55,23 +53,24 @@ def _go_live(migration: Migration) -> dg.AssetsDefinition:
         deps=migration.keys.values(),
         check_specs=[check],
         group_name=migration.group,
+        required_resource_keys=resources.KEYS,
         output_required=False,
     )
-    def go_live(
-        context: dg.AssetExecutionContext, project: ProjectResource, outcomes: dg.ResourceParam[Outcomes]
-    ) -> Iterator[Any]:
+    def go_live(context: dg.AssetExecutionContext) -> Iterator[Any]:
         """Materializes only while the latest validation clears the switch to the target."""
         from platform_assets.migration.run.validation import why_not_live
 
-        with plain_failures(outcomes, context, project):
-            run, reason = why_not_live(opened := project.open(), open_run_store(opened), migration.path)
-        said = (events.described(opened, run) if run else {}) | ({"bottom_line": reason} if reason else {})
-        if not reason:
-            yield dg.MaterializeResult(metadata=said)
+        with open_step(context) as step:
+            run, reason = why_not_live(step.project, open_run_store(step.project), migration.path)
+        metadata = events.described(step.project, run) if run else {}
+        if reason:
+            metadata["bottom_line"] = reason
+        else:
+            yield dg.MaterializeResult(metadata=metadata)
         # A run that was asked for a part, and passed it, has done its work.
         partial = run and run.dagster_run_id == context.run.run_id and run.exit_code == 0
         severity = dg.AssetCheckSeverity.WARN if partial and reason else dg.AssetCheckSeverity.ERROR
-        yield dg.AssetCheckResult(check_name=CLEARED, passed=not reason, severity=severity, metadata=said)
+        yield dg.AssetCheckResult(check_name=CLEARED, passed=not reason, severity=severity, metadata=metadata)
         if reason and not partial:
             raise failure(reason)
 

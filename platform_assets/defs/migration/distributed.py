@@ -8,11 +8,13 @@ import dagster as dg
 
 from platform_assets.core.project import Project
 from platform_assets.core.wording import listed
+from platform_assets.defs import resources
 from platform_assets.defs.migration import events
-from platform_assets.defs.migration.launching import ValidateConfig, attempt_of, validation_in
+from platform_assets.defs.migration.launching import ValidateConfig, attempt_of
 from platform_assets.defs.migration.specs import Migration
-from platform_assets.defs.steps import Outcomes, ProjectResource, plain_failures
+from platform_assets.defs.steps import open_step
 from platform_assets.services.migration import slack
+from platform_assets.services.migration.validate import open_validation
 from platform_assets.storage.locks import local_lock
 
 if TYPE_CHECKING:
@@ -23,29 +25,25 @@ MOST_STEPS = 16
 _AFTER = {"after": dg.In(dg.Nothing)}
 
 
-def _spread(context: dg.OpExecutionContext, migration: Migration, project: Project) -> "DistributedValidation":
+def _distributed(context: dg.OpExecutionContext, migration: Migration, project: Project) -> "DistributedValidation":
     from platform_assets.migration.run.distributed import DistributedValidation
 
     # By the first run's id, so that a run repeated from its failure keeps the tables that were done.
     key = f"{context.run.root_run_id or context.run.run_id}-{migration.name}"
-    return DistributedValidation(validation_in(context, migration, project), migration.path, key)
+    return DistributedValidation(open_validation(project, migration.path, context.run.run_id), migration.path, key)
 
 
 def _begin(migration: Migration) -> dg.OpDefinition:
-    @dg.op(name=f"{migration.step}_begin", out=dg.Out(dg.Nothing))
-    def begin(
-        context: dg.OpExecutionContext,
-        config: ValidateConfig,
-        project: ProjectResource,
-        outcomes: dg.ResourceParam[Outcomes],
-    ) -> None:
+    @dg.op(name=f"{migration.step}_begin", out=dg.Out(dg.Nothing), required_resource_keys=resources.KEYS)
+    def begin(context: dg.OpExecutionContext, config: ValidateConfig) -> None:
         """Opens the run, or takes the decision on it."""
-        with plain_failures(outcomes, context, project):
-            spread = _spread(context, migration, project.open())
-            if not config.run_id and (launch := context.instance.get_run_record_by_id(context.run.run_id)):
-                config = config.model_copy(update={"run_id": spread.new_id(launch.create_timestamp)})
-            with attempt_of(spread.validation, context, migration, config) as (attempt, _):
-                spread.dispatch(attempt)
+        with open_step(context) as step:
+            distributed = _distributed(context, migration, step.project)
+            launch = context.instance.get_run_record_by_id(context.run.run_id)
+            if launch and not config.run_id:
+                config = config.model_copy(update={"run_id": distributed.new_id(launch.create_timestamp)})
+            with attempt_of(distributed.validation, context, migration, config) as (attempt, _):
+                distributed.dispatch(attempt)
 
     return begin
 
@@ -68,14 +66,14 @@ def _groups(migration: Migration) -> dict[str, Callable[[str], bool]]:
 def _tables(migration: Migration) -> dg.OpDefinition:
     groups = _groups(migration)
 
-    @dg.op(name=f"{migration.step}_tables", ins=_AFTER, out=dg.Out(dg.Nothing))
-    def tables(context: dg.OpExecutionContext, project: ProjectResource, outcomes: dg.ResourceParam[Outcomes]) -> None:
+    @dg.op(name=f"{migration.step}_tables", ins=_AFTER, out=dg.Out(dg.Nothing), required_resource_keys=resources.KEYS)
+    def tables(context: dg.OpExecutionContext) -> None:
         """Runs the rules of its tables, on one snapshot of each."""
-        step = context.op.name
-        with plain_failures(outcomes, context, project):
-            spread = _spread(context, migration, opened := project.open())
-            with local_lock(opened.work, f"{migration.step}-{step}"[:200]) as scratch:
-                checked = spread.check(step, groups[step], scratch)
+        name = context.op.name
+        with open_step(context) as step:
+            distributed = _distributed(context, migration, step.project)
+            with local_lock(step.project.work, f"{migration.step}-{name}"[:200]) as scratch:
+                checked = distributed.check(name, groups[name], scratch)
         context.log.info("Checked %s.", listed(checked, 50) or "no table")
 
     return tables
@@ -84,18 +82,17 @@ def _tables(migration: Migration) -> dg.OpDefinition:
 def _gates(migration: Migration, outputs: list[str]) -> dg.OpDefinition:
     outs = {name: dg.Out(dg.Nothing, is_required=False) for name in outputs}
 
-    @dg.op(name=f"{migration.step}_gates", ins=_AFTER, out=outs)
-    def gates(
-        context: dg.OpExecutionContext, project: ProjectResource, outcomes: dg.ResourceParam[Outcomes]
-    ) -> Iterator[Any]:
+    @dg.op(name=f"{migration.step}_gates", ins=_AFTER, out=outs, required_resource_keys=resources.KEYS)
+    def gates(context: dg.OpExecutionContext) -> Iterator[Any]:
         """Applies the gates to what the tables' steps found, and writes the reports."""
-        with plain_failures(outcomes, context, project):
-            spread = _spread(context, migration, opened := project.open())
-            run = spread.gather(partial(slack.notify, opened))
+        with open_step(context) as step:
+            distributed = _distributed(context, migration, step.project)
+            run = distributed.gather(partial(slack.notify, step.project))
+            step.report(events.Validated(run.run_id))
         try:
-            yield from events.end_of(context, migration, opened, run, outcomes)
+            yield from events.end_of(context, migration, step.project, run)
         finally:
-            spread.clear()
+            distributed.clear()
 
     return gates
 

@@ -1,7 +1,8 @@
 """Tells Dagster what a validation found, so that a failed check says what is wrong, where, and what to do."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import dagster as dg
@@ -9,19 +10,23 @@ import dagster as dg
 from platform_assets.core.project import Project
 from platform_assets.core.wording import as_code, listed
 from platform_assets.defs.migration.specs import CLEARED, Migration
-from platform_assets.defs.steps import Outcomes, table
-from platform_assets.migration.findings import Result, Sample
+from platform_assets.defs.steps import table
+from platform_assets.migration.findings import Finding, Result, Sample
 from platform_assets.migration.reports import report, report_files
 from platform_assets.migration.run.record import Run
-from platform_assets.services.migration.run_store import open_run_store
+from platform_assets.services.migration.validate import open_run_store
 
 SHOWN_SAMPLES = 30
 
 
-def end_of(
-    context: dg.OpExecutionContext, migration: Migration, project: Project, run: Run, outcomes: Outcomes
-) -> Iterator[Any]:
-    outcomes.found.append(run)
+@dataclass(frozen=True)
+class Validated:
+    """A step's result. The run store has the rest."""
+
+    run_id: str
+
+
+def end_of(context: dg.OpExecutionContext, migration: Migration, project: Project, run: Run) -> Iterator[Any]:
     context.log.info("%s: %s", run.run_id, report.verdict(run))
     yield from _results_of(context, migration, run)
     # The go-live step does not run after a blocking check fails, and its last result would still show.
@@ -41,7 +46,8 @@ def end_of(
 def _results_of(context: dg.OpExecutionContext, migration: Migration, run: Run) -> Iterator[Any]:
     assets, checks = context.selected_asset_keys, context.selected_asset_check_keys
     for name, record in run.tables.items():
-        if (key := migration.keys.get(name)) in assets:
+        key = migration.keys.get(name)
+        if key in assets:
             counts = {
                 "source_rows": record.source_rows,
                 "dagster/row_count": record.target_rows,
@@ -51,7 +57,8 @@ def _results_of(context: dg.OpExecutionContext, migration: Migration, run: Run) 
                 asset_key=key, metadata={"run_id": run.run_id} | {k: v for k, v in counts.items() if v is not None}
             )
     for result in run.results:
-        if (spec := migration.checks.get((result.table, result.rule))) and spec.key in checks:
+        spec = migration.checks.get((result.table, result.rule))
+        if spec and spec.key in checks:
             blocks = result.error or any(
                 each.severity == "HIGH" and not run.accepted_by(each) for each in result.findings
             )
@@ -65,33 +72,41 @@ def _results_of(context: dg.OpExecutionContext, migration: Migration, run: Run) 
 
 
 def _evidence(run: Run, result: Result) -> dict[str, Any]:
-    said: dict[str, Any] = {"could_not_run": result.error} if result.error else {}
-    if findings := result.findings:
-        said["findings"] = table(
-            [
-                {"severity": each.severity, "column": each.column, "finding": each.message}
-                | ({"accepted by": by.approved_by if (by := run.accepted_by(each)) else None} if run.decisions else {})
-                for each in findings
-            ]
-        )
-        said["count"] = sum(each.count or 1 for each in findings)
-        each_shows = max(1, SHOWN_SAMPLES // len(findings))
-        samples = [
-            ({"column": f.column} if f.column else {}) | visible(s) for f in findings for s in f.samples[:each_shows]
-        ]
-        if samples:
-            said["sample_rows"] = table(samples[:SHOWN_SAMPLES])
-        said["what_to_do"] = " ".join(dict.fromkeys(each.advice for each in findings))
+    metadata: dict[str, Any] = {"could_not_run": result.error} if result.error else {}
+    if result.findings:
+        metadata |= _findings(run, result.findings)
         if result.family == "reconciliation":
-            if own := [each for each in run.tables[result.table].causes if each.rule == result.rule]:
-                said["causes"] = table(
-                    [
-                        {"column": c.column, "cause": c.description, "count": c.count, "what to do": c.advice}
-                        for c in own
-                    ]
-                )
-            said["every_difference"] = f"platform-assets differences {run.run_id}"
-    return said | ({"notes": " ".join(result.notes)} if result.notes else {})
+            causes = [
+                {"column": cause.column, "cause": cause.description, "count": cause.count, "what to do": cause.advice}
+                for cause in run.tables[result.table].causes
+                if cause.rule == result.rule
+            ]
+            if causes:
+                metadata["causes"] = table(causes)
+            metadata["every_difference"] = f"platform-assets differences {run.run_id}"
+    if result.notes:
+        metadata["notes"] = " ".join(result.notes)
+    return metadata
+
+
+def _findings(run: Run, findings: Sequence[Finding]) -> dict[str, Any]:
+    rows, samples = [], []
+    for finding in findings:
+        row = {"severity": finding.severity, "column": finding.column, "finding": finding.message}
+        if run.decisions:
+            decision = run.accepted_by(finding)
+            row["accepted by"] = decision.approved_by if decision else None
+        rows.append(row)
+        column = {"column": finding.column} if finding.column else {}
+        samples += [column | visible(sample) for sample in finding.samples[: max(1, SHOWN_SAMPLES // len(findings))]]
+    metadata: dict[str, Any] = {
+        "findings": table(rows),
+        "count": sum(finding.count or 1 for finding in findings),
+        "what_to_do": " ".join(dict.fromkeys(finding.advice for finding in findings)),
+    }
+    if samples:
+        metadata["sample_rows"] = table(samples[:SHOWN_SAMPLES])
+    return metadata
 
 
 def visible(sample: Sample) -> dict[str, object]:
@@ -116,13 +131,14 @@ def how_to_decide(migration: Migration, run: Run) -> dict[str, Any]:
 
 def described(project: Project, run: Run) -> dict[str, Any]:
     # The UI sorts these by name.
-    said: dict[str, Any] = {
+    metadata: dict[str, Any] = {
         "bottom_line": report.verdict(run),
         "run_id": run.run_id,
         "recommendation": run.recommendation,
     }
-    if causes := report.causes_of(run):
-        said["causes"] = table(
+    causes, unresolved = report.causes_of(run), run.unresolved()
+    if causes:
+        metadata["causes"] = table(
             [
                 {
                     "cause": c["description"],
@@ -133,16 +149,23 @@ def described(project: Project, run: Run) -> dict[str, Any]:
                 for c in causes[:20]
             ]
         )
-    if standing := run.unresolved():
-        said["findings"] = table([{"severity": f.severity, "check": f.rule, "finding": str(f)} for f in standing[:50]])
+    if unresolved:
+        metadata["findings"] = table(
+            [{"severity": f.severity, "check": f.rule, "finding": str(f)} for f in unresolved[:50]]
+        )
     if run.errors:
-        said["could_not_run"] = table([{"table": e.table, "check": e.rule, "cause": e.error} for e in run.errors[:50]])
+        metadata["could_not_run"] = table(
+            [{"table": e.table, "check": e.rule, "cause": e.error} for e in run.errors[:50]]
+        )
     if run.decisions:
-        said["decisions"] = table(
+        metadata["decisions"] = table(
             [each.model_dump(exclude={"findings", "config_fingerprint"}) for each in run.decisions]
         )
     if not run.request.skip_reports:
-        said["report"] = dg.MetadataValue.path(report_files.location(run_store := open_run_store(project), run))
+        run_store = open_run_store(project)
+        metadata["report"] = dg.MetadataValue.path(report_files.location(run_store, run))
         if any(each.repair for each in run.tables.values()):
-            said["repair_script"] = dg.MetadataValue.path(report_files.location(run_store, run, report_files.REPAIR))
-    return said
+            metadata["repair_script"] = dg.MetadataValue.path(
+                report_files.location(run_store, run, report_files.REPAIR)
+            )
+    return metadata

@@ -8,12 +8,9 @@ import dagster as dg
 from pydantic import Field
 
 from platform_assets.core.errors import ConfigError
-from platform_assets.core.project import Project
 from platform_assets.defs.migration.specs import Migration
 from platform_assets.migration.run.attempts import Attempt
 from platform_assets.migration.run.record import Request
-from platform_assets.services.migration.run_store import open_run_store
-from platform_assets.starter import example_migration
 
 if TYPE_CHECKING:
     from platform_assets.migration.run.validation import Validation
@@ -44,13 +41,6 @@ class ValidateConfig(dg.Config):
     findings_digest: str | None = Field(default=None, description="From its report: decide only if that still holds.")
 
 
-def validation_in(context: dg.OpExecutionContext, migration: Migration, project: Project) -> "Validation":
-    from platform_assets.migration.run.validation import Validation
-
-    example_migration.prepare(project, migration.path)
-    return Validation(project, open_run_store(project), context.run.run_id)
-
-
 def attempt_of(
     validation: "Validation", context: dg.OpExecutionContext, migration: Migration, config: ValidateConfig
 ) -> AbstractContextManager[tuple[Attempt, Path]]:
@@ -64,8 +54,7 @@ def attempt_of(
         verdict: Literal["approved", "rejected"] = "approved" if config.approve == "approved" else "rejected"
         return validation.resuming(config.resume, verdict, config.approved_by, config.approval_reason, flags)
     chosen = {*context.selected_asset_keys, *(check.asset_key for check in context.selected_asset_check_keys)}
-    if not config.tables and (some := [name for name, key in migration.keys.items() if key in chosen]) != list(
-        migration.keys
-    ):
-        flags["tables"] = some
+    selected = [name for name, key in migration.keys.items() if key in chosen]
+    if not config.tables and selected != list(migration.keys):
+        flags["tables"] = selected
     return validation.starting(Request(**flags), config.run_id)

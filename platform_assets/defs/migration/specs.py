@@ -16,6 +16,7 @@ from platform_assets.migration.checks import rules_for
 from platform_assets.migration.config.families import FAMILIES
 from platform_assets.migration.config.loading import outline
 from platform_assets.migration.config.migration_config import Outline
+from platform_assets.services.migration.configs import declared_configs
 from platform_assets.starter import example_migration
 
 GO_LIVE, CLEARED = "go_live", "cleared"
@@ -66,9 +67,10 @@ class Migration:
 
     @property
     def tables(self) -> list[dg.AssetSpec]:
-        said = "This table in the target, checked against its source."
+        description = "This table in the target, checked against its source."
         return [
-            dg.AssetSpec(key, description=said, group_name=self.group, skippable=True) for key in self.keys.values()
+            dg.AssetSpec(key, description=description, group_name=self.group, skippable=True)
+            for key in self.keys.values()
         ]
 
     @cached_property
@@ -80,11 +82,11 @@ class Migration:
             names = _names(rule.name for rule in rules)
             for rule in rules:
                 is_from_config = rule.name.startswith("rule_")
-                said = as_code(" ".join(rule.description.split())) if is_from_config else rule.description
+                description = as_code(" ".join(rule.description.split())) if is_from_config else rule.description
                 found[label, rule.name] = dg.AssetCheckSpec(
                     names[rule.name],
                     asset=self.keys[label],
-                    description=said,
+                    description=description,
                     blocking=True,
                     metadata={"family": rule.family},
                 )
@@ -106,11 +108,6 @@ def migrations_of(project: Project, paths: Iterable[Path]) -> list[Migration]:
 
 def migration_at(project: Project, path: Path) -> Migration:
     """A config that the project declares keeps the names that it has in the UI."""
-    paths = declared(project)
+    paths = declared_configs(project)
     found = migrations_of(project, paths if path.resolve() in map(Path.resolve, paths) else [path])
     return next(each for each in found if each.path == path.resolve())
-
-
-def declared(project: Project) -> list[Path]:
-    own = project.migration_configs
-    return own or ([] if any(project.sources.glob("*.py")) else [example_migration.config_in(project)])

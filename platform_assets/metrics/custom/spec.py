@@ -25,6 +25,8 @@ def custom_spec(file: MetricFile, project: Project, catalog: SourceCatalog) -> M
         raise file.error(str(error), "query", query_line=line) from None
     if inputs.PURCHASES in bound.inputs and inputs.PURCHASES in map(str.lower, catalog.names()):
         raise file.error(f"{inputs.PURCHASES} is both GMV's silver and a source. Rename that source.", "query")
+    if inputs.PURCHASES in bound.inputs and not project.settings.gmv.enabled:
+        raise file.error(f"{inputs.PURCHASES} is GMV's silver, and GMV is off in this project.", "query")
     rules, naming = _rules(file, settings, bound, project, catalog), naming_of(file.name)
     return MetricSpec(
         naming=naming,

@@ -39,7 +39,8 @@ def diagnose(folder: Path | None) -> Iterator[Diagnosis]:
         return
     for source in sources:
         yield from _run(f"source {source.table_name}", partial(loads.check, project, source), "fault")
-    yield from _run("gmv", partial(metrics.check, project, "gmv"), "fault")
+    if project.settings.gmv.enabled:
+        yield from _run("gmv", partial(metrics.check, project, "gmv"), "fault")
     for name in sound_metrics:
         yield from _run(f"metric {name}", partial(metrics.check, project, name), "fault")
 

@@ -11,7 +11,7 @@ from platform_assets.metrics.history.replay import NotReproduced
 from platform_assets.metrics.history.versions import History, read_history
 from platform_assets.metrics.metric import Metric
 from platform_assets.services.doctor.diagnosis import Said
-from platform_assets.services.metrics.opening import open_metric
+from platform_assets.services.metrics.catalog import open_metric
 from platform_assets.services.metrics.serve import prove_served
 
 

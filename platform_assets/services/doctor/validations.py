@@ -12,7 +12,7 @@ from platform_assets.migration.reports import report_files
 from platform_assets.migration.run.record import Run
 from platform_assets.migration.run.run_store import RunStore
 from platform_assets.services.doctor.diagnosis import Said
-from platform_assets.services.migration.run_store import open_run_store
+from platform_assets.services.migration.validate import open_run_store
 from platform_assets.storage.parquet import require_format
 
 

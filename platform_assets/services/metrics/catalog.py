@@ -1,6 +1,6 @@
-"""A project's metrics by name: GMV, and one for each file in `metrics/`."""
+"""A project's metrics by name: GMV, and one for each file in `metrics/`, as those files define them right now."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
@@ -17,12 +17,18 @@ from platform_assets.metrics.gmv.metric import Gmv, gmv_spec
 from platform_assets.metrics.lake import Lake
 from platform_assets.metrics.metric import Metric, MetricSpec
 from platform_assets.metrics.naming import GMV
+from platform_assets.services.folders import lake_files
 from platform_assets.services.metrics.sources import DeclaredSources, LakeTables, read_load_log
-from platform_assets.storage.lake_files import LakeFiles
+from platform_assets.services.sources import current_sources
 
 
 def custom_names(project: Project) -> list[str]:
     return list(dict.fromkeys(path.stem for path in project.metric_files))
+
+
+def metric_names(project: Project) -> list[str]:
+    built_in = [GMV.metric] if project.settings.gmv.enabled else []
+    return built_in + custom_names(project)
 
 
 def file_of(project: Project, name: str) -> MetricFile:
@@ -30,16 +36,17 @@ def file_of(project: Project, name: str) -> MetricFile:
         if path.stem == name:
             return MetricFile(path)
     raise ConfigError(
-        f"There is no metric {name}. The metrics are {', '.join([GMV.metric, *custom_names(project)])}. "
+        f"There is no metric {name}. The metrics are {', '.join(metric_names(project)) or 'none'}. "
         f"To define it, write metrics/{name}.yml."
     )
 
 
-def spec_of(project: Project, name: str, read_sources: Callable[[], Sequence[Source]]) -> MetricSpec:
+def spec_of(project: Project, name: str) -> MetricSpec:
     """GMV's needs no sources, so a broken one does not stand in its way."""
     if name == GMV.metric:
+        project.require_gmv()
         return gmv_spec(project.settings.gmv)
-    return spec_from(file_of(project, name), project, read_sources())
+    return spec_from(file_of(project, name), project, current_sources(project))
 
 
 def spec_from(file: MetricFile, project: Project, sources: Sequence[Source]) -> MetricSpec:
@@ -60,7 +67,8 @@ def served_tables(spec: MetricSpec) -> list[str]:
 
 
 @contextmanager
-def open_metric(project: Project, files: LakeFiles, spec: MetricSpec) -> Iterator[Metric]:
+def open_metric(project: Project, name: str) -> Iterator[Metric]:
+    spec, files = spec_of(project, name), lake_files(project)
     with ExitStack() as stack:
         lake = Lake(project, stack.enter_context(duckdb.connect()), files, spec.naming)
         stack.enter_context(lake.plain_errors())
@@ -68,7 +76,5 @@ def open_metric(project: Project, files: LakeFiles, spec: MetricSpec) -> Iterato
         if spec.naming.is_gmv:
             yield Gmv(spec, lake, read_log)
             return
-        gmv = None
-        if PURCHASES in spec.inputs:
-            gmv = stack.enter_context(open_metric(project, files, gmv_spec(project.settings.gmv)))
-        yield CustomMetric(spec, lake, read_log, file_of(project, spec.naming.metric), LakeTables(project, files), gmv)
+        gmv = stack.enter_context(open_metric(project, GMV.metric)) if PURCHASES in spec.inputs else None
+        yield CustomMetric(spec, lake, read_log, file_of(project, name), LakeTables(project, files), gmv)

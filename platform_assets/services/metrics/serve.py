@@ -14,11 +14,13 @@ from platform_assets.metrics.metric import Metric
 from platform_assets.metrics.naming import Naming
 from platform_assets.metrics.serving import glue, publish, tables
 from platform_assets.metrics.serving.tables import ServedTable
+from platform_assets.services import alerts
 from platform_assets.storage.lake_files import CachedLakeFiles
 from platform_assets.storage.locks import distributed_lock
 from platform_assets.warehouse.connect import open_warehouse, warehouse_from_url
 from platform_assets.warehouse.session import Warehouse
 
+PROOF = "matches_the_lake"
 _DIFFERENCES_SHOWN = 10
 
 
@@ -32,6 +34,10 @@ class Served:
     silver_version: int = 0  # 0 if silver is not served.
     silver_left: str | None = None  # Why the served silver was left as it was.
     unregistered: str | None = None  # Why Glue was not told. The copy and its proof stand even so.
+
+    def require_registered(self) -> None:
+        if self.unregistered:
+            raise CouldNotRun(self.unregistered)
 
     def __str__(self) -> str:
         if self.differences:
@@ -100,6 +106,17 @@ def serve(metric: Metric, repair: bool = False) -> Served:
             _register(lake, spec.settings.glue_database, gold, past)
     except CouldNotRun as error:
         return replace(served, unregistered=str(error))
+    return served
+
+
+def serve_and_alert(metric: Metric, repair: bool = False, run_id: str = "") -> Served:
+    served, naming = serve(metric, repair), metric.spec.naming
+    suffix = "" if naming.is_gmv else f"_{naming.metric}"
+    states = {
+        f"{PROOF}{suffix}": str(served) if served.differences else None,
+        f"glue_catalog{suffix}": served.unregistered,
+    }
+    alerts.notify_incidents(metric.lake.project, naming.title, states, run_id)
     return served
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from platform_assets.core.project import Project
 from platform_assets.core.state import has_state, open_state
-from platform_assets.ingestion.dlq import dead_letters as dlq
+from platform_assets.ingestion.dlq import dead_letters
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.rejections import unresolved
 from platform_assets.ingestion.rejections.messages import how_to_resolve
@@ -54,13 +54,13 @@ def may_have_loads(project: Project, sources: Collection[str]) -> bool:
     return project.variables.is_set("LAKE_PATH") or any((project.data / "bronze" / name).exists() for name in sources)
 
 
-def dead_letters(project: Project, sources: Collection[str]) -> DeadLetters:
+def open_dlq_rows(project: Project, sources: Collection[str]) -> DeadLetters:
     def cells(source: str, field: str) -> list[str | None]:
         with open_warehouse(project) as warehouse, warehouse.reading() as session:
-            return [row.resend_data.get(field) for row in dlq.open_rows(session, source, MOST_DLQ_ROWS)]
+            return [row.resend_data.get(field) for row in dead_letters.open_rows(session, source, MOST_DLQ_ROWS)]
 
     with open_warehouse(project) as warehouse, warehouse.reading() as session:
-        return DeadLetters({source: dlq.count_open(session, source) for source in sources}, cells)
+        return DeadLetters({source: dead_letters.count_open(session, source) for source in sources}, cells)
 
 
 def with_rows_outside_bronze(project: Project, sources: Collection[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import pytest
 
 from platform_assets.core.errors import ConfigError
-from platform_assets.services.metrics.opening import spec_of
+from platform_assets.services.metrics.catalog import spec_of
 from platform_assets_tests.commands import command, read, refusal
 from platform_assets_tests.metrics.custom.shop import define, order, send
 

@@ -7,7 +7,7 @@ import pytest
 
 from platform_assets.metrics.history import versions
 from platform_assets.metrics.monitors.run import monitors_of
-from platform_assets.services.metrics.opening import watch
+from platform_assets.services.metrics.monitor import watch
 from platform_assets_tests.metrics.custom.shop import define, order, send
 
 # It is 12:05 in São Paulo, just past the deadline for the 30th.

@@ -9,7 +9,7 @@ import pytest
 from platform_assets.metrics.gmv.feeds import FEEDS
 from platform_assets.metrics.monitors.observation import DeadLetters
 from platform_assets.metrics.monitors.run import monitors_of, observe_all
-from platform_assets.services.metrics.opening import watch
+from platform_assets.services.metrics.monitor import watch
 from platform_assets.services.metrics.sources import read_load_log
 from platform_assets_tests.home import extra, item, purchase
 from platform_assets_tests.listeners import listening

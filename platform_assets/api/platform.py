@@ -1,0 +1,118 @@
+"""`Platform`. Each method imports its service when it is called, so that importing the package stays quick."""
+
+import uuid
+from collections.abc import Sequence
+from functools import partial
+from os import PathLike, fspath
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from platform_assets.api.frames import frame_of
+from platform_assets.api.metric import PlatformMetric
+from platform_assets.api.results import LoadResult, ValidationResult
+from platform_assets.core.errors import CouldNotRun
+from platform_assets.core.project import Project
+
+if TYPE_CHECKING:
+    import polars as pl
+
+PathText = str | PathLike[str]
+
+
+class Platform:
+    """A project folder: by default `$PLATFORM_ASSETS_PROJECT`, or else the current one. Its settings are read once.
+
+    It does the same work as the command line, under the same locks, but starts no Dagster run. Whatever could not run
+    raises `CouldNotRun`, with the message that the command line would print.
+    """
+
+    def __init__(self, project: PathText | Project | None = None) -> None:
+        if isinstance(project, Project):
+            self._project = project
+        else:
+            self._project = Project.open(None if project is None else Path(project))
+
+    def __repr__(self) -> str:
+        return f"Platform({str(self._project.root)!r})"
+
+    def ingest(self, files: Sequence[PathText] | PathText | None = None, force: bool = False) -> list[LoadResult]:
+        """Loads the inbox, or the named files, which stay where they are. A rejected file is a result, not an error.
+
+        A relative path is from the current folder. `force` loads a duplicate again.
+        """
+        from platform_assets.services import ingest
+        from platform_assets.services.folders import absolute
+        from platform_assets.services.sources import current_sources
+
+        given = [files] if isinstance(files, str | PathLike) else files
+        if given is not None and not given:
+            return []  # An empty list, as from a glob that matched nothing, does not mean the inbox.
+        named = [absolute(fspath(file), Path.cwd()) for file in given or ()]
+        queue = ingest.find_files(self._project, current_sources(self._project), named)
+        outcome = ingest.load_files(self._project, queue, str(uuid.uuid4()), force)
+        if outcome.errors:
+            raise CouldNotRun("\n".join(outcome.errors))
+        return [
+            LoadResult(
+                file=load.source_filename,
+                source=load.source or None,
+                status=load.status,
+                load_id=load.load_id or None,
+                rows_read=load.rows_read,
+                rows_invalid=load.rows_invalid,
+                inserted=load.inserted,
+                updated=load.updated,
+                deleted=load.deleted,
+                message=load.message,
+            )
+            for load in outcome.loads + queue.unmatched
+        ]
+
+    def sql(self, query: str, lake: bool = False) -> "pl.DataFrame":
+        """Runs a read-only query on the warehouse or, with `lake`, on views of bronze, silver, gold and history."""
+        from platform_assets.services.query import run_query
+
+        with run_query(self._project, query, lake, "lake=True") as result:
+            return frame_of(result.columns, result.rows)
+
+    def metric(self, name: str) -> PlatformMetric:
+        """The metric that `metrics/<name>.yml` defines, or `gmv`."""
+        return PlatformMetric(self._project, name)
+
+    def validate(
+        self,
+        config: PathText | None = None,
+        *,
+        force: bool = False,
+        tables: Sequence[str] = (),
+        exclude: Sequence[str] = (),
+        agents: Sequence[str] = (),
+        fail_on: Literal["HIGH", "MEDIUM", "LOW"] = "HIGH",
+        run_id: str | None = None,
+    ) -> ValidationResult:
+        """Compares a migration's target with its source, and writes the reports. The options are those of `validate`.
+
+        Without `force`, a run that a gate blocks is returned as paused. Decide on it with `validate --resume`.
+        """
+        from platform_assets.migration.reports import report
+        from platform_assets.migration.run.record import Request
+        from platform_assets.services.migration import validate
+        from platform_assets.services.migration.configs import find_config
+
+        path = find_config(self._project, None if config is None else Path(config))
+        validation = validate.open_validation(self._project, path)
+        request = Request(
+            config=str(path), force=force, tables=[*tables], exclude=[*exclude], agents=[*agents], fail_on=fail_on
+        )
+        run = validate.finish(validation, validation.starting(request, run_id))
+        document = report.document(run)
+        return ValidationResult(
+            run_id=run.run_id,
+            overall_status=document["overall_status"],
+            go_live_blocked=document["go_live_blocked"],
+            verdict=document["verdict"],
+            exit_code=run.exit_code,
+            report=document,
+            _columns=validate.DIFFERENCE_COLUMNS,
+            _read_differences=partial(validate.differences, validate.open_run_store(self._project), run),
+        )
