@@ -44,7 +44,7 @@ from platform_assets.core.redaction import register_secrets_among, without_secre
 def cli(context: click.Context, folder: Path | None) -> None:
     """Loads files into tables, turns them into daily metrics, and checks database migrations.
 
-    Exit codes: 0 done, 1 the data is at fault, 2 go-live is blocked, 3 paused for review, 4 could not run.
+    Exit codes: 0 done, 1 the data is wrong, 2 go-live is blocked, 3 paused for review, 4 could not run.
     """
     context.obj = folder
 
@@ -103,11 +103,11 @@ def main() -> None:
     except (CouldNotRun, OSError) as error:
         say(f"Error: {error}")
         code = COULD_NOT_RUN
-    except Exception as error:  # Python's own exit code, 1, would say that the data is at fault.
+    except Exception as error:  # Python's own exit code, 1, would say that the data is wrong.
         register_secrets_among(environment.variables())  # It may have come before a project read them.
-        said = without_secrets(str(error))
+        message = without_secrets(str(error))
         place = traceback.extract_tb(error.__traceback__)[-1]
-        say(f"Error: unexpected {type(error).__name__} at {Path(place.filename).name}:{place.lineno}: {said}")
+        say(f"Error: unexpected {type(error).__name__} at {Path(place.filename).name}:{place.lineno}: {message}")
         code = COULD_NOT_RUN
     if code and any(not thread.daemon for thread in threading.enumerate()[1:]):
         # Work that was stopped may still wait on a server. Ending it is as safe as a crash, which every write allows for.

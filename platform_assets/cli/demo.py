@@ -89,7 +89,7 @@ def demo(context: click.Context) -> None:
         checked = launcher.validate(example_migration.config_in(project), {})
     heading("6. The bad row waits in the dead-letter queue")
     context.invoke(dlq.list_rows, source=None, form="table")
-    heading("7. A database migration is checked cell by cell, and its one planted fault blocks go-live")
+    heading("7. A database migration is checked cell by cell, and its one planted error blocks go-live")
     findings.show_run(project, checked)
     click.echo()
     context.invoke(findings.differences, run_id=checked.run_id, form="table")

@@ -85,7 +85,8 @@ def export(folder: Path | None, source: str | None, form: str, output: Path | No
 def _of_loaded_files(rows: list[DeadLetter], log: list[load_log.Load]) -> list[DeadLetter]:
     """With no key, a corrected row of a rejected file would load a second time when that file is sent again."""
     loaded = {load.load_id for load in log if load.status == "loaded"}
-    if files := list(dict.fromkeys(printable(row.source_filename) for row in rows if row.load_id not in loaded)):
+    files = list(dict.fromkeys(printable(row.source_filename) for row in rows if row.load_id not in loaded))
+    if files:
         say(
             f"The rows of {listed(files)} were left out: an appended file that was rejected is corrected and sent whole."
         )

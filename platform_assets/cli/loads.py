@@ -28,7 +28,8 @@ def list_loads(folder: Path | None, form: str) -> None:
     with open_warehouse(Project.open(folder)) as warehouse, warehouse.reading() as session:
         log = load_log.loads(session)
     show_loads(log, LOG_COLUMNS if form == "table" else (*LOG_COLUMNS, "message", "kept_path", "run_id"), form)
-    if form == "table" and (unanswered := unresolved.unresolved_rejections(log)):
+    unanswered = unresolved.unresolved_rejections(log)
+    if form == "table" and unanswered:
         say(
             f"\nRejected, and neither corrected nor dismissed: {listed([f'load {load.load_id}' for load in unanswered])}."
         )

@@ -35,12 +35,12 @@ def show_loads(loads: Sequence[Load], columns: Sequence[str] = INGEST_COLUMNS, f
 def show_messages(loads: Sequence[Load]) -> None:
     for load in loads:
         if load.message:
-            said = (
+            message = (
                 load.message
                 if load.message.startswith(load.source_filename)
                 else f"{load.source_filename}: {load.message}"
             )
-            say("\n" + said.replace("\n", "\n  "))
+            say("\n" + message.replace("\n", "\n  "))
 
 
 def known_source(project: Project, name: str | None) -> str | None:

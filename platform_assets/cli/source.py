@@ -43,12 +43,11 @@ def infer(context: click.Context, /, file: str, **options: object) -> None:
     from platform_assets.ingestion.inference import source_file
     from platform_assets.metrics.gmv.feeds import FEEDS
 
+    arrival = _arrival(context, file)
     given = {name: value for name, value in options.items() if value is not None}
     try:
         with tempfile.TemporaryDirectory() as scratch:
-            inferred = source_file.infer(
-                (arrival := _arrival(context, file)).fetch(Path(scratch)), given, reserved=FEEDS
-            )
+            inferred = source_file.infer(arrival.fetch(Path(scratch)), given, reserved=FEEDS)
     except ValidationError as error:
         raise ConfigError(f"{describe_errors(error)}.") from None
     click.echo(inferred.code, nl=False)
@@ -75,13 +74,16 @@ def check(context: click.Context, file: str, name: str | None, form: str) -> Non
     project, arrival = Project.open(context.obj), _arrival(context, file)
     sources = {each.table_name: each for each in sources_of(project)}
     batches, unmatched = incoming.assign([arrival], list(sources.values()))
-    if not (name := known_source(project, name) or next(iter(batches), None)):
+    name = known_source(project, name) or next(iter(batches), None)
+    if not name:
         raise ConfigError(
             f"{unmatched[0].message} To try it as a source, add --source NAME; for a new one, `source infer`."
         )
     with open_warehouse(project) as warehouse:
         load = try_file(warehouse, lake_files(project), sources[name], arrival)
-    columns = [*(column for column in INGEST_COLUMNS if column != "load_id"), *["message"] * (form != "table")]
+    columns = [column for column in INGEST_COLUMNS if column != "load_id"]
+    if form != "table":
+        columns.append("message")
     show_loads([load], columns, form)
     if form == "table":
         show_messages([load])

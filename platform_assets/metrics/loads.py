@@ -18,7 +18,7 @@ class SourceLoad:
     rows: int  # In its bronze file.
     loaded_at: datetime | None = None
     deletes: int = 0
-    way_out: str = field(default="", compare=False, repr=False)  # For a rejected file: how to answer it.
+    advice: str = field(default="", compare=False, repr=False)  # For a rejected file: how to answer it.
 
 
 @dataclass(frozen=True)

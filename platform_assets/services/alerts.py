@@ -1,4 +1,4 @@
-"""Who hears of what: a file's owners of its faults, and the data team's webhook of each run and each platform fault."""
+"""Notifies a file's owners of its errors by email, and the data team of each run and each incident."""
 
 import logging
 from collections import Counter
@@ -28,26 +28,27 @@ SAMPLE_ROWS = 10
 OLDEST_NEWS = timedelta(days=7)
 
 _INCIDENTS = "incidents"
-_TOLD, _OWN_RUNS = "loads told", "runs that may owe mail"
+_NOTIFIED, _OWN_RUNS = "loads told", "runs that may owe mail"
 
 
 def expect_mail(project: Project, state: StateStore, run_id: str) -> None:
-    """Called before loads. Mail is then worked out from the load log, so a crash after a commit cannot lose it."""
+    """Called before loads. Mail is then computed from the load log, so a crash after a commit cannot lose it."""
     if not project.variables.is_set("SMTP_HOST"):
         return
     # The log may be shared with other projects, which send their own mail.
     state.write(_OWN_RUNS, run_id, {"time": load_log.now().isoformat()})
-    if not state.read(_TOLD):
+    if not state.read(_NOTIFIED):
         # A time, since load ids start again in another warehouse.
-        state.write(_TOLD, "through", {"time": load_log.now().isoformat()})
+        state.write(_NOTIFIED, "through", {"time": load_log.now().isoformat()})
 
 
 def _queue_mail(project: Project, state: StateStore, sources: Sequence[Source]) -> None:
     owners = {source.table_name: tuple(source.notification_emails or ()) for source in sources}
     with distributed_lock(project, outbox.LOCK):
-        if not (told := state.read(_TOLD).get("through")) or not project.variables.is_set("SMTP_HOST"):
+        notified = state.read(_NOTIFIED).get("through")
+        if not notified or not project.variables.is_set("SMTP_HOST"):
             return
-        since = max(datetime.fromisoformat(told["time"]), load_log.now() - OLDEST_NEWS)
+        since = max(datetime.fromisoformat(notified["time"]), load_log.now() - OLDEST_NEWS)
         with open_warehouse(project, wait_seconds=5) as warehouse, warehouse.reading() as session:
             new, own = load_log.loads_since(session, since), state.read(_OWN_RUNS)
             for load in new:
@@ -62,7 +63,7 @@ def _queue_mail(project: Project, state: StateStore, sources: Sequence[Source]) 
             if datetime.fromisoformat(run["time"]) < load_log.now() - OLDEST_NEWS:
                 state.write(_OWN_RUNS, run_id, None)
         if new:
-            state.write(_TOLD, "through", {"time": max(str(load.finished_at) for load in new)})
+            state.write(_NOTIFIED, "through", {"time": max(str(load.finished_at) for load in new)})
 
 
 def _mail(load: Load, rows: Sequence[dead_letters.DeadLetter], to: tuple[str, ...]) -> Notification:
@@ -80,9 +81,10 @@ def _mail(load: Load, rows: Sequence[dead_letters.DeadLetter], to: tuple[str, ..
     parts = [
         f"{name} {what}.",
         f"What is wrong\n{str(load.message).replace(load.source_filename, name)}",
-        "\n".join(["Sample rows", *map(_sample, rows)]) * bool(rows),
     ]
-    text = "\n\n".join(filter(None, [*parts, f"What to do\n{advice}", f"Source {load.source}, load {load.load_id}."]))
+    if rows:
+        parts.append("\n".join(["Sample rows", *map(_sample, rows)]))
+    text = "\n\n".join([*parts, f"What to do\n{advice}", f"Source {load.source}, load {load.load_id}."])
     return Notification("email", f"{load.source_filename} {what}", text, to)
 
 
@@ -95,26 +97,30 @@ def summary(outcome: Outcome, unmatched: Sequence[Load]) -> tuple[str, str] | No
     if not outcome.loads and not outcome.errors:
         return None
     statuses = [f"{number:,} {status}" for status, number in Counter(load.status for load in outcome.loads).items()]
-    subject = "Ingest: " + ", ".join(
-        [*statuses, *[f"{counted(len(outcome.errors), 'source')} could not load"] * bool(outcome.errors)]
-    )
+    if outcome.errors:
+        statuses.append(f"{counted(len(outcome.errors), 'source')} could not load")
+    subject = "Ingest: " + ", ".join(statuses)
     # Counts only. Row values go to the file's owners, and not to a channel.
     files = [
         f"{load.source_filename}: {load.status}, {counted(load.rows_read, 'row')}, {load.rows_invalid:,} bad"
         for load in outcome.loads
     ]
-    strays = [f"{load.source_filename}: matches no source" for load in unmatched]
-    return subject, "\n".join(map(printable, [*outcome.errors, *files, *strays]))
+    unmatched_names = [f"{load.source_filename}: matches no source" for load in unmatched]
+    return subject, "\n".join(map(printable, [*outcome.errors, *files, *unmatched_names]))
+
+
+def _with_run(text: str, run_id: str) -> str:
+    return f"{text}\nRun {run_id}" if run_id else text
 
 
 def notify_incidents(project: Project, title: str, states: Mapping[str, str | None], run_id: str = "") -> None:
-    """`states` has what is wrong under each name, or None. An incident is told when it begins, and not again until it has ended."""
+    """`states` has what is wrong under each name, or None. An incident is reported once, when it begins."""
     state, is_set = open_state(project), project.variables.is_set
     with distributed_lock(project, outbox.LOCK):
         ongoing = state.read(_INCIDENTS)
         for name, wrong in states.items():
             if wrong and name not in ongoing:
-                subject, text = f"{title} alert: {name}", wrong + f"\nRun {run_id}" * bool(run_id)
+                subject, text = f"{title} alert: {name}", _with_run(wrong, run_id)
                 if is_set("WEBHOOK_URL"):
                     outbox.put(state, f"incident {name} webhook", Notification("webhook", subject, text))
                 if is_set("SMTP_HOST") and is_set("DATA_TEAM_EMAIL"):
@@ -132,7 +138,7 @@ def notify_error(project: Project, subject: str, cause: object, run_id: str = ""
 def notify(
     project: Project, sources: Sequence[Source], run_id: str = "", post: tuple[str, str] | None = None
 ) -> list[str]:
-    """Queues what is new and sends what is due. Whatever goes wrong here, the loads stand."""
+    """Queues what is new and sends what is due. Whatever goes wrong here, the loads stay committed."""
     if not any(map(project.variables.is_set, ("SMTP_HOST", "WEBHOOK_URL"))):
         return []
     try:
@@ -141,7 +147,7 @@ def notify(
             outbox.put(
                 state,
                 f"run {run_id} {post[0]}",
-                Notification("webhook", post[0], post[1] + f"\nRun {run_id}" * bool(run_id)),
+                Notification("webhook", post[0], _with_run(post[1], run_id)),
             )
         try:
             if sources:
@@ -150,5 +156,5 @@ def notify(
             log.warning("Mail waits until the load log can be read. %s", error)
         return outbox.flush(state, project)
     except (CouldNotRun, OSError, sa.exc.SQLAlchemyError) as error:
-        log.warning("Notices could not be sent: %s", error)
+        log.warning("Notifications could not be sent: %s", error)
         return [str(error)]

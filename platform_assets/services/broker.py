@@ -26,7 +26,8 @@ def require_all_shared(project: Project) -> None:
         return place is not None and "://" not in place and not Path(place).is_absolute()
 
     wanted = [f"{name} to {what}" for name, what in _DATABASES.items() if not project.variables.is_set(name)]
-    if folders := list(filter(is_own, _FOLDERS)):
+    folders = list(filter(is_own, _FOLDERS))
+    if folders:
         wanted.append(f"{', '.join(folders)} to a URL such as s3://bucket/folder, or to a share's whole path")
     if wanted:
         raise ConfigError(
@@ -37,7 +38,8 @@ def require_all_shared(project: Project) -> None:
 
 def celery_settings(project: Project) -> dict[str, Any]:
     # Celery would quote in its errors the part of a password that it took for a port.
-    if not re.fullmatch(_URL, url := project.variables[VARIABLE]):
+    url = project.variables[VARIABLE]
+    if not re.fullmatch(_URL, url):
         raise ConfigError(
             f"{VARIABLE} is not like redis://:password@host:6379/0. In a password, write @ as %40 and / as %2F."
         )

@@ -102,7 +102,7 @@ def lake_files(project: Project) -> LakeFiles:
 
 
 def _agree_on_locks(project: Project, lake: Folder) -> None:
-    """A machine that has only LAKE_PATH may read a shared lake. Its writes would take no turns with the others."""
+    """A machine that has only LAKE_PATH may read a shared lake. Its writes would not take the other machines' locks."""
     is_shared, is_marked = project.variables.is_set("STATE_DATABASE_URL"), lake.stat(_SHARED_MARK)
     if is_marked and not is_shared:
         raise ConfigError(
@@ -112,7 +112,7 @@ def _agree_on_locks(project: Project, lake: Folder) -> None:
     if is_shared and not is_marked:
         with local_lock(project.work, "lake location") as scratch:
             mark = scratch / _SHARED_MARK
-            mark.write_text("Writers take turns through STATE_DATABASE_URL.\n", "utf-8")
+            mark.write_text("Writers share their locks through STATE_DATABASE_URL.\n", "utf-8")
             lake.put(mark, _SHARED_MARK)
 
 

@@ -36,8 +36,8 @@ def prepare(project: Project, path: Path) -> None:
         with duckdb.connect(scratch / "new_shop.duckdb") as new:
             _fill(new, [(*row[:2], row[2] and row[2].replace("ã", "Ã£")) for row in _CUSTOMERS], "amount")
         shutil.copytree(scratch, path.parent, dirs_exist_ok=True)
-        with replacing(path) as draft:
-            shutil.copyfile(_PACKAGED, draft)
+        with replacing(path) as temp_file:
+            shutil.copyfile(_PACKAGED, temp_file)
 
 
 def _fill(database: Any, customers: list[Any], amount: str) -> None:

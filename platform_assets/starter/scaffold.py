@@ -11,8 +11,8 @@ from platform_assets.storage.locks import local_lock
 def _write(project: Project, path: Path, template: str) -> bool:
     if path.exists():
         return False
-    with local_lock(project.work, "starter"), replacing(path) as draft:
-        draft.write_bytes((files(__package__) / "files" / template).read_bytes())
+    with local_lock(project.work, "starter"), replacing(path) as temp_file:
+        temp_file.write_bytes((files(__package__) / "files" / template).read_bytes())
     return True
 
 

@@ -108,7 +108,9 @@ def test_resources_take_the_place_of_the_settings(project, tmp_path):
         lake=LakeResource(path=str(elsewhere / "lake")),
         inbox=InboxResource(path=str(elsewhere / "in"), archive_path=str(elsewhere / "done")),
     )
-    with dg.build_sensor_context(dg.DagsterInstance.ephemeral(), definitions=definitions, resources=definitions.resources) as context:
+    with dg.build_sensor_context(
+        dg.DagsterInstance.ephemeral(), definitions=definitions, resources=definitions.resources
+    ) as context:
         assert "1 file" in definitions.resolve_sensor_def("files_in_inbox").evaluate_tick(context).skip_message
     assert run(definitions, "ingest_files")
     assert run(definitions, "build_sales", partition_key="2026-01-02")

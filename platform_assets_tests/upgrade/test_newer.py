@@ -9,7 +9,7 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
-from platform_assets.metrics.gmv import spans
+from platform_assets.metrics.gmv import minmax_index
 from platform_assets.storage.parquet import write_versioned
 from platform_assets_tests.commands import read, refusal
 from platform_assets_tests.home import HEADER, purchase
@@ -92,9 +92,9 @@ def test_a_newer_format_is_refused_untouched(unpack, name):
 
 
 def test_a_newer_index_of_bronze_is_not_overwritten(unpack, monkeypatch):
-    monkeypatch.setattr(spans, "FEW_FILES", 0)
+    monkeypatch.setattr(minmax_index, "FEW_FILES", 0)
     (home := unpack("2-silver-by-week")).feed([purchase(3)])
     home.silver()
-    parquet(spans.FILE)(home.data)
+    parquet(minmax_index.FILE)(home.data)
     before = stored(home)
     assert ("format 99" in refusal(home, "gmv rebuild"), stored(home)) == (True, before)

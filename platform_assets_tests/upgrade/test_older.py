@@ -8,7 +8,7 @@ import pytest
 from platform_assets.core.state import store
 from platform_assets.ingestion.load import log_schema
 from platform_assets.metrics.custom import manifest as entries_manifest
-from platform_assets.metrics.gmv import manifest, spans
+from platform_assets.metrics.gmv import manifest, minmax_index
 from platform_assets.metrics.gold import day_files
 from platform_assets.metrics.history import files as history_files
 from platform_assets.metrics.history import provenance
@@ -27,7 +27,7 @@ DAYS = {"first": date(2026, 1, 9), "last": date(2026, 1, 12)}
 
 def test_a_new_format_version_comes_with_a_project_that_has_it():
     """Before you change this, write the upgrade, and add a project: see docs/contributing.md."""
-    versions = [each.FORMAT for each in (store, spans, day_files, entries_manifest, record, differences)]
+    versions = [each.FORMAT for each in (store, minmax_index, day_files, entries_manifest, record, differences)]
     assert ({*versions, int(report.SCHEMA_VERSION)}, manifest.FORMAT) == ({1}, 2)
     assert {log_schema.FORMAT, parquet.BRONZE_FORMAT, history_files.FORMAT, provenance.FORMAT} == {2}
     assert NAMES == ["1-silver-by-month", "2-silver-by-week", "3-first-release", "4-metrics-and-modes"]

@@ -36,7 +36,8 @@ def renew_leases(app: Celery) -> None:
         while True:
             time.sleep(LEASE_SECONDS / 5)
             try:
-                if taken := {each.message.delivery_tag: time.time() for each in reserved_requests.copy()}:
+                taken = {each.message.delivery_tag: time.time() for each in reserved_requests.copy()}
+                if taken:
                     app.backend.client.zadd(Channel.unacked_index_key, taken, xx=True)
             except RedisError as error:
                 log.warning("Redis cannot be told that this worker is alive (%s).", type(error).__name__)
@@ -48,11 +49,13 @@ def renew_leases(app: Celery) -> None:
 
 class Step(Task):  # type: ignore[misc]
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        """When a worker's connection to Redis breaks, its step is sent again though it still runs. So copies take turns."""
+        """When a worker's connection to Redis breaks, its step is sent again though it still runs. So each copy takes a lock."""
         task_id, state = self.request.id, shared_state(Project.open())
         assert state
         with state.lock(f"step {task_id}", lambda: None):
-            if events := self.backend.client.get(done := f"done-{task_id}"):
+            done = f"done-{task_id}"
+            events = self.backend.client.get(done)
+            if events:
                 return json.loads(events)
             self._admit(task_id, kwargs)
             events = self.run(*args, **kwargs)
@@ -63,7 +66,8 @@ class Step(Task):  # type: ignore[misc]
     def _admit(self, task_id: str, kwargs: dict[str, Any]) -> None:
         step = unpack_value(kwargs["execute_step_args_packed"], as_type=ExecuteStepArgs)
         name = f"The step {', '.join(step.step_keys_to_execute or ())}"
-        deliveries = self.backend.client.pipeline().incr(key := f"deliveries-{task_id}").expire(key, 86400).execute()[0]
+        key = f"deliveries-{task_id}"
+        deliveries = self.backend.client.pipeline().incr(key).expire(key, 86400).execute()[0]
         # One that takes more memory than a worker has would otherwise kill them all, one after the other.
         if deliveries > MOST_DELIVERIES:
             raise CouldNotRun(f"{name} lost its worker {MOST_DELIVERIES} times. Check the workers' memory.")

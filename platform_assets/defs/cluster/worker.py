@@ -15,7 +15,8 @@ from platform_assets.services import broker
 __all__ = ["app"]
 
 try:
-    if not (_project := Project.open()).variables.is_set(broker.VARIABLE):
+    _project = Project.open()
+    if not _project.variables.is_set(broker.VARIABLE):
         raise ConfigError(f"A worker takes its steps from Redis. Set {broker.VARIABLE}.")
     broker.require_all_shared(_project)
     app = make_app(celery_executor(_project).app_args())

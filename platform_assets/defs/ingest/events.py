@@ -1,4 +1,4 @@
-"""Tells Dagster how a source stands after some loads."""
+"""A source's materializations and check results after some loads."""
 
 from collections.abc import Iterator, Sequence
 
@@ -23,7 +23,8 @@ def events_of(
     session: Session, source: Source, loads: Sequence[Load]
 ) -> Iterator[dg.AssetMaterialization | dg.AssetCheckEvaluation]:
     name, is_feed = source.table_name, not mode_of(source).has_table
-    if changed := [load for load in loads if load.status in ("loaded", "undone")]:
+    changed = [load for load in loads if load.status in ("loaded", "undone")]
+    if changed:
         loaded = [load for load in changed if load.status == "loaded"]
         rows = sum(load.rows_read - load.rows_invalid for load in loaded)
         yield dg.AssetMaterialization(specs.bronze_key(name), metadata={"rows_loaded": rows, "loads": _listed(loads)})

@@ -21,6 +21,6 @@ def outbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
     def unsent_notices(context: dg.SensorEvaluationContext) -> dg.SkipReason:
         project = resources.open_project(context.resources)
         waiting = ["A run is sending."] if is_locked(project, outbox.LOCK) else alerts.notify(project, sources)
-        return dg.SkipReason(" ".join(waiting[:3]) or "No notice is waiting.")
+        return dg.SkipReason(" ".join(waiting[:3]) or "No notification is waiting.")
 
     return unsent_notices

@@ -64,8 +64,8 @@ def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
         versions = {arrival.name: arrival.version for files in ready.values() for arrival in files}
 
         def skip(reason: str) -> dg.SensorResult:
-            strays = [str(file.message) for file in unmatched[:5]]
-            return dg.SensorResult(skip_reason=" ".join([reason, *strays]), cursor=watch.model_dump_json())
+            unmatched_names = [str(file.message) for file in unmatched[:5]]
+            return dg.SensorResult(skip_reason=" ".join([reason, *unmatched_names]), cursor=watch.model_dump_json())
 
         if not batches:
             return skip("No file is waiting.")

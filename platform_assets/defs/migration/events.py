@@ -1,4 +1,4 @@
-"""Tells Dagster what a validation found, so that a failed check says what is wrong, where, and what to do."""
+"""What a validation found, as Dagster events, so that a failed check says what is wrong, where, and what to do."""
 
 import json
 from collections.abc import Iterator, Sequence

@@ -31,7 +31,7 @@ class QueryFailed(ConfigError):
 
 @contextmanager
 def query_errors(describe: Callable[[str], Exception]) -> Iterator[None]:
-    """Tells the faults of a user's query from those of the lake."""
+    """Separates the errors of a user's query from those of the lake."""
     try:
         yield
     except (duckdb.DataError, duckdb.InvalidInputException) as error:
@@ -112,7 +112,8 @@ class Builder:
                 rows = None
                 if name == PURCHASES and on_engine:
                     rows = self._stored_purchases(stack, log, incomplete)
-                elif name != PURCHASES and (held_back := self.tables.incomplete_rows(name, stored, loads)):
+                held_back = None if name == PURCHASES else self.tables.incomplete_rows(name, stored, loads)
+                if held_back:
                     found = session.execute(f"select _load_id, _line from ({held_back}) order by all").fetchall()
                     incomplete += [{"input": name, "problem": _lacks_a_value(log, *row)} for row in found]
                 rows = rows or inputs.rows_of(self.lake, self.tables, self.rules, name, log, loads)

@@ -76,7 +76,8 @@ class MetricSettings(PublishingSettings):
     def _names_each_once(self) -> Self:
         for names in (self.key, (*self.dimensions, *self.measures)):
             lowered = [name.lower() for name in names]
-            if repeated := [name for name in lowered if lowered.count(name) > 1]:
+            repeated = [name for name in lowered if lowered.count(name) > 1]
+            if repeated:
                 raise ValueError(f"{repeated[0]} is listed twice; keep one")
         return self
 

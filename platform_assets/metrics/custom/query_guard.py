@@ -69,9 +69,9 @@ def tables_and_ctes(connection: duckdb.DuckDBPyConnection, query: str) -> tuple[
                 "names. Declare a source for that data, and load it.",
                 position,
             )
-        elif function := _unrepeatable(node):
+        elif _unrepeatable(node):
             raise BadQuery(
-                f"{function} does not come from the sources, so a published figure could not be computed again. "
+                f"{_unrepeatable(node)} does not come from the sources, so a published figure could not be computed again. "
                 "Write the value into the query, or load it as a source.",
                 position,
             )

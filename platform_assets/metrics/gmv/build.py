@@ -44,7 +44,8 @@ def why_behind(lake: Lake, manifest: Manifest, log: LoadLog) -> str | None:
         return "the rules have changed"
     if _has_other_rows(manifest, log):
         return "a file has loaded again, with other rows"
-    if changed := set(manifest.bronze) ^ set(log.bronze_paths):
+    changed = set(manifest.bronze) ^ set(log.bronze_paths)
+    if changed:
         return f"{counted(len(changed), 'load')} came or went since it was built"
     return None
 
@@ -61,7 +62,7 @@ def build(lake: Lake, read_log: Callable[[], LoadLog], full_refresh: bool = Fals
             if manifest.format < FORMAT:
                 back_up(lake.files, lake.files.names("silver"), "silver", manifest.format)
                 full_refresh = True
-            engine.take_note(log, full_refresh)
+            engine.update_index(log, full_refresh)
             start = Manifest(manifest.version) if full_refresh else manifest
             manifest, computed = _rebuild(lake, engine, start, log, scratch)
             manifest.write(lake.files)
@@ -74,7 +75,8 @@ def build(lake: Lake, read_log: Callable[[], LoadLog], full_refresh: bool = Fals
 
 
 def _refuse_newer_bronze(lake: Lake, manifest: Manifest, log: LoadLog) -> None:
-    lake.files.ensure_local(new := {*log.bronze_paths} - {*manifest.bronze})
+    new = {*log.bronze_paths} - {*manifest.bronze}
+    lake.files.ensure_local(new)
     for path in new:
         refuse_newer(lake.data / path, BRONZE_FORMAT)
 
@@ -89,18 +91,18 @@ def _rebuild(lake: Lake, engine: Engine, old: Manifest, log: LoadLog, scratch: P
     engine.share("rules")
     if _is_a_good_start(lake, old, log):
         rows, files = _changed_weeks(lake, engine, old, log)
-        drafts, computed = engine.write(rows, scratch), _count(engine, "touched")
+        temp_files, computed = engine.write(rows, scratch), _count(engine, "touched")
     else:
         files, computed = {}, None
-        drafts = [
-            draft
-            for _ in engine.slices(log, scratch)
-            for draft in engine.write(query("silver/purchase_clean"), scratch)
+        temp_files = [
+            temp_file
+            for _ in engine.chunks(log, scratch)
+            for temp_file in engine.write(query("silver/purchase_clean"), scratch)
         ]
-    for number, draft in enumerate(drafts):
-        name = f"{draft.parent.name.removeprefix('week=')}.v{old.version + 1}.{number}.parquet"
-        files[name] = draft.stat().st_size
-        lake.files.put(draft, f"silver/purchase_clean/{name}")
+    for number, temp_file in enumerate(temp_files):
+        name = f"{temp_file.parent.name.removeprefix('week=')}.v{old.version + 1}.{number}.parquet"
+        files[name] = temp_file.stat().st_size
+        lake.files.put(temp_file, f"silver/purchase_clean/{name}")
     events = [load.rows for load in log.active]
     return Manifest(old.version + 1, _rules(lake), log.bronze_paths, dict(sorted(files.items())), events), computed
 
@@ -119,11 +121,11 @@ def _changed_weeks(lake: Lake, engine: Engine, old: Manifest, log: LoadLog) -> t
     for feed in FEEDS:
         engine.events(f"changed_{feed}", feed, sorted({*old.bronze} ^ {*paths}))
     engine.events_with("purchases_of_changed_items", "purchase", paths, "prod_item_id", "changed_product_item")
-    engine.keep("touched", query("silver/touched_purchases"))
+    engine.cache("touched", query("silver/touched_purchases"))
     for feed in ("purchase", "purchase_extra_info"):
         engine.events_with(feed, feed, paths, "purchase_id", "touched")
     engine.events_with("product_item", "product_item", paths, "prod_item_id", "purchase")
-    engine.keep("fresh", query("silver/purchase_clean"))
+    engine.cache("fresh", query("silver/purchase_clean"))
     engine.files("old_rows", old.paths(folder(lake)))
     found = engine.rows(
         f"select {WEEK} as week from fresh union "
@@ -132,7 +134,8 @@ def _changed_weeks(lake: Lake, engine: Engine, old: Manifest, log: LoadLog) -> t
     weeks = {row["week"].isoformat() for row in found}
     kept = {name: size for name, size in old.files.items() if name.partition(".")[0] not in weeks}
     rows = "select * from fresh"
-    if replaced := [path for path in old.paths(folder(lake)) if path.name not in kept]:
+    replaced = [path for path in old.paths(folder(lake)) if path.name not in kept]
+    if replaced:
         engine.files("replaced", replaced)
         rows += " union all select * from replaced where not exists (select 1 from touched where touched.purchase_id = replaced.purchase_id)"
     return rows, kept

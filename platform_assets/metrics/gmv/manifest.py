@@ -34,8 +34,8 @@ class Manifest:
             return cls()
 
     def write(self, files: LakeFiles) -> None:
-        with files.writing("silver/manifest.json") as draft:
-            draft.write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")
+        with files.writing("silver/manifest.json") as temp_file:
+            temp_file.write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")
 
     def paths(self, silver: Path) -> list[Path]:
         return [silver / "purchase_clean" / name for name in self.files]

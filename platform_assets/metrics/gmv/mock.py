@@ -74,19 +74,19 @@ def _story(
         "event_sequence": 0,
     }
     story = [(feed, event, ordered) for feed in ("product_item", "purchase_extra_info", "purchase")]
-    moment = ordered
+    timestamp = ordered
     for step, status in enumerate(path, 1):
-        moment += (
+        timestamp += (
             timedelta(days=chance.randint(1, 7))
             if status == "REEMBOLSADA"
             else timedelta(minutes=chance.randint(1, 90))
         )
         event = event | {"purchase_status": status, "event_sequence": step}
         if status == "APROVADA":
-            event["release_date"] = moment.date()
-        story.append(("purchase", event, moment))
+            event["release_date"] = timestamp.date()
+        story.append(("purchase", event, timestamp))
 
-    later = moment + timedelta(days=chance.randint(1, 14))
+    later = timestamp + timedelta(days=chance.randint(1, 14))
     if fault == "duplicate":
         story.append(chance.choice(story))
     elif fault == "late":

@@ -12,7 +12,7 @@ from platform_assets.core.queries import literal, query
 from platform_assets.metrics.figures import GMV_LAYOUT, Figures, by_day
 from platform_assets.metrics.gmv import bronze, rules
 from platform_assets.metrics.gmv.feeds import FEEDS
-from platform_assets.metrics.gmv.spans import Spans
+from platform_assets.metrics.gmv.minmax_index import MinMaxIndex
 from platform_assets.metrics.history import provenance
 from platform_assets.metrics.history.lines import AMOUNT, DIMENSION, ENTRY
 from platform_assets.metrics.history.provenance import Rules, Version
@@ -23,12 +23,12 @@ from platform_assets.metrics.loads import LoadLog
 _LINE_COLUMNS = ["date", "reason", f"{ENTRY}purchase_id", f"{DIMENSION}subsidiary", f"{AMOUNT}gmv", "file", "line"]
 
 
-def as_of(lake: Lake, log: LoadLog, moment: datetime) -> list[tuple[date, str, Decimal]]:
+def as_of(lake: Lake, log: LoadLog, timestamp: datetime) -> list[tuple[date, str, Decimal]]:
     """From the events that had arrived by then, in every feed, under today's rules."""
     rules.register(lake)
     for feed in FEEDS:
         events = bronze.events(lake, feed, log.bronze_paths)
-        lake.view(feed, f"select * from ({events}) where transaction_datetime <= {literal(moment)}")
+        lake.view(feed, f"select * from ({events}) where transaction_datetime <= {literal(timestamp)}")
     lake.view("purchase_clean", query(rules.SILVER))
     return lake.sql.execute(f"select date, subsidiary, gmv from ({query(rules.FIGURES)}\n) order by all").fetchall()
 
@@ -52,12 +52,12 @@ class PurchaseReplay:
         lake.sql.register("past_files", pa.table({"load_id": pa.array(log.by_id, pa.int64()), "file": names}))
 
     def _narrow(self, paths: list[str], days: Collection[date]) -> None:
-        sql, spans = self._lake.sql, Spans(self._lake)
+        sql, index = self._lake.sql, MinMaxIndex(self._lake)
         sql.execute("create or replace table past_days as select unnest(?::date[]) as date", [sorted(days)])
-        released = spans.events_with("purchase", paths, "release_date", "select date from past_days")
+        released = index.events_with("purchase", paths, "release_date", "select date from past_days")
         sql.execute(f"create or replace table past_ids as select purchase_id from ({released})")
         for feed in ("purchase", "purchase_extra_info"):
-            events = spans.events_with(feed, paths, "purchase_id", "select purchase_id from past_ids")
+            events = index.events_with(feed, paths, "purchase_id", "select purchase_id from past_ids")
             sql.execute(f"create or replace table narrowed_{feed} as {events}")
             self._lake.view(f"past_{feed}", f"from narrowed_{feed}")
 

@@ -44,7 +44,7 @@ class PurchaseSilver:
             for feed in FEEDS:
                 engine.events(feed, feed, [])
             engine.view("purchase_clean", query(rules.SILVER))
-        engine.keep("figures", query(rules.FIGURES))
+        engine.cache("figures", query(rules.FIGURES))
         self._explainable: CheckResult | None = None
 
     def check(self, blocking_only: bool) -> list[CheckResult]:
@@ -52,7 +52,7 @@ class PurchaseSilver:
         with_deletes = [load.bronze_path for load in self._log.active if load.deletes]
         engine.events("events_with_a_delete", "purchase", with_deletes)
         if with_deletes:
-            engine.keep("deletes", "select distinct purchase_id from events_with_a_delete where _deleted")
+            engine.cache("deletes", "select distinct purchase_id from events_with_a_delete where _deleted")
             engine.events_with("events_with_a_delete", "purchase", self._log.bronze_paths, "purchase_id", "deletes")
         return [checks.run(engine, check) for check in checks.ON_SILVER if check.blocking or not blocking_only]
 
@@ -98,4 +98,4 @@ class PurchaseSilver:
             return int(self._lake.sql.execute(summed).fetchall()[0][0])
 
         stored = hashed(stored_rows(self._lake, self._manifest))
-        return stored == sum(hashed(query(rules.SILVER)) for _ in DuckDBEngine(self._lake).slices(self._log, scratch))
+        return stored == sum(hashed(query(rules.SILVER)) for _ in DuckDBEngine(self._lake).chunks(self._log, scratch))

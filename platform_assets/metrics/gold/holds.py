@@ -16,7 +16,7 @@ def of_sources(spec: MetricSpec, log: LoadLog) -> list[str]:
     ]
     return reasons + [
         f"{load.file} (load {load.load_id}) stands rejected, so {naming.row_noun}s of {load.source} are missing. "
-        f"{load.way_out}"
+        f"{load.advice}"
         for load in log.rejected
     ]
 

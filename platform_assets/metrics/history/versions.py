@@ -38,8 +38,8 @@ class History:
     def through(self, version: int) -> "History":
         return History(self.versions[:version], self.figures)
 
-    def as_of(self, moment: datetime) -> "History":
-        return History(list(takewhile(lambda each: each.published_at <= moment, self.versions)), self.figures)
+    def as_of(self, timestamp: datetime) -> "History":
+        return History(list(takewhile(lambda each: each.published_at <= timestamp, self.versions)), self.figures)
 
     @cached_property
     def days(self) -> dict[date, list[PublishedDay]]:

@@ -123,7 +123,10 @@ def export_served(lake: Lake, session: Session, table: Table, folder: Path) -> N
         each.mkdir(exist_ok=True)
     rows = session.query(f"select {session.names(table.names)} from {session.quote(table.name)}").rows
     paths: list[Path] = []
-    while (page := list(islice(rows, _ROWS_A_PAGE))) or not paths:
+    while True:
+        page = list(islice(rows, _ROWS_A_PAGE))
+        if paths and not page:  # An empty table still gets one file, for its columns.
+            break
         paths.append(pages / f"{len(paths)}.parquet")
         columns = [pa.array([row[at] for row in page]) for at in range(len(table.columns))]
         # Some databases hand a boolean back as a number.

@@ -8,7 +8,7 @@ from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.metrics.custom.definition import MetricFile
 from platform_assets.services.doctor import connections, loads, metrics, validations
-from platform_assets.services.doctor.diagnosis import Diagnosis, Said, Status
+from platform_assets.services.doctor.diagnosis import Diagnosis, ProbeResult, Status
 from platform_assets.services.metrics import catalog
 from platform_assets.services.sources import sources_of
 
@@ -34,7 +34,8 @@ def diagnose(folder: Path | None) -> Iterator[Diagnosis]:
     if any(each.message == connections.NOT_MOVED for each in reached):
         return
     yield from _run("validations", partial(validations.check, project), "fault")
-    if down := [each.check for each in reached if each.status == "error" and each.check in connections.STORES]:
+    down = [each.check for each in reached if each.status == "error" and each.check in connections.STORES]
+    if down:
         yield Diagnosis("stored data", "error", f"It is checked once the {' and the '.join(down)} can be read.")
         return
     for source in sources:
@@ -45,7 +46,7 @@ def diagnose(folder: Path | None) -> Iterator[Diagnosis]:
         yield from _run(f"metric {name}", partial(metrics.check, project, name), "fault")
 
 
-def _run(name: str, check: Callable[[], Iterator[Said]], if_it_raises: Status) -> Iterator[Diagnosis]:
+def _run(name: str, check: Callable[[], Iterator[ProbeResult]], if_it_raises: Status) -> Iterator[Diagnosis]:
     try:
         for status, message in check():
             yield Diagnosis(name, status, message)

@@ -1,4 +1,4 @@
-"""Reaches each thing that the settings name. It sends no notice, and writes no file there."""
+"""Reaches each thing that the settings name. It sends no notification, and writes no file there."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -18,7 +18,7 @@ from platform_assets.migration.snapshot.access import check_access
 from platform_assets.notifications import email, outbox
 from platform_assets.notifications.notification import NotSent
 from platform_assets.services import broker
-from platform_assets.services.doctor.diagnosis import Said
+from platform_assets.services.doctor.diagnosis import ProbeResult
 from platform_assets.services.folders import folders_of, lake_files
 from platform_assets.warehouse.connect import open_warehouse
 
@@ -26,7 +26,7 @@ STORES = ("warehouse", "state", "lake")
 NOT_MOVED = "PostgreSQL answers. The next `ingest` puts the state there, and only then is stored data checked."
 
 
-def probes(project: Project, sources: list[Source]) -> dict[str, Callable[[], Iterator[Said]]]:
+def probes(project: Project, sources: list[Source]) -> dict[str, Callable[[], Iterator[ProbeResult]]]:
     if_set = {"mail": ("SMTP_HOST", _mail), "webhook": ("WEBHOOK_URL", _webhook), "broker": (broker.VARIABLE, _broker)}
     return {
         **{name: partial(probe, project) for name, probe in zip(STORES, (_warehouse, _state, _lake), strict=True)},
@@ -36,12 +36,12 @@ def probes(project: Project, sources: list[Source]) -> dict[str, Callable[[], It
     }
 
 
-def _warehouse(project: Project) -> Iterator[Said]:
+def _warehouse(project: Project) -> Iterator[ProbeResult]:
     with open_warehouse(project) as warehouse, warehouse.reading() as session:
         yield "ok", f"It answers, and has logged {counted(len(load_log.loads(session)), 'file')}."
 
 
-def _state(project: Project) -> Iterator[Said]:
+def _state(project: Project) -> Iterator[ProbeResult]:
     if state_needs_setup(project):
         yield "warning", NOT_MOVED
         return
@@ -49,23 +49,24 @@ def _state(project: Project) -> Iterator[Said]:
         yield "ok", "There is none yet."
         return
     state = open_state(project)
-    under_way, unsent = state.read(IN_FLIGHT), outbox.waiting(state)
+    in_flight, unsent = state.read(IN_FLIGHT), outbox.waiting(state)
     yield "ok", "It can be read."
-    if under_way:
+    if in_flight:
         yield (
             "warning",
-            f"A load of {listed(list(under_way))} is under way, or was cut short. The next `ingest` sees to it.",
+            f"A load of {listed(list(in_flight))} is running, or was interrupted. The next `ingest` finishes it.",
         )
     if unsent:
-        yield "warning", f"The outbox holds {counted(len(unsent), 'notice')}. {unsent[0]}"
+        yield "warning", f"The outbox holds {counted(len(unsent), 'notification')}. {unsent[0]}"
 
 
-def _lake(project: Project) -> Iterator[Said]:
-    (files := lake_files(project)).names("gold_history")
+def _lake(project: Project) -> Iterator[ProbeResult]:
+    files = lake_files(project)
+    files.names("gold_history")
     yield "ok", f"{files.location} can be listed."
 
 
-def _inbox(project: Project, sources: list[Source]) -> Iterator[Said]:
+def _inbox(project: Project, sources: list[Source]) -> Iterator[ProbeResult]:
     folders = folders_of(project)
     waiting, unmatched = incoming.assign(folders.arrivals(), sources)
     for end in folders.destinations.values():
@@ -76,7 +77,7 @@ def _inbox(project: Project, sources: list[Source]) -> Iterator[Said]:
         yield "warning", f"No source takes {names}. Rename each, or declare its source: see `source infer`."
 
 
-def _mail(project: Project) -> Iterator[Said]:
+def _mail(project: Project) -> Iterator[ProbeResult]:
     try:
         email.try_signing_in(read_variables(Mail, project.variables))
     except NotSent as error:
@@ -84,14 +85,14 @@ def _mail(project: Project) -> Iterator[Said]:
     yield "ok", "The server answers. No mail was sent."
 
 
-def _webhook(project: Project) -> Iterator[Said]:
+def _webhook(project: Project) -> Iterator[ProbeResult]:
     url = read_variables(Webhook, project.variables).webhook_url
     if not url or not url.get_secret_value().lower().startswith(("https://", "http://")):
         raise CouldNotRun("WEBHOOK_URL is no URL. Give the whole one, from https:// on.")
     yield "ok", "It is set. It was not called, since that would post."
 
 
-def _broker(project: Project) -> Iterator[Said]:
+def _broker(project: Project) -> Iterator[ProbeResult]:
     try:
         import redis
     except ImportError:
@@ -105,7 +106,7 @@ def _broker(project: Project) -> Iterator[Said]:
     yield "ok", "Redis answers."
 
 
-def _migration(project: Project, path: Path) -> Iterator[Said]:
+def _migration(project: Project, path: Path) -> Iterator[ProbeResult]:
     read = loading.load(path, project.variables, project=project.root)
     yield from (("warning", each) for each in read.warnings)
     check_access(read, read.by_label.values())

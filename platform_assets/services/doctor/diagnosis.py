@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 # A warning is work that waits, a fault is stored data that does not tie out, and an error is a wrong setting or connection.
 Status = Literal["ok", "warning", "fault", "error"]
-Said = tuple[Status, str]
+ProbeResult = tuple[Status, str]
 
 
 class Diagnosis(NamedTuple):

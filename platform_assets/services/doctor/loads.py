@@ -12,13 +12,13 @@ from platform_assets.ingestion.load.verification import bronze_check, table_chec
 from platform_assets.ingestion.rejections import unresolved
 from platform_assets.ingestion.rejections.messages import how_to_resolve
 from platform_assets.ingestion.sources.source import Source
-from platform_assets.services.doctor.diagnosis import Said
+from platform_assets.services.doctor.diagnosis import ProbeResult
 from platform_assets.services.folders import lake_files
 from platform_assets.storage.locks import distributed_lock
 from platform_assets.warehouse.connect import open_warehouse
 
 
-def check(project: Project, source: Source) -> Iterator[Said]:
+def check(project: Project, source: Source) -> Iterator[ProbeResult]:
     name, files = source.table_name, lake_files(project)
     has_table = mode_of(source).has_table
     with (
@@ -27,20 +27,20 @@ def check(project: Project, source: Source) -> Iterator[Said]:
         warehouse.reading(stages=True) as session,
     ):
         log = load_log.loads(session, [name])
-        standing = [load for load in log if load.status == "loaded"]
+        active = [load for load in log if load.status == "loaded"]
         gaps = [*bronze_check.of_bronze(files, name, log)]
         if not gaps and has_table:
             gaps += table_check.of_table(session, files, source, log, scratch)
-        gaps += bronze_check.of_dlq(session, standing)
+        gaps += bronze_check.of_dlq(session, active)
         bad = dead_letters.count_open(session, name)
     yield from gaps
     if log and not gaps:
         what = "The rows of bronze and the DLQ"
         if has_table:
             what += ", and every cell of the table,"
-        yield "ok", f"{what} tie to {counted(len(standing), 'load')}."
+        yield "ok", f"{what} tie to {counted(len(active), 'load')}."
     for load in unresolved.unresolved_rejections(log):
-        way_out = how_to_resolve(load.load_id, unresolved.name_repeats(load, log))
-        yield "warning", f"{load.source_filename} stands rejected. {way_out}"
+        advice = how_to_resolve(load.load_id, unresolved.name_repeats(load, log))
+        yield "warning", f"{load.source_filename} stands rejected. {advice}"
     if bad:
         yield "warning", f"The DLQ has {counted(bad, 'row')}. See `dlq list`, and correct them through `dlq export`."

@@ -10,12 +10,12 @@ from platform_assets.metrics.history import provenance, restore
 from platform_assets.metrics.history.replay import NotReproduced
 from platform_assets.metrics.history.versions import History, read_history
 from platform_assets.metrics.metric import Metric
-from platform_assets.services.doctor.diagnosis import Said
+from platform_assets.services.doctor.diagnosis import ProbeResult
 from platform_assets.services.metrics.catalog import open_metric
 from platform_assets.services.metrics.serve import prove_served
 
 
-def check(project: Project, name: str) -> Iterator[Said]:
+def check(project: Project, name: str) -> Iterator[ProbeResult]:
     with open_metric(project, name) as metric:
         with metric.lake.lock() as scratch:
             history = read_history(metric.lake)
@@ -26,17 +26,17 @@ def check(project: Project, name: str) -> Iterator[Said]:
             yield from _served(metric)
 
 
-def _day_files(metric: Metric, history: History) -> Iterator[Said]:
+def _day_files(metric: Metric, history: History) -> Iterator[ProbeResult]:
     outdated = [str(day) for day in day_files.outdated(metric.lake, history.day_files)]
     if outdated:
         build = metric.spec.naming.command("build")
         yield "fault", f"Gold's file for {listed(outdated)} is not what history has. Run `{build}`."
-    strays = day_files.strays(metric.lake, history.published)
-    if strays:
-        yield "fault", f"History does not have {listed(strays)}, which others may read. Delete each."
+    unknown_files = day_files.unknown_files(metric.lake, history.published)
+    if unknown_files:
+        yield "fault", f"History does not have {listed(unknown_files)}, which others may read. Delete each."
 
 
-def _silver(metric: Metric, history: History, scratch: Path) -> Iterator[Said]:
+def _silver(metric: Metric, history: History, scratch: Path) -> Iterator[ProbeResult]:
     spec, log, published = metric.spec, metric.read_log(), history.published
     if spec.naming.is_gmv and not (log.active or log.rejected or published):
         return
@@ -65,7 +65,7 @@ def _silver(metric: Metric, history: History, scratch: Path) -> Iterator[Said]:
         yield "ok", f"Silver ties to bronze, and {counted(len(published) - len(withheld), 'published day')} to silver."
 
 
-def _rules(metric: Metric, history: History) -> Iterator[Said]:
+def _rules(metric: Metric, history: History) -> Iterator[ProbeResult]:
     """Replaying every version is the work of `rebuild`. This replays the last that was made under each set of rules."""
     recorded = provenance.recorded_versions(metric.lake)
     last = {each.rules: each.version for each in history.versions if each.version in recorded}
@@ -83,7 +83,7 @@ def _rules(metric: Metric, history: History) -> Iterator[Said]:
     )
 
 
-def _served(metric: Metric) -> Iterator[Said]:
+def _served(metric: Metric) -> Iterator[ProbeResult]:
     naming, (of_gold, of_silver) = metric.spec.naming, prove_served(metric)
     if of_gold is None:
         yield "warning", f"Gold's latest version is not served yet. Run `{naming.command('serve')}`."

@@ -33,7 +33,7 @@ class Served:
     sample: list[dict[str, object]]  # Of the cells and rows that differ, and of checks that could not run.
     silver_version: int = 0  # 0 if silver is not served.
     silver_left: str | None = None  # Why the served silver was left as it was.
-    unregistered: str | None = None  # Why Glue was not told. The copy and its proof stand even so.
+    unregistered: str | None = None  # Why Glue did not register it. The copy and its proof still hold.
 
     def require_registered(self) -> None:
         if self.unregistered:

@@ -43,9 +43,9 @@ def read_load_log(project: Project, sources: Collection[str], wait_seconds: floa
             if load.status == status
         )
 
-    standing = unresolved.unresolved_rejections(log)
-    ways_out = {load.load_id: how_to_resolve(load.load_id, unresolved.name_repeats(load, log)) for load in standing}
-    rejected = tuple(replace(load, way_out=ways_out[load.load_id]) for load in with_status(standing, "rejected"))
+    rejections = unresolved.unresolved_rejections(log)
+    advice = {load.load_id: how_to_resolve(load.load_id, unresolved.name_repeats(load, log)) for load in rejections}
+    rejected = tuple(replace(load, advice=advice[load.load_id]) for load in with_status(rejections, "rejected"))
     return LoadLog(with_status(log, "loaded"), with_status(log, "undone"), rejected, tuple(in_flight))
 
 

@@ -24,7 +24,8 @@ def notify(project: Project, run: Run) -> None:
 
     try:
         wanted = config_of(project, run.request).notifications
-        if wanted.slack_webhook and (text := slack_message.alert(run, wanted.alert_on)):
+        text = slack_message.alert(run, wanted.alert_on)
+        if wanted.slack_webhook and text:
             _post(
                 wanted.slack_webhook,
                 Notification("webhook", f"{run.status}: {run.run_id}. {report.verdict(run)}", text),
@@ -33,11 +34,11 @@ def notify(project: Project, run: Run) -> None:
         log.warning("Slack was not told of this run: %s", error)
 
 
-def _post(url: SecretStr, notice: Notification) -> None:
-    patiently = Retrying(
+def _post(url: SecretStr, notification: Notification) -> None:
+    with_retries = Retrying(
         retry=retry_if_exception_type(NotSent),
         stop=stop_after_attempt(ATTEMPTS),
         wait=wait_exponential(0.5),
         reraise=True,
     )
-    patiently(webhook.send, Webhook.model_validate({"WEBHOOK_URL": url}), notice)
+    with_retries(webhook.send, Webhook.model_validate({"WEBHOOK_URL": url}), notification)

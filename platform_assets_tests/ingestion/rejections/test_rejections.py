@@ -27,7 +27,7 @@ def test_the_next_delivery_of_appended_rows_leaves_a_rejection_and_its_dlq_rows_
     assert "Load 1, of the same name, still stands rejected" in load(home, "3,1,1").message
     assert load(home, "3,1,1").status == "duplicate"
     assert (unresolved_ids(home), len(home.dlq())) == ([1, 2], 2)
-    assert "name alone does not" in read_load_log(home.project, ["t"]).rejected[0].way_out
+    assert "name alone does not" in read_load_log(home.project, ["t"]).rejected[0].advice
     home.undo(2)
     declare(home, "append=True, same_name='append', validation_error_threshold=0.5")
     load(home, "1,1,1", "1,1,x")

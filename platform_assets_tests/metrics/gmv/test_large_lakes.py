@@ -3,8 +3,8 @@
 import pytest
 
 from platform_assets.core.errors import CouldNotRun
-from platform_assets.metrics.gmv import build, spans
-from platform_assets.metrics.gmv.engines import slices
+from platform_assets.metrics.gmv import build, minmax_index
+from platform_assets.metrics.gmv.engines import chunks
 from platform_assets.metrics.history import pack as history_pack
 from platform_assets_tests.home import Home, extra, item, purchase
 from platform_assets_tests.metrics.gmv.story import deliver, state
@@ -25,16 +25,16 @@ def story(home, batches):
 
 
 @pytest.mark.parametrize(("batches", "way"), [(RISING, "_picked"), (SCATTERED, "_dealt_out")])
-def test_slices_and_spans_change_no_row(tmp_path, home, monkeypatch, batches, way):
-    plain, used, real = list(story(Home(tmp_path / "plain"), batches)), [], getattr(slices, way)
-    monkeypatch.setattr(spans, "FEW_FILES", 0)
-    monkeypatch.setattr(slices, "SLICE_EVENTS", 60)
-    monkeypatch.setattr(slices, way, lambda *given: used.append(way) or real(*given))
+def test_chunks_and_the_index_change_no_row(tmp_path, home, monkeypatch, batches, way):
+    plain, used, real = list(story(Home(tmp_path / "plain"), batches)), [], getattr(chunks, way)
+    monkeypatch.setattr(minmax_index, "FEW_FILES", 0)
+    monkeypatch.setattr(chunks, "CHUNK_EVENTS", 60)
+    monkeypatch.setattr(chunks, way, lambda *given: used.append(way) or real(*given))
     assert (list(story(home, batches)), used) == (plain, [way])
 
 
 def test_a_days_build_opens_only_the_bronze_files_that_hold_its_purchases(home, monkeypatch):
-    monkeypatch.setattr(spans, "FEW_FILES", 0)
+    monkeypatch.setattr(minmax_index, "FEW_FILES", 0)
     old, *_ = home.feed([purchase(1, released=2)], [extra(1)], [item(1)])
     home.feed([purchase(50)], [extra(50)], [item(50)])
     home.silver()
@@ -45,18 +45,18 @@ def test_a_days_build_opens_only_the_bronze_files_that_hold_its_purchases(home, 
 
 
 @pytest.mark.parametrize("harm", [lambda path: path.unlink(), lambda path: path.write_text("damaged")])
-def test_lost_spans_lose_no_event(home, monkeypatch, harm):
-    monkeypatch.setattr(spans, "FEW_FILES", 0)
+def test_a_lost_index_loses_no_event(home, monkeypatch, harm):
+    monkeypatch.setattr(minmax_index, "FEW_FILES", 0)
     home.feed([purchase(1)], [extra(1)], [item(1)])
     home.build()
-    harm(home.data / spans.FILE)
+    harm(home.data / minmax_index.FILE)
     home.feed([purchase(1, "INICIADA", released=None, arrived=12)])
     home.build()
     assert home.gmv() == ["2026-01-10,nacional,100.00"]
 
 
 def test_a_file_that_loads_again_with_other_rows_is_indexed_and_built_again(home, monkeypatch):
-    monkeypatch.setattr(spans, "FEW_FILES", 0)
+    monkeypatch.setattr(minmax_index, "FEW_FILES", 0)
     for subsidiaries in ("nacional", "nacional, latam"):
         home.project.warehouse.unlink(missing_ok=True)
         home.settings(f"gmv: {{subsidiaries: [{subsidiaries}], validation_error_threshold: 0.5}}")

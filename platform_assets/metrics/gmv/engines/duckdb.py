@@ -7,10 +7,10 @@ from typing import Any
 
 from platform_assets.core.queries import literal, read_parquet
 from platform_assets.metrics.gmv import bronze
+from platform_assets.metrics.gmv.engines.chunks import chunks
 from platform_assets.metrics.gmv.engines.engine import WEEK
-from platform_assets.metrics.gmv.engines.slices import slices
 from platform_assets.metrics.gmv.manifest import FORMAT
-from platform_assets.metrics.gmv.spans import Spans
+from platform_assets.metrics.gmv.minmax_index import MinMaxIndex
 from platform_assets.metrics.lake import Lake
 from platform_assets.metrics.loads import LoadLog
 from platform_assets.storage.parquet import FORMAT_KEY
@@ -21,12 +21,12 @@ _PARQUET = "format parquet, dictionary_size_limit 400, write_bloom_filter false"
 
 class DuckDBEngine:
     def __init__(self, lake: Lake) -> None:
-        self._lake, self._spans, self._drafts = lake, Spans(lake), count()
+        self._lake, self._index, self._file_numbers = lake, MinMaxIndex(lake), count()
 
     def view(self, name: str, select: str) -> None:
         self._lake.view(name, select)
 
-    def keep(self, name: str, select: str) -> None:
+    def cache(self, name: str, select: str) -> None:
         self._lake.sql.execute(f"create or replace table kept_{name} as {select}")
         self.view(name, f"from kept_{name}")
 
@@ -40,19 +40,19 @@ class DuckDBEngine:
         self.view(name, bronze.events(self._lake, feed, bronze_paths))
 
     def events_with(self, name: str, feed: str, bronze_paths: Sequence[str], column: str, among: str) -> None:
-        self.keep(name, self._spans.events_with(feed, bronze_paths, column, f"select {column} from {among}"))
+        self.cache(name, self._index.events_with(feed, bronze_paths, column, f"select {column} from {among}"))
 
-    def take_note(self, log: LoadLog, afresh: bool) -> None:
-        self._spans.cover({load.bronze_path: load.rows for load in (*log.active, *log.undone)}, afresh)
+    def update_index(self, log: LoadLog, full_refresh: bool) -> None:
+        self._index.cover({load.bronze_path: load.rows for load in (*log.active, *log.undone)}, full_refresh)
 
-    def slices(self, log: LoadLog, scratch: Path) -> Iterator[None]:
-        return slices(self._lake, self._spans, log, scratch)
+    def chunks(self, log: LoadLog, scratch: Path) -> Iterator[None]:
+        return chunks(self._lake, self._index, log, scratch)
 
     def rows(self, select: str) -> list[dict[str, Any]]:
         return self._lake.rows(select)
 
     def write(self, select: str, scratch: Path) -> list[Path]:
-        folder = scratch / f"drafts-{next(self._drafts)}"
+        folder = scratch / f"temp_files-{next(self._file_numbers)}"
         self._lake.sql.execute(
             f"copy (select *, {WEEK} as week from ({select})) to {literal(folder)} "
             f"({_PARQUET}, partition_by (week), kv_metadata {{'{FORMAT_KEY}': '{FORMAT}'}})"

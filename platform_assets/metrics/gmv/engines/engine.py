@@ -13,8 +13,8 @@ WEEK = "cast(date_trunc('week', coalesce(release_date, order_date)) as date)"
 class Engine(Protocol):
     def view(self, name: str, select: str) -> None: ...
 
-    def keep(self, name: str, select: str) -> None:
-        """A view that is worked out once."""
+    def cache(self, name: str, select: str) -> None:
+        """A view that is computed once."""
 
     def share(self, *names: str) -> None:
         """Offers these small tables of the lake's own connection."""
@@ -27,13 +27,13 @@ class Engine(Protocol):
     def events_with(self, name: str, feed: str, bronze_paths: Sequence[str], column: str, among: str) -> None:
         """A view of just the events whose `column` has a value that it also has in the view `among`."""
 
-    def take_note(self, log: LoadLog, afresh: bool) -> None:
+    def update_index(self, log: LoadLog, full_refresh: bool) -> None:
         """Comes before a build, with the loads that there are."""
 
-    def slices(self, log: LoadLog, scratch: Path) -> Iterator[None]:
+    def chunks(self, log: LoadLog, scratch: Path) -> Iterator[None]:
         """Offers each feed under its name, a part at a time. A part has every event that its purchases need."""
 
     def rows(self, select: str) -> list[dict[str, Any]]: ...
 
     def write(self, select: str, scratch: Path) -> list[Path]:
-        """Writes rows of silver to drafts on this machine, each in a folder named `week=<its Monday>`."""
+        """Writes rows of silver to temp_files on this machine, each in a folder named `week=<its Monday>`."""

@@ -28,7 +28,7 @@ class SparkEngine:
     def view(self, name: str, select: str) -> None:
         self._spark.frame(select).createOrReplaceTempView(name)
 
-    def keep(self, name: str, select: str) -> None:
+    def cache(self, name: str, select: str) -> None:
         self._persisted.append(self._spark.frame(select).persist())
         self._persisted[-1].createOrReplaceTempView(name)
 
@@ -61,11 +61,11 @@ class SparkEngine:
         self.events(f"all_{feed}", feed, bronze_paths)
         self.view(name, f"select * from all_{feed} where {column} in (select {column} from {among})")
 
-    def take_note(self, log: LoadLog, afresh: bool) -> None:
+    def update_index(self, log: LoadLog, full_refresh: bool) -> None:
         """Only the files that a killed build left need seeing to."""
         self._spark.clear_temp_folder()
 
-    def slices(self, log: LoadLog, scratch: Path) -> Iterator[None]:
+    def chunks(self, log: LoadLog, scratch: Path) -> Iterator[None]:
         """Spark makes its own."""
         for feed in FEEDS:
             self.events(feed, feed, log.bronze_paths)

@@ -35,48 +35,50 @@ _SCHEMA = pa.schema([("path", pa.string()), ("field", pa.string()), ("low", pa.i
 def _ranges(values: pa.Array) -> Iterator[tuple[int, int]]:
     import numpy as np
 
-    if len(numbers := np.sort(values.drop_null().to_numpy(zero_copy_only=False).astype(np.int64))):
+    numbers = np.sort(values.drop_null().to_numpy(zero_copy_only=False).astype(np.int64))
+    if len(numbers):
         gaps = np.diff(numbers.view(np.uint64))  # Unsigned, since one can be wider than 2^63.
         ends = np.flatnonzero(gaps > max(1, (int(numbers[-1]) - int(numbers[0])) // _PARTS))
         yield from zip(numbers[np.r_[0, ends + 1]].tolist(), numbers[np.r_[ends, -1]].tolist(), strict=True)
 
 
-class Spans:
+class MinMaxIndex:
     def __init__(self, lake: Lake) -> None:
         self._lake = lake
         self._listed: dict[str, int] | None = None
 
-    def _open(self, afresh: bool = False) -> dict[str, int]:
-        """Makes the table `spans`, and returns the files in it, with the rows that each had."""
-        if self._listed is None or afresh:
+    def _open(self, full_refresh: bool = False) -> dict[str, int]:
+        """Makes the table `minmax`, and returns the files in it, with the rows that each had."""
+        if self._listed is None or full_refresh:
             sql, path = self._lake.sql, self._lake.data / FILE
-            sql.execute("create or replace table spans (path varchar, field varchar, low bigint, high bigint)")
+            sql.execute("create or replace table minmax (path varchar, field varchar, low bigint, high bigint)")
             self._lake.files.refresh(FILE)
-            if refuse_newer(path, FORMAT) and not afresh:
+            if refuse_newer(path, FORMAT) and not full_refresh:
                 with suppress(duckdb.Error):  # If it is damaged, the next build writes it again.
-                    sql.execute(f"insert into spans select path, field, low, high from {read_parquet([path])}")
+                    sql.execute(f"insert into minmax select path, field, low, high from {read_parquet([path])}")
             self._listed = self._counts()
         return self._listed
 
     def _counts(self) -> dict[str, int]:
-        return dict(self._lake.sql.execute("select path, low from spans where field is null").fetchall())
+        return dict(self._lake.sql.execute("select path, low from minmax where field is null").fetchall())
 
-    def cover(self, events: Mapping[str, int], afresh: bool) -> None:
-        """Adds the files that it lacks, or that had other than the log's number of events. The caller has the turn."""
+    def cover(self, events: Mapping[str, int], full_refresh: bool) -> None:
+        """Adds the files that it lacks, or that had other than the log's number of events. The caller holds the lock."""
         if len(events) <= FEW_FILES:
             return
-        lake, listed = self._lake, self._open(afresh)
-        if not (new := [path for path, count in events.items() if listed.get(path) != count]):
+        lake, listed = self._lake, self._open(full_refresh)
+        new = [path for path, count in events.items() if listed.get(path) != count]
+        if not new:
             return
         lake.files.ensure_local(new)
-        lake.sql.execute("delete from spans where path in (select unnest(?))", [new])
+        lake.sql.execute("delete from minmax where path in (select unnest(?))", [new])
         rows = [row for path in new for row in self._rows_of(path)]
         if rows:
-            lake.sql.from_arrow(pa.table(list(zip(*rows, strict=True)), schema=_SCHEMA)).insert_into("spans")
+            lake.sql.from_arrow(pa.table(list(zip(*rows, strict=True)), schema=_SCHEMA)).insert_into("minmax")
         self._listed = self._counts()
-        with lake.files.writing(FILE) as draft:
+        with lake.files.writing(FILE) as temp_file:
             lake.sql.execute(
-                f"copy spans to {literal(draft)} (format parquet, kv_metadata {{'{FORMAT_KEY}': '{FORMAT}'}})"
+                f"copy minmax to {literal(temp_file)} (format parquet, kv_metadata {{'{FORMAT_KEY}': '{FORMAT}'}})"
             )
 
     def _rows_of(self, path: str) -> list[tuple[str, str | None, int | None, int | None]]:
@@ -100,7 +102,7 @@ class Spans:
         paths = [path for path in bronze_paths if source_of(path) == feed]
         if len(bronze_paths) > FEW_FILES:
             listed = self._open()
-            ranges = f"from spans where field = '{column}' and starts_with(path, 'bronze/{feed}/')"
+            ranges = f"from minmax where field = '{column}' and starts_with(path, 'bronze/{feed}/')"
             found = self._lake.sql.execute(f"select distinct path from ({ranges}) {narrowing}").fetchall()
             holding = {path for (path,) in found}
             paths = [path for path in paths if path in holding or path not in listed]
