@@ -32,7 +32,8 @@ def main() -> None:
     parser.add_argument("--scale", type=float, action="append", help="a share of the full size; default: 0.1 and 1")
     parser.add_argument("--repeats", type=int, default=1, help="of each load and reconcile; the median counts")
     options, table = parser.parse_args(), []
-    if unknown := {*options.works} - {*WORKS, *WHEN_NAMED}:
+    unknown = {*options.works} - {*WORKS, *WHEN_NAMED}
+    if unknown:
         parser.error(f"there is no work {min(unknown)}")
     for name in options.works or WORKS:
         for scale in options.scale or (0.1, 1):

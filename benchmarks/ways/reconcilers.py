@@ -25,7 +25,8 @@ def ours(source: str, target: str, folder: Path, agents: tuple[str, ...] = ("rec
     from platform_assets.defs.launch import open_launcher
 
     ends = [json.dumps({"type": url.partition(":")[0], "connection_string": url}) for url in (source, target)]
-    (config := folder / "move.yml").write_text(f"source: {ends[0]}\ntarget: {ends[1]}\ntables: [{{name: t, pk: id}}]")
+    config = folder / "move.yml"
+    config.write_text(f"source: {ends[0]}\ntarget: {ends[1]}\ntables: [{{name: t, pk: id}}]")
     launcher = STAYS_OPEN.enter_context(open_launcher(Project.open(folder), config))
 
     def work() -> Keys:

@@ -54,7 +54,8 @@ def small_files(folder: Path, scale: float, repeats: int) -> Iterator[Line]:
                 sys.exit("The small files have not loaded after 15 minutes.")
             time.sleep(1)
         seconds, ticks = time.perf_counter() - started, _ticks(instance)
-    if failed := [tick for tick in ticks if tick.is_failure]:
+    failed = [tick for tick in ticks if tick.is_failure]
+    if failed:
         sys.exit(f"A sensor tick failed: {failed[0].error}")
     counts = "select (select count(*) from t), (select count(*) from file_load_log)"
     with duckdb.connect(home.project.warehouse) as database:

@@ -61,6 +61,7 @@ def write_events(folder: Path, purchases: int, start: date, scattered: bool) -> 
                 order by transaction_datetime"""
             )
             for day, paths in enumerate(files):
-                paths.append(path := folder / f"{feed}_{day:05}.csv")
+                path = folder / f"{feed}_{day:05}.csv"
+                paths.append(path)
                 database.execute(f"copy (select * exclude (day) from events where day = {day}) to '{path}'")
     return files

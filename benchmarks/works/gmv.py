@@ -30,7 +30,8 @@ def _peer(folder: Path, days: list[list[Path]], through: date) -> Measured:
 
 def _project(folder: Path, scale: float, engine: str, scattered: bool) -> tuple[Path, list[list[Path]], Measured]:
     days = write_events(folder / "events", int(PURCHASES * scale), START, scattered)
-    _link(days[:-1], (project := folder / "project") / "data/inbox")
+    project = folder / "project"
+    _link(days[:-1], project / "data/inbox")
     (project / "platform.yaml").write_text(f"gmv: {{start_date: {START}, {engine}}}")
     return project, days, measure("builders.py", "ingest", project, YEAR_END)
 

@@ -39,7 +39,8 @@ def _in_a_new_folder(script: str, way: str, model: str, file: Path, *more: str) 
 
 
 def into_duckdb(folder: Path, scale: float, repeats: int) -> Iterator[Line]:
-    write_customers(file := folder / "customers.csv", int(ROWS * scale))
+    file = folder / "customers.csv"
+    write_customers(file, int(ROWS * scale))
     yield from _lines("DuckDB", lambda *given: _in_a_new_folder("loaders.py", *given), file, repeats, {"dlt": "dlt"})
 
 
@@ -50,9 +51,12 @@ def _change_one_in_a_hundred(file: Path, changed: Path) -> None:
 
 
 def _into_server(name: str, folder: Path, scale: float, repeats: int, peers: dict[str, str]) -> Iterator[Line]:
-    write_customers(file := folder / "customers.csv", int(ROWS * scale))
-    _change_one_in_a_hundred(file, resend := folder / "resend.csv")
-    with SERVERS[name.lower()](*MARIADB * (name == "MariaDB")) as server:
+    file = folder / "customers.csv"
+    write_customers(file, int(ROWS * scale))
+    resend = folder / "resend.csv"
+    _change_one_in_a_hundred(file, resend)
+    options = MARIADB if name == "MariaDB" else ()
+    with SERVERS[name.lower()](*options) as server:
         urls = []
 
         def load(way: str, model: str, file: Path) -> Measured:

@@ -16,9 +16,10 @@ def doctor(context: click.Context, form: str) -> None:
     show(("check", "status", "message"), found, form)
     statuses = {each.status for each in found}
     code = COULD_NOT_RUN if "error" in statuses else BAD_DATA if "fault" in statuses else 0
-    say(
-        "Fix each error and fault above, then run this again."
-        if code
-        else "Nothing needs fixing." + " The warnings are work that waits." * ("warning" in statuses)
-    )
+    if code:
+        say("Fix each error and fault above, then run this again.")
+    elif "warning" in statuses:
+        say("Nothing needs fixing. The warnings are work that waits.")
+    else:
+        say("Nothing needs fixing.")
     context.exit(code)

@@ -7,6 +7,7 @@ from decimal import Decimal
 import dagster as dg
 import duckdb
 import pytest
+from dagster_aws.s3 import S3Resource
 from dagster_duckdb import DuckDBResource
 
 from platform_assets import ConfigError, Platform, build_definitions
@@ -21,6 +22,7 @@ from platform_assets.defs import (
 from platform_assets.services.sources import sources_of
 from platform_assets_tests.home import HEADER
 from platform_assets_tests.moves import Move
+from platform_assets_tests.stores import SECRET
 
 ROWS = HEADER + "1,a,1.25,2026-01-02\n"
 METRIC = "{query: 'select id, day, amount from t', key: id, date: day, measures: [amount], start_date: 2026-01-01}"
@@ -118,6 +120,24 @@ def test_resources_take_the_place_of_the_settings(project, tmp_path):
         assert connection.sql("select amount from t").fetchall() == [(Decimal("1.25"),)]
     assert ([*(elsewhere / "lake").rglob("*.parquet")] != [], project.project.warehouse.exists()) == (True, False)
     assert [path.name for path in (elsewhere / "done").rglob("*.csv")] == ["t.csv"]
+
+
+def test_the_hosts_s3_resource_serves_the_inbox_and_the_lake(project, running):
+    store = running("s3")
+    bucket = store.new_bucket()
+    bucket.write("in/t.csv", ROWS.encode())
+    s3 = S3Resource(
+        endpoint_url=store.url, region_name="us-east-1", aws_access_key_id="tests", aws_secret_access_key=SECRET
+    )
+    definitions = build_definitions(
+        project.root,
+        lake=LakeResource(path=f"{bucket.url}/lake", s3=s3),
+        inbox=InboxResource(path=f"{bucket.url}/in", s3=s3),
+    )
+    assert run(definitions, "ingest_files")
+    assert run(definitions, "build_sales", partition_key="2026-01-02")
+    stored = {"/".join(key.split("/")[:2]) for key in bucket.listed()}
+    assert ({"lake/bronze", "in/t.csv"} & stored, project.rows(columns="id")) == ({"lake/bronze"}, ["1"])
 
 
 def test_the_component_builds_the_same_definitions(project):

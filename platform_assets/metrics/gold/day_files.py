@@ -52,7 +52,7 @@ def outdated(lake: Lake, days: Mapping[date, Figures]) -> list[date]:
     return found
 
 
-def unmatched_names(lake: Lake, days: Iterable[date]) -> list[str]:
+def unknown_files(lake: Lake, days: Iterable[date]) -> list[str]:
     """The files in gold that belong to none of these days."""
     expected = {lake.name(HIGH_WATER_MARK), *(_name(lake, day) for day in days)}
     return sorted({*lake.files.names(lake.name("gold"))} - expected)
