@@ -1,4 +1,4 @@
-"""Finds what other installed packages add."""
+"""Finds the connectors, checks and rules that other installed packages add."""
 
 from functools import cache
 from importlib.metadata import EntryPoints, entry_points
@@ -13,7 +13,7 @@ def installed(group: str) -> EntryPoints:
 
 
 def load(group: str, name: str) -> Any:
-    """A plugin that is broken stops the run, since its checks would otherwise be missing unseen."""
+    """A broken plugin stops the run, since its checks would otherwise be skipped silently."""
     if name not in installed(group).names:
         raise ConfigError(
             f"No installed package adds {name} to platform_assets.{group}. Install it, or correct the name."

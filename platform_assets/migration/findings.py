@@ -1,4 +1,4 @@
-"""What a check says about a table."""
+"""What checks produce: a finding, and the result of one rule on one table."""
 
 import hashlib
 from typing import Any, Literal
@@ -17,7 +17,10 @@ ErrorKind = Literal["unreadable_table", "disk_full"]
 
 
 class Finding(BaseModel):
-    """The same data gives the same finding, so it holds no time of day."""
+    """The same data must give the same finding, so it holds no time of day.
+
+    An approval names findings by their fingerprints, which include `message`. Rewording one makes approvals lapse.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -27,7 +30,7 @@ class Finding(BaseModel):
     column: str | None = None
     count: int | None = None
     samples: list[Sample] = []
-    digest: str = ""  # Of all the rows at fault, where the samples are only some.
+    digest: str = ""  # A hash of all the rows that it is about, since the samples are only some.
     # Filled in from the check that made it.
     table: str = ""
     rule: str = ""
@@ -37,8 +40,12 @@ class Finding(BaseModel):
         facts = self.model_dump_json(include={"table", "rule", "severity", "column", "count", "message", "digest"})
         return hashlib.sha256(facts.encode()).hexdigest()
 
+    @property
+    def place(self) -> str:
+        return f"{self.table}.{self.column}" if self.column else self.table
+
     def __str__(self) -> str:
-        return f"{self.table}{f'.{self.column}' * bool(self.column)}: {self.message}"
+        return f"{self.place}: {self.message}"
 
 
 class Result(BaseModel):

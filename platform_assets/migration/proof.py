@@ -12,10 +12,13 @@ from platform_assets.migration.run.stages import Checker
 
 def prove(original: Path, copy: Path, keys: Mapping[str, Sequence[str]], scratch: Path, memory_mb: int) -> list[Result]:
     """Both are folders of `<table>.parquet`, and `keys` has each table's key."""
-    ends = {
-        side: {"type": "parquet", "database": str(folder)} for side, folder in (("source", original), ("target", copy))
+    endpoints = {
+        "source": {"type": "parquet", "database": str(original)},
+        "target": {"type": "parquet", "database": str(copy)},
     }
-    config = Config.model_validate(ends | {"tables": [{"name": name, "pk": list(key)} for name, key in keys.items()]})
+    config = Config.model_validate(
+        endpoints | {"tables": [{"name": name, "pk": list(key)} for name, key in keys.items()]}
+    )
     run = Run(
         run_id="proof",
         request=Request(config=""),

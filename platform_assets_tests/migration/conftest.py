@@ -22,11 +22,13 @@ def move(between):
 @pytest.fixture
 def chinook(between):
     """Its SQLite edition as the source, its PostgreSQL edition in a real server as the target, and the tables' names."""
-    if not (data := Path(__file__).parents[3] / "shared/data/chinook").exists():
+    data = Path(__file__).parents[3] / "shared/data/chinook"
+    if not data.exists():
         pytest.skip("the Chinook data is not beside the project")
     move = between("sqlite", "postgresql")
     shutil.copyfile(data / "chinook.sqlite", move.source.path)
-    for path in (paths := sorted((data / "postgresql").iterdir())):
+    paths = sorted((data / "postgresql").iterdir())
+    for path in paths:
         types = duckdb.execute("describe from read_parquet(?)", [str(path)]).fetchall()
         key = "playlist_id, track_id" if path.stem == "playlist_track" else f"{path.stem}_id"
         move.target.run(

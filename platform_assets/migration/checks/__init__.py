@@ -1,4 +1,18 @@
-"""The six families of rules. A new rule is one function under `@rule`, in its family's module or in a new one here."""
+"""The checks of a migration. Each is a function under `@rule(family)` that takes a `Comparison` and yields findings.
+
+A new check goes in the module for what it looks at:
+
+- `table_structure`: the table itself, its row count and its keys. Indexes and constraints would go here.
+- `table_values`: the table's NULL rates, and its size against earlier runs.
+- `column_structure`: which columns there are, and their types.
+- `column_values`: each column's NULLs, distinct values and distribution.
+- `patterns`: formats, near duplicates and small edits in text.
+- `reconciliation`: every row and every cell.
+- `semantic` and `freshness`: the business rules and the SLA that a config declares.
+
+Nothing needs registering, since every module here is searched. A check's family decides its stage (see
+`config/families.py`). One that needs no rows, as a check of structure, says so with `needs="columns"`.
+"""
 
 from collections import Counter
 from collections.abc import Collection
@@ -31,16 +45,16 @@ def rules_for(table: TableConfig, families: Collection[str]) -> list[Rule]:
         raise ConfigError(
             f"Each plugin in platform_assets.checks must be under @rule, with one of {', '.join(FAMILIES)}."
         )
-    rules = [
-        *_FOR_EVERY_TABLE,
-        *added,
-        *semantic.rules_for(table),
-        *[freshness.fresh] * (table.sla_freshness_hours is not None),
-    ]
-    # Results and Dagster's checks go by name, so one rule would stand in for the other.
-    if twice := [name for name, times in Counter(each.name for each in rules).items() if times > 1]:
+    rules = [*_FOR_EVERY_TABLE, *added, *semantic.rules_for(table)]
+    if table.sla_freshness_hours is not None:
+        rules.append(freshness.fresh)
+    # Results and Dagster's checks go by name, so one rule would hide the other.
+    twice = [name for name, times in Counter(each.name for each in rules).items() if times > 1]
+    if twice:
         raise ConfigError(f"Two checks are named {twice[0]}. Rename the one that was added.")
     # Whatever else is left out, a table or a column that is not there must not pass for one with no differences.
-    always = (table_structure.table_present, column_structure.columns_present) if "reconciliation" in families else ()
-    wanted = [each for each in rules if each.family in families or each in (table_structure.table_present, *always)]
+    always = [table_structure.table_present]
+    if "reconciliation" in families:
+        always.append(column_structure.columns_present)
+    wanted = [each for each in rules if each.family in families or each in always]
     return sorted(wanted, key=lambda each: FAMILIES.index(each.family))

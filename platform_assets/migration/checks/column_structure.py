@@ -1,4 +1,4 @@
-"""Stage 2: is each column there, of a fitting type, and with values like the source's?"""
+"""Stage 2: is each column there, and of a type that can hold the source's values?"""
 
 from typing import TYPE_CHECKING
 
@@ -27,17 +27,17 @@ _LOSSES: dict[tuple[ValueKind, ValueKind], str] = {
 def columns_present(table: "Comparison") -> CheckOutput:
     """Each column of the source is in the target, under column_map and skip_columns, and the target has no other."""
     pairing = table.pairing
-    strays = f" The target's unpaired columns: {listed([c.name for c in pairing.unexpected])}." * bool(
-        pairing.unexpected
-    )
+    hint = ""
+    if pairing.unexpected:
+        hint = f" The target's unpaired columns: {listed([column.name for column in pairing.unexpected])}."
     for column in pairing.missing:
         yield Finding(
             severity="HIGH",
             column=column.name,
             message=f"The source's column {column.name} ({column.type or column.kind}) is not in the target.",
-            advice=f"Add and fill it. If it was renamed, say so in column_map; if dropped on purpose, in skip_columns.{strays}",
+            advice=f"Add and fill it. If it was renamed, say so in column_map; if dropped on purpose, in skip_columns.{hint}",
         )
-    for name, id_ in pairing.unmade:
+    for name, id_ in pairing.missing_outputs:
         message = f"The transformation {id_} is to give {name}, which is not in the target."
         yield Finding(
             severity="HIGH", column=name, message=message, advice="Add and fill it, or correct target_columns."
@@ -64,34 +64,35 @@ def column_types(table: "Comparison") -> CheckOutput:
     """Each column's type in the target can hold what the source's does."""
     for pair in table.pairing.pairs:
         source, target = pair.source, pair.target
-        said = f"{source.type or source.kind} in the source and {target.type or target.kind} in the target"
+        types = f"{source.type or source.kind} in the source and {target.type or target.kind} in the target"
         if pair.transformation and not pair.transformation.is_plain_rename and pair.is_comparable:
             continue  # The type of an expression says little, and its values are checked.
+        lost = _loss(pair, has_few_types=table.config.target.type == "sqlite")
         if "mixed" in (source.kind, target.kind):
             if source.kind != target.kind and pair.form != "json":
                 how = "with their types" if pair.form == "tagged" else "by their spelling, whatever their type"
-                message = f"It is {said}. Its values were compared {how}."
+                message = f"It is {types}. Its values were compared {how}."
                 yield Finding(severity="MEDIUM", column=pair.name, message=message, advice="Settle on one type.")
         elif not pair.is_comparable:
             advice = "Correct the type. If the change is meant, declare it in column_transformations."
             yield Finding(
-                severity="HIGH", column=pair.name, message=f"It is {said}, which share no values.", advice=advice
+                severity="HIGH", column=pair.name, message=f"It is {types}, which share no values.", advice=advice
             )
-        elif lost := _loss(pair, has_few_types=table.config.target.type == "sqlite"):
-            message = f"It is {said}, so a value can lose {lost}."
+        elif lost:
+            message = f"It is {types}, so a value can lose {lost}."
             yield Finding(
                 severity="MEDIUM", column=pair.name, message=message, advice="Give it the source's kind of type."
             )
         if source.documents and source.documents.absent and not target.documents:
             absent, null = source.documents.absent, source.documents.null
-            told = f"{source.name} is absent from {absent:,} documents, which is compared as NULL."
+            note = f"{source.name} is absent from {absent:,} documents, which is compared as NULL."
             if null:
-                message = f"{told} It is null in {null:,} more, and the target cannot tell the two apart."
+                message = f"{note} It is null in {null:,} more, and the target cannot tell the two apart."
                 yield Finding(
                     severity="LOW", column=pair.name, message=message, advice="Check that both mean the same."
                 )
             else:
-                yield told
+                yield note
 
 
 def _loss(pair: "Pair", has_few_types: bool) -> str | None:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from platform_assets.migration.checks import p_values
-from platform_assets.migration.checks.rule import CheckOutput, percent, rule, shown
+from platform_assets.migration.checks.rule import CheckOutput, format_percent, percent, rule
 from platform_assets.migration.checks.table_values import null_shifts
 from platform_assets.migration.findings import Finding
 
@@ -30,12 +30,13 @@ def cardinality(table: "Comparison") -> CheckOutput:
     """Each column has as many distinct values, within cardinality_change_pct."""
     for pair in table.unequal:
         was, now = table.distinct(pair)
-        if (change := percent(abs(now - was), was)) > table.limits.cardinality_change_pct:
+        change = percent(abs(now - was), was)
+        if change > table.limits.cardinality_change_pct:
             yield Finding(
                 severity="MEDIUM",
                 column=pair.name,
                 count=now,
-                message=f"Its distinct values went from {was:,} to {now:,}, a change of {shown(change)}.",
+                message=f"Its distinct values went from {was:,} to {now:,}, a change of {format_percent(change)}.",
                 advice="Fewer points to values that were cut, rounded or merged; more, to rows that the source lacks.",
             )
 
@@ -45,16 +46,16 @@ def distribution(table: "Comparison") -> CheckOutput:
     """No column's values have drifted: Kolmogorov-Smirnov for numbers and times, chi-squared for categories."""
     for pair in table.unequal:
         if pair.form in _AS_NUMBER:
-            test, chance = "Kolmogorov-Smirnov", _kolmogorov_smirnov(table, _AS_NUMBER[pair.form].format(pair.slot))
+            test, p_value = "Kolmogorov-Smirnov", _kolmogorov_smirnov(table, _AS_NUMBER[pair.form].format(pair.slot))
         elif max(table.distinct(pair)) <= MAX_CATEGORIES:
-            test, chance = "chi-squared", _chi_squared(table, pair.slot)
+            test, p_value = "chi-squared", _chi_squared(table, pair.slot)
         else:
             continue
-        if chance < table.limits.distribution_drift_pvalue:
+        if p_value < table.limits.distribution_drift_pvalue:
             yield Finding(
                 severity="MEDIUM",
                 column=pair.name,
-                message=f"Its values are distributed differently ({test}, p = {chance:.2g}).",
+                message=f"Its values are distributed differently ({test}, p = {p_value:.2g}).",
                 advice="Look for a change of unit, time zone or code, or a range of rows that is missing.",
             )
 

@@ -12,21 +12,22 @@ if TYPE_CHECKING:
 
 
 def latest(table: "Comparison", column: "Pair") -> tuple[datetime | None, datetime | None]:
-    """In the source and in the target. Infinity, and text that is no time, are passed over."""
-    moment = f"""try_cast(trim({column.slot}, '"') as timestamptz)::timestamp"""
-    newest = f"select max(v) from (select {moment} as v from {{}}) where isfinite(v) and year(v) between 1 and 9999"
+    """The latest timestamp in the source and in the target. Infinity, and text that is no timestamp, are ignored."""
+    timestamp = f"""try_cast(trim({column.slot}, '"') as timestamptz)::timestamp"""
+    newest = f"select max(v) from (select {timestamp} as v from {{}}) where isfinite(v) and year(v) between 1 and 9999"
     return table.value(newest.format("source")), table.value(newest.format("target"))
 
 
 @rule("freshness")
 def fresh(table: "Comparison") -> CheckOutput:
     """The target's latest row is within sla_freshness_hours of the source's."""
-    hours, column = table.table.sla_freshness_hours or 0, table.pairing.newest
+    hours, column = table.table.sla_freshness_hours or 0, table.pairing.timestamp
     if not column:
         named = table.table.timestamp_column
+        why = f"{named} is not a compared column" if named else "no column tells when a row was written"
         yield Finding(
             severity="MEDIUM",
-            message=f"Freshness is unknown: {f'{named} is not a compared column' if named else 'no column tells when a row was written'}.",
+            message=f"Freshness is unknown: {why}.",
             advice="Name that column in timestamp_column.",
         )
         return

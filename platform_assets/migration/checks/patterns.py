@@ -1,4 +1,4 @@
-"""Stage 3: text that the move has bent. Only what is new in the target counts, so the source's old flaws raise nothing."""
+"""Stage 3: text that the migration has altered. Only what is new in the target counts, so the source's old flaws raise nothing."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -13,9 +13,9 @@ if TYPE_CHECKING:
 
 FAMILY = "pattern_analysis"
 # The share of the source's values that must have a format for it to be the column's.
-USUAL = 0.9
+MIN_FORMAT_SHARE = 0.9
 NEIGHBOURS = 2
-LONGEST = 500  # Longer text is prose, in which neither a format nor a typo means much.
+MAX_LENGTH = 500  # Longer text is prose, in which neither a format nor a typo means much.
 
 _FORMATS = {
     "an email address": r"[^@\s]+@[^@\s]+\.[^@\s.]+",
@@ -32,7 +32,7 @@ def _texts(table: "Comparison") -> Iterator["Pair"]:
         if pair.form in ("text", "trimmed"):
             table.query(
                 f"""create table if not exists new_{pair.slot} as
-                select distinct {pair.slot} as v from target_suspects where length(v) <= {LONGEST}
+                select distinct {pair.slot} as v from target_suspects where length(v) <= {MAX_LENGTH}
                 and v not in (select {pair.slot} from source semi join target_suspects using ({pair.slot}))"""
             )
             table.query(f"create or replace view new_values as from new_{pair.slot}")
@@ -50,8 +50,11 @@ def format_consistency(table: "Comparison") -> CheckOutput:
         if shape and "9" in shape and len(shape) <= 40:
             tests[f"a code like {shape}"] = f"{_SHAPE.format('v')} = '{shape.replace(chr(39), chr(39) * 2)}'"
         shares = table.query(f"select {', '.join(f'avg(({test})::int)' for test in tests.values())} from {sample}")[0]
-        name = next((name for name, share in zip(tests, shares, strict=True) if (share or 0) >= USUAL), None)
-        if name and (count := table.value(f"select count(*) from new_values where not {tests[name]}")):
+        name = next((name for name, share in zip(tests, shares, strict=True) if (share or 0) >= MIN_FORMAT_SHARE), None)
+        if not name:
+            continue
+        count = table.value(f"select count(*) from new_values where not {tests[name]}")
+        if count:
             yield Finding(
                 severity="MEDIUM",
                 column=pair.name,
@@ -71,23 +74,22 @@ def near_duplicates(table: "Comparison") -> CheckOutput:
     for pair in _texts(table):
         if table.distinct(pair)[0] * 2 < table.snapshot.rows["source"] or [pair] == keys:
             continue  # Categories repeat, and keys are alike, by design.
-        # Never all pairs: a value is set beside its neighbours in sorted order, read forward and then backward.
+        # To avoid comparing all pairs, a value meets only its neighbours in sorted order, read forward and then backward.
         near = ", ".join(f"{step}(v, {n}) over sorted" for step in ("lag", "lead") for n in range(1, NEIGHBOURS + 1))
         similar: dict[str, Sample] = {}
         for order in ("lower(v)", "reverse(lower(v))"):
             for value, others in table.query(
                 f"""select v, others from (
-                    select v, [{near}] as others from (select distinct {pair.slot} as v from target where length(v) <= {LONGEST})
+                    select v, [{near}] as others from (select distinct {pair.slot} as v from target where length(v) <= {MAX_LENGTH})
                     window sorted as (order by {order}, v)
                 ) where v in (from new_values order by hash(v) limit {limit})"""
             ):
                 for other in filter(None, others):
-                    if (
-                        Indel.normalized_similarity(value.casefold(), other.casefold())
-                        >= table.limits.fuzzy_duplicate_threshold
-                    ):
+                    similarity = Indel.normalized_similarity(value.casefold(), other.casefold())
+                    if similarity >= table.limits.fuzzy_duplicate_threshold:
                         similar.setdefault(value, {"target_value": value, "is_like": other})
-        if (new := table.value("select count(*) from new_values")) > limit:
+        new = table.value("select count(*) from new_values")
+        if new > limit:
             yield f"{pair.name}: {limit:,} of its {new:,} new values were looked at, which is chunk_size."
         if similar:
             yield Finding(

@@ -16,26 +16,28 @@ _ORDER = "order by try_cast(key as hugeint), key"
 
 
 def _rows(
-    table: "Comparison", kind: str, severity: Severity, said: str, advice: str, shown: str = "key"
+    table: "Comparison", kind: str, severity: Severity, template: str, advice: str, columns: str = "key"
 ) -> CheckOutput:
-    if found := table.counts.get((kind, None)):
-        samples = table.samples(f"select {shown} from differences where kind = ? {_ORDER}", kind)
-        message = said.format(rows=counted(found[0], "row"), keys=counted(found[0], "key"))
-        if kind != "duplicate" and table.is_within(table.rows_tolerated, "missing", "extra"):
-            severity, message = (
-                "LOW",
-                f"{message} That is within the table_merge's tolerance_pct of {table.rows_tolerated}.",
-            )
-        yield Finding(
-            severity=severity, count=found[0], digest=found[1], samples=samples, message=message, advice=advice
-        )
+    if (kind, None) not in table.counts:
+        return
+    count, digest = table.counts[kind, None]
+    samples = table.samples(f"select {columns} from differences where kind = ? {_ORDER}", kind)
+    message = template.format(rows=counted(count, "row"), keys=counted(count, "key"))
+    if kind != "duplicate" and table.is_within(table.rows_tolerated, "missing", "extra"):
+        severity = "LOW"
+        message += f" That is within the table_merge's tolerance_pct of {table.rows_tolerated}."
+    yield Finding(severity=severity, count=count, digest=digest, samples=samples, message=message, advice=advice)
 
 
 @rule(FAMILY)
 def missing_rows(table: "Comparison") -> CheckOutput:
     """Every row of the source is in the target."""
     return _rows(
-        table, "missing", table.of_a_lost_row, "The target lacks {rows} of the source.", "Copy the missing rows again."
+        table,
+        "missing",
+        table.difference_severity,
+        "The target lacks {rows} of the source.",
+        "Copy the missing rows again.",
     )
 
 
@@ -43,14 +45,19 @@ def missing_rows(table: "Comparison") -> CheckOutput:
 def extra_rows(table: "Comparison") -> CheckOutput:
     """The target has no row that the source lacks."""
     advice = "Remove the extra rows, unless they were written there on purpose. Deletes in the source may not have been carried over."
-    return _rows(table, "extra", table.of_a_lost_row, "The target has {rows} that the source lacks.", advice)
+    return _rows(table, "extra", table.difference_severity, "The target has {rows} that the source lacks.", advice)
 
 
 @rule(FAMILY)
 def duplicate_rows(table: "Comparison") -> CheckOutput:
     """No key is in the target more often than in the source."""
-    said, advice = "The target has {keys} more often than the source.", "Remove the copies. A load may have run twice."
-    return _rows(table, "duplicate", "HIGH", said, advice, "key, source_value as in_source, target_value as in_target")
+    template, advice = (
+        "The target has {keys} more often than the source.",
+        "Remove the copies. A load may have run twice.",
+    )
+    return _rows(
+        table, "duplicate", "HIGH", template, advice, "key, source_value as in_source, target_value as in_target"
+    )
 
 
 @rule(FAMILY)
@@ -59,25 +66,31 @@ def cell_values(table: "Comparison") -> CheckOutput:
     for (kind, column), (count, digest) in table.counts.items():
         if kind == "changed":
             cells = f'select key, source_value, target_value from differences where "column" = ? {_ORDER}'
-            made = next(pair.transformation for pair in table.pairing.pairs if pair.name == column)
+            transformation = next(pair.transformation for pair in table.pairing.pairs if pair.name == column)
             tolerated = (
-                made
-                and made.type != "unit_conversion"
-                and table.is_within(made.tolerance_pct, "changed", column=column)
+                transformation
+                and transformation.type != "unit_conversion"
+                and table.is_within(transformation.tolerance_pct, "changed", column=column)
             )
-            within = f" That is within its tolerance_pct of {made.tolerance_pct}." if made and tolerated else ""
+            within = (
+                f" That is within its tolerance_pct of {transformation.tolerance_pct}."
+                if transformation and tolerated
+                else ""
+            )
+            expected = f"what the transformation {transformation.id} gives" if transformation else "the source"
             yield Finding(
-                severity="LOW" if tolerated else table.of_a_lost_row,
+                severity="LOW" if tolerated else table.difference_severity,
                 column=column,
                 count=count,
                 digest=digest,
                 samples=table.samples(cells, column),
-                message=f"It differs from {f'what the transformation {made.id} gives' if made else 'the source'} in {counted(count, 'row')}.{within}",
+                message=f"It differs from {expected} in {counted(count, 'row')}.{within}",
                 advice="Correct how the columns that differ are copied, and copy those rows again.",
             )
     yield from _transformations(table)
-    algorithm, (differing, buckets) = table.limits.hash_algorithm, table.buckets
-    if (equal := table.snapshot.equal_buckets) is not None:
+    algorithm, equal = table.limits.hash_algorithm, table.snapshot.equal_buckets
+    differing, buckets = table.buckets
+    if equal is not None:
         yield f"The databases hashed their own rows ({algorithm}), and {counted(equal, 'bucket')} agreed."
     if differing or equal is None:
         yield f"The hashes ({algorithm}) of {differing:,} of {counted(buckets, 'bucket')} differed. Those were compared by value."
@@ -85,33 +98,33 @@ def cell_values(table: "Comparison") -> CheckOutput:
 
 def _transformations(table: "Comparison") -> CheckOutput:
     for pair in table.pairing.pairs:
-        if (made := pair.transformation) and ("changed", pair.name) not in table.counts:
+        transformation = pair.transformation
+        if transformation and ("changed", pair.name) not in table.counts:
             near = table.tolerated.get(pair.name)
             close = (
-                f" In {counted(near, 'row')} it is only within its tolerance_pct of {made.tolerance_pct}."
+                f" In {counted(near, 'row')} it is only within its tolerance_pct of {transformation.tolerance_pct}."
                 if near
                 else ""
             )
-            yield f"The transformation {made.id} gives {pair.name} in every row that both sides have.{close}"
+            yield f"The transformation {transformation.id} gives {pair.name} in every row that both sides have.{close}"
     for each in table.snapshot.proposals:
-        made, names = (
-            each.transformation,
-            {pair.name for pair in table.pairing.pairs if pair.transformation == each.transformation},
-        )
+        transformation = each.transformation
+        names = {pair.name for pair in table.pairing.pairs if pair.transformation == transformation}
         proved = not any(("changed", name) in table.counts for name in names)
         yield Finding(
             severity="LOW",
-            column=made.target_columns[0],
-            message=f"It looks like a {made.type} of {', '.join(made.source_columns)} (confidence {each.confidence:.2f}), "
+            column=transformation.target_columns[0],
+            message=f"It looks like a {transformation.type} of {', '.join(transformation.source_columns)} (confidence {each.confidence:.2f}), "
             + ("and that holds on every row." if proved else "but that does not hold on every row."),
-            advice=f"If it is meant, add it to column_transformations: {made.model_dump_json(exclude_defaults=True)}",
+            advice=f"If it is meant, add it to column_transformations: {transformation.model_dump_json(exclude_defaults=True)}",
         )
 
 
 @rule(FAMILY)
 def cdc_lag(table: "Comparison") -> CheckOutput:
     """The target's latest row is within cdc_lag_max_minutes of the source's."""
-    if not (column := table.pairing.newest):
+    column = table.pairing.timestamp
+    if not column:
         yield "No column tells when a row was written, so lag is not measured. timestamp_column can name one."
         return
     source, target = latest(table, column)

@@ -21,7 +21,8 @@ class Rule:
     name: str
     description: str
     check: Check
-    needs: Literal["nothing", "columns", "rows"] = "rows"  # Of the target. Without it, another rule has said why.
+    # What it needs of the target. If that is not there it is skipped, and another rule has reported why.
+    needs: Literal["nothing", "columns", "rows"] = "rows"
 
 
 def rule(family: str, needs: Literal["nothing", "columns", "rows"] = "rows") -> Callable[[Check], Rule]:
@@ -33,5 +34,5 @@ def percent(part: int | Decimal, whole: int | Decimal) -> Decimal:
     return Decimal(part) * 100 / whole if whole else Decimal(100 if part else 0)
 
 
-def shown(percentage: Decimal) -> str:
+def format_percent(percentage: Decimal) -> str:
     return f"{percentage:.3g}%" if 0 < abs(percentage) < 1 else f"{percentage:,.1f}%".replace(".0%", "%")

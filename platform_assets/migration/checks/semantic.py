@@ -25,29 +25,37 @@ def _holds(rule: BusinessRule, table: "Comparison") -> CheckOutput:
     if rule.plugin:
         yield from entry_points.load("rules", rule.plugin)(table, **rule.args)
         return
-    if isinstance(breaches := table.snapshot.breaches[rule.name], str):
-        raise CouldNotRun(breaches)
-    excuses = [f"parts in (select {table.parts_of()} from {table.scan(breaches.source)})"] if breaches.source else []
-    if breaches.decided_by is not None:  # The same values break it in the source too, whatever that engine makes of it.
-        _ = table.counts
+    violations = table.snapshot.violations[rule.name]
+    if isinstance(violations, str):
+        raise CouldNotRun(violations)
+    already_broken = []  # Conditions under which a row broke the rule before the migration.
+    parameters = []
+    if violations.source:
+        already_broken.append(f"parts in (select {table.parts_of()} from {table.scan(violations.source)})")
+    if (
+        violations.decided_by is not None
+    ):  # The same values break it in the source too, whatever that engine makes of it.
+        _ = table.counts  # This creates the view `differences`.
+        parameters.append([pair.name for pair in violations.decided_by])
         changed = """kind in ('extra', 'duplicate') or list_contains($1::varchar[], "column")"""
-        excuses.append(f"parts not in (select key_parts from differences where {changed})")
+        already_broken.append(f"parts not in (select key_parts from differences where {changed})")
     table.query(
-        f"""create or replace table breaches as
-        select key, parts, {" or ".join(excuses) or "false"} as is_old
-        from (select {table.key_of()} as key, {table.parts_of()} as parts from {table.scan(breaches.target)})""",
-        *([[pair.name for pair in breaches.decided_by]] if breaches.decided_by is not None else []),
+        f"""create or replace table violations as
+        select key, parts, {" or ".join(already_broken) or "false"} as is_old
+        from (select {table.key_of()} as key, {table.parts_of()} as parts from {table.scan(violations.target)})""",
+        *parameters,
     )
-    tallies = "select is_old, count(*), sum(md5_number_lower(parts))::varchar from breaches group by 1 order by 1"
+    tallies = "select is_old, count(*), sum(md5_number_lower(parts))::varchar from violations group by 1 order by 1"
     for is_old, count, digest in table.query(tallies):
+        also = ", as in the source" if is_old else ""
         yield Finding(
             severity="MEDIUM" if is_old else "HIGH",
             count=count,
             digest=digest,
             samples=table.samples(
-                "select key from breaches where is_old = ? order by try_cast(key as hugeint), key", is_old
+                "select key from violations where is_old = ? order by try_cast(key as hugeint), key", is_old
             ),
-            message=f"The business rule {rule.name} is broken in {counted(count, 'row')}{', as in the source' * is_old}: {rule.expression}",
+            message=f"The business rule {rule.name} is broken in {counted(count, 'row')}{also}: {rule.expression}",
             advice="The move did not cause this. Correct the data when you can."
             if is_old
             else "Correct those rows in the target.",

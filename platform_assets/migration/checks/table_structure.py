@@ -1,4 +1,4 @@
-"""Stage 1: is the table there, and of the right size and shape?"""
+"""Stage 1: is the table there, with as many rows as the source's and with its key?"""
 
 from typing import TYPE_CHECKING
 
@@ -38,7 +38,7 @@ def table_present(table: "Comparison") -> CheckOutput:
             raise CouldNotRun(f"it is merged away, so move its rules and its SLA to {merges[0].target_table}")
         yield f"It is not in the target. Its rows are checked as part of {merges[0].target_table}."
     elif not table.snapshot.target:
-        where = f" in schema {table.table.schema_name}" * bool(table.table.schema_name)
+        where = f" in schema {table.table.schema_name}" if table.table.schema_name else ""
         yield Finding(
             severity="HIGH",
             message=f"The target has no table {table.table.name}{where}, so none of its rows was compared.",
@@ -56,20 +56,18 @@ def table_present(table: "Comparison") -> CheckOutput:
 def row_count(table: "Comparison") -> CheckOutput:
     """Both sides have as many rows, within row_count_tolerance_pct."""
     source, target = table.snapshot.rows["source"], table.snapshot.rows["target"]
-    drift, allowed = (
-        percent(abs(target - source), source),
-        max(table.limits.row_count_tolerance_pct, table.rows_tolerated),
-    )
-    said = f"The source has {counted(source, 'row')} and the target {target:,}"
+    drift = percent(abs(target - source), source)
+    allowed = max(table.limits.row_count_tolerance_pct, table.rows_tolerated)
+    sizes = f"The source has {counted(source, 'row')} and the target {target:,}"
     if drift > allowed:
         yield Finding(
-            severity=table.of_a_lost_row,
+            severity=table.difference_severity,
             count=abs(target - source),
-            message=f"{said}: {abs(target - source):,} {'fewer' if target < source else 'more'}.",
+            message=f"{sizes}: {abs(target - source):,} {'fewer' if target < source else 'more'}.",
             advice="Load or remove the rows that reconciliation lists. If the run stopped before that, force it past the gates.",
         )
     elif drift:
-        yield f"{said}, which a tolerance of {allowed}% allows."
+        yield f"{sizes}, which a tolerance of {allowed}% allows."
 
 
 @rule(FAMILY, needs="columns")
@@ -80,11 +78,11 @@ def key_present(table: "Comparison") -> CheckOutput:
     if not table.table.pk:
         yield "The config names no pk, so whole rows are compared, and counted copy for copy."
     elif not key:
-        lacking = [name for name in table.table.pk if not target.find(name)]
+        absent = [name for name in table.table.pk if not target.find(name)]
         yield Finding(
             severity="HIGH",
-            column=lacking[0],
-            message=f"The target lacks the key's {', '.join(lacking)}, so whole rows are compared instead.",
+            column=absent[0],
+            message=f"The target lacks the key's {', '.join(absent)}, so whole rows are compared instead.",
             advice="Add the column, or correct pk.",
         )
     elif (
@@ -102,23 +100,25 @@ def key_present(table: "Comparison") -> CheckOutput:
 @rule(FAMILY)
 def key_unique(table: "Comparison") -> CheckOutput:
     """No key is in the target twice, or NULL. Where the source has the same flaw, that only warns."""
-    if not (key := table.pairing.key):
+    key = table.pairing.key
+    if not key:
         return
     slots = ", ".join(pair.slot for pair in key)
     is_null = " or ".join(f"{pair.slot} is null" for pair in key)
     assert table.snapshot.target
-    unique = table.snapshot.target.is_unique([pair.name for pair in key])
-    flawed = f"select {slots}, count(*) as n from target {f'where {is_null}' * unique} group by all having n > 1 or {is_null}"
+    # If the target enforces the key, only NULLs can violate it.
+    where = f"where {is_null}" if table.snapshot.target.is_unique([pair.name for pair in key]) else ""
+    violations = f"select {slots}, count(*) as n from target {where} group by all having n > 1 or {is_null}"
     same = " and ".join(f"s.{pair.slot} is not distinct from t.{pair.slot}" for pair in key)
     table.query(
-        f"""create or replace table flawed_keys as
+        f"""create or replace table violating_keys as
         select {table.key_of("t.")} as key, count(s.present) as in_source, t.n as in_target
-        from ({flawed}) t left join (select {slots}, 1 as present from source) s on {same}
+        from ({violations}) t left join (select {slots}, 1 as present from source) s on {same}
         group by {", ".join(f"t.{pair.slot}" for pair in key)}, t.n"""
     )
     for is_new, rows in (
-        (True, "flawed_keys where in_target > in_source"),
-        (False, "flawed_keys where in_target <= in_source"),
+        (True, "violating_keys where in_target > in_source"),
+        (False, "violating_keys where in_target <= in_source"),
     ):
         ((count, digest),) = table.query(
             f"select count(*), sum(md5_number_lower(key || ' ' || in_target))::varchar from {rows}"

@@ -36,9 +36,10 @@ class Endpoint(Section):
 
     @field_validator("connection_string")
     @classmethod
-    def _has_one_reading(cls, given: SecretStr | None) -> SecretStr | None:
+    def _is_unambiguous(cls, given: SecretStr | None) -> SecretStr | None:
         """A driver would take part of the password for the host or the port, and then look it up or quote it."""
-        if given and _MEANT_AS_A_URL.match(text := given.get_secret_value()) and not _URL.fullmatch(text):
+        text = given.get_secret_value() if given else ""
+        if _MEANT_AS_A_URL.match(text) and not _URL.fullmatch(text):
             raise ValueError(
                 "give a URL like scheme://user:password@host:port/database, "
                 "and in its user and password write @ as %40, / as %2F and % as %25"
@@ -54,8 +55,10 @@ class Endpoint(Section):
 
     @model_validator(mode="after")
     def _names_a_database(self) -> Self:
-        if not self.database and (self.type in FILE_TYPES or not self.connection_string):
-            raise ValueError("set database" + ", or connection_string" * (self.type not in FILE_TYPES))
+        if not self.database and self.type in FILE_TYPES:
+            raise ValueError("set database")
+        if not self.database and not self.connection_string:
+            raise ValueError("set database, or connection_string")
         return self
 
     @property
@@ -74,10 +77,10 @@ class Endpoint(Section):
             r"\b(?:host|server|port|dbname|database)\s*=\s*([^;&\s]+)", PASSWORDS.sub("", given), re.I
         )
         place = given.partition("://")[2].rpartition("@")[2].partition("?")[0] if "://" in given else "/".join(keywords)
-        host = f"{self.host}{f':{self.port}' * bool(self.port)}" if self.host else ""
+        host = f"{self.host}:{self.port}" if self.host and self.port else self.host
         database = self.database if self.database and not place.endswith(f"/{self.database}") else ""
         return f"{self.type} {'/'.join(filter(None, [host, self.scrubbed(place).rstrip('/'), database]))}"
 
     def scrubbed(self, text: str) -> str:
-        """A driver's words, without the password."""
+        """A driver's message, without the password."""
         return redacted(text, [self.secret, *passwords_in(self.url or "")])

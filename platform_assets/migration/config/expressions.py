@@ -16,7 +16,7 @@ _NOT_A_READ = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Lock, exp.NextValueF
 
 class Expression:
     def __init__(self, text: str, dialect: str, owner: str) -> None:
-        """`owner` says, in an error, whose expression this is."""
+        """`owner` names the rule or transformation that it belongs to, for error messages."""
         if len(text) > limits.EXPRESSION_LENGTH:
             raise ConfigError(f"{owner} is over the limit of {limits.EXPRESSION_LENGTH:,} characters. Split it.")
         self._owner = owner
@@ -26,7 +26,7 @@ class Expression:
             trees = [tree for tree in parsed if tree and not isinstance(tree, exp.Semicolon)]
         except Exception as error:  # A function with the wrong arguments shows as nearly any error.
             cause = (getattr(error, "errors", None) or [{}])[0].get("description", "it cannot be parsed")
-            if "AST nodes" in cause:
+            if "AST nodes" in cause:  # sqlglot has no error type of its own for this limit.
                 most = f"{limits.EXPRESSION_NODES:,} steps"
                 raise ConfigError(f"{owner} takes over the limit of {most} to parse. Split it, or nest less.") from None
             raise ConfigError(f"{owner} is not one SQL expression ({cause}). Correct it.") from None
@@ -45,13 +45,13 @@ class Expression:
         return bool(self._tree.find(exp.Select, exp.AggFunc, exp.Window))
 
     def columns(self, table: str) -> list[str]:
-        """Those of `table` that it names, as it spells them."""
-        return list(dict.fromkeys(column.name for column in _own(self._tree, table)))
+        """The columns of `table` that it uses, as they are written in it."""
+        return list(dict.fromkeys(column.name for column in _columns_of(self._tree, table)))
 
     def sql(self, dialect: str, table: str, names: Mapping[str, str], alias: str | None = None) -> str:
         """`names` gives the real name of each of its `columns`."""
         tree = self._tree.copy()
-        for column in _own(tree, table):
+        for column in _columns_of(tree, table):
             # In place, since `replace` goes through all of a column's siblings.
             name, owner = (exp.to_identifier(each, quoted=True) for each in (names[column.name], alias or table))
             for part, value in {"this": name, "table": owner, "db": None, "catalog": None, "join_mark": None}.items():
@@ -62,11 +62,12 @@ class Expression:
             raise ConfigError(f"{self._owner} cannot be written for {dialect}. Correct it, or simplify it.") from None
 
 
-def _own(tree: exp.Expr, table: str) -> list[exp.Column]:
+def _columns_of(tree: exp.Expr, table: str) -> list[exp.Column]:
     shadowed: dict[int, bool] = {}
 
     def is_own(column: exp.Column) -> bool:
-        if not (inner := column.find_ancestor(exp.Select)):
+        inner = column.find_ancestor(exp.Select)
+        if not inner:
             return True
         if id(inner) not in shadowed:
             shadowed[id(inner)] = any(each.alias_or_name.lower() == table.lower() for each in inner.find_all(exp.Table))

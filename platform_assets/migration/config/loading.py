@@ -11,17 +11,17 @@ from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import describe_errors
 from platform_assets.migration.config.endpoint import FILE_TYPES
 from platform_assets.migration.config.migration_config import Config, Outline
-from platform_assets.migration.config.variables import place_of
+from platform_assets.migration.config.variables import resolve_path
 
 
 def name_of(path: Path, project: Path) -> str:
-    """How runs name a config: from the project's folder if it lies there, and so alike on every machine."""
+    """A config's name in runs. Inside the project it is a relative path, so that it is the same on every machine."""
     whole = project / path
     return (whole.relative_to(project) if whole.is_relative_to(project) else whole).as_posix()
 
 
 def load(path: Path, variables: Mapping[str, str], schema: str | None = None, project: Path | None = None) -> Config:
-    """`schema` takes the place of every table's own, in the target."""
+    """`schema` overrides every table's schema in the target."""
     if not path.is_file():
         raise ConfigError(f"There is no config {path}. Check the path.")
     try:
@@ -29,7 +29,7 @@ def load(path: Path, variables: Mapping[str, str], schema: str | None = None, pr
     except ValidationError as error:
         raise ConfigError(f"{path.name}: {describe_errors(error)}.") from None
     changes: dict[str, Any] = {
-        side: each.model_copy(update={"database": str(place_of(str(each.database), path.parent))})
+        side: each.model_copy(update={"database": str(resolve_path(str(each.database), path.parent))})
         for side, each in (("source", config.source), ("target", config.target))
         if each.type in FILE_TYPES
     }
@@ -50,7 +50,7 @@ class _AnyVariable(dict[str, str]):
 
 
 def outline(path: Path, variables: Mapping[str, str]) -> Outline:
-    """A variable that is not set is no fault yet: the run will name it."""
+    """A variable that is not set is not an error yet. The run will report it."""
     given = read_config(path, _AnyVariable(variables))
     if isinstance(given, dict):
         given = {name: value for name, value in given.items() if name in Outline.model_fields}

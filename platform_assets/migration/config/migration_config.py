@@ -1,4 +1,4 @@
-"""What a migration's YAML file may hold."""
+"""A migration's YAML file as a whole, and the fingerprint that sign-offs are tied to."""
 
 import hashlib
 import json
@@ -28,7 +28,7 @@ class Outline(Part):
 
     @property
     def by_label(self) -> dict[str, TableConfig]:
-        """A table goes by its name in the target, with its schema if that name is there twice."""
+        """A table's label is its name in the target, with its schema if that name is there twice."""
         names = Counter(table.name for table in self.tables)
         listed = {
             f"{each.schema_name}.{each.name}" if names[each.name] > 1 else each.name: each for each in self.tables
@@ -63,7 +63,7 @@ class Config(Outline):
     _project: Path | None = PrivateAttr(default=None)
 
     def transformations_of(self, table: TableConfig) -> list[ColumnTransformation]:
-        """One may name its table as the target or the source does."""
+        """A transformation may name its table as the target or the source does."""
         names = [table.name, table.source_table or table.name]
         return [each for each in self.column_transformations if closest(each.table, list(set(names)))]
 
@@ -90,11 +90,11 @@ class Config(Outline):
 
     @property
     def fingerprint(self) -> str:
-        """Of what is checked, and where. A comment, a new password or a setting left at its default is no change."""
+        """A hash of what is checked, and where. Comments, passwords and settings at their defaults do not change it."""
         return self._fingerprint(self.places)
 
     def has_fingerprint(self, given: str) -> bool:
-        """A stored one may have been made from whole paths."""
+        """An earlier release may have computed the stored fingerprint from absolute paths."""
         return given in (self.fingerprint, self._fingerprint([self.source.label, self.target.label]))
 
     def _fingerprint(self, labels: list[str]) -> str:

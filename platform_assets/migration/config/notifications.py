@@ -18,8 +18,5 @@ class Notifications(Part):
     @field_validator("alert_on", mode="before")
     @classmethod
     def _in_any_case(cls, given: object) -> object:
-        return (
-            [str(each).upper() for each in ([given] if isinstance(given, str) else given)]
-            if isinstance(given, str | list)
-            else given
-        )
+        severities = [given] if isinstance(given, str) else given
+        return [str(each).upper() for each in severities] if isinstance(severities, list) else given

@@ -1,4 +1,4 @@
-"""What the parts of a config share."""
+"""The field types and the base class that the sections of a config share."""
 
 from decimal import Decimal
 from typing import Annotated, Any

@@ -46,6 +46,7 @@ class TableConfig(Part):
         return self
 
 
-def refuse_repeats(names: list[str], said: str) -> None:
-    if repeated := [name for name, times in Counter(names).items() if times > 1]:
-        raise ValueError(f"{said} {repeated[0]}")
+def refuse_repeats(names: list[str], message: str) -> None:
+    repeated = [name for name, times in Counter(names).items() if times > 1]
+    if repeated:
+        raise ValueError(f"{message} {repeated[0]}")

@@ -22,6 +22,6 @@ class Thresholds(Part):
     parallel_chunk_workers: int = Field(default=4, ge=1, le=64)
 
     def widened(self) -> Self:
-        """For `live_sync`: each share that the config does not set is doubled."""
-        shares = {"null_rate_delta_pct", "cardinality_change_pct", "volume_baseline_pct"} - self.model_fields_set
-        return self.model_copy(update={name: getattr(self, name) * 2 for name in shares})
+        """For `live_sync`, each of these percentages is doubled unless the config sets it."""
+        percentages = {"null_rate_delta_pct", "cardinality_change_pct", "volume_baseline_pct"} - self.model_fields_set
+        return self.model_copy(update={name: getattr(self, name) * 2 for name in percentages})

@@ -7,7 +7,12 @@ from pydantic import AliasChoices, Field, field_validator, model_validator
 
 from platform_assets.migration.config.parts import Name, Names, Part, Percent
 
-_SPELLINGS = {"unit_convert": "unit_conversion", "unit": "unit_conversion", "compute": "computed", "renamed": "rename"}
+_TYPE_ALIASES = {
+    "unit_convert": "unit_conversion",
+    "unit": "unit_conversion",
+    "compute": "computed",
+    "renamed": "rename",
+}
 
 
 class ColumnTransformation(Part):
@@ -25,11 +30,11 @@ class ColumnTransformation(Part):
 
     @field_validator("type", mode="before")
     @classmethod
-    def _other_spellings(cls, given: object) -> object:
-        return _SPELLINGS.get(given.lower(), given.lower()) if isinstance(given, str) else given
+    def _normalize_type(cls, given: object) -> object:
+        return _TYPE_ALIASES.get(given.lower(), given.lower()) if isinstance(given, str) else given
 
     @model_validator(mode="after")
-    def _says_enough(self) -> Self:
+    def _is_complete(self) -> Self:
         sources, targets, expressions = len(self.source_columns), len(self.target_columns), len(self.sql_expression)
         if expressions not in (0, targets) and not (self.type == "split" and expressions == 1):
             raise ValueError(f"{self.id}: give one sql_expression for each of target_columns")
@@ -43,8 +48,9 @@ class ColumnTransformation(Part):
             ),
             "computed": (False, "a sql_expression"),
         }
-        if not expressions and not needs[self.type][0]:
-            raise ValueError(f"{self.id}: a {self.type} needs {needs[self.type][1]}")
+        is_met, requirement = needs[self.type]
+        if not expressions and not is_met:
+            raise ValueError(f"{self.id}: a {self.type} needs {requirement}")
         return self
 
     @property

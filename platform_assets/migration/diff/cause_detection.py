@@ -1,36 +1,31 @@
 """Groups a table's differences by what was done to the values. It uses SQL, and no language model."""
 
-from typing import TYPE_CHECKING
-
 from platform_assets.core.queries import query
 from platform_assets.migration.diff.causes import Cause
+from platform_assets.migration.diff.comparison import Comparison
 
-if TYPE_CHECKING:
-    from platform_assets.migration.diff.comparison import Comparison
-
-# A cause whose detail is another in nearly every row, such as a shift by any number of hours, explains nothing.
-_LEAST_SHARE = 0.1
-_SHORTEST_RANGE, _MOST_RANGES = 3, 5
+# A cause whose detail differs in nearly every row, such as a shift by any number of hours, explains nothing.
+_MIN_SHARE = 0.1
+_MIN_RANGE_LENGTH, _MAX_RANGES = 3, 5
 
 
-def find(table: "Comparison") -> list[Cause]:
+def find(table: Comparison) -> list[Cause]:
     causes = []
     for (kind, column), (count, _) in table.counts.items():
         if kind == "changed":
             form = next(pair.form for pair in table.pairing.pairs if pair.name == column)
-            found = table.query(query("checks/causes"), column, form, count * _LEAST_SHARE)
+            found = table.query(query("checks/causes"), column, form, count * _MIN_SHARE)
             explained = [Cause(kind=cause, detail=detail, column=column, count=n) for cause, detail, n in found]
         else:
             explained = _ranges(table) if kind == "missing" and table.pairing.key else []
         rest = count - sum(each.count for each in explained)
-        causes += [
-            *explained,
-            *[Cause(kind=kind.replace("changed", "unexplained"), column=column, count=rest)] * bool(rest),
-        ]
+        causes += explained
+        if rest:
+            causes.append(Cause(kind="unexplained" if kind == "changed" else kind, column=column, count=rest))
     return causes
 
 
-def _ranges(table: "Comparison") -> list[Cause]:
+def _ranges(table: Comparison) -> list[Cause]:
     """Runs of missing rows that are neighbours in the source."""
     key, missing = table.pairing.key, "select key_parts from differences where kind = 'missing'"
     order = ", ".join(f"try_cast({pair.slot} as hugeint), {pair.slot}" for pair in key)
@@ -40,13 +35,13 @@ def _ranges(table: "Comparison") -> list[Cause]:
         place = f"try_cast({key[0].slot} as hugeint)"
     else:
         return []
-    if table.counts["missing", None][0] < _SHORTEST_RANGE:
+    if table.counts["missing", None][0] < _MIN_RANGE_LENGTH:
         return []
     found = table.query(
         f"""select arg_min(key, place), arg_max(key, place), count(*) as n from (
             select key, place, place - row_number() over (order by place) as run
             from (select {table.key_of()} as key, {table.parts_of()} as parts, {place} as place from source)
             where parts in ({missing}) and place is not null
-        ) group by run having n >= {_SHORTEST_RANGE} order by n desc, min(place) limit {_MOST_RANGES}"""
+        ) group by run having n >= {_MIN_RANGE_LENGTH} order by n desc, min(place) limit {_MAX_RANGES}"""
     )
     return [Cause(kind="key range", detail=f"{first[:80]} to {last[:80]}", count=count) for first, last, count in found]

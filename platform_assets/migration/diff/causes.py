@@ -1,4 +1,4 @@
-"""Groups differences by what was done to the values. No model is asked."""
+"""The known causes of differences: what each did to the values, and what to do about it."""
 
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 # By kind: what happened, and what to do. `{}` is its detail.
-_WORDS = {
+_DESCRIPTIONS = {
     "defaulted": ("NULL was turned into {}", "Remove the default, or the coalesce in the load, and copy again."),
     "nulled": (
         "Values were turned into NULL",
@@ -54,7 +54,7 @@ class Cause(BaseModel):
 
     @property
     def description(self) -> str:
-        return _WORDS[self.kind][0].format(quoted(self.detail) if self.kind == "defaulted" else self.detail)
+        return _DESCRIPTIONS[self.kind][0].format(quoted(self.detail) if self.kind == "defaulted" else self.detail)
 
     @property
     def without_values(self) -> str:
@@ -62,9 +62,9 @@ class Cause(BaseModel):
 
     @property
     def rule(self) -> str:
-        """The one whose finding it explains."""
+        """The rule whose finding it explains."""
         return "cell_values" if self.column else f"{self.kind.replace('key range', 'missing')}_rows"
 
     @property
     def advice(self) -> str:
-        return _WORDS[self.kind][1]
+        return _DESCRIPTIONS[self.kind][1]

@@ -1,4 +1,4 @@
-"""The facts that a check has about one table: its snapshot, offered to SQL, and what has been worked out from it.
+"""The facts that a check has about one table: its snapshot, as SQL views, and what has been computed from it.
 
 Views: `source` and `target`, with a column for each pair's `slot`; `source_suspects` and `target_suspects`, the rows
 that may differ, once `buckets` is read; and `differences`, once `counts` is.
@@ -48,8 +48,8 @@ class Comparison:
         return self.config.limits
 
     @property
-    def of_a_lost_row(self) -> Severity:
-        """While the source is live, a row may still be on its way."""
+    def difference_severity(self) -> Severity:
+        """A difference is less severe while the source is live, since a change may still be in flight."""
         return "HIGH" if self.config.validation_mode == "cutover" else "MEDIUM"
 
     @property
@@ -64,7 +64,8 @@ class Comparison:
 
     def column(self, name: str) -> str:
         """How the views name one of the target's columns."""
-        if not (found := closest(name, [pair.name for pair in self.pairing.pairs])):
+        found = closest(name, [pair.name for pair in self.pairing.pairs])
+        if not found:
             raise CouldNotRun(f"{name} is not a compared column")
         return next(pair.slot for pair in self.pairing.pairs if pair.name == found)
 
@@ -80,7 +81,7 @@ class Comparison:
 
     @contextmanager
     def opened(self) -> Iterator[None]:
-        """One table at a time holds DuckDB's memory. What was worked out stays in a file until its next turn."""
+        """One table at a time holds DuckDB's memory. What was computed stays in a file until it is opened again."""
         folder, threads = self.snapshot.folder, max(1, min(os.cpu_count() or 1, self.memory_mb // _MB_PER_THREAD))
         settings = {
             "memory_limit": f"{self.memory_mb}MB",
@@ -129,7 +130,7 @@ class Comparison:
 
     @cached_property
     def buckets(self) -> tuple[int, int]:
-        """How many of them differ, and how many there are."""
+        """How many hash buckets differ, and how many there are."""
         return differences.narrow_down(self.database, self.pairing, self.limits.hash_algorithm, self.snapshot.folder)
 
     @cached_property
@@ -142,7 +143,7 @@ class Comparison:
         return [
             pair
             for pair, was, now in zip(self.pairing.pairs, source, target, strict=True)
-            if was != now and not pair.leeway
+            if was != now and not pair.tolerance_pct
         ]
 
     @cached_property
@@ -155,10 +156,9 @@ class Comparison:
     @cached_property
     def counts(self) -> dict[tuple[str, str | None], tuple[int, str]]:
         """By kind and column: how many differences there are, and a digest of them all."""
-        _ = self.buckets
-        differences.find(
-            self.database, self.pairing, self.limits.chunk_size, path := self.snapshot.folder / "found.parquet"
-        )
+        _ = self.buckets  # This creates the views of the suspect rows.
+        path = self.snapshot.folder / "found.parquet"
+        differences.find(self.database, self.pairing, self.limits.chunk_size, path)
         self.query(f"create view differences as from {read_parquet([path])} where kind <> 'tolerated'")
         self.tolerated = dict(
             self.query(f"""select "column", count(*) from {read_parquet([path])} where kind = 'tolerated' group by 1""")

@@ -27,7 +27,7 @@ _SORTED_UP_TO = 200_000
 
 
 def joined(pairs: Sequence["Pair"], prefix: str = "") -> str:
-    """One text for these values, which no others have: each comes after its length, and NULL has none."""
+    """SQL that joins these values unambiguously: each comes after its length, and NULL has no length."""
     return "concat(" + ", ',', ".join(f"strlen({prefix}{pair.slot}), ':', {prefix}{pair.slot}" for pair in pairs) + ")"
 
 
@@ -88,31 +88,31 @@ def _query(database: duckdb.DuckDBPyConnection, pairing: "Pairing", chunk: str) 
     rows = f"select {as_list(pairs)} as cells, {as_list(identity)} as parts, {joined(identity)} as k{{}} from {{}}_suspects where {chunk}"
     repeats = f"select count(*) - count(distinct {joined(identity)}) from {{}}_suspects where {chunk}"
     if any(database.execute(repeats.format(side)).fetchall()[0][0] for side in ("source", "target")):
-        # Equal rows cancel out, copy for copy. What is left is paired by its key, in turn.
+        # Equal rows cancel out, copy for copy. What is left is paired by its key, in order.
         line = f", {joined(pairs)} as line"
         left = """
-            select cells, parts, k, row_number() over (partition by k order by line) as turn
+            select cells, parts, k, row_number() over (partition by k order by line) as occurrence
             from (select *, row_number() over (partition by line) as copy from {0}) {0}
             anti join (select line, row_number() over (partition by line) as copy from {1}) {1} using (line, copy)"""
     else:
-        line, left = "", "select *, 1 as turn from {0}"
+        line, left = "", "select *, 1 as occurrence from {0}"
     gap = "abs(try_cast(now as double) - try_cast(was as double)) * 100 <= abs(try_cast(was as double))"
-    near = [f"(name = {literal(pair.name)} and {gap} * {pair.leeway:f})" for pair in pairs if pair.leeway]
-    is_new = "in_source = 0 and t.turn = 1" if pairing.key else "true"
-    kept = "materialized" if line else "not materialized"
+    near = [f"(name = {literal(pair.name)} and {gap} * {pair.tolerance_pct:f})" for pair in pairs if pair.tolerance_pct]
+    is_new = "in_source = 0 and t.occurrence = 1" if pairing.key else "true"
+    materialized = "materialized" if line else "not materialized"
     return f"""
-        with s as {kept} ({rows.format(line, "source")}), t as {kept} ({rows.format(line, "target")}),
-        s_left as {kept} ({left.format("s", "t")}), t_left as {kept} ({left.format("t", "s")}),
+        with s as {materialized} ({rows.format(line, "source")}), t as {materialized} ({rows.format(line, "target")}),
+        s_left as {materialized} ({left.format("s", "t")}), t_left as {materialized} ({left.format("t", "s")}),
         counts as (
             select k, count(*) filter (is_source) as in_source, count(*) filter (not is_source) as in_target
             from (select k, true as is_source from s union all select k, false from t) group by k
         ),
         surplus as (
             select k, parts, in_source, in_target, {is_new} as is_new
-            from t_left t anti join s_left using (k, turn) join counts using (k)
+            from t_left t anti join s_left using (k, occurrence) join counts using (k)
         ),
         found (kind, parts, name, source_value, target_value, cells) as (
-            select 'missing', parts, null, null, null, to_json(cells)::varchar from s_left anti join t_left using (k, turn)
+            select 'missing', parts, null, null, null, to_json(cells)::varchar from s_left anti join t_left using (k, occurrence)
             union all
             select 'extra', parts, null, null, null, null from surplus where is_new
             union all
@@ -123,7 +123,7 @@ def _query(database: duckdb.DuckDBPyConnection, pairing: "Pairing", chunk: str) 
             from (
                 select s.parts, unnest([{", ".join(literal(pair.name) for pair in pairs)}]) as name,
                     unnest(s.cells) as was, unnest(t.cells) as now
-                from s_left s join t_left t using (k, turn)
+                from s_left s join t_left t using (k, occurrence)
             ) where was is distinct from now
         )
         select kind, {printed("parts")} as key, name as "column", source_value, target_value,
@@ -135,10 +135,11 @@ ORDER = 'try_cast(key as hugeint), key, "column", kind'
 
 
 def store(database: duckdb.DuckDBPyConnection, path: Path) -> None:
-    """Keeps the view `differences`."""
+    """Writes the view `differences` to a file."""
     ((count,),) = database.execute("select count(*) from differences").fetchall()
-    rows = database.sql(f"from differences {f'order by {ORDER}' * (count <= _SORTED_UP_TO)}")
-    with replacing(path) as draft, pq.ParquetWriter(draft, _SCHEMA, compression="zstd") as writer:
+    order = f"order by {ORDER}" if count <= _SORTED_UP_TO else ""
+    rows = database.sql(f"from differences {order}")
+    with replacing(path) as temp_file, pq.ParquetWriter(temp_file, _SCHEMA, compression="zstd") as writer:
         for batch in _batches(rows):
             writer.write_batch(batch)
 

@@ -23,7 +23,7 @@ Reply = TypeVar("Reply", bound=BaseModel)
 
 
 class NoAnswer(Exception):
-    """Says why, with no secret and none of the model's own words."""
+    """Its message gives the reason, with no secret and nothing that the model wrote."""
 
 
 @dataclass(frozen=True)
@@ -38,15 +38,17 @@ class Model:
             f"Its schema: {json.dumps(shape.model_json_schema())}"
         )
         text = self._within_the_timeout(system, json.dumps(facts, ensure_ascii=False))
+        json_object = text[text.find("{") : text.rfind("}") + 1]  # Some models wrap it in a code fence.
         try:
-            return shape.model_validate_json(
-                text[text.find("{") : text.rfind("}") + 1]
-            )  # Some wrap it in a code fence.
+            return shape.model_validate_json(json_object)
         except ValidationError:
             raise NoAnswer("its reply did not fit the schema") from None
 
     def _within_the_timeout(self, system: str, facts: str) -> str:
-        """For the whole exchange. A server can keep a connection alive for ever by sending blanks, as OpenRouter does while it waits."""
+        """The timeout is for the whole exchange.
+
+        A server can keep a connection alive for ever by sending blanks, as OpenRouter does while it waits.
+        """
         answer: Future[str] = Future()
 
         def work() -> None:
@@ -67,12 +69,13 @@ class Model:
 
     def _exchange(self, system: str, facts: str) -> str:
         config, provider = self.config, self.config.provider.lower()
-        usual, variable = _PROVIDERS.get(provider, ("", "LLM_API_KEY"))
-        if not (base := (config.base_url or usual).rstrip("/")):
+        default_url, variable = _PROVIDERS.get(provider, ("", "LLM_API_KEY"))
+        base = (config.base_url or default_url).rstrip("/")
+        if not base:
             raise NoAnswer(f"the provider {provider} needs a base_url")
         given = config.api_key and config.api_key.get_secret_value()
         key = given or self.variables.get(variable) or self.variables.get("LLM_API_KEY") or ""
-        if not key and base.removesuffix("/v1") == usual.removesuffix("/v1"):
+        if not key and base.removesuffix("/v1") == default_url.removesuffix("/v1"):
             raise NoAnswer(f"{variable} is not set")
         body: dict[str, Any] = {"model": config.model, "messages": [{"role": "user", "content": facts}]}
         body |= config.model_dump(include={"temperature"}, exclude_unset=True, exclude_none=True)
@@ -83,34 +86,32 @@ class Model:
                 headers,
                 body | {"system": system, "max_tokens": config.max_tokens},
             )
-            stop, text = (
-                reply.get("stop_reason"),
-                "".join(block["text"] for block in reply["content"] if block["type"] == "text"),
-            )
+            stop = reply.get("stop_reason")
+            text = "".join(block["text"] for block in reply["content"] if block["type"] == "text")
         else:
             body["messages"].insert(0, {"role": "system", "content": system})
             body |= {"max_completion_tokens" if provider == "openai" else "max_tokens": config.max_tokens}
-            body |= {"response_format": {"type": "json_object"}} if usual else {}
-            choice = self._post(f"{base}/chat/completions", {"Authorization": f"Bearer {key}"} if key else {}, body)[
-                "choices"
-            ][0]
-            stop, text = (
-                "refusal" if choice["message"].get("refusal") else choice.get("finish_reason"),
-                choice["message"]["content"],
-            )
+            if default_url:
+                body["response_format"] = {"type": "json_object"}
+            headers = {"Authorization": f"Bearer {key}"} if key else {}
+            choice = self._post(f"{base}/chat/completions", headers, body)["choices"][0]
+            stop = "refusal" if choice["message"].get("refusal") else choice.get("finish_reason")
+            text = choice["message"]["content"]
         if stop in ("refusal", "content_filter"):
             raise NoAnswer("it refused")
         if stop in ("length", "max_tokens"):
             raise NoAnswer("its reply was cut off at max_tokens")
-        return "" + text
+        if not isinstance(text, str):
+            raise NoAnswer("its reply was not in the API's form")
+        return text
 
     def _post(self, url: str, headers: dict[str, str], body: dict[str, Any]) -> Any:
         import requests
         import urllib3
 
-        patience = self.config.timeout_seconds + 1
+        timeout = self.config.timeout_seconds + 1
         with requests.post(
-            url, json=body, headers=headers, timeout=patience, stream=True, allow_redirects=False
+            url, json=body, headers=headers, timeout=timeout, stream=True, allow_redirects=False
         ) as answer:
             if answer.status_code != 200:
                 raise NoAnswer(f"it answered {answer.status_code}")

@@ -1,1 +1,1 @@
-"""A run as JSON, as a PDF and as a Slack message."""
+"""A run as JSON (`report`), as a PDF (`pdf/`) and as a Slack message. `report_files` stores the files."""

@@ -13,19 +13,21 @@ from platform_assets.migration.run.record import Run
 
 SCHEMA_VERSION = "1"
 # What these find is explained by the causes.
-_OF_DIFFERENCES = ("row_count", "missing_rows", "extra_rows", "duplicate_rows", "cell_values", "edit_distance")
+_EXPLAINED_BY_CAUSES = ("row_count", "missing_rows", "extra_rows", "duplicate_rows", "cell_values", "edit_distance")
 
 
 def verdict(run: Run) -> str:
     if run.not_cleared:
         return f"Go-live is not cleared: {run.not_cleared}."
     accepted = sum(bool(run.accepted_by(each)) for each in run.findings)
-    cautions = [
-        *[counted(len(run.findings) - accepted, "warning")] * (len(run.findings) > accepted),
-        *[f"{counted(accepted, 'finding')} accepted by a sign-off"] * bool(accepted),
-        *[f"{listed(run.plan.switched_off)} switched off in the config"] * bool(run.plan.switched_off),
-    ]
-    return f"Go-live is cleared{', with ' * bool(cautions)}{' and '.join(cautions)}."
+    cautions = []
+    if len(run.findings) > accepted:
+        cautions.append(counted(len(run.findings) - accepted, "warning"))
+    if accepted:
+        cautions.append(f"{counted(accepted, 'finding')} accepted by a sign-off")
+    if run.plan.switched_off:
+        cautions.append(f"{listed(run.plan.switched_off)} switched off in the config")
+    return f"Go-live is cleared, with {' and '.join(cautions)}." if cautions else "Go-live is cleared."
 
 
 def summary(run: Run) -> dict[str, Any]:
@@ -49,7 +51,7 @@ def summary(run: Run) -> dict[str, Any]:
 
 
 def causes_of(run: Run) -> list[dict[str, Any]]:
-    """Each cause once, with all the places where it struck: lost rows first, and then the largest."""
+    """Each cause once, with all the places where it was found: lost rows first, and then the largest."""
     found: dict[str, dict[str, Any]] = {}
     for name, table in run.tables.items():
         for each in table.causes:
@@ -60,34 +62,36 @@ def causes_of(run: Run) -> list[dict[str, Any]]:
                 "advice": each.advice,
                 "places": [],
             }
-            (cause := found.setdefault(each.description, known))["count"] += each.count
+            cause = found.setdefault(each.description, known)
+            cause["count"] += each.count
             cause["places"].append({"table": name, "column": each.column, "count": each.count})
     return sorted(found.values(), key=lambda cause: (cause["cause"] not in ("key range", "missing"), -cause["count"]))
 
 
 def root_cause(run: Run, between: str = " ") -> str:
-    def told(cause: dict[str, Any]) -> str:
+    def describe(cause: dict[str, Any]) -> str:
         places = listed([".".join(filter(None, [each["table"], each["column"]])) for each in cause["places"]], 5)
-        return f"{cause['description']}: {counted(cause['count'], 'cell' if cause['places'][0]['column'] else 'row')} in {places}."
+        unit = "cell" if cause["places"][0]["column"] else "row"
+        return f"{cause['description']}: {counted(cause['count'], unit)} in {places}."
 
     causes = causes_of(run)
     others = [
         str(each)
         for each in run.unresolved("HIGH" if causes else "LOW")
-        if each.rule not in _OF_DIFFERENCES or not causes
+        if each.rule not in _EXPLAINED_BY_CAUSES or not causes
     ]
-    said = (
-        [f"The differences have {counted(len(causes), 'cause')}."] * bool(causes)
-        + list(map(told, causes[:10]))
-        + others[:5]
-    )
-    return between.join(said) or "Nothing stands that needs a cause."
+    sentences = [f"The differences have {counted(len(causes), 'cause')}."] if causes else []
+    sentences += [describe(cause) for cause in causes[:10]]
+    sentences += others[:5]
+    return between.join(sentences) or "No unresolved finding needs a cause."
 
 
 def document(run: Run, repairs: Mapping[str, Repair] | None = None) -> dict[str, Any]:
     model, causes = run.explanation, causes_of(run)
     actions = [f"{each['description']}. {each['advice']}" for each in causes]
-    actions += [f"{each} {each.advice}" for each in run.unresolved() if each.rule not in _OF_DIFFERENCES or not causes]
+    actions += [
+        f"{each} {each.advice}" for each in run.unresolved() if each.rule not in _EXPLAINED_BY_CAUSES or not causes
+    ]
     decisions = [each.model_dump(mode="json") for each in run.decisions]
     return {
         "schema_version": SCHEMA_VERSION,
@@ -167,7 +171,9 @@ def impact(run: Run) -> str:
         if total(rule)
     ]
     rows = counted(sum(table.source_rows or 0 for table in reconciled), "row")
-    said = [f"Of {rows} in {counted(len(reconciled), 'table')}: {', '.join(harm) or 'no difference'}."] * bool(
-        reconciled
-    )
-    return " ".join([*said, *[f"The rows of {listed(run.unreconciled)} were not compared."] * bool(run.unreconciled)])
+    sentences = []
+    if reconciled:
+        sentences.append(f"Of {rows} in {counted(len(reconciled), 'table')}: {', '.join(harm) or 'no difference'}.")
+    if run.unreconciled:
+        sentences.append(f"The rows of {listed(run.unreconciled)} were not compared.")
+    return " ".join(sentences)

@@ -15,27 +15,28 @@ from platform_assets.storage.lake_files import LakeFiles
 JSON, PDF, REPAIR = ".json", ".pdf", ".repair.sql"
 
 
-def _place(run_store: RunStore, run: Run) -> tuple[LakeFiles, str]:
-    if folder := run.request.report_dir:
-        return LakeFiles(Path(folder)), run.run_id
-    return run_store.home_of(run.run_id), f"reports/{run.run_id}"
+def _storage_and_stem(run_store: RunStore, run: Run) -> tuple[LakeFiles, str]:
+    if run.request.report_dir:
+        return LakeFiles(Path(run.request.report_dir)), run.run_id
+    return run_store.storage_of(run.run_id), f"reports/{run.run_id}"
 
 
 def location(run_store: RunStore, run: Run, suffix: str = JSON) -> str:
     """A path or a URL, to show."""
-    files, stem = _place(run_store, run)
+    files, stem = _storage_and_stem(run_store, run)
     return f"{files.location}/{stem}{suffix}"
 
 
 def fetched(run_store: RunStore, run: Run, suffix: str = JSON) -> Path:
-    files, stem = _place(run_store, run)
+    files, stem = _storage_and_stem(run_store, run)
     return fetch(files, stem + suffix)
 
 
 def refuse_newer(run_store: RunStore, run: Run) -> None:
     with suppress(OSError, ValueError, LookupError, TypeError):  # One that is absent or damaged is written again.
-        found = int(json.loads((path := fetched(run_store, run)).read_bytes())["schema_version"])
-        if found > (known := int(report.SCHEMA_VERSION)):
+        path = fetched(run_store, run)
+        found, known = int(json.loads(path.read_bytes())["schema_version"]), int(report.SCHEMA_VERSION)
+        if found > known:
             raise NewerFormat(path, found, known)
 
 
@@ -43,19 +44,19 @@ def write(run_store: RunStore, run: Run) -> None:
     """The JSON comes last, so whatever it names is there."""
     from platform_assets.migration.reports import pdf  # ReportLab is slow to import, and most commands write no report.
 
-    files, stem = _place(run_store, run)
+    files, stem = _storage_and_stem(run_store, run)
     repairs = {
         name: Repair.model_validate_json(run_store.file(run.run_id, table.repair).read_bytes())
         for name in run.plan.tables
         if (table := run.tables.get(name)) and table.repair
     }
-    whole = report.document(run, repairs)
+    document = report.document(run, repairs)
     if repairs and run.dialect:
-        with files.writing(stem + REPAIR) as draft:
-            draft.write_bytes(script(run.run_id, DIALECTS[run.dialect], repairs).encode())
+        with files.writing(stem + REPAIR) as temp_file:
+            temp_file.write_bytes(script(run.run_id, DIALECTS[run.dialect], repairs).encode())
     elif fetched(run_store, run, REPAIR).exists():
         files.remove(stem + REPAIR)
-    with files.writing(stem + PDF) as draft:
-        pdf.write(whole, draft)
-    with files.writing(stem + JSON) as draft:
-        draft.write_text(json.dumps(whole, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    with files.writing(stem + PDF) as temp_file:
+        pdf.write(document, temp_file)
+    with files.writing(stem + JSON) as temp_file:
+        temp_file.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")

@@ -1,4 +1,4 @@
-"""Whether a run's end is told to Slack, and in what words. They hold counts and names, and no value from a row."""
+"""Whether Slack is notified of a run's end, and the message. It holds counts and names, and no value from a row."""
 
 from collections import Counter
 from typing import TYPE_CHECKING
@@ -19,11 +19,11 @@ def alert(run: "Run", alert_on: tuple[Severity, ...]) -> str | None:
     if not found and not errors:
         return None
     tally = ", ".join(f"{number:,} {severity}" for severity, number in Counter(each.severity for each in found).items())
-    lines = [
-        f"{each.severity}{' (accepted)' * bool(run.accepted_by(each))} {each.rule} in {each.table}{f'.{each.column}' * bool(each.column)}"
-        + (f": {each.count:,}" if each.count else "")
-        for each in found[:SHOWN]
-    ]
-    return "\n".join(
-        filter(None, [tally, *map(printable, lines), f"{counted(len(errors), 'check')} could not run." * bool(errors)])
-    )
+    lines = [tally] if tally else []
+    for finding in found[:SHOWN]:
+        severity = f"{finding.severity} (accepted)" if run.accepted_by(finding) else finding.severity
+        count = f": {finding.count:,}" if finding.count else ""
+        lines.append(printable(f"{severity} {finding.rule} in {finding.place}{count}"))
+    if errors:
+        lines.append(f"{counted(len(errors), 'check')} could not run.")
+    return "\n".join(lines)

@@ -1,1 +1,6 @@
-"""One validation: its plan, its stages and gates, its sign-offs, and its record."""
+"""One validation, from its request to its stored record.
+
+`validation` is the way in. `setup` and `planning` prepare a run, `gates` leads it through the stages, `stages` runs
+their rules, `sign_off` takes a person's decision, and `go_live` gives the final answer. `record` is what is stored,
+and `run_store` is where. `distributed` does the same work in steps on several workers.
+"""

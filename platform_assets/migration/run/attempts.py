@@ -1,4 +1,4 @@
-"""One go at a run, from its start or from a decision: which checks are due, and in what order."""
+"""One attempt at a run, from its start or from a decision: which checks are due, and in what order."""
 
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
@@ -9,19 +9,19 @@ from pydantic import BaseModel, Field
 from platform_assets.migration.config.families import STAGES
 from platform_assets.migration.run.record import Run
 
-# Later rules rest on these, so they hold only for the reading that they were made on.
+# Later rules rely on these, so their results are valid only for the snapshot that they ran on.
 _PRESENCE = ("table_present", "columns_present")
 
 
 class Attempt(BaseModel):
-    run: Run  # With only the results that stand.
+    run: Run  # It has only the results that are still valid.
     again: dict[str, set[str]] = {}  # By table, the families to run before the first stage.
     earlier_rows: dict[str, list[int]] = {}
     began: datetime = Field(default_factory=lambda: datetime.now(UTC))
 
     @classmethod
     def at(cls, run: Run, earlier_rows: dict[str, list[int]]) -> Self:
-        """What blocked the run is checked again on today's data. The rest of its finished stages stands."""
+        """What blocked the run is checked again on today's data. The other results of its finished stages remain."""
         again: dict[str, set[str]] = {}
         for result in run.results:
             if result.error or any(finding.severity == "HIGH" for finding in result.findings):

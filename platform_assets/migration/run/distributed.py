@@ -1,7 +1,7 @@
-"""An attempt in steps that share no disk: one hands it out, several check tables, and the last applies the gates.
+"""An attempt in steps that share no disk: one dispatches it, several check tables, and the last applies the gates.
 
-A step notes what each stage found in its tables. The last one goes through the stages as a single process would,
-reading those notes in place of the tables, so what lies past a blocked gate is never looked at.
+A step stores what each stage found in its tables. The last one goes through the stages as a single process would,
+reading those results in place of the tables, so it never uses what was found past a blocked gate.
 """
 
 import hashlib
@@ -25,26 +25,26 @@ from platform_assets.migration.run.run_store import RECORD, fetch, id_at
 from platform_assets.migration.run.stages import due, not_run
 from platform_assets.migration.run.validation import Validation
 
-_STEPS, _ATTEMPT, _TOLD = "migration_steps", "attempt.json", "told"
+_STEPS, _ATTEMPT, _NOTIFIED = "migration_steps", "attempt.json", "told"
 _ABANDONED_AFTER = timedelta(days=7)  # Until then, a run that failed can be repeated from its failure.
 _LATEST_RUNS = 50
 
 
-class _Handout(BaseModel):
+class _Dispatch(BaseModel):
     attempt: Attempt
-    token: str  # Tells its notes from those of an attempt that it replaced.
+    token: str  # Distinguishes its steps' results from those of an attempt that it replaced.
     record: str  # A digest of the run's record at the time.
     at: datetime
 
 
-class _Found(BaseModel):
+class _StageResults(BaseModel):
     results: list[Result]
     record: TableRecord | None
 
 
-class _Notes(BaseModel):
+class _StepResults(BaseModel):
     token: str
-    stages: dict[str, list[_Found]]  # By table, from stage 0 on.
+    stages: dict[str, list[_StageResults]]  # By table, from stage 0 on.
 
 
 @dataclass(frozen=True)
@@ -65,66 +65,73 @@ class DistributedValidation:
     def dispatch(self, attempt: Attempt) -> None:
         now = datetime.now(UTC)
         self._write(
-            _ATTEMPT, _Handout(attempt=attempt, token=uuid.uuid4().hex, record=self._digest(attempt.run), at=now)
+            _ATTEMPT, _Dispatch(attempt=attempt, token=uuid.uuid4().hex, record=self._digest(attempt.run), at=now)
         )
         for key in {name.split("/")[1] for name in self.validation.run_store.files.names(_STEPS)} - {self.key}:
             with suppress(CouldNotRun, FileNotFoundError):  # It has just ended, and clears up after itself.
-                if now - (other := replace(self, key=key))._handout().at > _ABANDONED_AFTER:
+                other = replace(self, key=key)
+                if now - other._read_dispatch().at > _ABANDONED_AFTER:
                     other.clear()
 
-    def check(self, step: str, is_mine: Callable[[str], bool], scratch: Path) -> list[str]:
+    def check(self, step: str, is_assigned: Callable[[str], bool], scratch: Path) -> list[str]:
         """Returns the tables that it checked."""
-        attempt = (handout := self._handout()).attempt
-        run = attempt.run
-        if run.state == "rejected" or not (mine := list(filter(is_mine, run.plan.tables))):
+        dispatched = self._read_dispatch()
+        attempt, run = dispatched.attempt, dispatched.attempt.run
+        tables = [name for name in run.plan.tables if is_assigned(name)]
+        if run.state == "rejected" or not tables:
             return []
-        checker = self.validation.checker(config := self.validation.config_for(run), attempt, scratch)
-        stages: dict[str, list[_Found]] = {name: [] for name in mine}
+        config = self.validation.config_for(run)
+        checker = self.validation.checker(config, attempt, scratch)
+        stages: dict[str, list[_StageResults]] = {name: [] for name in tables}
         for stage in range(len(STAGES) + 1):
             known = len(run.results)
             checker.check({name: families for name, families in attempt.wanted(stage).items() if name in stages})
-            for name in mine:
+            for name in tables:
                 results, record = [each for each in run.results[known:] if each.table == name], run.tables.get(name)
-                stages[name].append(_Found(results=results, record=record and record.model_copy(deep=True)))
-            if not config.llm and gates.blocks_without_a_model(run, stage, mine):
+                stages[name].append(_StageResults(results=results, record=record and record.model_copy(deep=True)))
+            if not config.llm and gates.blocks_without_a_model(run, stage, tables):
                 break
-        self.validation.run_store.add_table_files(run.run_id, checker.kept)
-        self._write(f"{step}.notes.json", _Notes(token=handout.token, stages=stages))
-        return mine
+        self.validation.run_store.add_table_files(run.run_id, checker.output)
+        self._write(f"{step}.notes.json", _StepResults(token=dispatched.token, stages=stages))
+        return tables
 
-    def gather(self, tell: Callable[[Run], None]) -> Run:
-        """`tell` gets the finished run, unless an earlier start of this step has told of it."""
+    def gather(self, notify: Callable[[Run], None]) -> Run:
+        """`notify` gets the finished run, unless an earlier start of this step has already sent it."""
         files = self.validation.run_store.files
-        if f"{self._folder}/{_ATTEMPT}" not in (names := files.names(self._folder)):
+        names = files.names(self._folder)
+        if f"{self._folder}/{_ATTEMPT}" not in names:
             latest = islice(self.validation.run_store.versions(), _LATEST_RUNS)
             for run in filter(None, (self.validation.own_run(run_id, self.config) for run_id in latest)):
                 if run.state != "running":  # An earlier start came as far as clearing up.
                     return run
         run = self._through_gates()
-        if (told := f"{self._folder}/{self.validation.dagster_run_id}.{_TOLD}") not in names:
-            tell(run)
-            with files.writing(told) as draft:
-                draft.touch()
+        marker = f"{self._folder}/{self.validation.dagster_run_id}.{_NOTIFIED}"
+        if marker not in names:
+            notify(run)
+            with files.writing(marker) as temp_file:
+                temp_file.touch()
         return run
 
     def _through_gates(self) -> Run:
-        attempt = (handout := self._handout()).attempt
-        run, validation = attempt.run, self.validation
+        dispatched = self._read_dispatch()
+        attempt, run, validation = dispatched.attempt, dispatched.attempt.run, self.validation
         with validation.lock(run.run_id):
-            if self._digest(run) != handout.record:
-                if stored := validation.own_run(run.run_id, self.config):
+            if self._digest(run) != dispatched.record:
+                stored = validation.own_run(run.run_id, self.config)
+                if stored:
                     return validation.record(stored)
                 raise CouldNotRun(f"{run.run_id} was decided or started again meanwhile, so this attempt is dropped.")
             if run.state == "rejected":
                 return validation.record(run)
-            config, stages = self.validation.config_for(run), self._notes(handout.token)
+            config, stages = self.validation.config_for(run), self._read_results(dispatched.token)
 
             def replay(stage: int) -> None:
                 for name, rules in due(config, run, attempt.wanted(stage)).items():
                     if stage >= len(stages.get(name, ())):
                         run.results += not_run(name, rules, f"the step that checks {name} did not report")
                         continue
-                    run.results += (found := stages[name][stage]).results
+                    found = stages[name][stage]
+                    run.results += found.results
                     if found.record:
                         run.tables[name] = found.record
 
@@ -140,18 +147,22 @@ class DistributedValidation:
         return hashlib.sha256(self.validation.run_store.file(run.run_id, RECORD).read_bytes()).hexdigest()
 
     def _write(self, name: str, model: BaseModel) -> None:
-        with self.validation.run_store.files.writing(f"{self._folder}/{name}") as draft:
-            draft.write_text(model.model_dump_json(), encoding="utf-8")
+        with self.validation.run_store.files.writing(f"{self._folder}/{name}") as temp_file:
+            temp_file.write_text(model.model_dump_json(), encoding="utf-8")
 
-    def _handout(self) -> _Handout:
-        if not (path := fetch(files := self.validation.run_store.files, f"{self._folder}/{_ATTEMPT}")).exists():
+    def _read_dispatch(self) -> _Dispatch:
+        files = self.validation.run_store.files
+        path = fetch(files, f"{self._folder}/{_ATTEMPT}")
+        if not path.exists():
             raise CouldNotRun(
-                f"{files.location} has no validation under way for this run. "
+                f"{files.location} has no validation in progress for this run. "
                 "Launch the job from its first step, with the same LAKE_PATH on every worker."
             )
-        return _Handout.model_validate_json(path.read_bytes())
+        return _Dispatch.model_validate_json(path.read_bytes())
 
-    def _notes(self, token: str) -> dict[str, list[_Found]]:
-        (files := self.validation.run_store.files).refresh(f"{self._folder}/")
-        notes = [_Notes.model_validate_json(p.read_bytes()) for p in (files.root / self._folder).glob("*.notes.json")]
-        return {name: found for each in notes if each.token == token for name, found in each.stages.items()}
+    def _read_results(self, token: str) -> dict[str, list[_StageResults]]:
+        files = self.validation.run_store.files
+        files.refresh(f"{self._folder}/")
+        paths = (files.root / self._folder).glob("*.notes.json")
+        steps = [_StepResults.model_validate_json(path.read_bytes()) for path in paths]
+        return {name: found for each in steps if each.token == token for name, found in each.stages.items()}

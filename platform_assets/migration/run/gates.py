@@ -12,7 +12,7 @@ from platform_assets.migration.run.record import Gate, Run
 log = logging.getLogger(__name__)
 
 GATED_STAGES = (1, 2)
-MOST_FOR_A_MODEL = 5
+MAX_HIGH_FOR_A_MODEL = 5
 
 
 def lead_through(run: Run, check: Callable[[int], None], adviser: Adviser) -> None:
@@ -34,23 +34,22 @@ def lead_through(run: Run, check: Callable[[int], None], adviser: Adviser) -> No
 
 def assess(run: Run, stage: int, adviser: Adviser) -> Gate:
     rules = {(each.table, each.rule) for each in run.results if each.family in STAGES[stage - 1]}
-    standing = [each for each in run.unresolved() if (each.table, each.rule) in rules]
-    found = [each.severity for each in standing]
+    unresolved = [each for each in run.unresolved() if (each.table, each.rule) in rules]
+    found = [each.severity for each in unresolved]
     high, medium = found.count("HIGH"), found.count("MEDIUM")
     if not high:
         accepted = sum(each.severity == "HIGH" and (each.table, each.rule) in rules for each in run.findings)
-        reason = f"An approval accepted {counted(accepted, 'HIGH finding')}. " * bool(accepted)
-        reason += f"No HIGH finding stands, and {counted(medium, 'MEDIUM one')}."
+        reason = f"No HIGH finding is unresolved, and {counted(medium, 'MEDIUM one')}."
+        if accepted:
+            reason = f"An approval accepted {counted(accepted, 'HIGH finding')}. {reason}"
         return Gate(stage=stage, decision="warn" if medium else "proceed", reason=reason)
     if run.request.force:
         return Gate(stage=stage, decision="forced", reason=f"--force went past {counted(high, 'HIGH finding')}.")
-    # A model can let later stages run. The findings still stand at the end.
-    if high <= MOST_FOR_A_MODEL and (judged := adviser.judgement(standing)):
-        return Gate(
-            stage=stage,
-            decision=judged.decision,
-            reason=f"With {counted(high, 'HIGH finding')}, the model said: {judged.reason}",
-        )
+    # A model can let later stages run. The findings are still unresolved at the end.
+    advice = adviser.gate_advice(unresolved) if high <= MAX_HIGH_FOR_A_MODEL else None
+    if advice:
+        reason = f"With {counted(high, 'HIGH finding')}, the model said: {advice.reason}"
+        return Gate(stage=stage, decision=advice.decision, reason=reason)
     return Gate(stage=stage, decision="blocked", reason=f"{counted(high, 'HIGH finding')} must be fixed or approved.")
 
 

@@ -15,12 +15,15 @@ def plan(config: Config, request: Request, adviser: Adviser) -> Plan:
 
     def table(name: str) -> str:
         by_source = {each.source_table: label for label, each in known.items() if each.source_table}
-        if found := closest(name, list(known)) or by_source.get(closest(name, list(by_source)) or ""):
+        found = closest(name, list(known)) or by_source.get(closest(name, list(by_source)) or "")
+        if found:
             return found
         raise ConfigError(f"The config has no table {name}. It has {listed(list(known), 30)}.")
 
     def family(name: str) -> str:
-        if found := closest({"semantic": "semantic_validation"}.get(name, name.replace("-", "_")), list(FAMILIES)):
+        full_name = "semantic_validation" if name == "semantic" else name.replace("-", "_")
+        found = closest(full_name, list(FAMILIES))
+        if found:
             return found
         raise ConfigError(f"There is no agent {name}. Use any of {', '.join(FAMILIES)}.")
 

@@ -10,7 +10,7 @@ from platform_assets.migration.config.loading import name_of
 from platform_assets.migration.config.migration_config import Config
 from platform_assets.migration.run.record import Run
 
-KEPT_SIZES = 5
+BASELINE_RUNS = 5
 _LATEST, _SIZES = "latest migration run", "migration table sizes"
 _UNREPORTED = "migration decisions not yet reported"
 
@@ -19,7 +19,7 @@ _UNREPORTED = "migration decisions not yet reported"
 class PreviousRuns:
     state: StateStore
     config: str  # Its name.
-    project: Path  # A stored fact may name the config by its whole path.
+    project: Path  # An earlier release may have stored the config's absolute path.
 
     @classmethod
     def of(cls, project: Project, config: str | Path) -> Self:
@@ -48,7 +48,9 @@ class PreviousRuns:
         return key, known.get(key) or known.get(by_path, {})
 
     def earlier_rows(self, config: Config, run: Run) -> dict[str, list[int]]:
-        started, known = run.started_at.isoformat(), self._sizes(config)[1]
+        """By table, its row counts in other runs than this one."""
+        started = run.started_at.isoformat()
+        _, known = self._sizes(config)
         return {table: [n for at, n in sizes.items() if at != started] for table, sizes in known.items()}
 
     def remember_sizes(self, config: Config, run: Run) -> None:
@@ -57,5 +59,5 @@ class PreviousRuns:
         for name, table in run.tables.items():
             if table.target_rows and table.target_rows == table.source_rows:
                 sizes = known.get(name, {}) | {run.started_at.isoformat(): table.target_rows}
-                known[name] = dict(sorted(sizes.items())[-KEPT_SIZES:])
+                known[name] = dict(sorted(sizes.items())[-BASELINE_RUNS:])
         self.state.write(_SIZES, key, known)

@@ -10,11 +10,12 @@ from platform_assets.migration.diff.causes import Cause
 from platform_assets.migration.findings import RANK, Finding, Result, Severity
 
 FORMAT = 1
-PASSED, FAILED, BLOCKED, PAUSED, COULD_NOT_RUN = range(5)
+PASSED, FAILED, BLOCKED, PAUSED, COULD_NOT_RUN = range(5)  # Exit codes.
+_DUPLICATE_RULES = ("key_unique", "duplicate_rows")  # Their HIGH findings block even under `live_sync`.
 
 
 class Request(BaseModel):
-    """The flags of a run. A resumed run keeps them, but for the ones that it is given again."""
+    """The flags of a run. A resumed run has the same ones, unless its decision overrides them."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -23,7 +24,7 @@ class Request(BaseModel):
     target_schema: str | None = None
     tables: list[str] = []
     exclude: list[str] = []
-    not_discovered: list[str] = []  # Tables that --auto was told to leave out of the config.
+    not_discovered: list[str] = []  # Tables that --include or --exclude left out of a discovered config.
     agents: list[str] = []
     instruction: str = ""
     force: bool = False
@@ -67,7 +68,7 @@ class TableRecord(BaseModel):
 
 
 class Explanation(BaseModel):
-    """A model's words. They change no verdict."""
+    """What a language model wrote about the run. It changes no verdict."""
 
     root_cause_analysis: str = Field(min_length=1, max_length=8000)
     recommended_actions: list[Annotated[str, Field(max_length=2000)]] = Field(max_length=20)
@@ -115,11 +116,12 @@ class Run(BaseModel):
         return next((each for each in approvals if finding.fingerprint in each.findings), None)
 
     def unresolved(self, at_least: Severity = "LOW") -> list[Finding]:
+        """The findings of that severity or worse that no approval has accepted."""
         return [each for each in self.findings if RANK[each.severity] >= RANK[at_least] and not self.accepted_by(each)]
 
     @property
     def digest(self) -> str:
-        """Stands for all that a decision on this run would cover."""
+        """A hash of all that a decision on this run would cover."""
         covered = [self.config_fingerprint, *sorted(finding.fingerprint for finding in self.unresolved())]
         return hashlib.sha256(" ".join(covered).encode()).hexdigest()[:16]
 
@@ -128,7 +130,7 @@ class Run(BaseModel):
         high = self.unresolved("HIGH")
         if self.state == "paused":
             return BLOCKED if self.request.ci or self.request.no_checkpoint else PAUSED
-        if self.state == "rejected" or any(self.mode == "cutover" or each.rule in _OF_DUPLICATES for each in high):
+        if self.state == "rejected" or any(self.mode == "cutover" or each.rule in _DUPLICATE_RULES for each in high):
             return BLOCKED
         if self.errors or self.state == "running":
             return COULD_NOT_RUN
@@ -144,18 +146,24 @@ class Run(BaseModel):
     def not_cleared(self) -> str | None:
         """Why this run does not clear go-live. None if it does."""
         high = len(self.unresolved("HIGH"))
-        stands = f"{high:,} HIGH {'finding stands' if high == 1 else 'findings stand'}"
-        reasons = {
-            "it has not finished": self.state == "running",
-            f"{self.decisions[-1].approved_by if self.decisions else ''} rejected it": self.state == "rejected",
-            f"it stopped at the gate after stage {len(self.gates)}, where {stands}": self.state == "paused",
-            stands: high,
-            f"{len(self.errors):,} of its checks could not run": self.errors,
-            f"it has findings at or above {self.request.fail_on}": self.unresolved(self.request.fail_on),
-            f"it left out {', '.join(self.plan.left_out[:10])}": self.plan.left_out,
-            "the config switches reconciliation off, so no row is proved": "reconciliation" in self.plan.switched_off,
-        }
-        return next((reason for reason, holds in reasons.items() if holds), None)
+        unresolved = f"{high:,} HIGH {'finding is' if high == 1 else 'findings are'} unresolved"
+        if self.state == "running":
+            return "it has not finished"
+        if self.state == "rejected":
+            return f"{self.decisions[-1].approved_by if self.decisions else ''} rejected it"
+        if self.state == "paused":
+            return f"it stopped at the gate after stage {len(self.gates)}, where {unresolved}"
+        if high:
+            return unresolved
+        if self.errors:
+            return f"{len(self.errors):,} of its checks could not run"
+        if self.unresolved(self.request.fail_on):
+            return f"it has findings at or above {self.request.fail_on}"
+        if self.plan.left_out:
+            return f"it left out {', '.join(self.plan.left_out[:10])}"
+        if "reconciliation" in self.plan.switched_off:
+            return "the config switches reconciliation off, so no row is proved"
+        return None
 
     @property
     def recommendation(self) -> Literal["PROCEED", "PROCEED_WITH_CAUTION", "BLOCK"]:
@@ -167,6 +175,3 @@ class Run(BaseModel):
     def awaits_decision(self) -> bool:
         stopped = self.state == "paused" or (self.state == "finished" and bool(self.unresolved("HIGH")))
         return stopped and not self.request.no_checkpoint
-
-
-_OF_DUPLICATES = ("key_unique", "duplicate_rows")

@@ -1,6 +1,6 @@
-"""Where runs are kept: `migrations/<run id>/`, with `run.json` and a file of differences for each table.
+"""Where runs are stored: `migrations/<run id>/`, with `run.json` and a file of differences for each table.
 
-That folder and `reports/` lie in the project's `data`, or in a lake that several machines share.
+That folder and `reports/` are in the project's `data`, or in a lake that several machines share.
 """
 
 import json
@@ -20,8 +20,8 @@ from platform_assets.storage.lake_files import CachedLakeFiles, LakeFiles
 
 RECORD = "run.json"
 _RUN_ID = re.compile(r"\w[\w.:+=-]{0,119}", re.ASCII)
-_REPORT_DRAFT = re.compile(r"\.(.*)\.(json|pdf|repair\.sql)\.draft")
-_OF_TABLES = (".parquet", ".repair.json")
+_TEMP_REPORT = re.compile(r"\.(.*)\.(json|pdf|repair\.sql)\.draft")
+_TABLE_FILE_SUFFIXES = (".parquet", ".repair.json")
 
 
 class NoSuchRun(ConfigError):
@@ -34,8 +34,8 @@ def _name(run_id: str, file: str = "") -> str:
     return f"migrations/{run_id}/{file}"
 
 
-def id_at(moment: datetime) -> str:
-    return f"run-{moment:%Y-%m-%dT%H-%M-%S}"
+def id_at(timestamp: datetime) -> str:
+    return f"run-{timestamp:%Y-%m-%dT%H-%M-%S}"
 
 
 def fetch(files: LakeFiles, name: str) -> Path:
@@ -56,107 +56,113 @@ def _versions(files: LakeFiles) -> dict[str, tuple[int, str]]:
 
 
 class RunStore:
-    """With a `shared` lake it writes there, and still reads the runs that lie in the project's own folder."""
+    """With a `shared` lake it writes there, and still reads the runs that are in the project's own folder."""
 
     def __init__(self, project: Project, shared: LakeFiles | None = None) -> None:
-        self._own = LakeFiles(project.data)
-        self.files = shared or self._own
+        self._local = LakeFiles(project.data)
+        self.files = shared or self._local
 
-    def home_of(self, run_id: str) -> LakeFiles:
+    def storage_of(self, run_id: str) -> LakeFiles:
+        """The shared lake, unless only this machine has the run."""
         name = _name(run_id, RECORD)
-        only_here = (self._own.root / name).exists() and name not in self._shared_names(run_id)
-        return self._own if only_here else self.files
+        only_here = (self._local.root / name).exists() and name not in self._shared_names(run_id)
+        return self._local if only_here else self.files
 
     def _shared_names(self, run_id: str) -> list[str]:
-        return [] if self.files == self._own else self.files.names(_name(run_id).rstrip("/"))
+        return [] if self.files == self._local else self.files.names(_name(run_id).rstrip("/"))
 
     def folder(self, run_id: str) -> Path:
-        """On this machine. `file` makes sure that one of its files is there."""
-        return self.home_of(run_id).root / _name(run_id)
+        """The run's folder on this machine. Use `file` to fetch one of its files."""
+        return self.storage_of(run_id).root / _name(run_id)
 
     def file(self, run_id: str, file: str) -> Path:
-        home, name = self.home_of(run_id), _name(run_id, file)
+        storage, name = self.storage_of(run_id), _name(run_id, file)
         if file == RECORD:
-            return fetch(home, name)
-        home.ensure_local([name])  # It is named by its content.
-        return home.root / name
+            return fetch(storage, name)
+        storage.ensure_local([name])  # It is named by its content, so it never changes.
+        return storage.root / name
 
     def new_id(self) -> str:
-        """Two runs that start in one second get one each."""
+        """Two runs that start in the same second get different ids."""
         stem = id_at(datetime.now(UTC))
-        if self.files != self._own:
+        if self.files != self._local:
             return f"{stem}-{secrets.token_hex(4)}"
         for number in count(1):
+            run_id = stem if number == 1 else f"{stem}-{number}"
             try:
-                self.folder(run_id := f"{stem}{f'-{number}' * (number > 1)}").mkdir(parents=True)
+                self.folder(run_id).mkdir(parents=True)
             except FileExistsError:
                 continue
             return run_id
         raise AssertionError
 
     def archive(self, run_id: str) -> str | None:
-        """An id may be used again. The earlier run's record, with its sign-offs, is kept under a name that no id has."""
+        """An id may be used again. The earlier run's record, with its sign-offs, moves to a name that no id can have."""
         if not self.file(run_id, RECORD).exists():
             return None
-        home, folder = self.home_of(run_id), _name(run_id).rstrip("/")
-        kept = next(name for n in count(1) if not home.names(name := f"{folder}~{n}"))
-        if isinstance(home, CachedLakeFiles):
-            home.refresh(f"{folder}/")
-            _copy(home.root / folder, home, kept)
-            for name in sorted(home.names(folder), key=lambda name: not name.endswith(RECORD)):
-                home.remove(name)
+        storage, folder = self.storage_of(run_id), _name(run_id).rstrip("/")
+        candidates = (f"{folder}~{number}" for number in count(1))
+        archived = next(name for name in candidates if not storage.names(name))
+        if isinstance(storage, CachedLakeFiles):
+            storage.refresh(f"{folder}/")
+            _copy(storage.root / folder, storage, archived)
+            for name in sorted(storage.names(folder), key=lambda name: not name.endswith(RECORD)):
+                storage.remove(name)
         else:
-            (home.root / folder).rename(home.root / kept)
-        return f"{home.location}/{kept}"
+            (storage.root / folder).rename(storage.root / archived)
+        return f"{storage.location}/{archived}"
 
     def share(self, run_id: str) -> None:
         """Copies a run that only this machine has to where new runs go."""
-        if (home := self.home_of(run_id)) != self.files:
-            _copy(home.root / _name(run_id), self.files, _name(run_id).rstrip("/"))
+        storage = self.storage_of(run_id)
+        if storage != self.files:
+            _copy(storage.root / _name(run_id), self.files, _name(run_id).rstrip("/"))
 
     def save(self, run: Run) -> None:
-        with self.files.writing(_name(run.run_id, RECORD)) as draft:
-            draft.write_text(run.model_dump_json(indent=1), encoding="utf-8")
+        with self.files.writing(_name(run.run_id, RECORD)) as temp_file:
+            temp_file.write_text(run.model_dump_json(indent=1), encoding="utf-8")
 
-    def add_table_files(self, run_id: str, made: Path) -> None:
-        """Takes the tables' files from the folder `made`."""
-        for path in list(made.glob("[!.]*")):
+    def add_table_files(self, run_id: str, folder: Path) -> None:
+        """Stores the files of differences and repairs that the checks wrote to `folder`."""
+        for path in list(folder.glob("[!.]*")):
             self.files.put(path, _name(run_id, path.name))
 
     def remove_unreferenced_files(self, run: Run) -> None:
-        named = {name for table in run.tables.values() for name in (table.file, table.repair)}
+        referenced = {name for table in run.tables.values() for name in (table.file, table.repair)}
         for name in self.files.names(_name(run.run_id).rstrip("/")):
-            if name.endswith(_OF_TABLES) and name.rpartition("/")[2] not in named:
+            if name.endswith(_TABLE_FILE_SUFFIXES) and name.rpartition("/")[2] not in referenced:
                 self.files.remove(name)
 
     def temp_files(self) -> list[tuple[str, Path]]:
         """Records and reports on disk that are being written, or were when their run was killed, each with its id."""
         root = self.files.root
         records = [(path.parent.name, path) for path in root.glob("migrations/*/.*.draft")]
-        reports = [(_REPORT_DRAFT.sub(r"\1", path.name), path) for path in root.glob("reports/.*.draft")]
+        reports = [(_TEMP_REPORT.sub(r"\1", path.name), path) for path in root.glob("reports/.*.draft")]
         return records + reports
 
     def read(self, run_id: str) -> Run:
-        if not (path := self.file(run_id, RECORD)).exists():
+        path = self.file(run_id, RECORD)
+        if not path.exists():
             latest = ", ".join(list(self.versions())[:5]) or "none"
             raise NoSuchRun(f"There is no run {run_id} in {self.files.location}/migrations. The latest: {latest}.")
         try:
-            if (stored := json.loads(path.read_bytes()))["format"] > FORMAT:
+            stored = json.loads(path.read_bytes())
+            if stored["format"] > FORMAT:
                 raise NewerFormat(path, stored["format"], FORMAT)
             return Run.model_validate(stored)
         except (ValidationError, ValueError, KeyError, TypeError):
-            place = f"{self.home_of(run_id).location}/{_name(run_id, RECORD)}"
+            place = f"{self.storage_of(run_id).location}/{_name(run_id, RECORD)}"
             raise CouldNotRun(f"{place} is damaged. Restore it from a backup, or remove its folder.") from None
 
     def versions(self) -> dict[str, tuple[int, str]]:
-        """By run id, the last to be written first: something that changes whenever its record does."""
-        found = _versions(self._own) | ({} if self.files == self._own else _versions(self.files))
+        """By run id, a value that changes whenever the record does. The record that was written last comes first."""
+        found = _versions(self._local) | ({} if self.files == self._local else _versions(self.files))
         latest_first = sorted(found.items(), key=lambda each: each[1], reverse=True)
-        return {run_id: stamp for run_id, stamp in latest_first if _RUN_ID.fullmatch(run_id)}
+        return {run_id: version for run_id, version in latest_first if _RUN_ID.fullmatch(run_id)}
 
 
 def _copy(folder: Path, files: LakeFiles, to: str) -> None:
     """The record comes last, so whatever it names is there."""
-    for path in [*(path for path in folder.iterdir() if path.name.endswith(_OF_TABLES)), folder / RECORD]:
-        with files.writing(f"{to}/{path.name}") as draft:
-            shutil.copyfile(path, draft)
+    for path in [*(path for path in folder.iterdir() if path.name.endswith(_TABLE_FILE_SUFFIXES)), folder / RECORD]:
+        with files.writing(f"{to}/{path.name}") as temp_file:
+            shutil.copyfile(path, temp_file)

@@ -32,12 +32,10 @@ log = logging.getLogger(__name__)
 def due(config: Config, run: Run, wanted: Mapping[str, Collection[str]]) -> dict[str, list[Rule]]:
     """By table, the rules of the wanted families that have no result yet."""
     done, known = {(result.table, result.rule) for result in run.results}, config.by_label
-    found = {
-        name: [
-            r for r in rules_for(known[name], run.plan.families) if r.family in families and (name, r.name) not in done
-        ]
-        for name, families in wanted.items()
-    }
+    found: dict[str, list[Rule]] = {}
+    for name, families in wanted.items():
+        rules = rules_for(known[name], run.plan.families)
+        found[name] = [rule for rule in rules if rule.family in families and (name, rule.name) not in done]
     return {name: rules for name, rules in found.items() if rules}
 
 
@@ -50,28 +48,30 @@ class Checker:
     config: Config
     run: Run
     scratch: Path
-    kept: Path  # Where the files of differences and repairs go.
+    output: Path  # Where the files of differences and repairs go.
     memory_mb: int
     earlier_rows: Mapping[str, Sequence[int]]
-    _tables: dict[str, Comparison | str] = field(default_factory=dict)  # Text says why it could not be read.
+    _tables: dict[str, Comparison | str] = field(
+        default_factory=dict
+    )  # Text is the error of a table that could not be read.
 
     def check(self, wanted: Mapping[str, Collection[str]]) -> None:
         """`wanted` has the families to run on each table."""
         rules_of = due(self.config, self.run, wanted)
         new = [name for name in rules_of if name not in self._tables]
         with ThreadPoolExecutor(self.config.thresholds.parallel_chunk_workers) as pool:
-            self._tables |= zip(new, pool.map(self._read, new), strict=True)
-        # Or a report would list them in the order in which their threads happened to end.
+            self._tables |= zip(new, pool.map(self._snapshot, new), strict=True)
+        # Otherwise a report would list them in the order in which their threads happened to end.
         place = {name: at for at, name in enumerate(self.run.plan.tables)}
         self.run.tables = dict(sorted(self.run.tables.items(), key=lambda each: place.get(each[0], len(place))))
         pa.default_memory_pool().release_unused()  # What the reading threads left, before DuckDB takes its share.
         for name, rules in rules_of.items():
             self.run.results += self._results(name, rules)
 
-    def _read(self, name: str) -> Comparison | str:
+    def _snapshot(self, name: str) -> Comparison | str:
         table = self.config.by_label[name]
         try:
-            taken = capture.take(
+            snapshot = capture.take(
                 self.config, table, self.run.plan.families, self.scratch / _file_name(name), self.memory_mb
             )
         except ConfigError:
@@ -81,57 +81,59 @@ class Checker:
         record = self.run.tables.setdefault(name, TableRecord())
         if not record.differences:
             record.repair = None
-        record.source_rows, record.target_rows = taken.rows.get("source"), taken.rows.get("target")
-        if taken.rows:
+        record.source_rows, record.target_rows = snapshot.rows.get("source"), snapshot.rows.get("target")
+        if snapshot.rows:
             log.info(
                 "%s: %s in the source, %s in the target.",
                 name,
-                counted(taken.rows["source"], "row"),
-                f"{taken.rows['target']:,}",
+                counted(snapshot.rows["source"], "row"),
+                f"{snapshot.rows['target']:,}",
             )
-        return Comparison(self.config, table, taken, self.memory_mb, self.earlier_rows.get(name, ()))
+        return Comparison(self.config, table, snapshot, self.memory_mb, self.earlier_rows.get(name, ()))
 
     def _results(self, name: str, rules: list[Rule]) -> list[Result]:
-        if isinstance(table := self._tables[name], str):
+        table = self._tables[name]
+        if isinstance(table, str):
             return not_run(name, rules, table, "unreadable_table")
-        there = {"nothing": True, "columns": bool(table.snapshot.pairing), "rows": bool(table.snapshot.rows)}
+        available = {"nothing": True, "columns": bool(table.snapshot.pairing), "rows": bool(table.snapshot.rows)}
         with table.opened():
-            results = [self._result(name, rule, table) for rule in rules if there[rule.needs]]
-            if reconciled := any(result.rule == "cell_values" and not result.error for result in results):
-                self._keep_differences(name, table)
+            results = [self._result(name, rule, table) for rule in rules if available[rule.needs]]
+            reconciled = any(result.rule == "cell_values" and not result.error for result in results)
+            if reconciled:
+                self._store_differences(name, table)
             if self.run.dialect and (reconciled or (table.snapshot.missing_data and not self.run.tables[name].repair)):
-                self._keep_repair(name, table, DIALECTS[self.run.dialect], reconciled)
+                self._store_repair(name, table, DIALECTS[self.run.dialect], reconciled)
         return results
 
-    def _keep_differences(self, name: str, table: Comparison) -> None:
+    def _store_differences(self, name: str, table: Comparison) -> None:
         record = self.run.tables[name]
         record.differences, record.file = sum(count for count, _ in table.counts.values()), None
         record.causes = cause_detection.find(table)
         if record.differences:
             # Named by content, so that a record on disk never points at another attempt's differences.
             record.file = f"{_file_name(name, repr(table.counts))}.parquet"
-            differences.store(table.database, self.kept / record.file)
+            differences.store(table.database, self.output / record.file)
 
-    def _keep_repair(self, name: str, table: Comparison, dialect: Dialect, reconciled: bool) -> None:
+    def _store_repair(self, name: str, table: Comparison, dialect: Dialect, reconciled: bool) -> None:
         record = self.run.tables[name]
         text = Writer(table, dialect).repair(record.causes, reconciled).model_dump_json(exclude_defaults=True)
         record.repair = None if text == "{}" else f"{_file_name(name, text)}.repair.json"
         if record.repair:
-            with replacing(self.kept / record.repair) as draft:
-                draft.write_text(text, encoding="utf-8")
+            with replacing(self.output / record.repair) as temp_file:
+                temp_file.write_text(text, encoding="utf-8")
 
     def _result(self, name: str, rule: Rule, table: Comparison) -> Result:
         result = Result(family=rule.family, rule=rule.name, table=name)
         try:
-            said = list(rule.check(table))
+            produced = list(rule.check(table))
         except Exception as error:
             cause = self._cause(error)
             return result.model_copy(update={"error": cause, "error_kind": "disk_full" if is_full(cause) else None})
         findings = [
-            each.model_copy(update={"table": name, "rule": rule.name}) for each in said if isinstance(each, Finding)
+            each.model_copy(update={"table": name, "rule": rule.name}) for each in produced if isinstance(each, Finding)
         ]
         return result.model_copy(
-            update={"findings": findings, "notes": [each for each in said if isinstance(each, str)]}
+            update={"findings": findings, "notes": [each for each in produced if isinstance(each, str)]}
         )
 
     def _cause(self, error: Exception) -> str:

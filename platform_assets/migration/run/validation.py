@@ -148,7 +148,7 @@ class Validation:
             config = self.config_for(run)
             checker = self.checker(config, attempt, scratch)
             self.run_stages(config, attempt, lambda stage: checker.check(attempt.wanted(stage)))
-            self.run_store.add_table_files(run.run_id, checker.kept)
+            self.run_store.add_table_files(run.run_id, checker.output)
         return self.record(run)
 
     def run_stages(self, config: Config, attempt: Attempt, check: Callable[[int], None]) -> Run:

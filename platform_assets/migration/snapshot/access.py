@@ -1,4 +1,4 @@
-"""Finds a config's tables in the source, and what is wrong before any row is read."""
+"""Finds a config's tables in the source, and checks the config and the connections before any row is read."""
 
 from collections.abc import Iterable
 
@@ -22,7 +22,8 @@ def source_tables(source: Connector, config: Config, table: TableConfig) -> list
 
 def _source_table(source: Connector, table: TableConfig, name: str) -> tuple[str, str | None]:
     for schema in [table.source_schema] if table.source_schema else dict.fromkeys([None, table.schema_name]):
-        if found := source.locate(name, schema):
+        found = source.locate(name, schema)
+        if found:
             return found
     there = listed(source.tables(table.source_schema or source.endpoint.schema_name)) or "none"
     raise ConfigError(
@@ -32,9 +33,10 @@ def _source_table(source: Connector, table: TableConfig, name: str) -> tuple[str
 
 
 def check_access(config: Config, tables: Iterable[TableConfig]) -> None:
-    """What is wrong with the config, or with reaching either database, is told before any row is read."""
+    """Raises for an error in the config, or for a database that cannot be reached."""
     dialect = connector_for(config.target.type).dialect
-    for table in (tables := list(tables)):
+    tables = list(tables)
+    for table in tables:
         for rule in table.business_rules:
             if rule.plugin:
                 entry_points.load("rules", rule.plugin)

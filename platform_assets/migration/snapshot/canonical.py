@@ -1,6 +1,6 @@
-"""Brings the values of two paired columns to one form, in which equal meaning is equal text.
+"""Normalizes the values of two paired columns to one form, in which equal meaning is equal text.
 
-A connector gives text in its engine's own spelling. The form depends on both columns: `2026-01-25T10:00Z` is a moment
+A connector gives text in its engine's own format. The form depends on both columns: `2026-01-25T10:00Z` is a timestamp
 beside a timestamp column, and beside a text column it is text, compared byte for byte.
 """
 
@@ -28,7 +28,7 @@ _SHARED: dict[frozenset[Form], Form] = {
     frozenset({"uuid", "binary"}): "uuid",
 }
 _PLAIN_NUMBER = r"^(0|-?[1-9][0-9]*|-?(0|[1-9][0-9]*)\.[0-9]*[1-9])$"
-_PLAIN_MOMENT = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]*[1-9])?$"
+_PLAIN_TIMESTAMP = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]*[1-9])?$"
 _UUID = r"^(?:\\x)?([0-9a-f]{8})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{12})$"
 _BOOLEANS = {"true": "true", "t": "true", "1": "true", "false": "false", "f": "false", "0": "false"}
 
@@ -75,11 +75,11 @@ def normalize(values: pl.Series, reading: ColumnReading) -> pl.Series:
         case "number" | "real":
             return _numbers(values, kind)
         case "boolean":
-            return _or_as_it_was(values.str.to_lowercase().replace_strict(_BOOLEANS, default=None), values)
+            return _or_original(values.str.to_lowercase().replace_strict(_BOOLEANS, default=None), values)
         case "timestamp":
-            return _moments(values)
+            return _timestamps(values)
         case "date":
-            return _where(values, values.str.len_bytes() != 10, _moments).str.strip_suffix(" 00:00:00")
+            return _where(values, values.str.len_bytes() != 10, _timestamps).str.strip_suffix(" 00:00:00")
         case "time":
             return _without_zeros(values.str.replace(r"^([0-9]{2}:[0-9]{2})$", "${1}:00"), r"^[0-9:]{8}\.[0-9]+$")
         case "uuid":
@@ -92,18 +92,19 @@ def normalize(values: pl.Series, reading: ColumnReading) -> pl.Series:
     return values
 
 
-def _or_as_it_was(changed: pl.Series, values: pl.Series) -> pl.Series:
+def _or_original(changed: pl.Series, values: pl.Series) -> pl.Series:
     return changed.cast(pl.String).zip_with(changed.is_not_null(), values)
 
 
 def _where(values: pl.Series, chosen: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    if (chosen := chosen.fill_null(False)).all():
+    chosen = chosen.fill_null(False)
+    if chosen.all():
         return change(values)
     return values.clone().scatter(chosen.arg_true(), change(values.filter(chosen))) if chosen.any() else values
 
 
-def _each(one: Callable[[str], str]) -> Callable[[pl.Series], pl.Series]:
-    """The slow way, in Python, once for each distinct value."""
+def _per_value(one: Callable[[str], str]) -> Callable[[pl.Series], pl.Series]:
+    """The slow path: in Python, once for each distinct value."""
 
     def change(values: pl.Series) -> pl.Series:
         distinct = values.drop_nulls().unique()
@@ -124,8 +125,8 @@ def _floats(values: pl.Series, narrow: bool, may_be_narrow: bool) -> pl.Series:
     is_short = ((short.cast(pl.Float64) == wide) & may_be_narrow | narrow).fill_null(False)
     wide = short.cast(pl.Float64) if narrow else wide
     is_short &= (wide.abs() < 2**24).fill_null(False)
-    text = _or_as_it_was(short.cast(pl.String).zip_with(is_short, wide.cast(pl.String)), values)
-    return _where(text, wide.abs() >= 2**53, _each(lambda each: normalization.number(float(each))))
+    text = _or_original(short.cast(pl.String).zip_with(is_short, wide.cast(pl.String)), values)
+    return _where(text, wide.abs() >= 2**53, _per_value(lambda each: normalization.number(float(each))))
 
 
 def _numbers(values: pl.Series, kind: ValueKind) -> pl.Series:
@@ -136,14 +137,16 @@ def _numbers(values: pl.Series, kind: ValueKind) -> pl.Series:
     values = _without_zeros(values, r"^-?(0|[1-9][0-9]*)\.[0-9]+$")
     # Text gets no more than that: 0042 has lost something when it becomes 42.
     return (
-        _where(values, ~values.str.contains(_PLAIN_NUMBER), _each(normalization.number)) if kind in NUMBERS else values
+        _where(values, ~values.str.contains(_PLAIN_NUMBER), _per_value(normalization.number))
+        if kind in NUMBERS
+        else values
     )
 
 
-def _moments(values: pl.Series) -> pl.Series:
-    quick = _without_zeros(values.str.strip_suffix("+00").str.strip_suffix("Z"), r"^[0-9: -]{19}\.[0-9]+$")
-    is_plain = quick.str.contains(_PLAIN_MOMENT).fill_null(True)
-    return _where(quick.zip_with(is_plain, values), ~is_plain, _each(normalization.timestamp))
+def _timestamps(values: pl.Series) -> pl.Series:
+    fast = _without_zeros(values.str.strip_suffix("+00").str.strip_suffix("Z"), r"^[0-9: -]{19}\.[0-9]+$")
+    is_plain = fast.str.contains(_PLAIN_TIMESTAMP).fill_null(True)
+    return _where(fast.zip_with(is_plain, values), ~is_plain, _per_value(normalization.timestamp))
 
 
 def _as_json(values: pl.Series, reading: ColumnReading) -> pl.Series:
@@ -151,6 +154,6 @@ def _as_json(values: pl.Series, reading: ColumnReading) -> pl.Series:
     if column.documents or column.kind == "mixed":
         return values  # Only its connector knows each value's type, and has written the JSON.
     if column.kind == "json" or (column.kind in TEXTS and reading.form == "json"):
-        return _each(partial(normalization.json_text, or_string=True))(values)
+        return _per_value(partial(normalization.json_text, or_string=True))(values)
     values = normalize(values, ColumnReading.unpaired(column))
-    return values if column.kind in NUMBERS | {"boolean"} else _each(normalization.structure)(values)
+    return values if column.kind in NUMBERS | {"boolean"} else _per_value(normalization.structure)(values)

@@ -1,4 +1,4 @@
-"""Reads one table from both databases, each in one read-only snapshot, into local files in the canonical spelling.
+"""Reads one table from both databases, each in one read-only snapshot, into local files with normalized values.
 
 Every check then works on those files, so all of them see the same rows and none knows an engine.
 """
@@ -17,11 +17,11 @@ from platform_assets.migration.connectors.metadata import ColumnMetadata, TableM
 from platform_assets.migration.connectors.sql import SQLConnector
 from platform_assets.migration.snapshot.access import source_tables
 from platform_assets.migration.snapshot.canonical import ColumnReading
-from platform_assets.migration.snapshot.extraction import Reader
+from platform_assets.migration.snapshot.extraction import Extractor
 from platform_assets.migration.snapshot.local_copy import write_copy
 from platform_assets.migration.snapshot.pairing import pair_up
 from platform_assets.migration.snapshot.table_snapshot import MAX_REPAIRED, MissingData, Snapshot
-from platform_assets.migration.snapshot.transformations.derived import through
+from platform_assets.migration.snapshot.transformations.derived import with_derived
 from platform_assets.migration.snapshot.transformations.detection import propose
 from platform_assets.migration.snapshot.transformations.merged import Merged
 
@@ -36,7 +36,8 @@ def take(config: Config, table: TableConfig, families: Collection[str], folder: 
         source = stack.enter_context(connector_for(config.source.type).opened(config.source, "source"))
         target = stack.enter_context(connector_for(config.target.type).opened(config.target, "target"))
         parts = [source.describe(*found) for found in source_tables(source, config, table)]
-        if merge := config.merge_into(table):
+        merge = config.merge_into(table)
+        if merge:
             source = stack.enter_context(closing(Merged(source, parts, merge, folder, memory_mb)))
             parts = [source.describe(table.name, None)]
         located, connectors = target.locate(table.name, table.schema_name), {"source": source, "target": target}
@@ -47,34 +48,38 @@ def take(config: Config, table: TableConfig, families: Collection[str], folder: 
                 pair_up, table, snapshot.source, snapshot.target, config.transformations_of(table), target.dialect
             )
             snapshot.pairing = pairing = paired()
-            if (wanted := config.transformation_auto_detection).enabled:
-                snapshot.proposals = propose(connectors, snapshot.source, snapshot.target, pairing, wanted)
+            detection = config.transformation_auto_detection
+            if detection.enabled:
+                snapshot.proposals = propose(connectors, snapshot.source, snapshot.target, pairing, detection)
                 snapshot.pairing = pairing = paired([each.transformation for each in snapshot.proposals])
             if pairing.pairs:
-                reader = Reader(snapshot, pairing, connectors)
-                # A plugin may ask anything of the rows.
-                plugged = bool(entry_points.installed("checks")) or any(rule.plugin for rule in table.business_rules)
-                reader.copy(config.thresholds.hash_algorithm, profiled=bool(_PROFILES & set(families)), whole=plugged)
+                extractor = Extractor(snapshot, pairing, connectors)
+                # A plugin may run any query, so it needs every row.
+                has_plugins = bool(entry_points.installed("checks")) or any(
+                    rule.plugin for rule in table.business_rules
+                )
+                extractor.copy(
+                    config.thresholds.hash_algorithm, profiled=bool(_PROFILES & set(families)), whole=has_plugins
+                )
                 for rule in table.business_rules if "semantic_validation" in families else ():
                     if rule.expression:
-                        snapshot.breaches[rule.name] = reader.breaches(rule)
+                        snapshot.violations[rule.name] = extractor.violations(rule)
         if isinstance(target, SQLConnector) and not any(
             table.name in each.source_tables for each in config.table_transformations
         ):
-            snapshot.missing_data = _lacking(source, snapshot, table)
+            snapshot.missing_data = _missing_data(source, snapshot, table)
     return snapshot
 
 
-def _lacking(source: Connector, snapshot: Snapshot, table: TableConfig) -> MissingData | None:
+def _missing_data(source: Connector, snapshot: Snapshot, table: TableConfig) -> MissingData | None:
     renames = table.column_map | dict(zip(table.source_pk, table.pk, strict=False))
-    if pairing := snapshot.pairing:
+    pairing = snapshot.pairing
+    if pairing:
         key, absent = [(pair.reading("source"), pair.target) for pair in pairing.key], pairing.missing
     else:
         skipped = set(map(str.casefold, table.skip_columns))
-        key, absent = (
-            [],
-            [each for each in snapshot.source.columns if not each.parent and each.name.casefold() not in skipped],
-        )
+        key = []
+        absent = [each for each in snapshot.source.columns if not each.parent and each.name.casefold() not in skipped]
     if not absent:
         return None
     # A document's field that no config names is written as it would be paired.
@@ -83,10 +88,9 @@ def _lacking(source: Connector, snapshot: Snapshot, table: TableConfig) -> Missi
         for each in absent
     ]
     readings, columns = [each for each, _ in key + added], [each for _, each in key + added]
-    batches = through(lambda needed: source.first_rows(snapshot.source, needed, (), MAX_REPAIRED + 1), readings)
-    write_copy(
-        path := snapshot.folder / "lacking.parquet", [f"c{at}" for at in range(len(readings))], readings, batches
-    )
+    batches = with_derived(lambda needed: source.first_rows(snapshot.source, needed, (), MAX_REPAIRED + 1), readings)
+    path = snapshot.folder / "missing_data.parquet"
+    write_copy(path, [f"c{at}" for at in range(len(readings))], readings, batches)
     names = (
         [each.name for _, each in key]
         if pairing

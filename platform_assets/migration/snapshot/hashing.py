@@ -19,7 +19,7 @@ _SUMMED_DIGITS = 15
 
 
 def hashes_of(pairing: Pairing, connectors: Mapping[str, Connector], algorithm: str) -> dict[str, Hashes] | None:
-    """By side."""
+    """The hash expressions by side, or None if the two sides' hashes would not compare."""
     servers = {side: each for side, each in connectors.items() if isinstance(each, HashingConnector)}
     if len(servers) < len(connectors) or any(type(pair.source) is not type(pair.target) for pair in pairing.pairs):
         return None
@@ -47,7 +47,7 @@ def _native(pairing: Pairing, servers: Mapping[str, HashingConnector], algorithm
 
 def _portable(pairing: Pairing, servers: Mapping[str, HashingConnector], algorithm: str) -> dict[str, Hashes] | None:
     key, found = pairing.identity, {}
-    if not all(map(_spelled_alike, pairing.pairs)) or not all(
+    if not all(map(_render_alike, pairing.pairs)) or not all(
         pair.source.kind == pair.target.kind and pair.source.kind in ("integer", "text", "char", "uuid", "date")
         for pair in key
     ):
@@ -65,7 +65,7 @@ def _portable(pairing: Pairing, servers: Mapping[str, HashingConnector], algorit
     return found
 
 
-def _spelled_alike(pair: Pair) -> bool:
+def _render_alike(pair: Pair) -> bool:
     kinds = {pair.source.kind, pair.target.kind}
     if kinds <= {"integer", "decimal", "boolean"}:
         return _scale(pair.source) is not None and _scale(pair.source) == _scale(pair.target)
@@ -75,4 +75,5 @@ def _spelled_alike(pair: Pair) -> bool:
 def _scale(column: ColumnMetadata) -> str | None:
     if column.kind != "decimal":
         return "0"
-    return found[1] if (found := re.search(r"\(\d+,(\d+)\)", column.type)) else None
+    found = re.search(r"\(\d+,(\d+)\)", column.type)
+    return found[1] if found else None

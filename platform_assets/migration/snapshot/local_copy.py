@@ -1,4 +1,4 @@
-"""Writes rows, as they are read, to a local file in the canonical spelling."""
+"""Writes rows, as they are read, to a local file with their values normalized."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path

@@ -12,11 +12,11 @@ MAX_REPAIRED = 100_000  # Past this many rows or cells, loading a table again be
 
 
 @dataclass(frozen=True)
-class Breaches:
+class Violations:
     """The keys of the rows that break a business rule."""
 
     target: Path
-    source: Path | None  # None if the rule cannot be asked of the source.
+    source: Path | None  # None if the rule cannot be run on the source.
     decided_by: list[Pair] | None  # The columns that alone decide it, if all are compared.
 
 
@@ -38,7 +38,9 @@ class Snapshot:
     rows: dict[str, int] = field(default_factory=dict)
     # Set if the databases hashed their own rows. The files may then lack the buckets that were equal.
     equal_buckets: int | None = None
-    breaches: dict[str, Breaches | str] = field(default_factory=dict)  # By rule. Text says why it could not run.
+    violations: dict[str, Violations | str] = field(
+        default_factory=dict
+    )  # By rule. Text is the error of one that could not run.
     proposals: list[Proposal] = field(default_factory=list)
     missing_data: MissingData | None = None
     target_schema: str | None = None

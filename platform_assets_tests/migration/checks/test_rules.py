@@ -1,4 +1,4 @@
-"""Each rule fires on the fault that it is for, and none fires on a faithful copy."""
+"""Each rule fires on the defect that it is for, and none fires on a faithful copy."""
 
 import pytest
 
@@ -13,7 +13,7 @@ TABLE = """
 CONFIG = """tables:
   - {name: t, pk: id, sla_freshness_hours: 24, business_rules: [{name: past, expression: "updated_at <= NOW() and n >= 0"}]}"""
 LOOSE = "create or replace table t as from t"
-FAULTS = {
+DEFECTS = {
     "table_present": ("drop table t", "HIGH", None),
     "row_count": ("delete from t where id = 5", "HIGH", None),
     "key_present": ("create or replace table t as select * exclude id from t", "HIGH", "id"),
@@ -55,16 +55,16 @@ def test_every_rule_runs_and_stays_quiet_on_a_faithful_copy(move):
     run = move.validate()
     every = [rule.name for rule in rules_for(outline(move.config, {}).tables[0], FAMILIES)]
     assert [result.rule for result in run.results if result.passed] == every
-    assert [name for name in every if name in FAULTS] == list(FAULTS)  # A rule in a file of its own has its own test.
+    assert [name for name in every if name in DEFECTS] == list(DEFECTS)  # A rule in a file of its own has its own test.
     assert (run.status, run.recommendation, run.exit_code) == ("PASS", "PROCEED", 0)
 
 
-@pytest.mark.parametrize("rule", FAULTS)
+@pytest.mark.parametrize("rule", DEFECTS)
 def test_a_rule_fires(move, rule):
-    fault, severity, column = FAULTS[rule]
+    defect, severity, column = DEFECTS[rule]
     if rule == "volume":
         move.validate()
-    move.target.run(fault)
+    move.target.run(defect)
     assert move.validate(force=True).errors == []
     assert move.findings(rule) == [(rule, severity, column)]
 
@@ -111,7 +111,7 @@ def test_a_rule_on_another_table_is_not_excused_by_equal_rows(move):
     assert move.findings() == [("rule_known", "HIGH", None)]
 
 
-def test_a_tolerance_applies_only_when_asked_for_and_is_told(move):
+def test_a_tolerance_applies_only_when_asked_for_and_is_reported(move):
     move.configure("tables: [{name: t, pk: id}]\nthresholds: {row_count_tolerance_pct: 1, hash_algorithm: sha256}")
     move.target.run("delete from t where id = 5")
     assert (move.validate().exit_code, move.findings()) == (2, [("missing_rows", "HIGH", None)])

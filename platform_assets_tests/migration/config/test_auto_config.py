@@ -12,7 +12,8 @@ from platform_assets_tests.servers import PASSWORD
 
 def discovered(move, variables, include=(), exclude=()):
     move.home.variables(**variables)
-    move.config.write_text(text := discover(variables, None, include, exclude, move.home.root)[0])
+    text, _ = discover(variables, None, include, exclude, move.home.root)
+    move.config.write_text(text)
     return {each["name"]: each for each in yaml.safe_load(text)["tables"]}, text
 
 
@@ -80,7 +81,8 @@ def test_the_references_variables_lead_from_mongodb_to_the_schema_target(between
         SOURCE_DB_NAME=move.source.mongo.name,
         **{f"TARGET_DB_{k}": v for k, v in target.items()},
     )
-    move.config.write_text(printed := move.home.run("validate", "--discover").stdout)
+    printed = move.home.run("validate", "--discover").stdout
+    move.config.write_text(printed)
     assert (PASSWORD in printed, yaml.safe_load(printed)["tables"][0]["pk"], move.validate().status) == (
         False,
         ["id"],

@@ -15,7 +15,7 @@ def rule(expression):
 
 
 @pytest.mark.parametrize(
-    ("config", "flags", "said"),
+    ("config", "flags", "message"),
     [
         ("tables: [{name: t, pk: id, primary_key: id}]", {}, "tables.0.primary_key: no such setting"),
         ("tables: []", {}, "tables: give at least one"),
@@ -33,10 +33,10 @@ def rule(expression):
         (rule("exists (with d as (delete from t returning 1) select * from d)"), {}, "rule odd"),
     ],
 )
-def test_a_wrong_config_or_flag_is_named(move, config, flags, said):
+def test_a_wrong_config_or_flag_is_named(move, config, flags, message):
     move.fill(TABLE)
     move.configure(config)
-    with pytest.raises(CouldNotRun, match=said):
+    with pytest.raises(CouldNotRun, match=message):
         move.validate(**flags)
 
 
@@ -66,13 +66,13 @@ def test_a_rule_that_cannot_run_is_no_pass_and_the_other_rules_still_run(between
 
 
 @pytest.mark.parametrize("engine", ["postgresql", "mariadb", "mongodb"])
-@pytest.mark.parametrize("fault", ["dead", "wrong password"])
-def test_a_server_that_cannot_be_reached_is_named_without_the_password(between, engine, fault, monkeypatch):
+@pytest.mark.parametrize("defect", ["dead", "wrong password"])
+def test_a_server_that_cannot_be_reached_is_named_without_the_password(between, engine, defect, monkeypatch):
     monkeypatch.setattr(mongodb, "CONNECT_SECONDS", 1)
     move = between(engine, "sqlite")
     port = sa.make_url(move.source.url).port
     changes = {"dead": (str(port), str(free_port())), "wrong password": ("-tests@", "-hunter2@")}
-    move.source.url = move.source.url.replace(*changes[fault])
+    move.source.url = move.source.url.replace(*changes[defect])
     move.configure()
     with pytest.raises(CouldNotRun, match=f"The source, {engine} .*:[0-9]+/db.* cannot be opened") as refusal:
         move.validate()

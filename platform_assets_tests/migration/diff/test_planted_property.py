@@ -28,23 +28,23 @@ def copies(draw):
     source = draw(st.dictionaries(st.tuples(st.sampled_from(["br", "BR", "br "]), st.integers(0, 9)), ROW, min_size=1))
     target, planted = [], []
     for key, row in source.items():
-        fault, printed = (
+        defect, printed = (
             draw(st.sampled_from(["", "", "missing", "duplicate", "extra", "changed"])),
             f"{key[0]}|{key[1]}",
         )
-        if fault == "changed":
+        if defect == "changed":
             other = draw(ROW)
             changed = {
                 name: other[name] for name in draw(st.sets(st.sampled_from(list(VALUES)))) if other[name] != row[name]
             }
             planted += [("changed", printed, name) for name in changed]
             row = row | changed
-        elif fault == "extra":
+        elif defect == "extra":
             target.append(((key[0], key[1] + 100), draw(ROW)))
             planted.append(("extra", f"{key[0]}|{key[1] + 100}", None))
-        elif fault:
-            planted.append((fault, printed, None))
-        target += [(key, row)] * {"missing": 0, "duplicate": 2}.get(fault, 1)
+        elif defect:
+            planted.append((defect, printed, None))
+        target += [(key, row)] * {"missing": 0, "duplicate": 2}.get(defect, 1)
     return list(source.items()), draw(st.permutations(target)), planted
 
 

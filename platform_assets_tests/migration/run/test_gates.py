@@ -52,7 +52,7 @@ def test_an_approval_goes_on_without_running_finished_stages_again(move):
     assert (decision["approved_by"], decision["reason"], decision["timestamp"][-1]) == ("lead", "known", "Z")
 
 
-def test_an_approval_covers_only_what_was_shown_and_the_rest_can_be_signed_off_in_turn(move):
+def test_an_approval_covers_only_what_was_shown_and_the_rest_can_be_signed_off_next(move):
     move.target.run("delete from t where id = 2")
     move.validate()
     assert (move.decide().exit_code, [each.rule for each in move.last.unresolved("HIGH")]) == (2, ["missing_rows"])
@@ -81,7 +81,7 @@ def test_an_approval_lapses_when_the_config_changes_but_not_for_a_comment(move):
     assert "config has changed" in blocked(move)
 
 
-def test_a_fault_that_was_fixed_meanwhile_is_checked_in_full(move):
+def test_a_defect_that_was_fixed_meanwhile_is_checked_in_full(move):
     move.target.run("drop table u")
     move.validate()
     move.target.run("create table u (id int primary key, v text); insert into u values (1, 'a')")
@@ -98,11 +98,11 @@ def test_a_rejection_is_final_and_needs_no_database(move):
 
 
 @pytest.mark.parametrize("looked_at_since", [False, True])
-@pytest.mark.parametrize("fault", ["drop table t", "alter table t drop column v"])
-def test_an_approval_does_not_clear_what_was_lost_during_the_pause(move, fault, looked_at_since):
+@pytest.mark.parametrize("defect", ["drop table t", "alter table t drop column v"])
+def test_an_approval_does_not_clear_what_was_lost_during_the_pause(move, defect, looked_at_since):
     move.target.run("drop table u")
     first = move.validate()
-    move.target.run(fault)
+    move.target.run(defect)
     if looked_at_since:
         move.validate()
     move.last = first
@@ -125,9 +125,9 @@ def test_a_narrowed_run_reports_on_its_part_and_never_clears_go_live(move, flags
     )
 
 
-@pytest.mark.parametrize("fault", ["drop table u", "alter table u drop column v"])
-def test_reconciliation_alone_does_not_pass_what_is_not_there(move, fault):
-    move.target.run(fault)
+@pytest.mark.parametrize("defect", ["drop table u", "alter table u drop column v"])
+def test_reconciliation_alone_does_not_pass_what_is_not_there(move, defect):
+    move.target.run(defect)
     assert move.validate(agents=["reconciliation"], ci=True).exit_code == 2
 
 

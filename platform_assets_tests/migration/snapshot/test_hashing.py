@@ -40,7 +40,7 @@ def test_equal_rows_stay_in_the_servers_and_each_near_miss_is_found(between, key
     for side, database in enumerate((move.source, move.target)):
         columns = ", ".join(f"v{at} {each[side]}" for at, each in enumerate(COLUMNS))
         database.run(
-            "set timezone = 'UTC';" * (not side)
+            ("" if side else "set timezone = 'UTC';")
             + f"""create table t (id int, part varchar(5), {columns});
             insert into t values {rows}; insert into t (id, part) values (-50, '')"""
         )

@@ -102,13 +102,13 @@ def test_a_transformation_reads_documents_too(between):
 
 
 @pytest.mark.parametrize(
-    ("expression", "said"),
-    [("cents * qtty", "uses qtty"), ("sum(cents)", "one row only"), ("nope(cents)", "cannot be worked out")],
+    ("expression", "message"),
+    [("cents * qtty", "uses qtty"), ("sum(cents)", "one row only"), ("nope(cents)", "cannot be computed")],
 )
-def test_a_wrong_expression_is_named(move, expression, said):
+def test_a_wrong_expression_is_named(move, expression, message):
     declare(move, "computed")
     move.config.write_text(move.config.read_text().replace("cents * qty", expression))
-    with pytest.raises(ConfigError, match=said):
+    with pytest.raises(ConfigError, match=message):
         move.validate()
 
 
@@ -121,8 +121,8 @@ def test_detection_proposes_from_a_sample_and_proves_on_the_whole_table(move):
         "transformation_auto_detection: {enabled: true, sample_size: 20}",
     )
     assert (move.differences(), move.last.exit_code) == ([], 0)
-    said = [each.message for each in move.last.findings]
-    assert (sorted(each.split()[4] for each in said), all("holds on every row" in each for each in said)) == (
+    messages = [each.message for each in move.last.findings]
+    assert (sorted(each.split()[4] for each in messages), all("holds on every row" in each for each in messages)) == (
         sorted(KINDS),
         True,
     )

@@ -1,4 +1,4 @@
-"""Columns that are worked out from others as their rows are read, so that they can be compared like any other."""
+"""Columns that are computed from others as their rows are read, so that they can be compared like any other."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -34,10 +34,9 @@ def derive(name: str, text: str, dialect: str, table: TableMetadata, owner: str)
     if expression.reads_other_rows:
         raise ConfigError(f"The transformation {owner} may look at one row only. Correct its sql_expression.")
     names = expression.columns(table.name)
-    if lacking := [each for each in names if not table.find(each)]:
-        raise ConfigError(
-            f"The transformation {owner} uses {lacking[0]}, which {table.name} does not have. Correct it."
-        )
+    absent = [each for each in names if not table.find(each)]
+    if absent:
+        raise ConfigError(f"The transformation {owner} uses {absent[0]}, which {table.name} does not have. Correct it.")
     inputs = tuple(filter(None, map(table.find, names))) or table.columns[:1]
     sql = expression.sql("duckdb", table.name, {each: f"v{at}" for at, each in enumerate(names)}, alias="t")
     untyped = Derived(name, "unknown", sql=sql, inputs=inputs)
@@ -47,7 +46,7 @@ def derive(name: str, text: str, dialect: str, table: TableMetadata, owner: str)
     except duckdb.Error as error:
         cause = str(error).partition("\n")[0].rstrip(".")
         raise ConfigError(
-            f"The transformation {owner} cannot be worked out: {cause}. Correct its sql_expression."
+            f"The transformation {owner} cannot be computed: {cause}. Correct its sql_expression."
         ) from None
     return Derived(name, kind_of(type_), type_, sql=sql, inputs=inputs)
 
@@ -56,23 +55,19 @@ def columns_of(
     given: ColumnTransformation, source: TableMetadata, target: TableMetadata, dialect: str
 ) -> list[tuple[ColumnMetadata, ColumnMetadata]]:
     """The source's and the target's side of each comparison that it asks for. One whose target column is missing is left out."""
-    if lacking := [name for name in given.source_columns if not source.find(name)]:
+    absent = [name for name in given.source_columns if not source.find(name)]
+    if absent:
         raise ConfigError(
-            f"The transformation {given.id} names {lacking[0]}, which the source's {source.name} does not have."
+            f"The transformation {given.id} names {absent[0]}, which the source's {source.name} does not have."
         )
-    olds, news = (
-        [source.find(name) for name in given.source_columns],
-        [target.find(name) for name in given.target_columns],
-    )
-    texts, dialect = (
-        given.sql_expression or _by_default(given),
-        (given.dialect or dialect) if given.sql_expression else "duckdb",
-    )
-    if (
-        len(texts) == 1
-        and given.type == "split"
-        and not (given.sql_expression and _reads(texts[0], dialect, source, given.id))
-    ):
+    olds = [source.find(name) for name in given.source_columns]
+    news = [target.find(name) for name in given.target_columns]
+    if given.sql_expression:
+        texts, dialect = given.sql_expression, given.dialect or dialect
+    else:
+        texts, dialect = _default_expressions(given), "duckdb"
+    is_split_with_one_expression = given.type == "split" and len(texts) == 1
+    if is_split_with_one_expression and not (given.sql_expression and _uses_only(texts[0], dialect, source, given.id)):
         if not (olds[0] and all(news)):
             return []
         # The parts, joined again, must be the whole. That also shows a part that was dropped.
@@ -86,11 +81,11 @@ def columns_of(
     ]
 
 
-def _reads(text: str, dialect: str, table: TableMetadata, owner: str) -> bool:
+def _uses_only(text: str, dialect: str, table: TableMetadata, owner: str) -> bool:
     return all(map(table.find, Expression(text, dialect, f"The transformation {owner}").columns(table.name)))
 
 
-def _by_default(given: ColumnTransformation) -> tuple[str, ...]:
+def _default_expressions(given: ColumnTransformation) -> tuple[str, ...]:
     if given.type == "unit_conversion":
         return tuple(f"{identifier(name)} * {given.factor:f}" for name in given.source_columns)
     parts = given.source_columns if given.type == "merge" else given.target_columns
@@ -103,7 +98,7 @@ def joined_by(separator: str, names: Sequence[str]) -> str:
     return f"nullif(concat_ws({literal(separator)}, {parts}), '')"
 
 
-def through(read: Callable[[Sequence[ColumnReading]], Batches], readings: Sequence[ColumnReading]) -> Batches:
+def with_derived(read: Callable[[Sequence[ColumnReading]], Batches], readings: Sequence[ColumnReading]) -> Batches:
     """What `read` would give, if it knew the derived columns among these."""
     if not any(isinstance(each.column, Derived) for each in readings):
         yield from read(readings)
@@ -113,14 +108,15 @@ def through(read: Callable[[Sequence[ColumnReading]], Batches], readings: Sequen
     ]
     evaluator = Evaluator()
     for batch in read([each for group in needed for each in group]):
-        given, worked_out = iter(batch), []
+        given, columns = iter(batch), []
         for reading, group in zip(readings, needed, strict=True):
-            if isinstance(column := reading.column, Derived):
+            column = reading.column
+            if isinstance(column, Derived):
                 rows = pl.DataFrame(
                     {slot: normalize(next(given), each) for slot, each in zip(column.slots, group, strict=True)}
                 )
                 values = evaluator.query(rows, column.slots, "t", f"select {text_of(column.sql, column.type)} from t")
-                worked_out.append(arrow.text_of(values.to_arrow_table().column(0).combine_chunks()))
+                columns.append(arrow.text_of(values.to_arrow_table().column(0).combine_chunks()))
             else:
-                worked_out.append(next(given))
-        yield worked_out
+                columns.append(next(given))
+        yield columns

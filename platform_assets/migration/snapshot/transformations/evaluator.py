@@ -1,4 +1,4 @@
-"""Works out a config's expressions on rows that have been read, in DuckDB, for engines that cannot do it themselves."""
+"""Evaluates a config's expressions on rows that have been read, in DuckDB, for engines that cannot do it themselves."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -34,7 +34,7 @@ class Evaluator:
     def query(
         self, rows: pl.DataFrame, inputs: Mapping[str, ColumnMetadata], table: str, query: str
     ) -> duckdb.DuckDBPyRelation:
-        """Offers `rows` to `query` as `table`, in their order, with the columns in `inputs` turned from text to their types."""
+        """Runs `query` with `rows`, in their order, as `table`. The columns in `inputs` are cast from text to their types."""
         typed = [
             f"cast({identifier(name)} as {_type(rows[name], inputs[name]) if name in inputs else 'varchar'}) as {identifier(name)}"
             for name in rows.columns

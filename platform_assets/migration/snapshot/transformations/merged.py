@@ -29,13 +29,15 @@ class Merged(Connector):
         self._slots: dict[str, str] = {}
         columns, scans = [], []
         for number, part in enumerate(parts):
-            if not all(key := [part.find(name) for name in merge.join_key]):
+            key = [part.find(name) for name in merge.join_key]
+            if not all(key):
                 raise ConfigError(f"The table_merge {merge.id}: {part.name} lacks a column of join_key. Correct that.")
             # A nested field is part of its parent, and a value is no longer a document's once it is text.
             own = [column for column in part.columns if not column.parent or column in key]
             slots = [f"k{key.index(column)}" if column in key else f"t{number}c{at}" for at, column in enumerate(own)]
             readings = list(map(ColumnReading.unpaired, own))
-            write_copy(path := folder / f"part-{number}.parquet", slots, readings, source.batches(part, readings))
+            path = folder / f"part-{number}.parquet"
+            write_copy(path, slots, readings, source.batches(part, readings))
             scans.append(f"{read_parquet([path])} t{number}")
             for column, slot in zip(own, slots, strict=True):
                 if slot not in self._slots.values():
