@@ -1,16 +1,26 @@
-# Each target sets up what it needs first, in .venv. Only Python 3.11 or later has to be there.
+# Each target sets up what it needs first, in .venv. It needs only Python 3.11 to 3.14.
 PYTHON ?= python3
 BIN := .venv/bin
-# Python compiles a module when it is first imported. Without keeping that, each command would take four times as long.
+# Without cached bytecode, Python compiles every import again, and each command takes four times as long.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint benchmark install servers lock
+PYTEST := $(BIN)/pytest -n auto --dist loadfile --durations 10
+# `test-slow` runs these and `test` runs the rest, so every test runs in exactly one of the two.
+SLOW := $(addprefix platform_assets_tests/, \
+	crash cluster limits cli/test_installed.py defs/test_dagster_cli.py defs/test_dev.py defs/test_distributed.py \
+	metrics/gmv/test_large_lakes.py metrics/gmv/test_spark.py metrics/gmv/test_year.py)
+
+.PHONY: demo test test-slow lint benchmark install install-dbt servers lock
 
 demo: install
 	$(BIN)/platform-assets demo
 
 test: install servers
-	$(BIN)/pytest -n auto --dist loadfile --durations 10
+	$(PYTEST) $(addprefix --ignore=,$(SLOW))
+
+test-slow: install install-dbt servers
+	$(PYTEST) $(SLOW)
+	.venv/dbt/bin/pytest examples/dbt
 
 lint: install
 	$(BIN)/ruff check .
@@ -24,7 +34,7 @@ benchmark: install
 	$(BIN)/uv pip install --quiet --python .venv/peers --compile-bytecode --group peers
 	$(BIN)/python benchmarks/run.py
 
-# The servers that Debian does not have. Without them, their tests are skipped.
+# Installs the servers that Debian does not package. Without them, their tests are skipped.
 servers: | $(BIN)/uv
 	test -e .venv/servers/bin/mongod || ! command -v micromamba >/dev/null || \
 		micromamba create --yes --quiet --prefix "$(CURDIR)/.venv/servers" --channel conda-forge 'mongodb=8'
@@ -33,10 +43,18 @@ servers: | $(BIN)/uv
 
 install: .venv/installed
 
-# The import compiles what every job needs. Most of the installed code is never imported.
+# The import compiles just the modules that every job needs, since most of the installed code is never imported.
 .venv/installed: requirements.lock pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -r requirements.lock --editable .
 	$(BIN)/python -c 'import platform_assets.defs.launch, platform_assets.defs.sqlite_storage, platform_assets.ingestion.load.loader, platform_assets.cli'
+	touch $@
+
+# dagster-dbt would hold back sqlglot, so the dbt example has an environment of its own.
+install-dbt: .venv/dbt/installed
+
+.venv/dbt/installed: examples/dbt/requirements.lock pyproject.toml | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/dbt
+	$(BIN)/uv pip install --quiet --python .venv/dbt -r examples/dbt/requirements.lock --editable .
 	touch $@
 
 $(BIN)/uv:
@@ -46,3 +64,5 @@ $(BIN)/uv:
 lock: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
 		--custom-compile-command "make lock" pyproject.toml -o requirements.lock
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --group dbt \
+		--custom-compile-command "make lock" pyproject.toml -o examples/dbt/requirements.lock
