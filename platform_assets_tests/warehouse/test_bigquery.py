@@ -120,7 +120,7 @@ def test_gold_is_served_and_a_restated_day_replaced(home, service):
     home.variables(DATABASE_URL="", SERVING_DATABASE_URL=BigQuery.url)
     sell_then_move_a_sale(home, lambda: served(home))
     proved = served(home)
-    assert (proved.count, proved.served.days) == (0, 2)
+    assert (proved.differences, proved.days) == (0, 2)
 
 
 @pytest.mark.timeout(20)

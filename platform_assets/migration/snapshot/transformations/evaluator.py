@@ -10,6 +10,7 @@ import polars as pl
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.queries import identifier
 from platform_assets.migration.connectors.metadata import ColumnMetadata, ValueKind
+from platform_assets.warehouse.primitives.duckdb import connect
 
 _TYPES: dict[ValueKind, str] = {
     **{kind: kind for kind in ("boolean", "date", "time", "timestamp", "uuid", "json")},
@@ -22,8 +23,8 @@ _TYPES: dict[ValueKind, str] = {
 def isolated_duckdb(path: Path | str = ":memory:", **settings: Any) -> duckdb.DuckDBPyConnection:
     """A DuckDB in UTC that installs nothing, and reads no Python variable."""
     config = {"autoinstall_known_extensions": False, "python_enable_replacements": False, **settings}
-    connection = duckdb.connect(path, config=config)
-    connection.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
+    connection = connect(path, config=config)
+    connection.execute("set enable_progress_bar = false")
     return connection
 
 
