@@ -3,7 +3,7 @@
 All other modules are internal, except `definitions` and the names that `defs` exports.
 """
 
-from platform_assets.api import Platform
+from platform_assets.api import LoadResult, Platform, PlatformMetric, ValidationResult
 from platform_assets.core.errors import BadData, ConfigError, CouldNotRun
 from platform_assets.core.models import Money, TableModel
 from platform_assets.embedding import build_definitions
@@ -20,9 +20,12 @@ __all__ = [
     "Debezium",
     "ExcelSource",
     "JSONSource",
+    "LoadResult",
     "Money",
     "ParquetSource",
     "Platform",
+    "PlatformMetric",
     "TableModel",
+    "ValidationResult",
     "build_definitions",
 ]

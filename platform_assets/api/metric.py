@@ -1,11 +1,13 @@
 """What `Platform.metric` returns."""
 
 import logging
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Literal, get_args
 
+from platform_assets.api.errors import plain_errors
 from platform_assets.api.frames import frame_of
 from platform_assets.core.errors import BadData, ConfigError
 from platform_assets.core.project import Project
@@ -42,6 +44,7 @@ class PlatformMetric:
     _project: Project
     name: str
 
+    @plain_errors()
     def build(self, through: Day | None = None) -> "pl.DataFrame":
         """Brings silver, gold and any served copy up to date, by default through yesterday.
 
@@ -51,20 +54,24 @@ class PlatformMetric:
         from platform_assets.services.metrics.publish import CHANGE_COLUMNS, publish_through
         from platform_assets.services.metrics.serve import serve_and_alert
 
+        run_id = str(uuid.uuid4())
         with open_metric(self._project, self.name) as metric:
             checks = metric.build_silver().checks
-            built = publish_through(metric, _day(through) if through else metric.spec.calendar.yesterday())
+            built = publish_through(metric, _day(through) if through else metric.spec.calendar.yesterday(), run_id)
             for warning in [*(each for each in checks if not each.passed and not each.check.blocking), *built.warnings]:
                 log.warning("%s", warning)
-            if built.errors:
-                raise BadData("\n".join(built.errors))
-            if metric.spec.settings.serve:
-                served = serve_and_alert(metric)
+            errors = built.errors
+            if metric.spec.settings.serve and not (built.held or built.untied):
+                served = serve_and_alert(metric, run_id=run_id)
                 if served.differences:
-                    raise BadData(str(served))
-                served.require_registered()
+                    errors.append(str(served))
+                if not errors:
+                    served.require_registered()
+        if errors:
+            raise BadData("\n".join(errors))
         return frame_of(CHANGE_COLUMNS, built.rows())
 
+    @plain_errors()
     def show(
         self,
         start: Day | None = None,
@@ -88,12 +95,14 @@ class PlatformMetric:
         kept = [dimensions] if isinstance(dimensions, str) else dimensions
         return _frame(figures(self._project, self.name, first, last, by, kept, published_at))
 
+    @plain_errors()
     def history(self, day: Day) -> "pl.DataFrame":
         """Every published version of a day, with its loads, its rules and any approval."""
         from platform_assets.services.metrics.read import versions_of_day
 
         return _frame(versions_of_day(self._project, self.name, _day(day)))
 
+    @plain_errors()
     def explain(self, day: Day) -> "pl.DataFrame":
         """The entries behind a day, with the reason `counted`, and those that moved it in each version."""
         from platform_assets.metrics.history.explain import explain

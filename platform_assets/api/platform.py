@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Self
 
+from platform_assets.api.errors import plain_errors
 from platform_assets.api.frames import frame_of
 from platform_assets.api.metric import PlatformMetric
-from platform_assets.api.results import LoadResult, ValidationResult
-from platform_assets.core.errors import CouldNotRun
+from platform_assets.api.results import IncompleteIngest, LoadResult, ValidationResult
 from platform_assets.core.project import Project
 
 if TYPE_CHECKING:
@@ -26,15 +26,20 @@ class Platform:
     raises `CouldNotRun`, with the message that the command line would print.
     """
 
-    def __init__(self, project: PathText | Project | None = None) -> None:
-        if isinstance(project, Project):
-            self._project = project
-        else:
-            self._project = Project.open(None if project is None else Path(project))
+    @plain_errors()
+    def __init__(self, project: PathText | None = None) -> None:
+        self._project = Project.open(None if project is None else Path(project))
+
+    @classmethod
+    def _of(cls, project: Project) -> Self:
+        platform = cls.__new__(cls)
+        platform._project = project
+        return platform
 
     def __repr__(self) -> str:
         return f"Platform({str(self._project.root)!r})"
 
+    @plain_errors()
     def ingest(self, files: Sequence[PathText] | PathText | None = None, force: bool = False) -> list[LoadResult]:
         """Loads the inbox, or the named files, which stay where they are. A rejected file is a result, not an error.
 
@@ -50,9 +55,7 @@ class Platform:
         named = [absolute(fspath(file), Path.cwd()) for file in given or ()]
         queue = ingest.find_files(self._project, current_sources(self._project), named)
         outcome = ingest.load_files(self._project, queue, str(uuid.uuid4()), force)
-        if outcome.errors:
-            raise CouldNotRun("\n".join(outcome.errors))
-        return [
+        results = [
             LoadResult(
                 file=load.source_filename,
                 source=load.source or None,
@@ -67,7 +70,11 @@ class Platform:
             )
             for load in outcome.loads + queue.unmatched
         ]
+        if outcome.errors:
+            raise IncompleteIngest(outcome.errors, results)
+        return results
 
+    @plain_errors()
     def sql(self, query: str, lake: bool = False) -> "pl.DataFrame":
         """Runs a read-only query on the warehouse or, with `lake`, on views of bronze, silver, gold and history."""
         from platform_assets.services.query import run_query
@@ -79,6 +86,7 @@ class Platform:
         """The metric that `metrics/<name>.yml` defines, or `gmv`."""
         return PlatformMetric(self._project, name)
 
+    @plain_errors()
     def validate(
         self,
         config: PathText | None = None,
@@ -114,5 +122,6 @@ class Platform:
             exit_code=run.exit_code,
             report=document,
             _columns=validate.DIFFERENCE_COLUMNS,
+            _uncompared=run.unreconciled,
             _read_differences=partial(validate.differences, validate.open_run_store(self._project), run),
         )

@@ -4,7 +4,6 @@ The names below are public. See docs/embedding.md.
 """
 
 from platform_assets.defs.component import PlatformComponent
-from platform_assets.defs.resources import KEYS as RESOURCE_KEYS
-from platform_assets.defs.resources import InboxResource, LakeResource, WarehouseResource, platform_of
+from platform_assets.defs.resources import RESOURCE_KEYS, InboxResource, LakeResource, WarehouseResource, platform_of
 
 __all__ = ["RESOURCE_KEYS", "InboxResource", "LakeResource", "PlatformComponent", "WarehouseResource", "platform_of"]

@@ -1,11 +1,14 @@
 """Builds the Definitions of a project folder: to merge into another Dagster project, or to stand alone."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
 import dagster as dg
 
+from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Overrides, Project
+from platform_assets.core.redaction import passwords_in
 from platform_assets.defs import resources
 from platform_assets.defs.cluster.executor import execution_of
 from platform_assets.defs.ingest import sensor
@@ -23,6 +26,9 @@ from platform_assets.metrics.gmv.metric import gmv_spec
 from platform_assets.services import broker
 from platform_assets.services.migration.configs import declared_configs
 from platform_assets.services.sources import sources_of
+from platform_assets.starter.example import EXAMPLE
+
+log = logging.getLogger(__name__)
 
 Definitions = dg.Definitions  # For annotations in modules that do not import Dagster.
 
@@ -38,15 +44,30 @@ def embedded_definitions(
     lake: LakeResource | None,
     inbox: InboxResource | None,
 ) -> dg.Definitions:
-    """They set no IO manager and no executor, so the host's apply."""
+    """They set no IO manager and no executor, so the host's apply. They leave out the examples of an empty project."""
+    if warehouse and warehouse.url and not isinstance(warehouse.url, dg.EnvVar) and passwords_in(warehouse.url):
+        raise ConfigError("Dagster would store and show the password in the warehouse's url. Give it as a dg.EnvVar.")
     project = Project.open(folder, overrides=Overrides(gmv=gmv))
-    parts = _parts(project, ingest, metrics, migrations, on_workers=False)
-    return dg.Definitions.merge(*parts, _resources(project, warehouse, lake, inbox))
+    sources = [source for source in sources_of(project) if source is not EXAMPLE]
+    parts = _metric_parts(project, sources, with_custom=metrics)
+    if ingest and sources:
+        parts.append(ingest_definitions(project, sources))
+    if migrations:
+        parts += map(migration_definitions, migrations_of(project, project.migration_configs))
+    if not parts:
+        log.warning("%s gives no definitions. Check the path of the project folder.", project.root)
+    return dg.Definitions.merge(dg.Definitions(), *parts, _resources(project, warehouse, lake, inbox))
 
 
 def standalone_definitions(project: Project) -> dg.Definitions:
-    on_workers = project.variables.is_set(broker.VARIABLE)
-    return runnable(project, *_parts(project, ingest=True, metrics=True, migrations=True, on_workers=on_workers))
+    sources, on_workers = sources_of(project), project.variables.is_set(broker.VARIABLE)
+    migrations = migrations_of(project, declared_configs(project))
+    return runnable(
+        project,
+        ingest_definitions(project, sources),
+        *_metric_parts(project, sources, with_custom=True),
+        *(migration_definitions(migration, on_workers) for migration in migrations),
+    )
 
 
 def runnable(project: Project, *parts: dg.Definitions) -> dg.Definitions:
@@ -54,16 +75,12 @@ def runnable(project: Project, *parts: dg.Definitions) -> dg.Definitions:
     return dg.Definitions.merge(*parts, _resources(project), execution_of(project))
 
 
-def _parts(project: Project, ingest: bool, metrics: bool, migrations: bool, on_workers: bool) -> list[dg.Definitions]:
-    parts, sources = [], sources_of(project)
-    if ingest:
-        parts.append(ingest_definitions(project, sources))
+def _metric_parts(project: Project, sources: Sequence[Source], with_custom: bool) -> list[dg.Definitions]:
+    parts = []
     if project.settings.gmv.enabled:
         parts.append(metric_definitions(gmv_spec(project.settings.gmv)))
-    if metrics:
+    if with_custom:
         parts += custom_definitions(project, sources)
-    if migrations:
-        parts += [migration_definitions(each, on_workers) for each in migrations_of(project, declared_configs(project))]
     return parts
 
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # The keys carry our name, so that none clashes with a resource of the project that merges ours.
 PROJECT, WAREHOUSE, LAKE, INBOX = (f"platform_assets_{name}" for name in ("project", "warehouse", "lake", "inbox"))
 KEYS = {PROJECT, WAREHOUSE, LAKE, INBOX}
+RESOURCE_KEYS = frozenset(KEYS)  # For users.
 
 
 class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
@@ -85,4 +86,4 @@ def platform_of(context: Any) -> "Platform":
     """For an asset of your own that has `required_resource_keys=RESOURCE_KEYS`: the project as our assets see it."""
     from platform_assets.api import Platform
 
-    return Platform(open_project(context.resources))
+    return Platform._of(open_project(context.resources))

@@ -9,6 +9,7 @@ from decimal import Decimal
 import pytest
 
 from platform_assets import BadData, ConfigError, CouldNotRun, Platform
+from platform_assets.api.frames import frame_of
 from platform_assets_tests.home import HEADER, extra, item, purchase
 from platform_assets_tests.moves import Move
 
@@ -86,6 +87,27 @@ def test_held_gold_raises_and_publishes_nothing(home, platform):
     assert platform.metric("gmv").show().is_empty()
 
 
+@pytest.mark.parametrize("values", [["1" * 30, "0." + "1" * 20], ["NaN"]])
+def test_a_decimal_that_does_not_fit_is_refused_and_never_made_null(values):
+    with pytest.raises(CouldNotRun, match="values of amount"):
+        frame_of(["amount"], [(Decimal(each),) for each in values])
+
+
+def test_an_error_of_the_disk_is_could_not_run(home, platform):
+    home.write("data", "a file, where the folder should be")
+    with pytest.raises(CouldNotRun):
+        platform.metric("sales").build()
+
+
+def test_a_source_that_cannot_load_does_not_hide_the_files_that_did(home, platform):
+    home.source(name="u", options="audit_query='select nonsense from'")
+    for name in ("t.csv", "u.csv"):
+        home.drop(HEADER + "1,a,1.50,2026-01-02\n", name)
+    with pytest.raises(CouldNotRun, match=r"t\.csv is loaded") as raised:
+        platform.ingest()
+    assert [(each.file, each.inserted) for each in raised.value.results] == [("t.csv", 1)]
+
+
 def test_a_wrong_name_or_day_says_so(platform):
     with pytest.raises(ConfigError, match="The metrics are gmv, sales"):
         platform.metric("sale").build()
@@ -99,6 +121,8 @@ def test_a_validation_gives_its_report_and_every_difference(home, running):
     platform = Platform(home.root)
     passed = platform.validate()
     assert (passed.go_live_blocked, passed.differences().height) == (False, 0)
+    with pytest.raises(CouldNotRun, match="did not compare the rows of t"):
+        platform.validate(agents=["table_profiling"]).differences()
     move.target.run("update t set v = trim(v)")
     failed = platform.validate("migrations/move.yml", force=True)
     assert (failed.overall_status, failed.go_live_blocked, failed.exit_code) == ("FAIL", True, 2)

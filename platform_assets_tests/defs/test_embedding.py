@@ -20,7 +20,7 @@ from platform_assets.defs import (
     platform_of,
 )
 from platform_assets.services.sources import sources_of
-from platform_assets_tests.home import HEADER
+from platform_assets_tests.home import HEADER, Home
 from platform_assets_tests.moves import Move
 from platform_assets_tests.stores import SECRET
 
@@ -140,6 +140,18 @@ def test_the_hosts_s3_resource_serves_the_inbox_and_the_lake(project, running):
     assert ({"lake/bronze", "in/t.csv"} & stored, project.rows(columns="id")) == ({"lake/bronze"}, ["1"])
 
 
+def test_a_password_is_refused_unless_it_is_a_variable(project):
+    with pytest.raises(ConfigError, match="EnvVar") as raised:
+        build_definitions(project.root, warehouse=WarehouseResource(url="postgresql://u:hunter2@127.0.0.1/d"))
+    assert "hunter2" not in str(raised.value)
+    assert groups(build_definitions(project.root, warehouse=WarehouseResource(url=dg.EnvVar("THEIRS"))))
+
+
+def test_an_empty_folder_brings_no_example(home, caplog):
+    assert groups(build_definitions(home.root, gmv=False)) == set()
+    assert "gives no definitions" in caplog.text
+
+
 def test_the_component_builds_the_same_definitions(project):
     context = types.SimpleNamespace(project_root=project.root.parent)
     built = PlatformComponent(project=project.root.name, gmv=False).build_defs(context)
@@ -155,3 +167,15 @@ def test_a_package_of_the_host_named_sources_is_left_alone(home, monkeypatch):
         above="from sources.shared import NAME\nimport sources.names\nassert sources.names.NAME == NAME == 'one'"
     )
     assert (sources_of(home.project)[-1].table_name, sys.modules["sources"]) == ("t", theirs)
+
+
+def test_each_project_imports_its_own_files_also_late_and_by_importlib(tmp_path):
+    late = "import importlib\nFIRST = importlib.import_module('sources.names').NAME"
+    method = "id: int; @staticmethod; def names():;     from .names import NAME;     return FIRST, NAME"
+    models = []
+    for name in ("one", "two"):
+        home = Home(tmp_path / name)
+        home.write("sources/names.py", f"NAME = '{name}'")
+        home.source(method, above=late)
+        models.append(sources_of(home.project)[-1].source_model)
+    assert [model.names() for model in models] == [("one", "one"), ("two", "two")]

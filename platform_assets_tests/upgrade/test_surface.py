@@ -7,9 +7,7 @@ from pathlib import Path
 import click
 
 import platform_assets
-from platform_assets import defs
-from platform_assets.api.metric import PlatformMetric
-from platform_assets.api.results import LoadResult, ValidationResult
+from platform_assets import LoadResult, PlatformMetric, ValidationResult, defs
 from platform_assets.cli import cli
 from platform_assets.core.config.deployment import NAMES
 from platform_assets.core.config.settings import Settings
@@ -21,6 +19,7 @@ from platform_assets.web import api, pages
 from platform_assets_tests.moves import Move
 
 PINNED = Path(__file__).with_name("surface.txt")
+RESULTS = (PlatformMetric, LoadResult, ValidationResult)
 METHODS = {
     "Comparison": ("value", "ask", "samples", "column"),
     "Connector": plugins.Connector.__abstractmethods__,
@@ -40,6 +39,8 @@ def exports():
         for name in module.__all__:
             export, found = f"export {module.__name__}.{name}", getattr(module, name)
             yield export
+            if found in RESULTS:
+                continue
             if name in METHODS:
                 yield from methods(found, export)
             elif inspect.isclass(found) and issubclass(found, Exception):
@@ -47,7 +48,7 @@ def exports():
             elif inspect.isfunction(found) or (inspect.isclass(found) and name != "TableModel"):
                 names = getattr(found, "model_fields", None) or inspect.signature(found).parameters
                 yield from (f"{export} {argument}" for argument in names)
-    for found in (PlatformMetric, LoadResult, ValidationResult):
+    for found in RESULTS:
         yield from methods(found, f"result {found.__name__}")
         yield from (f"result {found.__name__}.{each.name}" for each in fields(found) if not each.name.startswith("_"))
 

@@ -15,7 +15,7 @@ from platform_assets.migration.run.record import Request
 
 
 def _variables(project: Project, request: Request) -> Mapping[str, str]:
-    return Project.open(project.root, request.env).variables if request.env else project.variables
+    return Project.open(project.root, request.env, project.overrides).variables if request.env else project.variables
 
 
 def config_of(project: Project, request: Request) -> Config:

@@ -66,10 +66,10 @@ def summarize(spec: MetricSpec, result: Publication | Held, left_out: list[str])
     )
 
 
-def publish_through(metric: Metric, through: date) -> GoldBuild:
+def publish_through(metric: Metric, through: date, run_id: str) -> GoldBuild:
     """Every day up to that one which is not published yet, and every restatement that is due."""
     metric.spec.calendar.require_partition(through)
-    result = publish(metric, due.unpublished(metric, through))
+    result = publish(metric, due.unpublished(metric, through), run_id)
     return summarize(metric.spec, result, not_counted(metric.lake.project, metric.spec))
 
 
