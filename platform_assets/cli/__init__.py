@@ -95,7 +95,7 @@ def main() -> None:
             say("Put --project before the command: platform-assets --project DIR COMMAND")
         code = COULD_NOT_RUN  # Click's own code, 2, means that a go-live is blocked.
     except click.Abort:
-        say("Stopped. What was committed stands, and the next run does the rest.")
+        say("Stopped. What was committed is safe, and the next run does the rest.")
         code = 130
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -52,7 +52,7 @@ def _read_settings(root: Path, variables: Mapping[str, str]) -> Settings:
         settings = Settings.model_validate(read_config(file, variables) if file.exists() else None)
     except ValidationError as error:
         raise ConfigError(f"{SETTINGS_FILE}: {describe_errors(error)}.") from None
-    secrets = settings.secrets.kept_in
+    secrets = settings.secrets.managers
     if secrets:
         _refuse_prefixes(secrets, variables.get("ENV_STATE", ""))
         read_config(file, variables, secrets)  # Or a setting would hold a secret's name in place of its value.
@@ -145,7 +145,7 @@ class Project:
         return self.data / "state.db"
 
     @property
-    def state_note(self) -> Path:
+    def state_marker(self) -> Path:
         """There once the state is in PostgreSQL, with the id of that store."""
         return self.data / "state.txt"
 

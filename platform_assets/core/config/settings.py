@@ -127,7 +127,7 @@ class SecretsSettings(Section):
     cache_seconds: float = Field(default=300, ge=0, le=86_400)
 
     @property
-    def kept_in(self) -> dict[str, str]:
+    def managers(self) -> dict[str, str]:
         return {name: kind for kind in ("aws", "azure", "gcp") for name in getattr(self, kind)}
 
     def without(self, variables: Collection[str]) -> Self:

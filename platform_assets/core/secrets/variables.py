@@ -35,7 +35,7 @@ class Variables(Mapping[str, str]):
 
     def __init__(self, given: Mapping[str, str], secrets: SecretsSettings) -> None:
         self._given, self._cache_seconds = given, secrets.cache_seconds
-        self._manager_of = {name: kind for name, kind in secrets.kept_in.items() if given.get(name)}
+        self._manager_of = {name: kind for name, kind in secrets.managers.items() if given.get(name)}
 
     def is_set(self, variable: str) -> bool:
         return bool(self._given.get(variable))

@@ -20,7 +20,7 @@ def open_state(project: Project) -> StateStore:
 
 def has_state(project: Project) -> bool:
     """False if there is certainly nothing to read, so that a reader need not create the store."""
-    return project.variables.is_set(VARIABLE) or project.state.exists() or project.state_note.exists()
+    return project.variables.is_set(VARIABLE) or project.state.exists() or project.state_marker.exists()
 
 
 def state_needs_setup(project: Project) -> bool:
@@ -40,10 +40,10 @@ def shared_state(project: Project) -> "SharedState | None":
     """The store in PostgreSQL, for a project that has one."""
     if not project.variables.is_set(VARIABLE):
         # Otherwise, one command run without the variable would ignore the other machines' locks.
-        if project.state_note.exists():
+        if project.state_marker.exists():
             raise ConfigError(
                 f"This project's state is in PostgreSQL. Set {VARIABLE} or, if no other machine works on the project "
-                f"any more, delete {project.state_note}."
+                f"any more, delete {project.state_marker}."
             )
         return None
     joined: SharedState = _registration().join(project)

@@ -36,7 +36,7 @@ class EmbeddedState:
         with FileLock(self._path.parent / ".work" / "state.lock"):
             self._run("pragma journal_mode = wal")  # A write then costs one sync.
             self._run(query("state/facts"))
-            self._run(query("state/stamp_format"), json.dumps({"version": FORMAT}))
+            self._run(query("state/record_format"), json.dumps({"version": FORMAT}))
 
     @contextmanager
     def _exclusive(self) -> Iterator[None]:

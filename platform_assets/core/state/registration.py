@@ -83,7 +83,7 @@ def _create(connection: Connection, lake: str) -> dict[str, Any]:
 
 def _registered_id(project: Project) -> str:
     with suppress(FileNotFoundError):
-        return project.state_note.read_text(encoding="utf-8").strip()
+        return project.state_marker.read_text(encoding="utf-8").strip()
     return ""
 
 
@@ -92,9 +92,9 @@ def _register(project: Project, server: Server, connection: Connection, store_id
         if _registered_id(project) not in ("", store_id):
             raise ConfigError(
                 f"{server.place} is not the state store that this project has used. Check {VARIABLE} or, "
-                f"if you have replaced the store, delete {project.state_note}."
+                f"if you have replaced the store, delete {project.state_marker}."
             )
-        project.state_note.write_text(store_id, encoding="utf-8")
+        project.state_marker.write_text(store_id, encoding="utf-8")
         if not project.state.exists():
             return
         embedded = EmbeddedState(project.state)

@@ -122,7 +122,7 @@ class MetricFile:
         if len(namesakes) > 1:
             raise ConfigError(f"In metrics/, {' and '.join(namesakes)} define the same metric. Rename or remove one.")
         try:
-            given = read_config(self.path, project.variables.plain, project.settings.secrets.kept_in)
+            given = read_config(self.path, project.variables.plain, project.settings.secrets.managers)
         except ConfigError as error:
             raise ConfigError(f"metrics/{error}") from None
         try:
