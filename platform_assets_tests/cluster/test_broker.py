@@ -16,7 +16,7 @@ from dagster._serdes import pack_value
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.defs.build import standalone_definitions
-from platform_assets.defs.cluster.deliveries import MOST_DELIVERIES, Step
+from platform_assets.defs.cluster.deliveries import MOST_DELIVERIES, StepTask
 from platform_assets.defs.cluster.executor import execution_of
 from platform_assets.services import broker
 from platform_assets_tests.servers import PASSWORD, free_port
@@ -68,7 +68,7 @@ def worker(running, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("STATE_DATABASE_URL", running("postgresql").new_database())
     url = running("redis").new_database()
-    (task := Step()).bind(Celery(broker=url, backend=url, set_as_current=False))
+    (task := StepTask()).bind(Celery(broker=url, backend=url, set_as_current=False))
     repository = ReconstructableRepository.for_module("platform_assets.definitions", "defs")
     origin = repository.get_reconstructable_job("ingest_files").get_python_origin()
     with dg.DagsterInstance.local_temp(str(tmp_path)) as instance:

@@ -47,7 +47,7 @@ def renew_leases(app: Celery) -> None:
     threading.Thread(target=renew, name="leases", daemon=True).start()
 
 
-class Step(Task):  # type: ignore[misc]
+class StepTask(Task):  # type: ignore[misc]
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """When a worker's connection to Redis breaks, its step is sent again though it still runs. So each copy takes a lock."""
         task_id, state = self.request.id, shared_state(Project.open())

@@ -8,7 +8,7 @@ from dagster_celery.tasks import create_task
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.core.project import Project
-from platform_assets.defs.cluster.deliveries import Step, renew_leases
+from platform_assets.defs.cluster.deliveries import StepTask, renew_leases
 from platform_assets.defs.cluster.executor import celery_executor
 from platform_assets.services import broker
 
@@ -24,5 +24,5 @@ except CouldNotRun as error:
     print(error, file=sys.stderr)
     sys.exit(4)
 
-create_task(app, base=Step)
+create_task(app, base=StepTask)
 worker_ready.connect(lambda **_: renew_leases(app), weak=False)

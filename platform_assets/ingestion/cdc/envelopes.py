@@ -8,7 +8,7 @@ from typing import Any
 
 from platform_assets.core.wording import counted, quoted
 from platform_assets.ingestion.cdc.origins import Origin, conflict, origin_of
-from platform_assets.ingestion.cdc.positions import CONNECTORS, Offset, Step, position_text
+from platform_assets.ingestion.cdc.positions import CONNECTORS, EventRank, Offset, position_text
 from platform_assets.ingestion.rejections.errors import FileError
 
 _TRANSACTION_KEYS = {"status", "id", "event_count", "data_collections", "ts_ms", "ts_us", "ts_ns"}
@@ -34,7 +34,7 @@ class Envelope:
 
     @property
     def position(self) -> str:
-        return position_text(self.offset, Step.SNAPSHOT if self.is_snapshot else Step.CHANGE)
+        return position_text(self.offset, EventRank.SNAPSHOT if self.is_snapshot else EventRank.CHANGE)
 
 
 def payload_of(message: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 Offset = tuple[int, int, int]
 
 
-class Step(IntEnum):
+class EventRank(IntEnum):
     """The order of a key's events at one offset."""
 
     SNAPSHOT = 0  # It shows the rows as they were before the change at its offset.
@@ -69,6 +69,6 @@ CONNECTORS: dict[str, Callable[[Mapping[str, Any]], Offset | None]] = {
 }
 
 
-def position_text(offset: Offset, step: Step) -> str:
+def position_text(offset: Offset, rank: EventRank) -> str:
     """Bronze stores these, so the layout is fixed."""
-    return f"{offset[0]:020}.{offset[1]:020}.{offset[2]:020}.{step}"
+    return f"{offset[0]:020}.{offset[1]:020}.{offset[2]:020}.{rank}"

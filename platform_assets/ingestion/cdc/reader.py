@@ -15,7 +15,7 @@ from platform_assets.ingestion.cdc.envelopes import Envelope, EnvelopeParser, pa
 from platform_assets.ingestion.cdc.markers import marked_records
 from platform_assets.ingestion.cdc.rows import Row, RowDecoder
 from platform_assets.ingestion.cdc.schemaless import PLAIN_NUMBER
-from platform_assets.ingestion.readers.batch import Batch, Layout
+from platform_assets.ingestion.readers.batch import Batch, FileLayout
 from platform_assets.ingestion.readers.json.cells import CELLS_PER_BATCH, cell_text, record_cells
 from platform_assets.ingestion.readers.json.file import JSONFile
 from platform_assets.ingestion.readers.layout.header import missing_columns, refuse_misspelling
@@ -74,8 +74,8 @@ class DebeziumReader:
             surplus = listed([quoted(column, 40) for column in decoder.surplus])
             self.notes.append(f"Columns that the model does not have were left out: {surplus}.")
 
-    def layout(self) -> Layout:
-        return Layout(envelope_columns(self._path, self._source.array_path))
+    def layout(self) -> FileLayout:
+        return FileLayout(envelope_columns(self._path, self._source.array_path))
 
     def _check_columns(self, decoder: RowDecoder) -> None:
         if decoder.has_seen_a_row:

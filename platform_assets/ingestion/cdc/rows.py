@@ -10,7 +10,7 @@ from platform_assets.ingestion.cdc.debezium import Debezium
 from platform_assets.ingestion.cdc.envelopes import Envelope
 from platform_assets.ingestion.cdc.markers import marker_of
 from platform_assets.ingestion.cdc.placeholder import Placeholder
-from platform_assets.ingestion.cdc.positions import Step, position_text
+from platform_assets.ingestion.cdc.positions import EventRank, position_text
 from platform_assets.ingestion.cdc.schemaless import SchemalessTypes
 from platform_assets.ingestion.cdc.values import LogicalType, decode
 from platform_assets.ingestion.readers.json.cells import cell_text, nested_value, two_keys
@@ -96,7 +96,7 @@ class RowDecoder:
         former = self._delete(envelope, line)
         if former.error or all(former.values[name] == row.values.get(name) for name in self._grain):
             return None
-        former.position = position_text(envelope.offset, Step.FORMER_KEY)
+        former.position = position_text(envelope.offset, EventRank.FORMER_KEY)
         return former
 
     def _decode_into(self, row: Row, name: str, column: str, value: Any, envelope: Envelope, line: int) -> None:

@@ -30,7 +30,7 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Layout:
+class FileLayout:
     """The columns that a file appears to have, when no source declares them."""
 
     names: list[str]
@@ -49,4 +49,4 @@ class Reader(Protocol):
     def batches(self) -> Generator[Batch]:
         """Reads from the start, however often it is called. Raises FileError."""
 
-    def layout(self) -> Layout: ...
+    def layout(self) -> FileLayout: ...

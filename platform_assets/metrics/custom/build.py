@@ -12,7 +12,7 @@ from platform_assets.core.queries import identifier, literal, read_parquet
 from platform_assets.metrics.checks import SAMPLE_ROWS, CheckResult
 from platform_assets.metrics.custom import checks, inputs, manifest
 from platform_assets.metrics.custom.inputs import PURCHASES, SourceTables
-from platform_assets.metrics.custom.manifest import Manifest
+from platform_assets.metrics.custom.manifest import SilverManifest
 from platform_assets.metrics.custom.rules import EntryRules
 from platform_assets.metrics.gmv.feeds import FEEDS
 from platform_assets.metrics.lake import Lake
@@ -66,7 +66,7 @@ class Builder:
                     lake.files.remove(name)
             return SilverBuild(current.version, current.entries, current.entries if is_due else 0, current.checks)
 
-    def _rebuild(self, old: Manifest, log: LoadLog, scratch: Path) -> Manifest:
+    def _rebuild(self, old: SilverManifest, log: LoadLog, scratch: Path) -> SilverManifest:
         lake, temp_file = self.lake, scratch / "entries.parquet"
         with self.entries(log, scratch) as (session, entries, incomplete), query_errors(self.describe_error):
             metadata = f"kv_metadata {{'{FORMAT_KEY}': '{manifest.FORMAT}'}}"
@@ -84,7 +84,7 @@ class Builder:
             of_bronze,
             CheckResult(checks.COMPLETE_INPUTS, len(incomplete), tuple(incomplete[:SAMPLE_ROWS])),
         ]
-        new = Manifest(
+        new = SilverManifest(
             version=old.version + 1,
             rules=manifest.rules_of(self.spec),
             bronze=manifest.bronze_of(log),

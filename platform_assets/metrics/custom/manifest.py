@@ -17,7 +17,7 @@ FORMAT = 1
 _NAME = "silver/manifest.json"
 
 
-class Manifest(BaseModel, frozen=True):
+class SilverManifest(BaseModel, frozen=True):
     version: int = 0  # 0 before the first build.
     rules: str = ""  # All that silver and its checks depend on besides bronze.
     bronze: dict[str, int] = {}  # What it was built from, with the rows of each file.
@@ -45,16 +45,16 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def read_manifest(lake: Lake) -> Manifest:
+def read_manifest(lake: Lake) -> SilverManifest:
     """Silver can always be built again, so a manifest that cannot be read counts as none."""
     lake.files.refresh(lake.name("silver/"))
     try:
         stored = json.loads((lake.data / lake.name(_NAME)).read_bytes())
         if stored["format"] > FORMAT:
             raise NewerFormat(lake.name(_NAME), stored["format"], FORMAT)
-        return Manifest.model_validate(stored)
+        return SilverManifest.model_validate(stored)
     except (FileNotFoundError, ValueError, KeyError, TypeError):
-        return Manifest()
+        return SilverManifest()
 
 
 def rules_of(spec: MetricSpec) -> str:
@@ -65,7 +65,7 @@ def bronze_of(log: LoadLog) -> dict[str, int]:
     return {load.bronze_path: load.rows for load in log.active}
 
 
-def why_behind(lake: Lake, spec: MetricSpec, manifest: Manifest, log: LoadLog) -> str | None:
+def why_behind(lake: Lake, spec: MetricSpec, manifest: SilverManifest, log: LoadLog) -> str | None:
     if not manifest.version:
         return "it has not been built"
     if not manifest.path(lake).is_file() or manifest.path(lake).stat().st_size != manifest.size:

@@ -8,7 +8,7 @@ from platform_assets.core.queries import identifier, read_parquet
 from platform_assets.metrics.checks import Check, CheckResult, run_check
 from platform_assets.metrics.custom import checks
 from platform_assets.metrics.custom.build import Builder
-from platform_assets.metrics.custom.manifest import Manifest
+from platform_assets.metrics.custom.manifest import SilverManifest
 from platform_assets.metrics.custom.rules import DAY
 from platform_assets.metrics.figures import Figures, by_day
 from platform_assets.metrics.history.lines import COUNTED, Line
@@ -18,7 +18,7 @@ _UNCHANGED = Check("unchanged", True, "Silver's file is the one that was checked
 
 
 class EntrySilver:
-    def __init__(self, builder: Builder, manifest: Manifest, log: LoadLog) -> None:
+    def __init__(self, builder: Builder, manifest: SilverManifest, log: LoadLog) -> None:
         self._builder, self._manifest, self._log = builder, manifest, log
         self._lake, self._rules = builder.lake, builder.rules
         self._has_totals = False

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from platform_assets.core import limits
-from platform_assets.ingestion.readers.batch import Batch, Layout
+from platform_assets.ingestion.readers.batch import Batch, FileLayout
 from platform_assets.ingestion.readers.csv.strict import StrictParser
 from platform_assets.ingestion.readers.layout.grid import LINE, batch_of, text_damage
 from platform_assets.ingestion.readers.layout.header import (
@@ -74,7 +74,7 @@ class FileReader:
                     text.lines_read += len(grid)
                     yield batch_of(grid, header, text_damage(grid, header))
 
-    def layout(self) -> Layout:
+    def layout(self) -> FileLayout:
         with opened(self._path) as stream:
             head = _searched(self._head(Text(stream, self._source.encoding)))
 
@@ -87,7 +87,7 @@ class FileReader:
             fitting_rows = sum(len(row) == width for row in rows(delimiter)) if width > 1 else 0
             return fitting_rows, width
 
-        return Layout(likely_header(rows(max(DELIMITERS, key=fit))))
+        return FileLayout(likely_header(rows(max(DELIMITERS, key=fit))))
 
     def _head(self, text: Text) -> list[str]:
         for _ in islice(text, self._source.skip_rows):

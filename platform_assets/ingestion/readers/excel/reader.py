@@ -9,7 +9,7 @@ import polars as pl
 
 from platform_assets.core import limits
 from platform_assets.core.wording import listed, quoted
-from platform_assets.ingestion.readers.batch import Batch, Layout
+from platform_assets.ingestion.readers.batch import Batch, FileLayout
 from platform_assets.ingestion.readers.excel import xls, xlsx
 from platform_assets.ingestion.readers.excel.sheet import Row, Sheet, text_of
 from platform_assets.ingestion.readers.layout.grid import SURPLUS, batch_of, grid_of
@@ -61,11 +61,11 @@ class FileReader:
             if pending:
                 yield self._batch(pending, filled, header, sheet)
 
-    def layout(self) -> Layout:
+    def layout(self) -> FileLayout:
         with self._sheets() as sheets:
             heads = {sheet.name: [names for _, names in self._head(sheet)] for sheet in sheets}
         name = max(heads, key=lambda each: sum(any(names) for names in heads[each]))
-        return Layout(likely_header(heads[name]), options={"sheet_name": name} if len(heads) > 1 else {})
+        return FileLayout(likely_header(heads[name]), options={"sheet_name": name} if len(heads) > 1 else {})
 
     @contextmanager
     def _sheets(self) -> Iterator[list[Sheet]]:

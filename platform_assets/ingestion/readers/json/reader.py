@@ -12,7 +12,7 @@ from platform_assets.core import limits
 from platform_assets.core.wording import counted, listed, quoted
 from platform_assets.ingestion.cdc.envelopes import has_envelope_keys, is_envelope, payload_of
 from platform_assets.ingestion.cdc.markers import is_flattened_debezium, marked_records, marker_of
-from platform_assets.ingestion.readers.batch import Batch, Layout
+from platform_assets.ingestion.readers.batch import Batch, FileLayout
 from platform_assets.ingestion.readers.json.cells import (
     CELLS_PER_BATCH,
     cell_text,
@@ -75,7 +75,7 @@ class FileReader:
         if tombstones:
             self.notes.append(f"Left out {counted(tombstones, 'tombstone')}.")
 
-    def layout(self) -> Layout:
+    def layout(self) -> FileLayout:
         def leaves(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
             for key, value in record.items():
                 if len(prefix) + len(key) <= limits.NAME_LENGTH:
@@ -94,10 +94,10 @@ class FileReader:
             for path in error.arrays:
                 found = FileReader(self._source.model_copy(update={"array_path": path}), self._path).layout()
                 if found.names:
-                    return Layout(found.names, found.lists, {"array_path": path})
+                    return FileLayout(found.names, found.lists, {"array_path": path})
             raise
         parents = {name.rpartition(".")[0] for name in holds_lists}  # Null in some records, an object in others.
-        return Layout(
+        return FileLayout(
             [name for name in holds_lists if name not in parents], {n for n, held in holds_lists.items() if held}
         )
 

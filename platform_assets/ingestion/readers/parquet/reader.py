@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from platform_assets.core import limits
 from platform_assets.ingestion.cdc.markers import marked_rows
-from platform_assets.ingestion.readers.batch import Batch, Layout
+from platform_assets.ingestion.readers.batch import Batch, FileLayout
 from platform_assets.ingestion.readers.layout.header import Header, Matcher
 from platform_assets.ingestion.readers.opening import seekable
 from platform_assets.ingestion.readers.parquet.sizes import rows_per_batch
@@ -42,10 +42,10 @@ class FileReader:
                 done += len(stored)
                 yield _batch(columns, header, lines)
 
-    def layout(self) -> Layout:
+    def layout(self) -> FileLayout:
         with self._file() as (file, _):
             columns = list(_flat(file.schema_arrow.empty_table(), lambda name: None))
-        return Layout(
+        return FileLayout(
             [name for name, _ in columns], {name for name, values in columns if pa.types.is_nested(values.type)}
         )
 
