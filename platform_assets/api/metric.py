@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Literal, get_args
 
 from platform_assets.api.errors import plain_errors
-from platform_assets.api.frames import frame_of
+from platform_assets.api.frames import frame_of, with_types_of
 from platform_assets.core.errors import BadData, ConfigError
 from platform_assets.core.project import Project
 
@@ -29,6 +29,14 @@ def _day(given: Day) -> date:
         return date.fromisoformat(given)
     except ValueError:
         raise ConfigError(f"{given} is no day. Give one like 2026-01-31.") from None
+
+
+def _utc(given: datetime | str) -> datetime:
+    try:
+        timestamp = datetime.fromisoformat(str(given))
+    except ValueError:
+        raise ConfigError(f"{given} is no time. Give one like 2026-01-31T18:00:00.") from None
+    return timestamp.astimezone(UTC).replace(tzinfo=None) if timestamp.tzinfo else timestamp
 
 
 def _frame(report: "Report") -> "pl.DataFrame":
@@ -78,22 +86,26 @@ class PlatformMetric:
         end: Day | None = None,
         by: Literal["day", "week", "month", "year"] = "day",
         dimensions: Sequence[str] | None = None,
-        published_at: datetime | None = None,
+        published_at: datetime | str | None = None,
     ) -> "pl.DataFrame":
         """The published figures from `start` to `end`, both included: `date`, the dimensions, then the measures.
 
         `dimensions` defaults to all, and `[]` sums over them. A `published_at` with no zone is UTC.
         """
         from platform_assets.metrics.gold.reading import Period
-        from platform_assets.services.metrics.read import figures
+        from platform_assets.services.metrics.read import figures, layout_of
 
         if by not in get_args(Period):
             raise ConfigError(f"`by` is one of {', '.join(get_args(Period))}.")
-        if published_at and published_at.tzinfo:
-            published_at = published_at.astimezone(UTC).replace(tzinfo=None)
         first, last = (_day(each) if each else None for each in (start, end))
-        kept = [dimensions] if isinstance(dimensions, str) else dimensions
-        return _frame(figures(self._project, self.name, first, last, by, kept, published_at))
+        if first and last and first > last:
+            raise ConfigError("`start` is after `end`. Swap them.")
+        kept = dimensions
+        if isinstance(dimensions, str):
+            kept = [] if dimensions == "none" else [dimensions]
+        timestamp = _utc(published_at) if published_at else None
+        frame = _frame(figures(self._project, self.name, first, last, by, kept, timestamp))
+        return with_types_of(layout_of(self._project, self.name), frame) if frame.is_empty() else frame
 
     @plain_errors()
     def history(self, day: Day) -> "pl.DataFrame":

@@ -11,12 +11,17 @@ from platform_assets.api.errors import plain_errors
 from platform_assets.api.frames import frame_of
 from platform_assets.api.metric import PlatformMetric
 from platform_assets.api.results import IncompleteIngest, LoadResult, ValidationResult
+from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
 
 if TYPE_CHECKING:
     import polars as pl
 
 PathText = str | PathLike[str]
+
+
+def _names(given: Sequence[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
 
 
 class Platform:
@@ -107,10 +112,17 @@ class Platform:
         from platform_assets.services.migration import validate
         from platform_assets.services.migration.configs import find_config
 
+        if fail_on not in ("HIGH", "MEDIUM", "LOW"):
+            raise ConfigError("`fail_on` is HIGH, MEDIUM or LOW.")
         path = find_config(self._project, None if config is None else Path(config))
         validation = validate.open_validation(self._project, path)
         request = Request(
-            config=str(path), force=force, tables=[*tables], exclude=[*exclude], agents=[*agents], fail_on=fail_on
+            config=str(path),
+            force=force,
+            tables=_names(tables),
+            exclude=_names(exclude),
+            agents=_names(agents),
+            fail_on=fail_on,
         )
         run = validate.finish(validation, validation.starting(request, run_id))
         document = report.document(run)

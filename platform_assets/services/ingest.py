@@ -13,6 +13,7 @@ from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.outcome import IN_FLIGHT, Outcome
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.services.folders import Paths, folders_of, lake_files
+from platform_assets.services.warehouse_marker import require_same_warehouse
 from platform_assets.warehouse.connect import open_warehouse
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ def find_files(
 def _open_stores(project: Project, paths: Paths | None = None) -> Iterator["Stores"]:
     from platform_assets.ingestion.load.stores import Stores
 
+    require_same_warehouse(project)
     with open_warehouse(project) as warehouse:
         yield Stores(lake_files(project), project, warehouse, open_state(project), folders_of(project, paths))
 

@@ -108,6 +108,22 @@ def test_a_source_that_cannot_load_does_not_hide_the_files_that_did(home, platfo
     assert [(each.file, each.inserted) for each in raised.value.results] == [("t.csv", 1)]
 
 
+def test_a_value_that_a_frame_cannot_hold_is_text_or_warned_of_or_refused(platform, caplog):
+    assert platform.sql("select '12:00:00+05:30'::timetz, uuid() is not null").row(0) == ("12:00:00+05:30", True)
+    platform.sql("select interval 1 year as age")
+    assert 'In "age", a month is given as 30 days' in caplog.text
+    with pytest.raises(CouldNotRun, match="Cast it to text"):
+        platform.sql("select map {1: 'x'}")
+
+
+def test_no_figures_still_have_their_types(home, platform):
+    home.load(HEADER + "1,a,1.00,2026-01-02\n")
+    sales = platform.metric("sales")
+    sales.build("2026-01-02")
+    before = sales.show(published_at="2020-01-01T00:00:00-03:00")
+    assert (before.is_empty(), before.schema) == (True, sales.show().schema)
+
+
 def test_a_wrong_name_or_day_says_so(platform):
     with pytest.raises(ConfigError, match="The metrics are gmv, sales"):
         platform.metric("sale").build()
@@ -122,7 +138,7 @@ def test_a_validation_gives_its_report_and_every_difference(home, running):
     passed = platform.validate()
     assert (passed.go_live_blocked, passed.differences().height) == (False, 0)
     with pytest.raises(CouldNotRun, match="did not compare the rows of t"):
-        platform.validate(agents=["table_profiling"]).differences()
+        platform.validate(agents="table_profiling").differences()
     move.target.run("update t set v = trim(v)")
     failed = platform.validate("migrations/move.yml", force=True)
     assert (failed.overall_status, failed.go_live_blocked, failed.exit_code) == ("FAIL", True, 2)

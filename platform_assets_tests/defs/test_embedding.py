@@ -121,6 +121,11 @@ def test_resources_take_the_place_of_the_settings(project, tmp_path):
     assert ([*(elsewhere / "lake").rglob("*.parquet")] != [], project.project.warehouse.exists()) == (True, False)
     assert [path.name for path in (elsewhere / "done").rglob("*.csv")] == ["t.csv"]
 
+    project.drop(HEADER + "2,b,2.00,2026-01-02\n", "t_2.csv")
+    with pytest.raises(ConfigError, match=r"loads in .*theirs\.duckdb"):
+        Platform(project.root).ingest()
+    assert project.names("inbox") == ["t_2.csv"]
+
 
 def test_the_hosts_s3_resource_serves_the_inbox_and_the_lake(project, running):
     store = running("s3")

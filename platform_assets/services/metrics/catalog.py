@@ -43,7 +43,7 @@ def file_of(project: Project, name: str) -> MetricFile:
 
 def spec_of(project: Project, name: str) -> MetricSpec:
     """GMV's needs no sources, so a broken one does not stand in its way."""
-    if name == GMV.metric:
+    if name == GMV.metric and (project.settings.gmv.enabled or name not in custom_names(project)):
         project.require_gmv()
         return gmv_spec(project.settings.gmv)
     return spec_from(file_of(project, name), project, current_sources(project))

@@ -36,6 +36,11 @@ def _layout(lake: Lake, history: History) -> Layout:
     return spec_of(lake.project, lake.naming.metric).layout
 
 
+def layout_of(project: Project, name: str) -> Layout:
+    with open_lake(project, name) as lake:
+        return _layout(lake, read_history(lake))
+
+
 def day_range(first: date | None, last: date | None) -> tuple[date, date]:
     if first and last and first > last:
         raise ConfigError("--from is after --to. Swap them.")

@@ -1,5 +1,6 @@
 """The DuckDB dialect."""
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from pathlib import Path
 import duckdb
 
 from platform_assets.core.queries import read_parquet
+from platform_assets.core.wording import quoted
 from platform_assets.warehouse.primitives.duckdb import SYNTAX
 from platform_assets.warehouse.schema import KINDS, Column, Table
 from platform_assets.warehouse.session import (
@@ -34,6 +36,12 @@ def duckdb_type(column: Column) -> str:
     return SYNTAX.types[column.kind]
 
 
+log = logging.getLogger(__name__)
+
+# The types whose values Python cannot hold exactly.
+_INEXACT = {"INTERVAL": "a month is given as 30 days", "TIMESTAMP_NS": "times are cut to microseconds"}
+
+
 class DuckDBSession(Session):
     syntax = SYNTAX
 
@@ -57,6 +65,10 @@ class DuckDBSession(Session):
             if [statement.type for statement in duckdb.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
                 raise NotAQuery
             result = self._connection.execute(sql)
+        for name, kind, *_ in result.description:
+            for inexact, change in _INEXACT.items():
+                if inexact in str(kind):
+                    log.warning("In %s, %s. For the exact value, cast it to text.", quoted(name), change)
         return QueryResult([column[0] for column in result.description], chain.from_iterable(iter(page, [])))
 
     def qualified(self, table: str, schema: str | None = None) -> str:
