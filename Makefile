@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 PYTEST := $(BIN)/pytest -n auto --dist loadfile --durations 10
 # `test-slow` runs these and `test` runs the rest, so every test runs in exactly one of the two.
 SLOW := $(addprefix platform_assets_tests/, \
-	crash cluster limits cli/test_installed.py defs/test_dagster_cli.py defs/test_dev.py defs/test_distributed.py \
+	crash cluster conformance limits web/test_browser.py cli/test_installed.py defs/test_dagster_cli.py defs/test_dev.py defs/test_distributed.py \
 	metrics/gmv/test_large_lakes.py metrics/gmv/test_spark.py metrics/gmv/test_year.py)
 
 .PHONY: demo test test-slow lint benchmark install install-dbt servers lock

@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 from pathlib import Path
+from pkgutil import resolve_name
 
 import click
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from platform_assets.cli import cli
 from platform_assets.core.config.config_file import read_config
 from platform_assets.core.config.settings import Settings
+from platform_assets.defs import PlatformComponent
 from platform_assets.metrics.custom.definition import MetricSettings
 from platform_assets.migration.config.migration_config import Config
 from platform_assets_tests.home import purchase
@@ -97,10 +99,14 @@ def test_every_yaml_example_is_valid_settings_a_metric_or_part_of_a_migration(tm
     tables = [{"name": name} for name in ("customers", "order_details")]
     assert len(examples) > 5
     for text in examples:
-        (path := tmp_path / "example.yml").write_text(text)
+        path = tmp_path / "example.yml"
+        path.write_text(text)
         given = read_config(path, dict.fromkeys(re.findall(r"\$\{(\w+)\}", text), "https://example.com/a"))
         if "query" in given:
             MetricSettings.model_validate(given)
+        elif "attributes" in given:
+            assert resolve_name(given["type"]) is PlatformComponent
+            PlatformComponent.model_validate(given["attributes"])
         elif given.keys() <= Settings.model_fields.keys():
             Settings.model_validate(given)
         else:

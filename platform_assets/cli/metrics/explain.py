@@ -75,7 +75,10 @@ def _show_day(spec: "MetricSpec", day: date, found: "Explanation", form: str) ->
         if made.approved_by:
             say(f"Approved by {made.approved_by}: {made.approval_reason or 'no reason was given'}")
     for note in describe_unpublished(spec, found):
-        click.echo(f"\n{note}\n")
+        if found.unpublished_error:
+            say(note)
+        else:
+            click.echo(f"\n{note}\n")
     if found.unpublished:
         _show_lines(spec, (), [((), found.unpublished)])
     if found.overruled:

@@ -17,7 +17,7 @@ def test_a_seed_gives_the_same_files_and_another_seed_others(home, tmp_path):
 def test_purchases_end_in_the_stated_shares_and_pass_every_check(home):
     mock(home)
     assert [load.rows_invalid for load in home.ingest().loads] == [0, 0, 0]
-    assert all(finding.passed for finding in home.silver().findings)
+    assert all(result.passed for result in home.silver().checks)
     ends = home.json("sql", "--lake", "select purchase_status s, count(*) n from purchase_clean group by 1")
     assert {row["s"]: row["n"] for row in ends} == {
         "APROVADA": 240,
