@@ -5,6 +5,7 @@ ingest:
   wait_seconds: 30  # how long to wait for another program to close the warehouse
 
 gmv:
+  enabled: true  # false leaves out the built-in metric GMV and its feeds
   ordering: lifecycle  # or arrival
   refunds: include  # or exclude
   validation_error_threshold: 0.01  # the share of a feed file's rows that may be bad
