@@ -133,7 +133,6 @@ class Platform:
             verdict=document["verdict"],
             exit_code=run.exit_code,
             report=document,
-            _columns=validate.DIFFERENCE_COLUMNS,
             _uncompared=run.unreconciled,
             _read_differences=partial(validate.differences, validate.open_run_store(self._project), run),
         )

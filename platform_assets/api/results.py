@@ -50,7 +50,6 @@ class ValidationResult:
     verdict: str
     exit_code: int  # What `validate` would exit with.
     report: Mapping[str, Any] = field(repr=False)
-    _columns: Sequence[str] = field(repr=False)
     _uncompared: Sequence[str] = field(repr=False)
     _read_differences: Callable[[str | None], Iterable[Sequence[str | None]]] = field(repr=False)
 
@@ -67,6 +66,8 @@ class ValidationResult:
         """
         import polars as pl
 
+        from platform_assets.services.migration.validate import DIFFERENCE_COLUMNS
+
         with plain_errors():
             rows = list(self._read_differences(table))
         uncompared = [name for name in self._uncompared if table in (None, name)]
@@ -75,4 +76,4 @@ class ValidationResult:
             if not rows:
                 raise CouldNotRun(message)
             log.warning("%s", message)
-        return pl.DataFrame(rows, dict.fromkeys(self._columns, pl.String), orient="row")
+        return pl.DataFrame(rows, dict.fromkeys(DIFFERENCE_COLUMNS, pl.String), orient="row")
