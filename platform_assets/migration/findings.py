@@ -10,10 +10,20 @@ from platform_assets.storage.full_disk import is_full
 Severity = Literal["HIGH", "MEDIUM", "LOW"]
 RANK: dict[Severity, int] = {"HIGH": 3, "MEDIUM": 2, "LOW": 1}
 SAMPLES = 10
+# The `table` of a result or a finding that is about the databases as a whole.
+DATABASE = "(database)"
 
 Sample = dict[str, str | int | None]
 # Errors that come from the surroundings, and say nothing about the data. Any other error has no kind.
 ErrorKind = Literal["unreadable_table", "disk_full"]
+
+
+def _is_absent(value: object) -> bool:
+    return not value
+
+
+class NotCompared(str):
+    """A check yields one for what it saw and could not compare, as a noun phrase: "the body of the trigger audit"."""
 
 
 class Finding(BaseModel):
@@ -31,6 +41,8 @@ class Finding(BaseModel):
     count: int | None = None
     samples: list[Sample] = []
     digest: str = ""  # A hash of all the rows that it is about, since the samples are only some.
+    ddl: str | None = Field(default=None, exclude_if=_is_absent)  # What would add the structure that is missing.
+    waived: str | None = Field(default=None, exclude_if=_is_absent)  # The reason in the config's `accepted`.
     # Filled in from the check that made it.
     table: str = ""
     rule: str = ""
@@ -58,8 +70,9 @@ class Result(BaseModel):
     table: str
     findings: list[Finding] = []
     notes: list[str] = []  # What a reader should know even so: a tolerance that was used, or why it does not apply.
+    not_compared: list[str] = Field(default=[], exclude_if=_is_absent)
     error: str | None = None  # Why it could not run. That is never a pass.
-    error_kind: ErrorKind | None = Field(default=None, exclude_if=lambda kind: kind is None)
+    error_kind: ErrorKind | None = Field(default=None, exclude_if=_is_absent)
 
     @model_validator(mode="before")
     @classmethod
@@ -73,4 +86,4 @@ class Result(BaseModel):
 
     @property
     def passed(self) -> bool:
-        return not self.findings and not self.error
+        return not self.error and all(each.waived for each in self.findings)

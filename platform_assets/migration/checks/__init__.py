@@ -17,16 +17,16 @@ Nothing needs registering, since every module here is searched. A check's family
 from collections import Counter
 from collections.abc import Collection
 from importlib import import_module
-from pkgutil import iter_modules
+from pkgutil import walk_packages
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.migration import entry_points
 from platform_assets.migration.checks import column_structure, freshness, semantic, table_structure
-from platform_assets.migration.checks.rule import Rule
+from platform_assets.migration.checks.rule import DatabaseRule, Rule
 from platform_assets.migration.config.families import FAMILIES
 from platform_assets.migration.config.tables import TableConfig
 
-_MODULES = [import_module(f"{__name__}.{each.name}") for each in iter_modules(__path__)]
+_MODULES = [import_module(each.name) for each in walk_packages(__path__, f"{__name__}.")]
 _FOR_EVERY_TABLE = [
     each
     for module in _MODULES
@@ -35,6 +35,17 @@ _FOR_EVERY_TABLE = [
     and each.check.__module__ == module.__name__  # Not one that it imports.
     and each not in (table_structure.has_a_source, freshness.fresh)
 ]
+
+
+def database_rules(families: Collection[str]) -> list[DatabaseRule]:
+    return [
+        each
+        for module in _MODULES
+        for each in vars(module).values()
+        if isinstance(each, DatabaseRule)
+        and each.check.__module__ == module.__name__
+        and (each.always or each.family in families)
+    ]
 
 
 def rules_for(table: TableConfig, families: Collection[str]) -> list[Rule]:

@@ -9,6 +9,7 @@ from platform_assets.migration.findings import Finding
 
 if TYPE_CHECKING:
     from platform_assets.migration.diff.comparison import Comparison
+    from platform_assets.migration.snapshot.databases import OpenDatabases
 
 # Text among the findings is a note, which fails nothing.
 CheckOutput = Iterable[Finding | str]
@@ -28,6 +29,23 @@ class Rule:
 def rule(family: str, needs: Literal["nothing", "columns", "rows"] = "rows") -> Callable[[Check], Rule]:
     """The function's name and docstring are the rule's name and description."""
     return lambda check: Rule(family, check.__name__, check.__doc__ or "", check, needs)
+
+
+@dataclass(frozen=True)
+class DatabaseRule:
+    """A rule about the two databases as a whole. It runs once, and not in a run that is narrowed to some tables."""
+
+    family: str
+    name: str
+    description: str
+    check: Callable[["OpenDatabases"], CheckOutput]
+    always: bool = False  # Whether it runs even if its family does not.
+
+
+def database_rule(
+    family: str, name: str | None = None, always: bool = False
+) -> Callable[[Callable[["OpenDatabases"], CheckOutput]], DatabaseRule]:
+    return lambda check: DatabaseRule(family, name or check.__name__, check.__doc__ or "", check, always)
 
 
 def percent(part: int | Decimal, whole: int | Decimal) -> Decimal:

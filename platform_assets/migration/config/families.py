@@ -9,7 +9,7 @@ STAGES = (
     ("table_profiling",),
     ("column_profiling",),
     ("pattern_analysis", "reconciliation"),
-    ("semantic_validation", "freshness"),
+    ("semantic_validation", "freshness", "structure"),
 )
 FAMILIES = tuple(family for stage in STAGES for family in stage)
 
@@ -21,3 +21,4 @@ class Agents(Part):
     reconciliation: bool = True
     semantic_validation: bool = Field(default=True, validation_alias=AliasChoices("semantic", "semantic_validation"))
     freshness: bool = True
+    structure: bool = True

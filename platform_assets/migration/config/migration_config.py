@@ -16,6 +16,7 @@ from platform_assets.migration.config.parts import Part
 from platform_assets.migration.config.tables import TableConfig, refuse_repeats
 from platform_assets.migration.config.thresholds import Thresholds
 from platform_assets.migration.config.transformations import AutoDetection, ColumnTransformation, TableMerge
+from platform_assets.migration.config.waivers import Waiver
 from platform_assets.migration.connectors.metadata import closest
 
 
@@ -58,6 +59,7 @@ class Config(Outline):
     validation_mode: Literal["cutover", "live_sync"] = "cutover"
     column_transformations: tuple[ColumnTransformation, ...] = ()
     transformation_auto_detection: AutoDetection = AutoDetection()
+    accepted: tuple[Waiver, ...] = ()
     llm: LlmConfig | None = None
     notifications: Notifications = Notifications()
     _project: Path | None = PrivateAttr(default=None)

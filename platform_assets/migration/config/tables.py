@@ -33,6 +33,7 @@ class TableConfig(Part):
     source_pk: Names = ()
     column_map: dict[Name, Name] = Field(default_factory=dict)
     skip_columns: Names = ()
+    where: Name | None = None  # Only the rows for which it is true are compared, on both sides.
     sla_freshness_hours: Decimal | None = Field(default=None, ge=0)
     timestamp_column: Name | None = None
     business_rules: tuple[BusinessRule, ...] = ()

@@ -9,12 +9,13 @@ from platform_assets.migration.config.families import FAMILIES
 from platform_assets.migration.connectors.metadata import folded
 
 _KEYWORDS = {
-    "table_profiling": r"row counts?|counts?|volume|structur\w*|primary keys?|table.profil\w*",
+    "table_profiling": r"row counts?|counts?|volume|primary keys?|table.profil\w*",
     "column_profiling": r"columns?|schema|types?|nulls?|cardinality|distribution|drift",
     "pattern_analysis": r"patterns?|formats?|fuzzy|near.duplicates?|encoding|typos?",
     "reconciliation": r"reconcil\w*|orphan\w*|missing|extra|duplicat\w*|hash\w*|cells?|values?|diff\w*|lag|cdc",
     "semantic_validation": r"semantic\w*|business|rules?",
     "freshness": r"fresh\w*|stale\w*|sla|up.to.date",
+    "structure": r"structur\w*|constraints?|foreign keys?|index\w*|sequences?|defaults?|triggers?|views?|routines?",
 }
 _EVERYTHING = r"full|complete\w*|everything|critical|audit|cutover|go.live|all (checks|agents)"
 _NEGATION = r"\b(?:except|skip\w*|without|exclud\w*|ignor\w*|but not|not|don't)\b"

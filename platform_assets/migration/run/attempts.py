@@ -39,4 +39,4 @@ class Attempt(BaseModel):
 
     def wanted(self, stage: int) -> Mapping[str, Collection[str]]:
         """The families to run on each table. Stage 0 is what is checked again."""
-        return dict.fromkeys(self.run.plan.tables, STAGES[stage - 1]) if stage else self.again
+        return dict.fromkeys(self.run.plan.subjects, STAGES[stage - 1]) if stage else self.again

@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from platform_assets.migration.diff.causes import Cause
-from platform_assets.migration.findings import RANK, Finding, Result, Severity
+from platform_assets.migration.findings import DATABASE, RANK, Finding, Result, Severity
 
-FORMAT = 1
+FORMAT = 2
 PASSED, FAILED, BLOCKED, PAUSED, COULD_NOT_RUN = range(5)  # Exit codes.
 _DUPLICATE_RULES = ("key_unique", "duplicate_rows")  # Their HIGH findings block even under `live_sync`.
 
@@ -33,6 +33,8 @@ class Request(BaseModel):
     report_dir: str | None = None
     skip_reports: bool = False
     no_checkpoint: bool = False
+    recheck: str | None = None  # An earlier run's id. Only the keys that differed in it are compared.
+    max_rows_per_second: int | None = None
 
 
 class Plan(BaseModel):
@@ -40,6 +42,13 @@ class Plan(BaseModel):
     families: list[str]
     left_out: list[str] = []  # What the config asks for and this run does not check.
     switched_off: list[str] = []  # Families that the config itself leaves out.
+    whole_database: bool = False  # Whether the rules about the databases as a whole run too.
+    filters: dict[str, str] = {}  # By table, its `where`.
+
+    @property
+    def subjects(self) -> list[str]:
+        """What rules run on."""
+        return [*self.tables, DATABASE] if self.whole_database else self.tables
 
 
 class Gate(BaseModel):
@@ -62,6 +71,7 @@ class TableRecord(BaseModel):
     source_rows: int | None = None
     target_rows: int | None = None
     differences: int | None = None  # None if its rows were not reconciled.
+    in_flight: int = 0  # How many of the differences lag explains.
     file: str | None = None
     causes: list[Cause] = []
     repair: str | None = None  # A file, like `file`.
@@ -116,8 +126,11 @@ class Run(BaseModel):
         return next((each for each in approvals if finding.fingerprint in each.findings), None)
 
     def unresolved(self, at_least: Severity = "LOW") -> list[Finding]:
-        """The findings of that severity or worse that no approval has accepted."""
-        return [each for each in self.findings if RANK[each.severity] >= RANK[at_least] and not self.accepted_by(each)]
+        """The findings of that severity or worse that neither the config has waived nor an approval has accepted."""
+        return [each for each in self.findings if RANK[each.severity] >= RANK[at_least] and not self.is_resolved(each)]
+
+    def is_resolved(self, finding: Finding) -> bool:
+        return bool(finding.waived or self.accepted_by(finding))
 
     @property
     def digest(self) -> str:
@@ -140,7 +153,7 @@ class Run(BaseModel):
     def status(self) -> Literal["PASS", "WARN", "FAIL"]:
         if self.state != "finished" or self.errors or self.unresolved("HIGH"):
             return "FAIL"
-        return "WARN" if self.findings else "PASS"
+        return "WARN" if any(not each.waived for each in self.findings) else "PASS"
 
     @property
     def not_cleared(self) -> str | None:

@@ -12,17 +12,19 @@ import pyarrow as pa
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import counted
-from platform_assets.migration.checks import rules_for
+from platform_assets.migration.checks import database_rules, rules_for
+from platform_assets.migration.checks.results import result_of
 from platform_assets.migration.checks.rule import Rule
 from platform_assets.migration.config.migration_config import Config
 from platform_assets.migration.connectors.connector import cause_of
 from platform_assets.migration.diff import cause_detection, differences
 from platform_assets.migration.diff.comparison import Comparison
-from platform_assets.migration.findings import ErrorKind, Finding, Result
+from platform_assets.migration.findings import DATABASE, ErrorKind, Result
 from platform_assets.migration.repair.dialects import DIALECTS, Dialect
 from platform_assets.migration.repair.statements import Writer
 from platform_assets.migration.run.record import Run, TableRecord
 from platform_assets.migration.snapshot import capture
+from platform_assets.migration.snapshot.databases import open_databases
 from platform_assets.storage.atomic import replacing
 from platform_assets.storage.full_disk import is_full
 
@@ -34,6 +36,8 @@ def due(config: Config, run: Run, wanted: Mapping[str, Collection[str]]) -> dict
     done, known = {(result.table, result.rule) for result in run.results}, config.by_label
     found: dict[str, list[Rule]] = {}
     for name, families in wanted.items():
+        if name == DATABASE:
+            continue
         rules = rules_for(known[name], run.plan.families)
         found[name] = [rule for rule in rules if rule.family in families and (name, rule.name) not in done]
     return {name: rules for name, rules in found.items() if rules}
@@ -67,6 +71,15 @@ class Checker:
         pa.default_memory_pool().release_unused()  # What the reading threads left, before DuckDB takes its share.
         for name, rules in rules_of.items():
             self.run.results += self._results(name, rules)
+        done = {each.rule for each in self.run.results if each.table == DATABASE}
+        for rule in database_rules(self.run.plan.families):
+            if rule.family in wanted.get(DATABASE, ()) and rule.name not in done:
+                try:
+                    with open_databases(self.config) as databases:
+                        result = result_of(self.config, rule.family, rule.name, DATABASE, rule.check(databases))
+                except Exception as error:
+                    result = Result(family=rule.family, rule=rule.name, table=DATABASE, error=self._cause(error))
+                self.run.results.append(result)
 
     def _snapshot(self, name: str) -> Comparison | str:
         table = self.config.by_label[name]
@@ -125,16 +138,10 @@ class Checker:
     def _result(self, name: str, rule: Rule, table: Comparison) -> Result:
         result = Result(family=rule.family, rule=rule.name, table=name)
         try:
-            produced = list(rule.check(table))
+            return result_of(self.config, rule.family, rule.name, name, rule.check(table))
         except Exception as error:
             cause = self._cause(error)
             return result.model_copy(update={"error": cause, "error_kind": "disk_full" if is_full(cause) else None})
-        findings = [
-            each.model_copy(update={"table": name, "rule": rule.name}) for each in produced if isinstance(each, Finding)
-        ]
-        return result.model_copy(
-            update={"findings": findings, "notes": [each for each in produced if isinstance(each, str)]}
-        )
 
     def _cause(self, error: Exception) -> str:
         if isinstance(error, duckdb.OutOfMemoryException):

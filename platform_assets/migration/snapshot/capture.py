@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from platform_assets.migration import entry_points
+from platform_assets.migration.catalog.reading import read_structures
 from platform_assets.migration.config.migration_config import Config
 from platform_assets.migration.config.tables import TableConfig
 from platform_assets.migration.connectors import connector_for
@@ -52,6 +53,7 @@ def take(config: Config, table: TableConfig, families: Collection[str], folder: 
             if detection.enabled:
                 snapshot.proposals = propose(connectors, snapshot.source, snapshot.target, pairing, detection)
                 snapshot.pairing = pairing = paired([each.transformation for each in snapshot.proposals])
+            snapshot.structures = read_structures(connectors, snapshot, families)
             if pairing.pairs:
                 extractor = Extractor(snapshot, pairing, connectors)
                 # A plugin may run any query, so it needs every row.

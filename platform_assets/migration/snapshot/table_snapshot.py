@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from platform_assets.migration.catalog.structure import TableStructure
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
 from platform_assets.migration.snapshot.pairing import Pair, Pairing
 from platform_assets.migration.snapshot.transformations.detection import Proposal
@@ -44,6 +45,7 @@ class Snapshot:
     proposals: list[Proposal] = field(default_factory=list)
     missing_data: MissingData | None = None
     target_schema: str | None = None
+    structures: dict[str, TableStructure] = field(default_factory=dict)  # By side, where the engine declares any.
 
     def file(self, side: str) -> Path:
         return self.folder / f"{side}.parquet"
