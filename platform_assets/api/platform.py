@@ -102,6 +102,8 @@ class Platform:
         agents: Sequence[str] = (),
         fail_on: Literal["HIGH", "MEDIUM", "LOW"] = "HIGH",
         run_id: str | None = None,
+        recheck: str | None = None,
+        max_rows_per_second: int | None = None,
     ) -> ValidationResult:
         """Compares a migration's target with its source, and writes the reports. The options are those of `validate`.
 
@@ -114,6 +116,10 @@ class Platform:
 
         if fail_on not in ("HIGH", "MEDIUM", "LOW"):
             raise ConfigError("`fail_on` is HIGH, MEDIUM or LOW.")
+        if max_rows_per_second is not None and max_rows_per_second < 1:
+            raise ConfigError("`max_rows_per_second` is 1 or more.")
+        if recheck and config is None:
+            config = self._project.root / validate.open_run_store(self._project).read(recheck).request.config
         path = find_config(self._project, None if config is None else Path(config))
         validation = validate.open_validation(self._project, path)
         request = Request(
@@ -123,6 +129,8 @@ class Platform:
             exclude=_names(exclude),
             agents=_names(agents),
             fail_on=fail_on,
+            recheck=recheck,
+            max_rows_per_second=max_rows_per_second,
         )
         run = validate.finish(validation, validation.starting(request, run_id))
         document = report.document(run)

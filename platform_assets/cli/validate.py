@@ -51,6 +51,8 @@ _SEVERAL: dict[str, Any] = {"multiple": True, "callback": _names}
 @click.option("--log-level", type=_choice("DEBUG", "INFO", "WARN", "WARNING", "ERROR"), default="INFO")
 @click.option("--no-checkpoint", is_flag=True, help="A blocked gate ends the run, which cannot be resumed.")
 @click.option("--skip-reports", is_flag=True, help="Write no report files.")
+@click.option("--recheck", metavar="RUN_ID", help="Compare only the keys that differed in that run.")
+@click.option("--max-rows-per-second", type=click.IntRange(min=1), metavar="N", help="Read no faster than this.")
 @click.option("--resume", is_flag=True, help="Decide on the blocked run that --run-id names.")
 @click.option("--approve", type=_choice("approved", "rejected"))
 @click.option("--approved-by", metavar="WHO", default="")
@@ -89,6 +91,8 @@ def validate(context: click.Context, /, config: Path | None, log_level: str, res
     if resume:
         flags["resume"] = flags.pop("run_id")
         config = config or project.root / open_run_store(project).read(flags["resume"]).request.config
+    elif flags["recheck"]:
+        config = config or project.root / open_run_store(project).read(flags["recheck"]).request.config
     if flags["report_dir"]:
         flags["report_dir"] = str(flags["report_dir"].absolute())
     path = find_config(project, config, must_exist=not resume)

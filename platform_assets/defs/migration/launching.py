@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from platform_assets.migration.run.validation import Validation
 
 _OF_A_DECISION = {"run_id", "resume", "approve", "approved_by", "approval_reason"}
-_FIXED_AT_THE_START = {"tables", "exclude", "agents", "instruction", "no_checkpoint"}
+_FIXED_AT_THE_START = {"tables", "exclude", "agents", "instruction", "no_checkpoint", "recheck"}
 
 
 class ValidateConfig(dg.Config):
@@ -34,6 +34,8 @@ class ValidateConfig(dg.Config):
     skip_reports: bool = False
     no_checkpoint: bool = False
     ci: bool = False
+    recheck: str | None = Field(default=None, description="A run's id. Compare only the keys that differed in it.")
+    max_rows_per_second: int | None = Field(default=None, ge=1, description="Read no faster than this.")
     resume: str | None = Field(default=None, description="The id of a blocked validation to decide on.")
     approve: str | None = Field(default=None, pattern="^(approved|rejected)$", description="approved or rejected.")
     approved_by: str = ""
