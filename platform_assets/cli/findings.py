@@ -16,6 +16,7 @@ from platform_assets.core.project import Project, project_root
 from platform_assets.core.wording import counted, listed, printable
 
 if TYPE_CHECKING:
+    from platform_assets.migration.findings import Finding
     from platform_assets.migration.run.record import Run
 
 SHOWN_FINDINGS = 50
@@ -26,9 +27,12 @@ def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
     from platform_assets.migration.reports import report
 
     rows = []
-    for finding in run.findings[:SHOWN_FINDINGS]:
-        severity = f"{finding.severity} accepted" if run.accepted_by(finding) else finding.severity
-        rows.append((severity, finding.table, finding.column, finding.rule, finding.message))
+    for finding in sorted(run.findings, key=run.is_resolved)[:SHOWN_FINDINGS]:
+        severity, message = finding.severity, finding.message
+        if finding.waived:
+            rows.append((f"{severity} waived", *_about(finding), f"{message} Waived: {finding.waived}"))
+        else:
+            rows.append((f"{severity} accepted" if run.accepted_by(finding) else severity, *_about(finding), message))
     with redirect_stdout(sys.stderr if to_stderr else sys.stdout):
         if rows:
             click.echo()
@@ -37,6 +41,10 @@ def show_run(project: Project, run: "Run", to_stderr: bool = False) -> None:
             click.echo(f"The report has {len(run.findings) - len(rows):,} more.")
         click.echo(f"\n{run.status}: {run.run_id}. {printable(report.verdict(run))}")
     say("\n".join([*_diagnosis(run), *_next_steps(project, run)]))
+
+
+def _about(finding: "Finding") -> tuple[str, str | None, str]:
+    return finding.table, finding.column, finding.rule
 
 
 def _diagnosis(run: "Run") -> Iterator[str]:

@@ -60,6 +60,16 @@ class Finding(BaseModel):
         return f"{self.place}: {self.message}"
 
 
+class Scope(BaseModel):
+    """Facts about a run's extent that only its config or its source knows. The verdict is worded from them."""
+
+    model_config = ConfigDict(frozen=True)
+
+    sources: dict[str, list[str]] = Field(default={}, exclude_if=_is_absent)  # By label, its tables in the source.
+    left_out: list[str] = Field(default=[], exclude_if=_is_absent)  # The source's other tables.
+    skipped_columns: list[str] = Field(default=[], exclude_if=_is_absent)
+
+
 class Result(BaseModel):
     """One rule on one table."""
 
@@ -71,6 +81,9 @@ class Result(BaseModel):
     findings: list[Finding] = []
     notes: list[str] = []  # What a reader should know even so: a tolerance that was used, or why it does not apply.
     not_compared: list[str] = Field(default=[], exclude_if=_is_absent)
+    scope: Scope | None = Field(default=None, exclude_if=_is_absent)
+    # Each of the config's waivers of this rule, and whether it matched a finding here.
+    waivers: dict[str, bool] = Field(default={}, exclude_if=_is_absent)
     error: str | None = None  # Why it could not run. That is never a pass.
     error_kind: ErrorKind | None = Field(default=None, exclude_if=_is_absent)
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import TYPE_CHECKING, Literal
 
-from platform_assets.migration.findings import Finding
+from platform_assets.migration.findings import Finding, Scope
 
 if TYPE_CHECKING:
     from platform_assets.migration.diff.comparison import Comparison
     from platform_assets.migration.snapshot.databases import OpenDatabases
 
 # Text among the findings is a note, which fails nothing.
-CheckOutput = Iterable[Finding | str]
+CheckOutput = Iterable[Finding | Scope | str]
 Check = Callable[["Comparison"], CheckOutput]
 
 
