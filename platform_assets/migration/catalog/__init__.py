@@ -1,12 +1,28 @@
 """Reads what a database declares, apart from its rows: keys, constraints, indexes, triggers, views and routines.
 
-`structure` has those facts in terms that are the same for every engine, and there is an inspector for each engine.
+`structure` has those facts in terms that are the same for every engine, and `engines/` has an inspector for each.
 """
+
+from importlib import import_module
+from typing import cast
 
 from platform_assets.migration.catalog.inspector import Inspector
 from platform_assets.migration.connectors.connector import Connector
 
+# By the module of the connector, so that no engine's module is imported before it is needed.
+_INSPECTORS = {
+    "platform_assets.migration.connectors.postgresql": "postgresql.PostgreSQLInspector",
+    "platform_assets.migration.connectors.mysql": "mysql.MySQLInspector",
+    "platform_assets.migration.connectors.sqlite": "sqlite.SQLiteInspector",
+    "platform_assets.migration.connectors.duckdb": "duckdb.DuckDBInspector",
+}
+
 
 def inspector_for(connector: Connector) -> Inspector | None:
     """None for an engine that declares no structure, such as Parquet."""
+    for kind in type(connector).__mro__:
+        for package, inspector in _INSPECTORS.items():
+            if f"{kind.__module__}.".startswith(f"{package}."):
+                module, _, name = inspector.partition(".")
+                return cast(Inspector, getattr(import_module(f"{__name__}.engines.{module}"), name)(connector))
     return None

@@ -1,6 +1,6 @@
 """What a database declares about a table, in terms that are the same for every engine. SQL text is the engine's own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 Event = Literal["insert", "update", "delete", "truncate"]
@@ -20,6 +20,23 @@ class KeyGenerator:
     next_value: int | None = None  # None if the account may not read it.
     increment: int = 1
     refuses_values: bool = False  # An INSERT needs OVERRIDING SYSTEM VALUE or IDENTITY_INSERT to give its own.
+    limit: int | None = None  # The last value that it may hand out, if it has one of its own and does not cycle.
+    is_implicit: bool = False  # SQLite's rowid, which any INTEGER PRIMARY KEY is, wanted or not.
+
+
+class KeyRange(NamedTuple):
+    lowest: int
+    highest: int
+
+
+@dataclass(frozen=True)
+class Collation:
+    """What it takes for equal. None where that is not known."""
+
+    name: str
+    ignores_case: bool | None = False
+    ignores_accents: bool | None = False
+    ignores_padding: bool | None = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +49,10 @@ class ColumnDefinition:
     on_update: str | None = None  # MySQL's ON UPDATE.
     generator: KeyGenerator | None = None
     definition: str | None = None  # On MySQL, all that follows its name in SHOW CREATE TABLE.
+    base_type: str | None = None  # What a domain or an alias type stands for.
+    labels: tuple[str, ...] | None = None  # Of an enum, a set or an array of enums.
+    charset: str | None = None  # None if it holds all of Unicode.
+    collation: Collation | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +65,18 @@ class Index:
     is_unique: bool = False
     is_primary: bool = False
     predicate: str | None = None
+    method: str = "btree"  # Or fulltext, spatial, exclusion, or the engine's own word.
+    prefixes: tuple[tuple[str, int], ...] = ()  # MySQL's columns of which only the first characters are indexed.
+    nulls_are_equal: bool = False
+    collations: tuple[tuple[str, Collation], ...] = ()  # The columns that it compares otherwise than they do.
+    definition: str | None = None  # On PostgreSQL, what follows USING, or else an exclusion constraint.
+
+
+@dataclass(frozen=True)
+class CheckConstraint:
+    name: str
+    expression: str
+    column: str | None = None  # Set for a domain's, in which VALUE stands for this column.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +101,8 @@ class Trigger:
     events: frozenset[Event]
     definition: str | None = None  # The statement that creates it.
     mode: Literal["origin", "always"] = "origin"  # PostgreSQL's ENABLE mode.
+    body: str | None = None  # What it runs. On PostgreSQL, the source of its function.
+    condition: str | None = None  # On PostgreSQL, its columns, its level and its WHEN.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +113,30 @@ class TableStructure:
     foreign_keys: tuple[ForeignKey, ...] = ()
     triggers: tuple[Trigger, ...] = ()
     is_transactional: bool = True  # False for MyISAM and its like.
+    engine: str = ""  # sqlglot's name for its dialect, or empty if it was read through SQLAlchemy.
+    is_view: bool = False
+    checks: tuple[CheckConstraint, ...] = ()
+    key_ranges: dict[str, KeyRange] = field(default_factory=dict)  # Of the columns that either side generates.
+    unseen: dict[str, str] = field(default_factory=dict)  # By check, why the catalog may not show everything.
 
     def column(self, name: str) -> ColumnDefinition | None:
         return next((each for each in self.columns if each.name == name), None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SchemaObject:
+    """A view, a routine or a sequence."""
+
+    name: TableName
+    kind: str
+    body: str | None = None  # None if the account may not read it.
+    arguments: str = ""
+    definition: str | None = None  # The statement that creates it.
+    generator: KeyGenerator | None = None
+    is_for_triggers: bool = False
+
+
+@dataclass(frozen=True)
+class Listing:
+    objects: tuple[SchemaObject, ...] = ()
+    unseen: str | None = None  # Why there may be more.

@@ -46,6 +46,7 @@ class Snapshot:
     missing_data: MissingData | None = None
     target_schema: str | None = None
     structures: dict[str, TableStructure] = field(default_factory=dict)  # By side, where the engine declares any.
+    structure_errors: dict[str, str] = field(default_factory=dict)  # By side, where its catalog could not be read.
 
     def file(self, side: str) -> Path:
         return self.folder / f"{side}.parquet"
