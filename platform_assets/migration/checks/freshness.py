@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from platform_assets.migration.checks.rule import CheckOutput, rule
+from platform_assets.migration.diff.lag import as_timestamp
 from platform_assets.migration.findings import Finding
 
 if TYPE_CHECKING:
@@ -13,9 +14,26 @@ if TYPE_CHECKING:
 
 def latest(table: "Comparison", column: "Pair") -> tuple[datetime | None, datetime | None]:
     """The latest timestamp in the source and in the target. Infinity, and text that is no timestamp, are ignored."""
-    timestamp = f"""try_cast(trim({column.slot}, '"') as timestamptz)::timestamp"""
-    newest = f"select max(v) from (select {timestamp} as v from {{}}) where isfinite(v) and year(v) between 1 and 9999"
+    newest = f"select max(v) from (select {as_timestamp(column.slot)} as v from {{}}) where isfinite(v) and year(v) between 1 and 9999"
     return table.value(newest.format("source")), table.value(newest.format("target"))
+
+
+def oldest_waiting(table: "Comparison", column: "Pair") -> datetime | None:
+    """When the source made its first change after the target's latest. The table may have been idle until then."""
+    source, target = latest(table, column)
+    if not source or not target or source <= target:
+        return None
+    oldest: datetime = table.value(
+        f"select min(v) from (select {as_timestamp(column.slot)} as v from source) where v > ?", target
+    )
+    return oldest
+
+
+def age_of(table: "Comparison", change: datetime) -> timedelta:
+    """In whole seconds, when the snapshot was taken. The source's latest row may show that its clock is ahead of ours."""
+    assert table.pairing.timestamp
+    now = max(table.snapshot.taken_at.replace(tzinfo=None), latest(table, table.pairing.timestamp)[0] or change)
+    return timedelta(seconds=int((now - change).total_seconds()))
 
 
 @rule("freshness")
@@ -41,7 +59,7 @@ def fresh(table: "Comparison") -> CheckOutput:
             message=message,
             advice="Fill it, or name another in timestamp_column.",
         )
-    elif source - target > allowed:
+    elif source - target > allowed and age_of(table, oldest_waiting(table, column) or source) > allowed:
         yield Finding(
             severity="HIGH",
             column=column.name,

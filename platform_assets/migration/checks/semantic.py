@@ -1,5 +1,6 @@
 """Stage 4: the config's own business rules. As in a CHECK constraint, a row breaks one only if it is false, not NULL."""
 
+import hashlib
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from platform_assets.migration.findings import Finding
 
 if TYPE_CHECKING:
     from platform_assets.migration.diff.comparison import Comparison
+    from platform_assets.migration.snapshot.table_snapshot import Total
 
 
 def rules_for(table: TableConfig) -> list[Rule]:
@@ -28,6 +30,12 @@ def _holds(rule: BusinessRule, table: "Comparison") -> CheckOutput:
     violations = table.snapshot.violations[rule.name]
     if isinstance(violations, str):
         raise CouldNotRun(violations)
+    if isinstance(violations, list):
+        yield from _totals_agree(rule, violations, table)
+        return
+    # A filter that was applied as the rows arrived did not narrow the rule, and then the copy is whole.
+    is_copied = table.table.where and table.snapshot.equal_buckets is None
+    within = f"where parts in (select {table.parts_of()} from target)" if is_copied else ""
     already_broken = []  # Conditions under which a row broke the rule before the migration.
     parameters = []
     if violations.source:
@@ -42,7 +50,7 @@ def _holds(rule: BusinessRule, table: "Comparison") -> CheckOutput:
     table.query(
         f"""create or replace table violations as
         select key, parts, {" or ".join(already_broken) or "false"} as is_old
-        from (select {table.key_of()} as key, {table.parts_of()} as parts from {table.scan(violations.target)})""",
+        from (select {table.key_of()} as key, {table.parts_of()} as parts from {table.scan(violations.target)}) {within}""",
         *parameters,
     )
     tallies = "select is_old, count(*), sum(md5_number_lower(parts))::varchar from violations group by 1 order by 1"
@@ -59,4 +67,25 @@ def _holds(rule: BusinessRule, table: "Comparison") -> CheckOutput:
             advice="The move did not cause this. Correct the data when you can."
             if is_old
             else "Correct those rows in the target.",
+        )
+
+
+def _totals_agree(rule: BusinessRule, totals: list["Total"], table: "Comparison") -> CheckOutput:
+    def shown(value: str | None) -> str:
+        return "NULL" if value is None else str(table.sample(value=value)["value"])
+
+    for total in totals:
+        if total.source == total.target:
+            yield f"{total.label} is {shown(total.source)} on both sides."
+            continue
+        may_be_lag = table.is_live and table.lagging and not table.counts
+        yield Finding(
+            severity="MEDIUM" if may_be_lag else "HIGH",
+            digest=hashlib.sha256(repr(total).encode()).hexdigest(),
+            samples=[table.sample(result=total.label, source_value=total.source, target_value=total.target)],
+            message=f"The business rule {rule.name} does not agree: {total.label} is {shown(total.source)} "
+            f"in the source and {shown(total.target)} in the target.",
+            advice="Rows are in flight, so run it again once replication has caught up."
+            if may_be_lag
+            else "Correct the rows that differ. If none does, round the result, as engines divide and add floats differently.",
         )

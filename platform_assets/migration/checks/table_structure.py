@@ -59,7 +59,10 @@ def row_count(table: "Comparison") -> CheckOutput:
     drift = percent(abs(target - source), source)
     allowed = max(table.limits.row_count_tolerance_pct, table.rows_tolerated)
     sizes = f"The source has {counted(source, 'row')} and the target {target:,}"
-    if drift > allowed:
+    if table.table.where and not source and not target:
+        message = "Its `where` leaves no row on either side, so none was compared."
+        yield Finding(severity="MEDIUM", message=message, advice="Check that the condition is the one you mean.")
+    elif drift > allowed:
         yield Finding(
             severity=table.difference_severity,
             count=abs(target - source),

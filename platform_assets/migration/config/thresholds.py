@@ -15,6 +15,8 @@ class Thresholds(Part):
     cardinality_change_pct: Percent = Decimal(10)
     chunk_size: int = Field(default=100_000, ge=1)
     cdc_lag_max_minutes: Decimal = Field(default=Decimal(15), ge=0)
+    lag_recheck_seconds: Decimal = Field(default=Decimal(5), ge=0, le=3600)
+    max_rows_per_second: int | None = Field(default=None, ge=1)
     hash_algorithm: Literal["md5", "sha256"] = "md5"
     volume_baseline_pct: Percent = Decimal(10)
     fuzzy_duplicate_threshold: float = Field(default=0.85, ge=0, le=1)

@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, NamedTuple, Self
 
 import polars as pl
 
@@ -11,6 +12,19 @@ from platform_assets.migration.connectors.connector import Connector
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
 from platform_assets.migration.snapshot.canonical import ColumnReading
 from platform_assets.warehouse.primitives.syntax import Syntax
+
+
+@dataclass(frozen=True, kw_only=True)
+class FilteredTable(TableMetadata):
+    """Just the rows of a table that meet some conditions, which are in its engine's SQL."""
+
+    conditions: tuple[str, ...]
+    alias: str  # The table's name in them.
+
+    @classmethod
+    def of(cls, table: TableMetadata, conditions: tuple[str, ...], alias: str) -> Self:
+        described = {each.name: getattr(table, each.name) for each in fields(TableMetadata)}
+        return cls(**described, conditions=conditions, alias=alias)
 
 
 class SQLConnector(Connector):
@@ -39,8 +53,18 @@ class SQLConnector(Connector):
     def qualified(self, table: TableMetadata) -> str:
         return self.syntax.qualified(table.name, table.schema)
 
+    def rows_of(self, table: TableMetadata) -> str:
+        """What follows `from` to give the table's rows."""
+        if not isinstance(table, FilteredTable):
+            return self.qualified(table)
+        return f"{self.qualified(table)} {self.quote(table.alias)} where {' and '.join(table.conditions)}"
+
     def batches(self, table: TableMetadata, readings: Sequence[ColumnReading]) -> Iterator[Sequence[pl.Series]]:
-        return self._select(readings, self.qualified(table))
+        return self._select(readings, self.rows_of(table))
+
+    def evaluate(self, query: str) -> list[Any]:
+        """The rows of a config's SELECT, as the driver's values."""
+        return self._query(query)
 
     def first_rows(
         self, table: TableMetadata, readings: Sequence[ColumnReading], order: Sequence[ColumnMetadata], limit: int
@@ -57,8 +81,12 @@ class SQLConnector(Connector):
         alias: str,
         inputs: Mapping[str, ColumnMetadata],
     ) -> Iterator[Sequence[pl.Series]]:
-        test = rule.sql(self.dialect, alias, {name: column.name for name, column in inputs.items()})
-        return self._select(keys, f"{self.qualified(table)} as {self.quote(alias)} where not {test}")
+        conditions: tuple[str, ...] = ()
+        if isinstance(table, FilteredTable):
+            conditions = table.conditions
+        names = {name: column.name for name, column in inputs.items()}
+        broken = FilteredTable.of(table, (*conditions, f"not {rule.sql(self.dialect, alias, names)}"), alias)
+        return self.batches(broken, keys)
 
 
 class Hashes(NamedTuple):
@@ -100,13 +128,8 @@ class HashingConnector(SQLConnector):
         return self._query(
             f"select bucket, n, total, {holds_latest} from (select {hashes.bucket} as bucket, "
             f"count(*) as n, sum({hashes.row}) as total, {latest} as latest "
-            f"from {self.qualified(table)} group by 1) sums"
+            f"from {self.rows_of(table)} group by 1) sums"
         )
-
-    def batches_in(
-        self, table: TableMetadata, readings: Sequence[ColumnReading], bucket: str, buckets: Iterable[int]
-    ) -> Iterator[Sequence[pl.Series]]:
-        return self._select(readings, f"{self.qualified(table)} where {bucket} in ({', '.join(map(str, buckets))})")
 
 
 def grouped_keys(rows: Iterable[Sequence[Any]]) -> tuple[tuple[str, ...], ...]:

@@ -1,11 +1,12 @@
 """The facts that a check has about one table: its snapshot, as SQL views, and what has been computed from it.
 
 Views: `source` and `target`, with a column for each pair's `slot`; `source_suspects` and `target_suspects`, the rows
-that may differ, once `buckets` is read; and `differences`, once `counts` is.
+that may differ, once `buckets` is read; and `differences`, once `counts` is. Under `live_sync`, those that lag explains
+are in `in_flight` instead.
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import polars as pl
 
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.queries import read_parquet
@@ -21,8 +23,11 @@ from platform_assets.migration.config.migration_config import Config
 from platform_assets.migration.config.tables import TableConfig
 from platform_assets.migration.config.thresholds import Thresholds
 from platform_assets.migration.connectors.metadata import closest
-from platform_assets.migration.diff import differences
+from platform_assets.migration.diff import differences, lag
 from platform_assets.migration.findings import SAMPLES, Sample, Severity
+from platform_assets.migration.snapshot.canonical import ColumnReading
+from platform_assets.migration.snapshot.lookup import rows_with_keys
+from platform_assets.migration.snapshot.opening import reopen
 from platform_assets.migration.snapshot.pairing import Pair, Pairing
 from platform_assets.migration.snapshot.table_snapshot import SIDES, Snapshot
 from platform_assets.migration.snapshot.transformations.evaluator import isolated_duckdb
@@ -49,8 +54,12 @@ class Comparison:
 
     @property
     def difference_severity(self) -> Severity:
-        """A difference is less severe while the source is live, since a change may still be in flight."""
-        return "HIGH" if self.config.validation_mode == "cutover" else "MEDIUM"
+        """For a difference that lag may explain, such as one between two counts."""
+        return "MEDIUM" if self.is_live else "HIGH"
+
+    @property
+    def is_live(self) -> bool:
+        return self.config.validation_mode == "live_sync"
 
     @property
     def rows_tolerated(self) -> Decimal:
@@ -122,6 +131,17 @@ class Comparison:
     def sample(self, **values: str | None) -> Sample:
         return {name: shortened(value) for name, value in values.items()}
 
+    def rows_now(self, side: str, readings: Sequence[ColumnReading], wanted: str) -> str:
+        """Reads one side again, for the `key_parts` in the table `wanted`. Returns a subquery, as `rows_with_keys` does."""
+        key, scratch = self.pairing.readings(side, self.pairing.identity), self.snapshot.folder / f"{side}-now.parquet"
+        with reopen(self.config, self.table, self.snapshot, side, self.memory_mb) as reader:
+            return rows_with_keys(self.database, wanted, reader, key, readings, scratch)
+
+    def read_again(self, side: str, readings: Sequence[ColumnReading], keys: Iterable[str]) -> pl.DataFrame:
+        """Like `rows_now`, for a few keys."""
+        self.query("create or replace table wanted_keys as select unnest(?::varchar[]) as key_parts", list(keys))
+        return self.database.sql(f"from {self.rows_now(side, readings, 'wanted_keys')}").pl()
+
     def distinct(self, pair: Pair) -> tuple[int, int]:
         if pair.slot not in self._distinct:
             was, now = (self.value(f"select count(distinct {pair.slot}) from {side}") for side in SIDES)
@@ -159,12 +179,29 @@ class Comparison:
         _ = self.buckets  # This creates the views of the suspect rows.
         path = self.snapshot.folder / "found.parquet"
         differences.find(self.database, self.pairing, self.limits.chunk_size, path)
-        self.query(f"create view differences as from {read_parquet([path])} where kind <> 'tolerated'")
+        self.query(f"create or replace view found as from {read_parquet([path])} where kind <> 'tolerated'")
+        if self.is_live:
+            lag.explain(self)
+            explained = "found left join lagging_keys using (key_parts) where (lag is not null and kind <> 'duplicate')"
+            self.query(f"create view differences as select * exclude lag from {explained} is false")
+            self.query(f"create view in_flight as from {explained}")
+        else:
+            self.query("create view differences as from found")
+            self.query("create view in_flight as select *, '' as lag from found where false")
         self.tolerated = dict(
             self.query(f"""select "column", count(*) from {read_parquet([path])} where kind = 'tolerated' group by 1""")
         )
+        return self._tally("differences")
+
+    @cached_property
+    def lagging(self) -> dict[tuple[str, str | None], tuple[int, str]]:
+        """Like `counts`, for the differences that are in flight."""
+        _ = self.counts
+        return self._tally("in_flight") if self.is_live else {}
+
+    def _tally(self, view: str) -> dict[tuple[str, str | None], tuple[int, str]]:
         digest = 'sum(md5_number_lower(to_json([key_parts, source_value, target_value, "row"])::varchar))::varchar'
-        found = self.query(f'select kind, "column", count(*), {digest} from differences group by all order by all')
+        found = self.query(f'select kind, "column", count(*), {digest} from {view} group by all order by all')
         return {(kind, column): (count, digest) for kind, column, count, digest in found}
 
 

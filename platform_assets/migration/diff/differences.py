@@ -9,7 +9,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from platform_assets.core.queries import literal, read_parquet
+from platform_assets.core.queries import identifier, literal, read_parquet
 from platform_assets.storage.atomic import replacing
 from platform_assets.storage.parquet import require_format, versioned
 
@@ -78,8 +78,8 @@ def find(database: duckdb.DuckDBPyConnection, pairing: "Pairing", chunk_size: in
                 writer.write_batch(batch)
 
 
-def _batches(result: duckdb.DuckDBPyRelation) -> Iterator[pa.RecordBatch]:
-    return (batch.cast(_SCHEMA) for batch in result.to_arrow_reader(20_000))
+def _batches(result: duckdb.DuckDBPyRelation, schema: pa.Schema = _SCHEMA) -> Iterator[pa.RecordBatch]:
+    return (batch.cast(schema) for batch in result.to_arrow_reader(20_000))
 
 
 def _query(database: duckdb.DuckDBPyConnection, pairing: "Pairing", chunk: str) -> str:
@@ -135,12 +135,15 @@ ORDER = 'try_cast(key as hugeint), key, "column", kind'
 
 
 def store(database: duckdb.DuckDBPyConnection, path: Path) -> None:
-    """Writes the view `differences` to a file."""
-    ((count,),) = database.execute("select count(*) from differences").fetchall()
-    order = f"order by {ORDER}" if count <= _SORTED_UP_TO else ""
-    rows = database.sql(f"from differences {order}")
-    with replacing(path) as temp_file, pq.ParquetWriter(temp_file, _SCHEMA, compression="zstd") as writer:
-        for batch in _batches(rows):
+    """Writes the views `differences` and `in_flight` to a file. It has the column `lag` only if a row is in flight."""
+    counts = "select (select count(*) from differences), (select count(*) from in_flight)"
+    ((lost, in_flight),) = database.execute(counts).fetchall()
+    order = f"order by {ORDER}" if lost + in_flight <= _SORTED_UP_TO else ""
+    schema = _SCHEMA.append(pa.field("lag", pa.string())) if in_flight else _SCHEMA
+    columns = ", ".join(map(identifier, schema.names))
+    rows = database.sql(f"select {columns} from (from differences union all by name from in_flight) {order}")
+    with replacing(path) as temp_file, pq.ParquetWriter(temp_file, schema, compression="zstd") as writer:
+        for batch in _batches(rows, schema):
             writer.write_batch(batch)
 
 

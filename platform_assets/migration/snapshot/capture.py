@@ -3,77 +3,104 @@
 Every check then works on those files, so all of them see the same rows and none knows an engine.
 """
 
-from collections.abc import Collection
-from contextlib import ExitStack, closing
-from functools import partial
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+
+import polars as pl
 
 from platform_assets.migration import entry_points
 from platform_assets.migration.catalog.reading import read_structures
+from platform_assets.migration.config.expressions import Query, parse_rule
 from platform_assets.migration.config.migration_config import Config
 from platform_assets.migration.config.tables import TableConfig
-from platform_assets.migration.connectors import connector_for
-from platform_assets.migration.connectors.connector import Connector
+from platform_assets.migration.connectors.connector import cause_of
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, closest
 from platform_assets.migration.connectors.sql import SQLConnector
-from platform_assets.migration.snapshot.access import source_tables
 from platform_assets.migration.snapshot.canonical import ColumnReading
+from platform_assets.migration.snapshot.databases import open_databases
 from platform_assets.migration.snapshot.extraction import Extractor
 from platform_assets.migration.snapshot.local_copy import write_copy
-from platform_assets.migration.snapshot.pairing import pair_up
+from platform_assets.migration.snapshot.opening import open_table
+from platform_assets.migration.snapshot.read_limits import ReadLimits
+from platform_assets.migration.snapshot.reader import TableReader
 from platform_assets.migration.snapshot.table_snapshot import MAX_REPAIRED, MissingData, Snapshot
+from platform_assets.migration.snapshot.totals import totals_of
 from platform_assets.migration.snapshot.transformations.derived import with_derived
-from platform_assets.migration.snapshot.transformations.detection import propose
-from platform_assets.migration.snapshot.transformations.merged import Merged
 
 _PROFILES = {"table_profiling", "column_profiling", "pattern_analysis"}
 
 
-def take(config: Config, table: TableConfig, families: Collection[str], folder: Path, memory_mb: int) -> Snapshot:
+def take(
+    config: Config,
+    table: TableConfig,
+    families: Collection[str],
+    folder: Path,
+    memory_mb: int,
+    limits: ReadLimits | None = None,
+) -> Snapshot:
     folder.mkdir(parents=True)
+    limits = limits or ReadLimits()
     if table.target_only:
         return Snapshot(folder, TableMetadata(table.name, None, ()), None)
-    with ExitStack() as stack:
-        source = stack.enter_context(connector_for(config.source.type).opened(config.source, "source"))
-        target = stack.enter_context(connector_for(config.target.type).opened(config.target, "target"))
-        parts = [source.describe(*found) for found in source_tables(source, config, table)]
-        merge = config.merge_into(table)
-        if merge:
-            source = stack.enter_context(closing(Merged(source, parts, merge, folder, memory_mb)))
-            parts = [source.describe(table.name, None)]
-        located, connectors = target.locate(table.name, table.schema_name), {"source": source, "target": target}
-        snapshot = Snapshot(folder, parts[0], target.describe(*located) if located else None)
+    with open_databases(config) as databases, open_table(databases, table, folder, memory_mb, limits.pace) as opened:
+        target, readers = databases.target, opened.readers
+        snapshot = Snapshot(
+            folder, opened.source, opened.target, opened.pairing, proposals=opened.proposals, limits=limits
+        )
         snapshot.target_schema = (table.schema_name or config.target.schema_name) if target.has_schemas else None
-        if snapshot.target:
-            paired = partial(
-                pair_up, table, snapshot.source, snapshot.target, config.transformations_of(table), target.dialect
-            )
-            snapshot.pairing = pairing = paired()
-            detection = config.transformation_auto_detection
-            if detection.enabled:
-                snapshot.proposals = propose(connectors, snapshot.source, snapshot.target, pairing, detection)
-                snapshot.pairing = pairing = paired([each.transformation for each in snapshot.proposals])
+        snapshot.filters = {side: reader.row_filter for side, reader in readers.items() if reader.row_filter}
+        if opened.pairing:
+            connectors = {side: reader.connector for side, reader in readers.items()}
             snapshot.structures = read_structures(connectors, snapshot, families)
-            if pairing.pairs:
-                extractor = Extractor(snapshot, pairing, connectors)
+        if opened.pairing and opened.pairing.pairs:
+            extractor = Extractor(snapshot, opened.pairing, readers)
+            if limits.keys:
+                extractor.copy_keys(limits.keys, memory_mb)
+            else:
                 # A plugin may run any query, so it needs every row.
                 has_plugins = bool(entry_points.installed("checks")) or any(
                     rule.plugin for rule in table.business_rules
                 )
-                extractor.copy(
-                    config.thresholds.hash_algorithm, profiled=bool(_PROFILES & set(families)), whole=has_plugins
-                )
-                for rule in table.business_rules if "semantic_validation" in families else ():
-                    if rule.expression:
-                        snapshot.violations[rule.name] = extractor.violations(rule)
-        if isinstance(target, SQLConnector) and not any(
-            table.name in each.source_tables for each in config.table_transformations
-        ):
-            snapshot.missing_data = _missing_data(source, snapshot, table)
+                # Without a timestamp, lag is judged by the target's highest key, which may be in any bucket.
+                needs_all_keys = config.validation_mode == "live_sync" and not opened.pairing.timestamp
+                profiled = needs_all_keys or bool(_PROFILES & set(families))
+                extractor.copy(config.thresholds.hash_algorithm, profiled=profiled, whole=has_plugins)
+            if "semantic_validation" in families:
+                _run_business_rules(extractor, config, table, memory_mb)
+        is_merged_away = any(table.name in each.source_tables for each in config.table_transformations)
+        if isinstance(target, SQLConnector) and not is_merged_away:
+            snapshot.missing_data = _missing_data(readers["source"], snapshot, table)
     return snapshot
 
 
-def _missing_data(source: Connector, snapshot: Snapshot, table: TableConfig) -> MissingData | None:
+def _run_business_rules(extractor: Extractor, config: Config, table: TableConfig, memory_mb: int) -> None:
+    snapshot = extractor.snapshot
+    for rule in table.business_rules:
+        if not rule.expression:
+            continue
+        parsed = parse_rule(rule.expression, extractor.readers["target"].connector.dialect, rule.name)
+        try:
+            if isinstance(parsed, Query):
+                totals = totals_of(parsed, config, table, snapshot.folder, memory_mb, snapshot.limits.pace)
+                snapshot.violations[rule.name] = totals
+            else:
+                snapshot.violations[rule.name] = extractor.violations(parsed, table.name)
+        except Exception as error:
+            snapshot.violations[rule.name] = cause_of(error, config.source, config.target)
+
+
+def _first_rows(source: TableReader, readings: Sequence[ColumnReading], limit: int) -> Iterator[Sequence[pl.Series]]:
+    if not source.row_filter:
+        yield from with_derived(lambda needed: source.connector.first_rows(source.table, needed, (), limit), readings)
+        return
+    for batch in source.batches(readings):
+        yield [values.head(limit) for values in batch]
+        limit -= len(batch[0])
+        if limit <= 0:
+            return
+
+
+def _missing_data(source: TableReader, snapshot: Snapshot, table: TableConfig) -> MissingData | None:
     renames = table.column_map | dict(zip(table.source_pk, table.pk, strict=False))
     pairing = snapshot.pairing
     if pairing:
@@ -90,7 +117,7 @@ def _missing_data(source: Connector, snapshot: Snapshot, table: TableConfig) -> 
         for each in absent
     ]
     readings, columns = [each for each, _ in key + added], [each for _, each in key + added]
-    batches = with_derived(lambda needed: source.first_rows(snapshot.source, needed, (), MAX_REPAIRED + 1), readings)
+    batches = _first_rows(source, readings, MAX_REPAIRED + 1)
     path = snapshot.folder / "missing_data.parquet"
     write_copy(path, [f"c{at}" for at in range(len(readings))], readings, batches)
     names = (

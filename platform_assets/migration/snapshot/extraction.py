@@ -4,20 +4,23 @@ import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from platform_assets.core.errors import CouldNotRun
+from platform_assets.core.queries import literal, read_parquet
 from platform_assets.migration.config.expressions import Expression
-from platform_assets.migration.config.tables import BusinessRule
-from platform_assets.migration.connectors.connector import Connector, cause_of
+from platform_assets.migration.connectors.connector import cause_of
 from platform_assets.migration.connectors.metadata import ColumnMetadata
 from platform_assets.migration.connectors.sql import Hashes, HashingConnector
 from platform_assets.migration.snapshot.hashing import BUCKETS, hashes_of
 from platform_assets.migration.snapshot.local_copy import write_copy
+from platform_assets.migration.snapshot.lookup import rows_with_keys
 from platform_assets.migration.snapshot.pairing import Pairing
+from platform_assets.migration.snapshot.reader import TableReader
 from platform_assets.migration.snapshot.table_snapshot import SIDES, Snapshot, Violations
-from platform_assets.migration.snapshot.transformations.derived import Derived, with_derived
+from platform_assets.migration.snapshot.transformations.derived import Derived
+from platform_assets.migration.snapshot.transformations.evaluator import isolated_duckdb
 
 log = logging.getLogger(__name__)
 
@@ -33,22 +36,36 @@ def _on_both(work: Callable[[str], T]) -> dict[str, T]:
 class Extractor:
     snapshot: Snapshot
     pairing: Pairing
-    connectors: dict[str, Connector]
+    readers: dict[str, TableReader]
 
     def copy(self, algorithm: str, profiled: bool, whole: bool) -> None:
-        hashes = None if whole else hashes_of(self.pairing, self.connectors, algorithm)
+        # A server hashes at full speed, and knows nothing of a filter that is applied here.
+        whole = whole or any(each.pace.rows_per_second or each.filters_locally for each in self.readers.values())
+        connectors = {side: reader.connector for side, reader in self.readers.items()}
+        hashes = None if whole else hashes_of(self.pairing, connectors, algorithm)
         wanted = self._buckets_to_read(hashes, profiled) if hashes else None
 
         def read(side: str) -> int:
-            connector, table = self.connectors[side], getattr(self.snapshot, side)
-            readings = self.pairing.readings(side)
-            if not hashes or wanted is None or not isinstance(connector, HashingConnector):
-                batches = with_derived(partial(connector.batches, table), readings)
+            reader, readings = self.readers[side], self.pairing.readings(side)
+            if hashes and wanted is not None:
+                batches = reader.batches_in(readings, hashes[side].bucket, wanted)
             else:
-                batches = connector.batches_in(table, readings, hashes[side].bucket, wanted) if wanted else iter(())
+                batches = reader.batches(readings)
             return write_copy(self.snapshot.file(side), [pair.slot for pair in self.pairing.pairs], readings, batches)
 
         self.snapshot.rows = _on_both(read) | self.snapshot.rows
+
+    def copy_keys(self, differences: Path, memory_mb: int) -> None:
+        """Copies just the rows whose keys are in a file of differences."""
+        folder, slots = self.snapshot.folder, [pair.slot for pair in self.pairing.pairs]
+        with isolated_duckdb(memory_limit=f"{memory_mb}MB", threads=1, temp_directory=str(folder / "keys")) as database:
+            database.execute(f"create view wanted as select distinct key_parts from {read_parquet([differences])}")
+            for side, reader in self.readers.items():
+                key, readings = self.pairing.readings(side, self.pairing.identity), self.pairing.readings(side)
+                rows = rows_with_keys(database, "wanted", reader, key, readings, folder / f"{side}-candidates.parquet")
+                columns = ", ".join(f"v{at} as {slot}" for at, slot in enumerate(slots))
+                copy = f"copy (select {columns} from {rows}) to {literal(self.snapshot.file(side))}"
+                ((self.snapshot.rows[side],),) = database.execute(copy).fetchall()
 
     def _buckets_to_read(self, hashes: dict[str, Hashes], profiled: bool) -> set[int] | None:
         """None means that both tables must be read whole."""
@@ -57,10 +74,10 @@ class Extractor:
             return None  # Only the rows can show whether that key is unique.
 
         def sums(side: str) -> list[tuple[int, int, int, bool]]:
-            connector = self.connectors[side]
-            assert isinstance(connector, HashingConnector)
-            return connector.bucket_sums(
-                getattr(self.snapshot, side), hashes[side], getattr(pairing.timestamp, side, None)
+            reader = self.readers[side]
+            assert isinstance(reader.connector, HashingConnector)
+            return reader.connector.bucket_sums(
+                reader.filtered_table(), hashes[side], getattr(pairing.timestamp, side, None)
             )
 
         found = _on_both(sums)
@@ -73,29 +90,23 @@ class Extractor:
         latest = (next((bucket for bucket, *_, is_latest in found[side] if is_latest), None) for side in SIDES)
         return differing | {bucket for bucket in latest if bucket is not None}
 
-    def violations(self, rule: BusinessRule) -> Violations | str:
-        target, endpoints = self.snapshot.target, [each.endpoint for each in self.connectors.values()]
+    def violations(self, expression: Expression, alias: str) -> Violations:
+        """`alias` is the table's name in the expression."""
+        target, endpoints = self.snapshot.target, [each.connector.endpoint for each in self.readers.values()]
         assert target
-        expression = Expression(rule.expression, self.connectors["target"].dialect, rule.name)
-        names = expression.columns(target.name)
+        names = expression.columns(alias)
         inputs = {name: column for name in names if (column := target.find(name))}
         absent = [name for name in names if name not in inputs]
         if absent:
-            return f"the target has no column {absent[0]}"
+            raise CouldNotRun(f"the target has no column {absent[0]}")
 
         def write_violations(side: str, inputs: dict[str, ColumnMetadata]) -> tuple[Path, int]:
             path = self.snapshot.folder / f"rule-{len(self.snapshot.violations)}-{side}.parquet"
             keys = self.pairing.readings(side, self.pairing.identity)
-            connector, table = self.connectors[side], getattr(self.snapshot, side)
-            batches = with_derived(
-                lambda needed: connector.breaking(table, needed, expression, target.name, inputs), keys
-            )
+            batches = self.readers[side].breaking(keys, expression, alias, inputs)
             return path, write_copy(path, [pair.slot for pair in self.pairing.identity], keys, batches)
 
-        try:
-            in_target, count = write_violations("target", inputs)
-        except Exception as error:
-            return cause_of(error, *endpoints)
+        in_target, count = write_violations("target", inputs)
         by_name = {pair.name: pair for pair in self.pairing.pairs}
         pairs = {name: by_name[column.name] for name, column in inputs.items() if column.name in by_name}
         if not count or len(pairs) < len(inputs) or any(isinstance(pair.source, Derived) for pair in pairs.values()):
@@ -103,6 +114,6 @@ class Extractor:
         try:
             in_source = write_violations("source", {name: pair.source for name, pair in pairs.items()})[0]
         except Exception as error:  # Then every changed row that breaks the rule counts as a new violation.
-            log.debug("The rule %s cannot be run on the source: %s", rule.name, cause_of(error, *endpoints))
+            log.debug("A rule of %s cannot be run on the source: %s", alias, cause_of(error, *endpoints))
             in_source = None
         return Violations(in_target, in_source, None if expression.reads_other_rows else list(pairs.values()))

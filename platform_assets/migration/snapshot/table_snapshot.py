@@ -1,11 +1,15 @@
 """What was read of one table, on both sides."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from platform_assets.migration.catalog.structure import TableStructure
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
 from platform_assets.migration.snapshot.pairing import Pair, Pairing
+from platform_assets.migration.snapshot.read_limits import ReadLimits
+from platform_assets.migration.snapshot.row_filter import RowFilter
 from platform_assets.migration.snapshot.transformations.detection import Proposal
 
 SIDES = ("source", "target")
@@ -19,6 +23,14 @@ class Violations:
     target: Path
     source: Path | None  # None if the rule cannot be run on the source.
     decided_by: list[Pair] | None  # The columns that alone decide it, if all are compared.
+
+
+class Total(NamedTuple):
+    """One result of a business rule that is a SELECT, in canonical form."""
+
+    label: str
+    source: str | None
+    target: str | None
 
 
 @dataclass(frozen=True)
@@ -39,12 +51,14 @@ class Snapshot:
     rows: dict[str, int] = field(default_factory=dict)
     # Set if the databases hashed their own rows. The files may then lack the buckets that were equal.
     equal_buckets: int | None = None
-    violations: dict[str, Violations | str] = field(
-        default_factory=dict
-    )  # By rule. Text is the error of one that could not run.
+    # By business rule. Text is the error of one that could not run.
+    violations: dict[str, Violations | list[Total] | str] = field(default_factory=dict)
     proposals: list[Proposal] = field(default_factory=list)
     missing_data: MissingData | None = None
     target_schema: str | None = None
+    filters: dict[str, RowFilter] = field(default_factory=dict)  # By side, the table's `where`.
+    limits: ReadLimits = field(default_factory=ReadLimits)
+    taken_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     structures: dict[str, TableStructure] = field(default_factory=dict)  # By side, where the engine declares any.
     structure_errors: dict[str, str] = field(default_factory=dict)  # By side, where its catalog could not be read.
 
