@@ -48,13 +48,16 @@ def _about(finding: "Finding") -> tuple[str, str | None, str]:
 
 
 def _diagnosis(run: "Run") -> Iterator[str]:
-    from platform_assets.migration.reports import report
+    from platform_assets.migration.reports import coverage, report
 
     has_causes = bool(report.causes_of(run))
     yield report.impact(run)
     if has_causes:
         yield report.root_cause(run, "\n- ")
     yield from run.llm_notes
+    unused = coverage.unused_waivers(run)
+    if unused:
+        yield f"In `accepted`, these match no finding: {listed(unused)}. Correct them, or take them out."
     if not has_causes:
         yield from dict.fromkeys(f"{finding.table}: {finding.advice}" for finding in run.unresolved("HIGH")[:5])
     first_by_message = {result.error: result for result in reversed(run.errors)}
@@ -66,7 +69,7 @@ def _diagnosis(run: "Run") -> Iterator[str]:
 
 
 def _next_steps(project: Project, run: "Run") -> Iterator[str]:
-    from platform_assets.migration.reports import report_files
+    from platform_assets.migration.reports import report, report_files
     from platform_assets.services.migration.validate import open_run_store
 
     command = "platform-assets"
@@ -79,6 +82,8 @@ def _next_steps(project: Project, run: "Run") -> Iterator[str]:
         yield f"Report: {report_files.location(store, run)}, and its .pdf"
         if any(table.repair for table in run.tables.values()):
             yield f"Repair SQL, to read before you run it: {report_files.location(store, run, report_files.REPAIR)}"
+        if report.has_ddl(run):
+            yield f"DDL for the missing structure: {report_files.location(store, run, '.ddl.sql')}"
     if run.state == "paused":
         yield "To compare every row now, and accept nothing, run it again with --force."
     if run.awaits_decision:
@@ -92,15 +97,21 @@ def _next_steps(project: Project, run: "Run") -> Iterator[str]:
 @click.command()
 @click.argument("run_id")
 @click.option("-t", "--table", "only", metavar="TABLE", help="Only this table's.")
+@click.option(
+    "--only",
+    "explained_as",
+    type=click.Choice(["lag", "loss"]),
+    help="Under live_sync, only those that lag explains, or only the others.",
+)
 @format_option
 @click.pass_obj
-def differences(folder: Path | None, run_id: str, only: str | None, form: str) -> None:
+def differences(folder: Path | None, run_id: str, only: str | None, explained_as: str | None, form: str) -> None:
     """List every missing, extra and duplicated row, and every changed cell, that a validation found."""
     from platform_assets.services.migration import validate
 
     store = validate.open_run_store(Project.open(folder))
     run = store.read(run_id)
-    rows = validate.differences(store, run, only)
+    rows = validate.differences(store, run, only, explained_as)
     if form != "table":
         show(validate.DIFFERENCE_COLUMNS, rows, form)
     else:
@@ -108,7 +119,7 @@ def differences(folder: Path | None, run_id: str, only: str | None, form: str) -
         page = list(islice(_in_quotes(rows), _PAGE))
         compared = {*([only] if only else run.plan.tables)} - {*run.unreconciled}
         if compared and not page:
-            say(f"No difference in {counted(len(compared), 'table')}.")
+            say(f"No {explained_as or 'difference'} in {counted(len(compared), 'table')}.")
         while page:
             show(validate.DIFFERENCE_COLUMNS, page)
             page = list(islice(_in_quotes(rows), _PAGE))

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from platform_assets.core.queries import read_parquet
 from platform_assets.migration.diff import differences
+from platform_assets.migration.reports import lag
 from platform_assets.migration.run.record import Run
 from platform_assets.migration.run.run_store import RunStore
 from platform_assets.storage.parquet import require_format
@@ -25,6 +26,7 @@ class Selection(BaseModel):
     table: str = ""
     kind: Literal["", "missing", "extra", "changed", "duplicate"] = ""
     column: str = ""
+    only: Literal["", "lag", "loss"] = ""
     key: str = ""  # Matches any part of the key, ignoring case.
     page: int = Field(default=1, ge=1, le=10**12)
     per_page: int = Field(default=50, ge=1, le=1000)
@@ -45,7 +47,10 @@ def page_of(run: Run | None, run_store: RunStore, wanted: Selection) -> Page:
     tests = {"kind = ?": wanted.kind, '"column" = ?': wanted.column, "contains(lower(key), lower(?))": wanted.key}
     where = " and ".join(test for test, value in tests.items() if value) or "true"
     values = [value for value in tests.values() if value]
-    shown = ", ".join(f'"{name}"' for name in differences.SHOWN)
+    if wanted.only:
+        where += f" and {lag.COLUMN} is {'not null' if wanted.only == 'lag' else 'null'}"
+    fields = (*differences.SHOWN, lag.COLUMN) if run.mode == "live_sync" else differences.SHOWN
+    shown = ", ".join(f'"{name}"' for name in fields)
     first, total = (wanted.page - 1) * wanted.per_page, 0
     rows: list[dict[str, str | None]] = []
     with _READERS, duckdb.connect(config=_LIMITS) as database:
@@ -57,12 +62,13 @@ def page_of(run: Run | None, run_store: RunStore, wanted: Selection) -> Page:
             if not path:
                 raise Refusal(404, f"The file of {table}'s differences is gone. Restore it, or start a new run.")
             require_format(path, differences.FORMAT)
-            matching = f"from {read_parquet([path])} where {where}"
+            columns = "*" if lag.is_marked(path) else f"*, null as {lag.COLUMN}"
+            matching = f"from (select {columns} from {read_parquet([path])}) where {where}"
             ((count,),) = database.execute(f"select count(*) {matching}", values).fetchall()
             room, skipped = wanted.per_page - len(rows), max(0, first - total)
             if room and skipped < count:
                 found = database.execute(f"select {shown} {matching} limit {room} offset {skipped}", values).fetchall()
-                rows += [{"table": table, **dict(zip(differences.SHOWN, row, strict=True))} for row in found]
+                rows += [{"table": table, **dict(zip(fields, row, strict=True))} for row in found]
             total += count
     pages = max(1, math.ceil(total / wanted.per_page))
     return Page(total, wanted.page, pages, rows, run.unreconciled)

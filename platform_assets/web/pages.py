@@ -5,12 +5,13 @@ from urllib.parse import urlencode
 
 import jinja2
 from fastapi import APIRouter, Query, Request
-from fastapi.responses import HTMLResponse
+from fastapi.responses import FileResponse, HTMLResponse
 
 from platform_assets.migration.config.families import STAGES
 from platform_assets.migration.findings import RANK
 from platform_assets.web import display
 from platform_assets.web.browsing import Selection, page_of
+from platform_assets.web.refusals import Refusal
 from platform_assets.web.site import ThisSite, site_of
 
 RUNS_ON_A_PAGE = 50
@@ -57,10 +58,13 @@ def report(site: ThisSite, request: Request, run_id: str) -> HTMLResponse:
         run=view.document,
         view=view,
         log=log,
-        findings=sorted(findings, key=lambda each: (bool(each["accepted_by"]), -RANK[each["severity"]])),
+        findings=sorted(
+            findings, key=lambda each: (bool(each["accepted_by"] or each.get("waived")), -RANK[each["severity"]])
+        ),
         kind_of_rule=_KIND_OF_RULE,
         pdf=site.run_index.file(view, ".pdf"),
         repair=view.document.get("repair_script") and site.run_index.file(view, ".repair.sql"),
+        ddl=view.document.get("ddl_script") and site.run_index.file(view, ".ddl.sql"),
     )
 
 
@@ -79,3 +83,11 @@ def differences(site: ThisSite, request: Request, run_id: str, wanted: Annotated
         columns=sorted({each.column for each in findings if each.rule == "cell_values" and each.column}),
         filters=urlencode(wanted.model_dump(exclude={"page"}, exclude_defaults=True)),
     )
+
+
+@router.get("/download/{run_id}.ddl.sql")
+def ddl_script(site: ThisSite, run_id: str) -> FileResponse:
+    path = site.run_index.file(site.run_index.get(run_id), ".ddl.sql")
+    if not path:
+        raise Refusal(404, "This run has no .ddl.sql file. Its page lists the files that it has.")
+    return FileResponse(path, media_type="text/plain", filename=path.name)

@@ -1,3 +1,4 @@
+import html
 import shutil
 
 import duckdb
@@ -18,7 +19,8 @@ def test_a_run_is_listed_with_its_report_and_its_pdf(move, serve):
     assert web.get("/api/status").json()["latest_run"]["overall_status"] == "FAIL"
     assert web.get("/api/run/first").json().items() >= move.report.items()
     assert "/report/first" in web.get("/").text
-    assert report.verdict(run) in web.get("/report/first").text
+    page = html.unescape(web.get("/report/first").text)
+    assert all(part in page for part in report.document(run)["verdict_parts"].values())
     assert web.get("/download/first.pdf").content.startswith(b"%PDF")
 
 

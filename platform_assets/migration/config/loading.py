@@ -24,8 +24,10 @@ def load(path: Path, variables: Mapping[str, str], schema: str | None = None, pr
     """`schema` overrides every table's schema in the target."""
     if not path.is_file():
         raise ConfigError(f"There is no config {path}. Check the path.")
+    given = read_config(path, variables)
+    _require_tables(given, path)
     try:
-        config = Config.model_validate(read_config(path, variables))
+        config = Config.model_validate(given)
     except ValidationError as error:
         raise ConfigError(f"{path.name}: {describe_errors(error)}.") from None
     changes: dict[str, Any] = {
@@ -41,6 +43,14 @@ def load(path: Path, variables: Mapping[str, str], schema: str | None = None, pr
     return config.model_copy(update=changes)
 
 
+def _require_tables(given: object, path: Path) -> None:
+    if isinstance(given, dict) and {"source", "target"} <= given.keys() and not given.get("tables"):
+        raise ConfigError(
+            f"{path.name}: tables: give at least one. To have them found for you, set SOURCE_DB_URI and "
+            "TARGET_DB_URI, and run `platform-assets validate --auto`."
+        )
+
+
 class _AnyVariable(dict[str, str]):
     def __contains__(self, name: object) -> bool:
         return True
@@ -52,6 +62,7 @@ class _AnyVariable(dict[str, str]):
 def outline(path: Path, variables: Mapping[str, str]) -> Outline:
     """A variable that is not set is not an error yet. The run will report it."""
     given = read_config(path, _AnyVariable(variables))
+    _require_tables(given, path)
     if isinstance(given, dict):
         given = {name: value for name, value in given.items() if name in Outline.model_fields}
     try:

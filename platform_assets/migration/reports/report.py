@@ -9,25 +9,46 @@ from platform_assets.core.wording import counted, listed
 from platform_assets.migration.config.families import FAMILIES, STAGES
 from platform_assets.migration.findings import Finding
 from platform_assets.migration.repair.script import Repair
+from platform_assets.migration.reports import coverage
 from platform_assets.migration.run.record import Run
 
 SCHEMA_VERSION = "1"
 # What these find is explained by the causes.
 _EXPLAINED_BY_CAUSES = ("row_count", "missing_rows", "extra_rows", "duplicate_rows", "cell_values", "edit_distance")
+_ROW_RULES = (
+    ("missing_rows", "row", "missing"),
+    ("extra_rows", "row", "extra"),
+    ("duplicate_rows", "key", "duplicated"),
+    ("cell_values", "cell", "changed"),
+)
 
 
 def verdict(run: Run) -> str:
+    """Whether go-live is cleared, and over what. The report's `coverage` has the lists that this cuts short."""
+    extent = coverage.in_brief(run)
+    sentences = [_outcome(run), f"Checked: {extent['checked']}."]
+    if extent["not_checked"]:
+        sentences.append(f"Not checked: {extent['not_checked']}.")
+    return " ".join(sentences)
+
+
+def _outcome(run: Run) -> str:
     if run.not_cleared:
         return f"Go-live is not cleared: {run.not_cleared}."
-    accepted = sum(bool(run.accepted_by(each)) for each in run.findings)
+    warnings, waived = len(run.unresolved()), sum(bool(each.waived) for each in run.findings)
+    accepted = len(run.findings) - warnings - waived
     cautions = []
-    if len(run.findings) > accepted:
-        cautions.append(counted(len(run.findings) - accepted, "warning"))
+    if warnings:
+        cautions.append(counted(warnings, "warning"))
+    if waived:
+        cautions.append(f"{counted(waived, 'finding')} waived by the config")
     if accepted:
         cautions.append(f"{counted(accepted, 'finding')} accepted by a sign-off")
-    if run.plan.switched_off:
-        cautions.append(f"{listed(run.plan.switched_off)} switched off in the config")
     return f"Go-live is cleared, with {' and '.join(cautions)}." if cautions else "Go-live is cleared."
+
+
+def has_ddl(run: Run) -> bool:
+    return any(each.ddl and not each.waived for each in run.findings)
 
 
 def summary(run: Run) -> dict[str, Any]:
@@ -51,7 +72,7 @@ def summary(run: Run) -> dict[str, Any]:
 
 
 def causes_of(run: Run) -> list[dict[str, Any]]:
-    """Each cause once, with all the places where it was found: lost rows first, and then the largest."""
+    """Each cause once, with all the places where it was found: the largest, then lost rows, then the rest by size."""
     found: dict[str, dict[str, Any]] = {}
     for name, table in run.tables.items():
         for each in table.causes:
@@ -65,7 +86,8 @@ def causes_of(run: Run) -> list[dict[str, Any]]:
             cause = found.setdefault(each.description, known)
             cause["count"] += each.count
             cause["places"].append({"table": name, "column": each.column, "count": each.count})
-    return sorted(found.values(), key=lambda cause: (cause["cause"] not in ("key range", "missing"), -cause["count"]))
+    by_size = sorted(found.values(), key=lambda cause: -cause["count"])
+    return by_size[:1] + sorted(by_size[1:], key=lambda cause: cause["cause"] not in ("key range", "missing"))
 
 
 def root_cause(run: Run, between: str = " ") -> str:
@@ -96,6 +118,9 @@ def document(run: Run, repairs: Mapping[str, Repair] | None = None) -> dict[str,
     return {
         "schema_version": SCHEMA_VERSION,
         **summary(run),
+        "verdict_parts": {"outcome": _outcome(run), **coverage.in_brief(run)},
+        "coverage": coverage.in_full(run),
+        "unused_waivers": coverage.unused_waivers(run),
         "migration_run_id": run.migration_run_id,
         "dagster_run_id": run.dagster_run_id,
         "source": run.source,
@@ -121,6 +146,7 @@ def document(run: Run, repairs: Mapping[str, Repair] | None = None) -> dict[str,
         "recommended_actions": actions,
         "schema_remediation_queries": [f"{each};" for repair in (repairs or {}).values() for each in repair.structure],
         "repair_script": f"{run.run_id}.repair.sql" if any(table.repair for table in run.tables.values()) else None,
+        "ddl_script": f"{run.run_id}.ddl.sql" if has_ddl(run) else None,
         "llm": {
             "notes": run.llm_notes,
             "root_cause": model and model.root_cause_analysis,
@@ -137,8 +163,9 @@ def _agent(run: Run, family: str) -> dict[str, Any]:
     results = [result for result in run.results if result.family == family]
     findings = [finding for result in results for finding in result.findings]
     errors = [result.model_dump(include={"table", "rule", "error"}) for result in results if result.error]
-    fails = any(each.severity == "HIGH" and not run.accepted_by(each) for each in findings)
-    statuses = {"ERROR": errors, "FAIL": fails, "WARN": findings, "PASS": results, "SKIPPED": True}
+    fails = any(each.severity == "HIGH" and not run.is_resolved(each) for each in findings)
+    warns = any(not each.waived for each in findings)
+    statuses = {"ERROR": errors, "FAIL": fails, "WARN": warns, "PASS": results, "SKIPPED": True}
     return {
         "status": next(status for status, holds in statuses.items() if holds),
         "rules_checked": len(results),
@@ -151,29 +178,40 @@ def _agent(run: Run, family: str) -> dict[str, Any]:
 
 def _failure(run: Run, finding: Finding) -> dict[str, Any]:
     approval = run.accepted_by(finding)
-    added = {"fingerprint": finding.fingerprint, "accepted_by": approval and approval.approved_by}
+    added = {
+        "fingerprint": finding.fingerprint,
+        "accepted_by": approval and approval.approved_by,
+        "waived": finding.waived,
+    }
     return finding.model_dump(exclude={"digest"}) | added
 
 
-def impact(run: Run) -> str:
-    def total(rule: str) -> int:
-        return sum(each.count or 0 for each in run.findings if each.rule == rule)
+def _is_lag(run: Run, finding: Finding) -> bool:
+    return run.mode == "live_sync" and finding.severity == "MEDIUM" and finding.rule != "duplicate_rows"
 
+
+def _tally(findings: list[Finding]) -> str:
+    parts = []
+    for rule, noun, what in _ROW_RULES:
+        total = sum(each.count or 0 for each in findings if each.rule == rule)
+        if total:
+            parts.append(f"{counted(total, noun)} {what}")
+    return ", ".join(parts)
+
+
+def impact(run: Run) -> str:
     reconciled = [table for table in run.tables.values() if table.differences is not None]
-    harm = [
-        f"{counted(total(rule), noun)} {what}"
-        for rule, noun, what in (
-            ("missing_rows", "row", "missing"),
-            ("extra_rows", "row", "extra"),
-            ("duplicate_rows", "key", "duplicated"),
-            ("cell_values", "cell", "changed"),
-        )
-        if total(rule)
-    ]
+    # Earlier releases made every difference MEDIUM under live_sync, and did not tell lag from loss.
+    tells_lag = any(table.in_flight for table in reconciled)
+    lag = _tally([each for each in run.findings if tells_lag and _is_lag(run, each)])
+    harm = _tally([each for each in run.findings if not (tells_lag and _is_lag(run, each))])
     rows = counted(sum(table.source_rows or 0 for table in reconciled), "row")
     sentences = []
     if reconciled:
-        sentences.append(f"Of {rows} in {counted(len(reconciled), 'table')}: {', '.join(harm) or 'no difference'}.")
+        nothing = "no loss" if lag else "no difference"
+        sentences.append(f"Of {rows} in {counted(len(reconciled), 'table')}: {harm or nothing}.")
+    if lag:
+        sentences.append(f"In flight, as lag explains: {lag}.")
     if run.unreconciled:
         sentences.append(f"The rows of {listed(run.unreconciled)} were not compared.")
     return " ".join(sentences)

@@ -14,7 +14,7 @@ SHOWN = 15
 
 def alert(run: "Run", alert_on: tuple[Severity, ...]) -> str | None:
     """A check that could not run counts as HIGH."""
-    found = [each for each in run.findings if each.severity in alert_on]
+    found = [each for each in run.findings if each.severity in alert_on and not each.waived]
     errors = run.errors if "HIGH" in alert_on else []
     if not found and not errors:
         return None

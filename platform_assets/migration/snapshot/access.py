@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.core.wording import listed
 from platform_assets.migration import entry_points
-from platform_assets.migration.config.expressions import Expression
+from platform_assets.migration.catalog.scope import Reach, TableName, reach_of
+from platform_assets.migration.config.expressions import parse_rule
 from platform_assets.migration.config.migration_config import Config
 from platform_assets.migration.config.tables import TableConfig
 from platform_assets.migration.connectors import connector_for
@@ -32,6 +33,26 @@ def _source_table(source: Connector, table: TableConfig, name: str) -> tuple[str
     )
 
 
+def sources_of(source: Reach, config: Config, table: TableConfig) -> list[TableName]:
+    found = [] if table.target_only else source_tables(source.connector, config, table)
+    return [TableName(source.resolve(schema), name) for name, schema in found]
+
+
+def target_of(target: Reach, table: TableConfig) -> TableName | None:
+    found = target.connector.locate(table.name, table.schema_name)
+    return TableName(target.resolve(found[1]), found[0]) if found else None
+
+
+def _refuse_same_table(source: Reach, target: Reach, config: Config, table: TableConfig) -> None:
+    sources = [source.table_identity(each) for each in sources_of(source, config, table)]
+    in_target = target_of(target, table) if type(source) is type(target) else None
+    if in_target and target.table_identity(in_target) in sources:
+        raise ConfigError(
+            f"{table.name} is the same table in the source, {config.source.label}, and in the target, "
+            f"{config.target.label}. Comparing it with itself proves nothing. Correct a connection or a schema."
+        )
+
+
 def check_access(config: Config, tables: Iterable[TableConfig]) -> None:
     """Raises for an error in the config, or for a database that cannot be reached."""
     dialect = connector_for(config.target.type).dialect
@@ -41,16 +62,17 @@ def check_access(config: Config, tables: Iterable[TableConfig]) -> None:
             if rule.plugin:
                 entry_points.load("rules", rule.plugin)
             else:
-                Expression(rule.expression, dialect, f"{table.name}: the business rule {rule.name}")
+                parse_rule(rule.expression, dialect, f"{table.name}: the business rule {rule.name}")
     with (
         connector_for(config.source.type).opened(config.source, "source") as source,
-        connector_for(config.target.type).opened(config.target, "target"),
+        connector_for(config.target.type).opened(config.target, "target") as target,
     ):
+        reaches = reach_of(source), reach_of(target)
         try:
             for table in tables:
-                if not table.target_only:
-                    source_tables(source, config, table)
+                _refuse_same_table(*reaches, config, table)
         except ConfigError:
             raise
         except Exception as error:
-            raise CouldNotRun(f"The source's tables cannot be listed: {cause_of(error, config.source)}.") from None
+            cause = cause_of(error, config.source, config.target)
+            raise CouldNotRun(f"The tables cannot be listed: {cause}.") from None

@@ -18,6 +18,11 @@ def find_config(project: Project, given: Path | None, must_exist: bool = True) -
     """A relative path is from the current folder, or else from the project's. With none, it is the only config."""
     if not given:
         own = project.migration_configs
+        if not own and any(project.variables.is_set(f"SOURCE_DB_{name}") for name in ("URI", "URL", "NAME")):
+            raise ConfigError(
+                f"{project.migrations} has no config. To compare the databases in SOURCE_DB_* and TARGET_DB_*, "
+                "run `platform-assets validate --auto`. Or name a config with -c."
+            )
         if len(own) != 1:
             names = ", ".join(path.name for path in own) or "none"
             raise ConfigError(f"Name the config with -c. {project.migrations} has {names}.")

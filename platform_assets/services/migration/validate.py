@@ -43,12 +43,14 @@ def finish(validation: "Validation", begun: AbstractContextManager[tuple["Attemp
     return run
 
 
-def differences(store: RunStore, run: "Run", only_table: str | None = None) -> Iterator[tuple[str | None, ...]]:
-    """Rows with `DIFFERENCE_COLUMNS`, read as they are asked for."""
-    from platform_assets.migration.diff.differences import read
+def differences(
+    store: RunStore, run: "Run", only_table: str | None = None, only: str | None = None
+) -> Iterator[tuple[str | None, ...]]:
+    """Rows with `DIFFERENCE_COLUMNS`, read as they are asked for. `only` is "lag" or "loss"."""
+    from platform_assets.migration.reports.lag import read
 
     if only_table and only_table not in run.plan.tables:
         raise ConfigError(f"That run has no table {only_table}. It has {listed(run.plan.tables, 30)}.")
     names = [name for name in run.plan.tables if name in run.tables and only_table in (None, name)]
     files = {name: run.tables[name].file for name in names}
-    return ((name, *row) for name, file in files.items() if file for row in read(store.file(run.run_id, file)))
+    return ((name, *row) for name, file in files.items() if file for row in read(store.file(run.run_id, file), only))

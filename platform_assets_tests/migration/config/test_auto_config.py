@@ -7,6 +7,7 @@ import yaml
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.migration.config.auto_config import discover
+from platform_assets.services.migration.configs import find_config
 from platform_assets_tests.servers import PASSWORD
 
 
@@ -59,10 +60,11 @@ def test_renames_are_paired_and_what_is_left_is_a_finding(between):
     assert [(each.table, each.severity) for each in move.last.findings] == [
         ("lost ${HOME}", "HIGH"),
         ("stray", "MEDIUM"),
+        ("(database)", "MEDIUM"),
     ]
     assert (list(discovered(move, variables, include=["category"])[0]), move.validate().status) == (
         ["category"],
-        "PASS",
+        "WARN",
     )
     with pytest.raises(ConfigError, match="Neither side has a table nope"):
         discovered(move, variables, include=["nope"])
@@ -88,3 +90,54 @@ def test_the_references_variables_lead_from_mongodb_to_the_schema_target(between
         ["id"],
         "PASS",
     )
+
+
+def tables_named(*names):
+    return "; ".join(f"create table {name} (id int primary key)" for name in names)
+
+
+def test_every_schema_is_found_and_one_that_was_not_migrated_blocks(between):
+    move = between("postgresql", "postgresql")
+    move.source.run("create schema billing; create schema hr; " + tables_named("t", "billing.t", "hr.t", "hr.staff"))
+    move.target.run("create schema hr; create schema people; " + tables_named("t", "hr.t", "people.staff"))
+    variables = {"SOURCE_DB_URI": move.source.url, "TARGET_DB_URI": move.target.url}
+    _, text = discovered(move, variables)
+    assert [(each.get("source_schema"), each["schema"], each["name"]) for each in yaml.safe_load(text)["tables"]] == [
+        ("billing", "billing", "t"),
+        ("hr", "people", "staff"),
+        ("hr", "hr", "t"),
+        (None, "public", "t"),
+    ]
+    run = move.validate(agents=["table_profiling"])
+    assert [(each.table, each.rule, each.severity) for each in run.findings] == [("billing.t", "table_present", "HIGH")]
+    assert list(discovered(move, variables | {"SOURCE_DB_SCHEMA": "hr"})[0]) == ["staff", "t"]
+    narrowed = yaml.safe_load(discover(variables, "public", (), (), move.home.root)[0])
+    assert narrowed["tables"] == [{"name": "t", "pk": ["id"]}]
+
+
+def test_pgloaders_schema_is_found_by_the_name_of_the_database(between):
+    move = between("mariadb", "postgresql")
+    schema = move.source.url.rpartition("/")[2]
+    move.source.run(tables_named("t"))
+    move.target.run(f"create schema {schema}; " + tables_named(f"{schema}.t"))
+    tables, text = discovered(move, {"SOURCE_DB_URI": move.source.url, "TARGET_DB_URI": move.target.url})
+    assert (tables, yaml.safe_load(text)["target"]["schema"]) == ({"t": {"name": "t", "pk": ["id"]}}, schema)
+
+
+def test_two_schemas_never_share_a_table_of_a_target_that_has_none(between):
+    move = between("duckdb", "sqlite")
+    move.source.run("create schema a; create schema b; " + tables_named("t", "a.t", "b.t"))
+    move.target.run(tables_named("t", "a_t"))
+    tables, _ = discovered(move, {"SOURCE_DB_URI": "duckdb:///old", "TARGET_DB_URI": "sqlite:///new"})
+    assert {name: each.get("source_schema") for name, each in tables.items()} == {"a_t": "a", "b_t": "b", "t": None}
+    assert [each.table for each in move.validate(agents=["table_profiling"]).unresolved("HIGH")] == ["b_t"]
+
+
+def test_two_urls_and_no_tables_get_a_pointer_to_auto(move):
+    move.configure("")
+    with pytest.raises(ConfigError, match="validate --auto"):
+        move.validate()
+    move.config.unlink()
+    move.home.variables(SOURCE_DB_URI="sqlite:///old", TARGET_DB_URI="duckdb:///new")
+    with pytest.raises(ConfigError, match="validate --auto"):
+        find_config(move.home.project, None)

@@ -83,7 +83,8 @@ def test_a_table_that_cannot_be_read_fails_each_of_its_checks(between):
     move = between("sqlite", "postgresql")
     move.fill(TABLE, "alter table t enable row level security, force row level security")
     run = move.validate()
-    assert (len(run.errors), run.exit_code, "row-level security" in run.errors[0].error) == (len(run.results), 4, True)
+    assert run.errors == [each for each in run.results if each.table == "t"]
+    assert (run.exit_code, "row-level security" in run.errors[0].error) == (4, True)
 
 
 def test_the_references_own_layout_works_with_its_env_files(between):

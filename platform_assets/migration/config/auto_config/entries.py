@@ -1,5 +1,6 @@
 """Proposes the settings of one pair of tables: the key, the renamed columns and the transformations."""
 
+from platform_assets.migration.catalog.scope import TableName
 from platform_assets.migration.config.auto_config.matching import Databases
 from platform_assets.migration.config.auto_config.rendering import Entry
 from platform_assets.migration.config.tables import TableConfig
@@ -9,22 +10,22 @@ from platform_assets.migration.snapshot.pairing import pair_up
 from platform_assets.migration.snapshot.transformations.detection import propose
 
 
-def entry_for(databases: Databases, old: str | None, new: str | None, comment: str) -> Entry:
+def entry_for(databases: Databases, old: TableName | None, new: TableName | None, comment: str) -> Entry:
     """`old` is the table's name in the source, and `new` its name in the target."""
     if not old:
         advice = "No table of the source pairs with this one. Set source_table, or remove it."
-        return Entry({"name": new, "target_only": True}, [advice])
+        return Entry({"name": new and new.name, "target_only": True}, [advice])
     source = databases.table("source", old)
     if not new:
         advice = "No table of the target pairs with this one. If it was renamed, set name and source_table."
-        entry = Entry({"name": old}, [advice])
+        entry = Entry({"name": old.name}, [advice])
         if source.unique_keys:
             entry.settings["pk"] = list(source.unique_keys[0])
         return entry
     target = databases.table("target", new)
-    entry = Entry({"name": new}, [comment] if comment else [])
-    if old != new:
-        entry.settings["source_table"] = old
+    entry = Entry({"name": new.name}, [comment] if comment else [])
+    if old.name != new.name:
+        entry.settings["source_table"] = old.name
     key_renames = _add_key(entry, source, target)
     _add_columns(entry, databases, source, target, key_renames)
     return entry

@@ -1,4 +1,4 @@
-"""The first page, which is enough to decide on. Every text has a line limit, so that it stays one page."""
+"""The first page, which is enough to decide on. Every text has a line limit, so that it needs little shrinking to fit."""
 
 from reportlab.platypus import Flowable, Table
 
@@ -43,14 +43,16 @@ def page(document: Document) -> Blocks:
     yield _verdict(document)
     yield _counts(document)
     yield Text("What was compared", _HEADING)
-    tables = counted(len(document["execution_plan"]["tables"]), "table")
+    extent = document["verdict_parts"]
     compared = {
         "Source": document["source"],
         "Target": document["target"],
-        "Scope": f"{tables}, checked as {_MODES[document['validation_mode']]}.",
+        "Checked": f"As {_MODES[document['validation_mode']]}: {extent['checked']}.",
         "Rows": document["business_impact"],
     }
     yield labelled(compared, lines=2)
+    if extent["not_checked"]:
+        yield labelled({"Not checked": f"{extent['not_checked']}."}, lines=6)
     yield from _causes(document)
     yield Text("What to do", _HEADING)
     for number, step in enumerate(_steps(document), 1):
@@ -63,7 +65,7 @@ def _verdict(document: Document) -> Flowable:
     recommendation = document["go_live_recommendation"]
     texts = [
         Text(_HEADLINES[recommendation], Style(20, WHITE, bold=True)),
-        Text(document["verdict"], Style(11, WHITE), 3),
+        Text(document["verdict_parts"]["outcome"], Style(11, WHITE), 2),
     ]
     padding = [(f"{side}PADDING", (0, 0), (0, 0), 11) for side in ("LEFT", "RIGHT", "TOP", "BOTTOM")]
     return Table(
@@ -135,13 +137,13 @@ def _advice(unresolved: list[Part], causes: list[Part]) -> list[str]:
 
 
 def _steps(document: Document) -> list[str]:
-    unresolved = [each for each in facts.findings(document) if not each["accepted_by"]]
+    unresolved = [each for each in facts.findings(document) if not facts.is_resolved(each)]
     steps = _advice(unresolved, facts.causes(document)) if unresolved else []
     if document["errors"]:
         steps.insert(0, f"Fix {counted(document['errors'], 'check')} that could not run. The reasons are under Checks.")
-    script = document.get("repair_script")
-    if unresolved and script:
-        steps.append(f"Have an engineer review the repair script, {script}. It has not been run.")
+    scripts = " and ".join(filter(None, (document.get("repair_script"), document.get("ddl_script"))))
+    if unresolved and scripts:
+        steps.append(f"Have an engineer review the repair SQL in {scripts}. It has not been run.")
     if document["awaits_decision"]:
         return [*steps, "Run the validation again once that is done, or sign off to accept the findings as they are."]
     if document["go_live_blocked"]:
@@ -150,6 +152,8 @@ def _steps(document: Document) -> list[str]:
     if high:
         return [
             *steps,
-            f"Go ahead only if you accept what was signed off: {counted(high, 'HIGH finding')}, not fixed.",
+            f"Go ahead only if you accept what was signed off or waived: {counted(high, 'HIGH finding')}, not fixed.",
         ]
+    if document["verdict_parts"]["not_checked"]:
+        return [*steps, "Go ahead if what was not checked does not matter. It is listed under Coverage."]
     return [*steps, "Go ahead. Nothing in this run stands in the way of going live."]

@@ -1,9 +1,10 @@
-"""The sections on what is wrong and why: causes, findings with their samples, and repairs."""
+"""The sections on what is wrong and why: causes, findings with their samples, repairs, and what was not checked."""
 
 from os.path import commonprefix
 
 from reportlab.platypus import Flowable, KeepTogether
 
+from platform_assets.core.wording import listed
 from platform_assets.migration.findings import Sample
 from platform_assets.migration.reports.pdf import facts
 from platform_assets.migration.reports.pdf.blocks import Blocks, badge, grid, heading, truncation_note
@@ -22,7 +23,7 @@ from platform_assets.migration.reports.pdf.text import Text, value
 
 # The most of each that is printed. The JSON report has them all.
 _CAUSES, _QUERIES, _NOTES = 20, 20, 10
-_IN_FULL, _IN_BRIEF = 25, 75
+_IN_FULL, _IN_BRIEF, _GAPS = 25, 75, 100
 _SAMPLES, _FIELDS = 5, 6
 # Two long values may share this many opening characters before their start is left out.
 _LEAD_IN = 30
@@ -37,7 +38,8 @@ def sections(document: Document) -> Blocks:
     yield from _causes(document)
     yield from _llm_analysis(document.get("llm") or {})
     yield from _findings(facts.findings(document))
-    yield from _repairs(document.get("repair_script"), document.get("schema_remediation_queries") or [])
+    yield from _repairs(document)
+    yield from _coverage(document)
 
 
 def _causes(document: Document) -> Blocks:
@@ -92,6 +94,8 @@ def in_brief(found: list[Part]) -> Flowable:
     rows = []
     for finding in found:
         message = f"Accepted. {finding['message']}" if finding["accepted_by"] else finding["message"]
+        if finding["waived"]:
+            message = f"Waived: {finding['waived']}. {finding['message']}"
         rows.append((badge(finding["severity"]), facts.location(finding), message))
     return grid([("Severity", 1), ("Where", 2.5), ("What was found", 5)], rows, lines=3)
 
@@ -107,6 +111,8 @@ def _finding(finding: Part) -> Blocks:
     yield Text(finding["message"])
     if finding["accepted_by"]:
         yield Text(f"Accepted by {finding['accepted_by']}.", Style(9.5, GREEN, bold=True, after=4), lines=2)
+    if finding["waived"]:
+        yield Text(f"Waived by the config: {finding['waived']}", Style(9.5, GREEN, bold=True, after=4))
     yield Text(f"What to do: {finding['advice']}")
     fields = list(dict.fromkeys(field for sample in samples for field in sample))
     if fields:
@@ -130,12 +136,27 @@ def _first_shown(source: object, target: object) -> int:
     return 0
 
 
-def _repairs(script: str | None, queries: list[str]) -> Blocks:
-    if script or queries:
+def _coverage(document: Document) -> Blocks:
+    gaps, unused = document["coverage"]["not_checked"], document["unused_waivers"]
+    if gaps or unused:
+        yield from heading("Coverage")
+    if gaps:
+        yield grid([("Not checked", 1)], [[each] for each in gaps[:_GAPS]])
+        yield from truncation_note(len(gaps), _GAPS, "things that were not checked")
+    if unused:
+        yield Text(f"These waivers in the config match no finding: {listed(unused, 30)}.")
+
+
+def _repairs(document: Document) -> Blocks:
+    script, ddl = document.get("repair_script"), document.get("ddl_script")
+    queries = document.get("schema_remediation_queries") or []
+    if script or ddl or queries:
         yield from heading("Repairs")
         yield Text("None of this has been run. An engineer should review it first.")
     if script:
         yield Text(f"The repair script is {script}.")
+    if ddl:
+        yield Text(f"The statements that would add the missing structure are in {ddl}.")
     if queries:
         yield from heading("Changes to the target's schema", SUBHEADING, 70)
         yield Text("To run them, copy them from the JSON report: here they may be wrapped, escaped or cut.", FOOTNOTE)

@@ -24,9 +24,12 @@ def findings(document: Document) -> list[Part]:
     return sorted(found, key=_priority)
 
 
+def is_resolved(finding: Part) -> bool:
+    return bool(finding["accepted_by"] or finding.get("waived"))
+
+
 def _priority(finding: Part) -> tuple[bool, int, int, int]:
-    is_accepted = bool(finding["accepted_by"])
-    return is_accepted, -RANK[finding["severity"]], finding["position_in_table"], -(finding["count"] or 0)
+    return is_resolved(finding), -RANK[finding["severity"]], finding["position_in_table"], -(finding["count"] or 0)
 
 
 def causes(document: Document) -> list[Part]:

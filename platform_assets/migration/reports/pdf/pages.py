@@ -5,7 +5,7 @@ from pathlib import Path
 
 from reportlab.lib.pagesizes import A4
 from reportlab.pdfgen.canvas import Canvas
-from reportlab.platypus import BaseDocTemplate, Frame, PageBreak, PageTemplate
+from reportlab.platypus import BaseDocTemplate, Frame, KeepInFrame, PageBreak, PageTemplate
 
 from platform_assets.migration.reports.pdf import charts, cover, evidence, record
 from platform_assets.migration.reports.pdf.facts import Document
@@ -35,7 +35,7 @@ def write(document: Document, path: Path) -> None:
             lang="en",
         ).build(
             [
-                *cover.page(document),
+                KeepInFrame(WIDTH, A4[1] - 2 * MARGIN, list(cover.page(document)), mode="shrink"),
                 PageBreak(),
                 *evidence.sections(document),
                 *charts.section(document),
