@@ -26,7 +26,7 @@ from platform_assets.cli import (
     source,
     validate,
 )
-from platform_assets.cli.output import COULD_NOT_RUN, say
+from platform_assets.cli.output import COULD_NOT_RUN, STOPPED, say
 from platform_assets.core.config import environment
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.redaction import register_secrets_among, without_secrets
@@ -96,7 +96,7 @@ def main() -> None:
         code = COULD_NOT_RUN  # Click's own code, 2, means that a go-live is blocked.
     except click.Abort:
         say("Stopped. What was committed is safe, and the next run does the rest.")
-        code = 130
+        code = STOPPED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = 0

@@ -13,7 +13,7 @@ import click
 
 from platform_assets.core.wording import distinct_names, printable
 
-BAD_DATA, COULD_NOT_RUN = 1, 4
+BAD_DATA, COULD_NOT_RUN, STOPPED = 1, 4, 130
 
 format_option = click.option(
     "--format", "form", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True

@@ -2,6 +2,8 @@
 
 import json
 import logging
+import shlex
+import signal
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -9,9 +11,9 @@ from typing import Any
 import click
 
 from platform_assets.cli import findings
-from platform_assets.cli.output import say
+from platform_assets.cli.output import STOPPED, say
 from platform_assets.core.errors import ConfigError
-from platform_assets.core.project import Project
+from platform_assets.core.project import Project, project_root
 
 
 def _names(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> list[str]:
@@ -49,11 +51,11 @@ _SEVERAL: dict[str, Any] = {"multiple": True, "callback": _names}
     "-a", "--agent", "--agents", "agents", metavar="AGENTS", help="Only these families of checks.", **_SEVERAL
 )
 @click.option("--log-level", type=_choice("DEBUG", "INFO", "WARN", "WARNING", "ERROR"), default="INFO")
-@click.option("--no-checkpoint", is_flag=True, help="A blocked gate ends the run, which cannot be resumed.")
+@click.option("--no-checkpoint", is_flag=True, help="A blocked gate or a stop ends the run, which cannot be resumed.")
 @click.option("--skip-reports", is_flag=True, help="Write no report files.")
 @click.option("--recheck", metavar="RUN_ID", help="Compare only the keys that differed in that run.")
 @click.option("--max-rows-per-second", type=click.IntRange(min=1), metavar="N", help="Read no faster than this.")
-@click.option("--resume", is_flag=True, help="Decide on the blocked run that --run-id names.")
+@click.option("--resume", is_flag=True, help="Go on with the run that --run-id names. A blocked one needs --approve.")
 @click.option("--approve", type=_choice("approved", "rejected"))
 @click.option("--approved-by", metavar="WHO", default="")
 @click.option("--approval-reason", metavar="WHY", default="")
@@ -71,6 +73,7 @@ def validate(context: click.Context, /, config: Path | None, log_level: str, res
     from platform_assets.services.migration.validate import open_run_store
 
     logging.getLogger("platform_assets").setLevel(log_level)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     project = Project.open(context.obj)
     auto, discover, saved, include = (flags.pop(name) for name in ("auto", "discover", "auto_config_out", "include"))
     if auto or discover:
@@ -84,10 +87,12 @@ def validate(context: click.Context, /, config: Path | None, log_level: str, res
         raise ConfigError("--auto-config-out goes with --auto or --discover.")
     else:
         flags["tables"] += include
-    from platform_assets.defs.launch import open_launcher
+    from platform_assets.defs.launch import Stopped, open_launcher
 
-    if resume != bool(flags["approve"]) or (resume and not flags["run_id"]):
+    if flags["approve"] and not (resume and flags["run_id"]):
         raise ConfigError("To decide on a run, give --resume, --run-id, --approve and --approved-by together.")
+    if resume and not flags["run_id"]:
+        raise ConfigError("--resume needs the --run-id of the run to go on with.")
     if resume:
         flags["resume"] = flags.pop("run_id")
         config = config or project.root / open_run_store(project).read(flags["resume"]).request.config
@@ -97,11 +102,23 @@ def validate(context: click.Context, /, config: Path | None, log_level: str, res
         flags["report_dir"] = str(flags["report_dir"].absolute())
     path = find_config(project, config, must_exist=not resume)
     with open_launcher(project, path) as launcher:
-        run = launcher.validate(path, {name: value for name, value in flags.items() if value})
+        try:
+            run = launcher.validate(path, {name: value for name, value in flags.items() if value})
+        except Stopped as stopped:
+            say(f"Stopped. {_how_to_go_on(project, stopped.validation, flags)}")
+            context.exit(STOPPED)
     if flags["ci"]:
         click.echo(json.dumps(report.summary(run), separators=(",", ":")))
     findings.show_run(project, run, to_stderr=flags["ci"])
     context.exit(run.exit_code)
+
+
+def _how_to_go_on(project: Project, run_id: str | None, flags: dict[str, Any]) -> str:
+    if not run_id or flags["approve"] or flags["no_checkpoint"]:
+        return "To go on, give the same command again."
+    folder = "" if project.root == project_root() else f" --project {shlex.quote(str(project.root))}"
+    ci = " --ci" if flags["ci"] else ""
+    return f"To go on from the finished tables: platform-assets{folder} validate --resume --run-id {run_id}{ci}"
 
 
 def _discovered(

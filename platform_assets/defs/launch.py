@@ -20,7 +20,7 @@ from platform_assets.defs.metrics import gold
 from platform_assets.defs.metrics.definitions import metric_definitions
 from platform_assets.defs.metrics.names import Names, step_of
 from platform_assets.defs.migration.assets import migration_definitions
-from platform_assets.defs.migration.events import Validated
+from platform_assets.defs.migration.events import Begun, Validated
 from platform_assets.defs.migration.specs import migration_at
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.outcome import Outcome
@@ -41,6 +41,22 @@ T = TypeVar("T")
 
 # The UI lists a run under its job only if the run names the code location, as workspace.yaml does.
 _LOCATION = {".dagster/repository": "__repository__@platform_assets"}
+
+
+class Stopped(KeyboardInterrupt):
+    """Dagster caught SIGINT or SIGTERM during a run."""
+
+    def __init__(self, dagster_run_id: str) -> None:
+        self.dagster_run_id = dagster_run_id
+        self.validation: str | None = None  # The id of the validation that had begun.
+
+
+def _was_stopped(run: dg.ExecuteInProcessResult) -> bool:
+    errors = [event.step_failure_data.error for event in run.get_step_failure_events()]
+    errors += [event.job_failure_data.error for event in run.all_events if event.is_job_failure]
+    return any(
+        error and error.cls_name in ("DagsterExecutionInterruptedError", "KeyboardInterrupt") for error in errors
+    )
 
 
 @dataclass(frozen=True)
@@ -99,7 +115,12 @@ class Launcher:
         """The file may lie anywhere, and an error in a source does not stand in its way."""
         migration = migration_at(self.project, config)
         definitions = build.runnable(self.project, migration_definitions(migration))
-        validated = self._run(definitions, migration.job, Validated, {migration.step: dict(flags)})
+        try:
+            validated = self._run(definitions, migration.job, Validated, {migration.step: dict(flags)})
+        except Stopped as stopped:
+            begun = results.read(self.instance, stopped.dagster_run_id, Begun)
+            stopped.validation = begun.run_id if begun else None
+            raise
         return open_run_store(self.project).read(validated.run_id)
 
     def _run(
@@ -124,6 +145,8 @@ class Launcher:
         result = results.read(self.instance, run.run_id, kind)
         if result is not None:
             return result
+        if _was_stopped(run):
+            raise Stopped(run.run_id)
         cause = "it was stopped"
         for event in run.get_step_failure_events()[:1]:
             failure = event.step_failure_data

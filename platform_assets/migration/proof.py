@@ -6,6 +6,7 @@ from pathlib import Path
 
 from platform_assets.migration.config.migration_config import Config
 from platform_assets.migration.findings import Result
+from platform_assets.migration.run.attempts import Attempt
 from platform_assets.migration.run.record import Plan, Request, Run
 from platform_assets.migration.run.stages import Checker
 
@@ -21,7 +22,7 @@ def prove(original: Path, copy: Path, keys: Mapping[str, Sequence[str]], scratch
     )
     run = Run(
         run_id="proof",
-        request=Request(config=""),
+        request=Request(config="", force=True),
         config_fingerprint=config.fingerprint,
         source=config.source.label,
         target=config.target.label,
@@ -29,7 +30,7 @@ def prove(original: Path, copy: Path, keys: Mapping[str, Sequence[str]], scratch
         plan=Plan(tables=list(keys), families=["reconciliation"]),
         started_at=datetime.now(UTC),
     )
-    Checker(config, run, scratch, scratch, memory_mb, {}).check(
-        dict.fromkeys(keys, ("table_profiling", "column_profiling", "reconciliation"))
-    )
-    return run.results
+    attempt = Attempt(run=run)
+    checker = Checker(config, attempt, scratch, scratch, memory_mb)
+    found = {table.name: table.stages for table in checker.check(attempt.due(config))}
+    return [result for name in keys for stage in found[name] for result in stage.results]

@@ -76,7 +76,9 @@ def run(site: ThisSite, run_id: str, response: Response) -> dict[str, Any]:
 @router.get("/api/run/{run_id}/progress")
 def progress(site: ThisSite, run_id: str) -> dict[str, Any]:
     view, log = site.run_index.get(run_id), site.launches.log(run_id)
-    stage = max(map(int, re.findall(r"^Stage (\d):", log, re.MULTILINE)), default=0)
+    # With many tables, the first stage's line is no longer in the end of the log.
+    first = 1 if " in the source, " in log else 0
+    stage = max(map(int, re.findall(r"^Stage (\d):", log, re.MULTILINE)), default=first)
     return view.summary | {"stage": stage, "decision_lost": view.lost_decision, "log": log}
 
 

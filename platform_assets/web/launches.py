@@ -17,6 +17,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from platform_assets.core.project import Project
+from platform_assets.migration.run import decision_tokens
 from platform_assets.migration.run.run_store import RunStore
 from platform_assets.storage.atomic import replacing
 from platform_assets.storage.locks import local_lock
@@ -59,12 +60,17 @@ class Launches:
             yield
 
     def launch(self, run_id: str, config: str, flags: Mapping[str, object], decision: int | None = None) -> None:
+        """Give `decision` only for one that came with an approver's key, since it is recorded as authenticated."""
         # Joined by `=`, a value that starts with a dash is still a value.
         given = [f"--{name}" if value is True else f"--{name}={value}" for name, value in flags.items() if value]
         command = [sys.executable, "-m", "platform_assets", f"--project={self._project.root}", "validate"]
         folder = self.root / run_id
         folder.mkdir(parents=True, exist_ok=True)
         (folder / _LOG).unlink(missing_ok=True)
+        environment = dict(os.environ)
+        if decision:
+            verdict, by, reason = (str(flags[name]) for name in ("approve", "approved-by", "approval-reason"))
+            environment |= decision_tokens.issue(folder, verdict, by, reason)
         with (folder / _LOG).open("xb") as log:
             fcntl.flock(log, fcntl.LOCK_EX)
             with replacing(folder / _RECORD) as temp_file:
@@ -74,6 +80,7 @@ class Launches:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
+                env=environment,
                 start_new_session=True,
             )
         threading.Thread(target=process.wait, daemon=True).start()

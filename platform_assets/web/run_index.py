@@ -20,7 +20,7 @@ from platform_assets.web.safe_paths import file_in, run_file
 _NO_VERDICT = {
     "running": "The checks are running.",
     "not_started": "The run could not start. Its log says why.",
-    "interrupted": "The run was cut short, so it has no verdict. Start a new one.",
+    "interrupted": "The run was cut short, so it has no verdict. Go on with `validate --resume`, or start a new one.",
 }
 _SUMMARY = (
     *("run_id", "timestamp", "config", "state", "overall_status", "go_live_blocked", "go_live_recommendation"),

@@ -65,7 +65,7 @@ def test_definitions_need_no_database_and_outlive_a_broken_config(home):
     definitions = standalone_definitions(home.project)
     dg.Definitions.validate_loadable(definitions)
     keys = [key.path for key in definitions.resolve_all_asset_keys() if key.path[:2] == ["migration", "big-move"]]
-    assert (len(keys), ["migration", "big-move", "go_live"] in keys) == (5, True)
+    assert (len(keys), ["migration", "big-move", "go_live"] in keys) == (6, True)
     assert {"validate_big_move", "validate_broken"} < {job.name for job in definitions.jobs}
     assert "broken.yaml, line" in home.run("validate", "-c", "migrations/broken.yaml", exits=4).stderr
 

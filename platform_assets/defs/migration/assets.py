@@ -9,6 +9,7 @@ from platform_assets.defs import resources
 from platform_assets.defs.migration import events
 from platform_assets.defs.migration.distributed import tables_in_steps
 from platform_assets.defs.migration.launching import ValidateConfig, attempt_of
+from platform_assets.defs.migration.skipped_checks import silence_missing_results, withdrawing_if_stopped
 from platform_assets.defs.migration.specs import CLEARED, Migration
 from platform_assets.defs.steps import failure, open_step
 from platform_assets.services.migration.validate import finish, open_run_store, open_validation
@@ -16,6 +17,7 @@ from platform_assets.services.migration.validate import finish, open_run_store, 
 
 def migration_definitions(migration: Migration, on_workers: bool = False) -> dg.Definitions:
     """With `on_workers`, the tables are checked in steps that can run on different workers."""
+    silence_missing_results()
     assets = [tables_in_steps(migration) if on_workers else _tables(migration), _go_live(migration)]
     job = dg.define_asset_job(
         migration.job, assets, description="Compares the target with its source, and gates go-live."
@@ -32,11 +34,13 @@ def _tables(migration: Migration) -> dg.AssetsDefinition:
         required_resource_keys=resources.KEYS,
     )
     def check_tables(context: dg.AssetExecutionContext, config: ValidateConfig) -> Iterator[Any]:
-        with open_step(context) as step:
+        op_context = context.op_execution_context
+        with withdrawing_if_stopped(op_context, migration, bool(config.resume)), open_step(context) as step:
             validation = open_validation(step.project, migration.path, context.run.run_id)
-            run = finish(validation, attempt_of(validation, context.op_execution_context, migration, config))
+            begun = attempt_of(validation, op_context, migration, config)
+            run = finish(validation, begun, lambda run_id: step.report(events.Begun(run_id)))
             step.report(events.Validated(run.run_id))
-        yield from events.end_of(context.op_execution_context, migration, step.project, run)
+        yield from events.end_of(op_context, migration, step.project, run)
 
     return check_tables
 

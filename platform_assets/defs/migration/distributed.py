@@ -11,6 +11,7 @@ from platform_assets.core.wording import listed
 from platform_assets.defs import resources
 from platform_assets.defs.migration import events
 from platform_assets.defs.migration.launching import ValidateConfig, attempt_of
+from platform_assets.defs.migration.skipped_checks import withdrawing_if_stopped
 from platform_assets.defs.migration.specs import Migration
 from platform_assets.defs.steps import open_step
 from platform_assets.services.migration import slack
@@ -37,7 +38,7 @@ def _begin(migration: Migration) -> dg.OpDefinition:
     @dg.op(name=f"{migration.step}_begin", out=dg.Out(dg.Nothing), required_resource_keys=resources.KEYS)
     def begin(context: dg.OpExecutionContext, config: ValidateConfig) -> None:
         """Opens the run, or takes the decision on it."""
-        with open_step(context) as step:
+        with withdrawing_if_stopped(context, migration, bool(config.resume)), open_step(context) as step:
             distributed = _distributed(context, migration, step.project)
             launch = context.instance.get_run_record_by_id(context.run.run_id)
             if launch and not config.run_id:
@@ -49,10 +50,10 @@ def _begin(migration: Migration) -> dg.OpDefinition:
 
 
 def _groups(migration: Migration) -> dict[str, Callable[[str], bool]]:
-    """By step, whether a table is its own. The first also takes any that only the run's variables name."""
-    tables = list(migration.keys)
+    """By step, whether a table is its own. The first also takes the whole database, and any that the outline lacks."""
+    tables = list(migration.table_keys)
     if len(tables) <= MOST_STEPS:
-        names = [f"table_{key.path[-1].replace('-', '_')}" for key in migration.keys.values()]
+        names = [f"table_{key.path[-1].replace('-', '_')}" for key in migration.table_keys.values()]
     else:
         names = [f"tables_{number + 1}" for number in range(MOST_STEPS)]
     step_of = {table: names[number % len(names)] for number, table in enumerate(tables)}
@@ -70,7 +71,7 @@ def _tables(migration: Migration) -> dg.OpDefinition:
     def tables(context: dg.OpExecutionContext) -> None:
         """Runs the rules of its tables, on one snapshot of each."""
         name = context.op.name
-        with open_step(context) as step:
+        with withdrawing_if_stopped(context, migration, is_resumed=False), open_step(context) as step:
             distributed = _distributed(context, migration, step.project)
             with local_lock(step.project.work, f"{migration.step}-{name}"[:200]) as scratch:
                 checked = distributed.check(name, groups[name], scratch)

@@ -9,14 +9,23 @@ import dagster as dg
 
 from platform_assets.core.project import Project
 from platform_assets.core.wording import as_code, listed
+from platform_assets.defs.migration.skipped_checks import withdraw_planned
 from platform_assets.defs.migration.specs import CLEARED, Migration
 from platform_assets.defs.steps import table
-from platform_assets.migration.findings import Finding, Result, Sample
+from platform_assets.migration.findings import DATABASE, Finding, Result, Sample
 from platform_assets.migration.reports import report, report_files
+from platform_assets.migration.run.previous_runs import PreviousRuns
 from platform_assets.migration.run.record import Run
 from platform_assets.services.migration.validate import open_run_store
 
 SHOWN_SAMPLES = 30
+
+
+@dataclass(frozen=True)
+class Begun:
+    """The run has a record, so it can be resumed if the step is stopped."""
+
+    run_id: str
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,13 @@ class Validated:
 
 def end_of(context: dg.OpExecutionContext, migration: Migration, project: Project, run: Run) -> Iterator[Any]:
     context.log.info("%s: %s", run.run_id, report.verdict(run))
+    latest = PreviousRuns.of(project, run.request.config).latest()
+    if run.decisions and latest not in (None, run.run_id):
+        context.log.info(
+            "The decision is recorded. The assets and checks stay as the latest run, %s, has them.", latest
+        )
+        withdraw_planned(context, migration)
+        return
     yield from _results_of(context, migration, run)
     # The go-live step does not run after a blocking check fails, and its last result would still show.
     if run.not_cleared:
@@ -39,6 +55,7 @@ def end_of(context: dg.OpExecutionContext, migration: Migration, project: Projec
             severity=dg.AssetCheckSeverity.WARN if run.status != "FAIL" else dg.AssetCheckSeverity.ERROR,
             metadata=described(project, run) | how_to_decide(migration, run),
         )
+    withdraw_planned(context, migration)
     if run.status == "FAIL":
         raise dg.Failure(f"{run.run_id}: {report.verdict(run)}", how_to_decide(migration, run), allow_retries=False)
 
@@ -52,15 +69,18 @@ def _results_of(context: dg.OpExecutionContext, migration: Migration, run: Run) 
                 "source_rows": record.source_rows,
                 "dagster/row_count": record.target_rows,
                 "differences": record.differences,
+                "compared_at": record.compared_at,
             }
             yield dg.MaterializeResult(
                 asset_key=key, metadata={"run_id": run.run_id} | {k: v for k, v in counts.items() if v is not None}
             )
+    if run.plan.whole_database and migration.keys.get(DATABASE) in assets:
+        yield dg.MaterializeResult(asset_key=migration.keys[DATABASE], metadata={"run_id": run.run_id})
     for result in run.results:
         spec = migration.checks.get((result.table, result.rule))
         if spec and spec.key in checks:
             blocks = result.error or any(
-                each.severity == "HIGH" and not run.accepted_by(each) for each in result.findings
+                each.severity == "HIGH" and not run.is_resolved(each) for each in result.findings
             )
             yield dg.AssetCheckResult(
                 asset_key=spec.asset_key,
@@ -75,7 +95,7 @@ def _evidence(run: Run, result: Result) -> dict[str, Any]:
     metadata: dict[str, Any] = {"could_not_run": result.error} if result.error else {}
     if result.findings:
         metadata |= _findings(run, result.findings)
-        if result.family == "reconciliation":
+        if result.family == "reconciliation" and result.table in run.tables:
             causes = [
                 {"column": cause.column, "cause": cause.description, "count": cause.count, "what to do": cause.advice}
                 for cause in run.tables[result.table].causes
@@ -86,16 +106,20 @@ def _evidence(run: Run, result: Result) -> dict[str, Any]:
             metadata["every_difference"] = f"platform-assets differences {run.run_id}"
     if result.notes:
         metadata["notes"] = " ".join(result.notes)
+    if result.not_compared:
+        metadata["not_compared"] = table([{"what": each} for each in result.not_compared])
     return metadata
 
 
 def _findings(run: Run, findings: Sequence[Finding]) -> dict[str, Any]:
-    rows, samples = [], []
+    rows, samples, has_waivers = [], [], any(finding.waived for finding in findings)
     for finding in findings:
         row = {"severity": finding.severity, "column": finding.column, "finding": finding.message}
         if run.decisions:
             decision = run.accepted_by(finding)
             row["accepted by"] = decision.approved_by if decision else None
+        if has_waivers:
+            row["waived because"] = finding.waived
         rows.append(row)
         column = {"column": finding.column} if finding.column else {}
         samples += [column | visible(sample) for sample in finding.samples[: max(1, SHOWN_SAMPLES // len(findings))]]
@@ -159,7 +183,11 @@ def described(project: Project, run: Run) -> dict[str, Any]:
         )
     if run.decisions:
         metadata["decisions"] = table(
-            [each.model_dump(exclude={"findings", "config_fingerprint"}) for each in run.decisions]
+            [
+                each.model_dump(exclude={"findings", "config_fingerprint", "authenticated"})
+                | {"caveats": " ".join(each.caveats)}
+                for each in run.decisions
+            ]
         )
     if not run.request.skip_reports:
         run_store = open_run_store(project)

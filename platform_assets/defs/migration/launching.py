@@ -36,7 +36,9 @@ class ValidateConfig(dg.Config):
     ci: bool = False
     recheck: str | None = Field(default=None, description="A run's id. Compare only the keys that differed in it.")
     max_rows_per_second: int | None = Field(default=None, ge=1, description="Read no faster than this.")
-    resume: str | None = Field(default=None, description="The id of a blocked validation to decide on.")
+    resume: str | None = Field(
+        default=None, description="A blocked run to decide on, or an interrupted one to go on with."
+    )
     approve: str | None = Field(default=None, pattern="^(approved|rejected)$", description="approved or rejected.")
     approved_by: str = ""
     approval_reason: str = ""
@@ -48,15 +50,17 @@ def attempt_of(
 ) -> AbstractContextManager[tuple[Attempt, Path]]:
     flags = {name: value for name, value in config.model_dump(exclude=_OF_A_DECISION).items() if value}
     flags["config"] = str(migration.path)
-    if config.resume or config.approve:
-        if not config.resume or not config.approve or flags.keys() & _FIXED_AT_THE_START:
-            raise ConfigError(
-                "To decide on a run, give its id and approved or rejected, and leave its tables and agents as they were."
-            )
+    if config.resume and flags.keys() & _FIXED_AT_THE_START:
+        raise ConfigError("To resume a run, leave its tables and agents as they were.")
+    if config.resume and config.approve:
         verdict: Literal["approved", "rejected"] = "approved" if config.approve == "approved" else "rejected"
         return validation.resuming(config.resume, verdict, config.approved_by, config.approval_reason, flags)
+    if config.approve or (config.resume and (config.approved_by or config.approval_reason)):
+        raise ConfigError("To decide on a run, give its id and approved or rejected.")
+    if config.resume:
+        return validation.continuing(config.resume, flags)
     chosen = {*context.selected_asset_keys, *(check.asset_key for check in context.selected_asset_check_keys)}
-    selected = [name for name, key in migration.keys.items() if key in chosen]
-    if not config.tables and selected != list(migration.keys):
+    selected = [name for name, key in migration.table_keys.items() if key in chosen]
+    if not config.tables and selected != list(migration.table_keys):
         flags["tables"] = selected
     return validation.starting(Request(**flags), config.run_id)

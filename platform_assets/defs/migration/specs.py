@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,10 +12,11 @@ import dagster as dg
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
 from platform_assets.core.wording import as_code
-from platform_assets.migration.checks import rules_for
-from platform_assets.migration.config.families import FAMILIES
+from platform_assets.migration.checks import database_rules, rules_for
+from platform_assets.migration.checks.rule import DatabaseRule, Rule
 from platform_assets.migration.config.loading import outline
 from platform_assets.migration.config.migration_config import Outline
+from platform_assets.migration.findings import DATABASE
 from platform_assets.services.migration.configs import declared_configs
 from platform_assets.starter import example_migration
 
@@ -57,9 +58,17 @@ class Migration:
         return dg.AssetKey(["migration", self.name, GO_LIVE])
 
     @cached_property
-    def keys(self) -> dict[str, dg.AssetKey]:
+    def table_keys(self) -> dict[str, dg.AssetKey]:
         names = _names(self.outline.by_label if self.outline else ["config"], [GO_LIVE], kept="-")
         return {table: dg.AssetKey(["migration", self.name, name]) for table, name in names.items()}
+
+    @cached_property
+    def keys(self) -> dict[str, dg.AssetKey]:
+        """The tables' assets, and the one for the rules about the whole database. A table keeps its name in a clash."""
+        if not self.outline:
+            return self.table_keys
+        name = _names(["database"], [key.path[-1] for key in self.table_keys.values()])["database"]
+        return self.table_keys | {DATABASE: dg.AssetKey(["migration", self.name, name])}
 
     @property
     def group(self) -> str:
@@ -67,18 +76,26 @@ class Migration:
 
     @property
     def tables(self) -> list[dg.AssetSpec]:
-        description = "This table in the target, checked against its source."
+        of_table = "This table in the target, checked against its source."
+        of_database = "The target as a whole, checked against its source."
         return [
-            dg.AssetSpec(key, description=description, group_name=self.group, skippable=True)
-            for key in self.keys.values()
+            dg.AssetSpec(
+                key, description=of_database if name == DATABASE else of_table, group_name=self.group, skippable=True
+            )
+            for name, key in self.keys.items()
         ]
 
     @cached_property
     def checks(self) -> dict[tuple[str, str], dg.AssetCheckSpec]:
         """By table and rule."""
-        found = {}
-        for label, table in self.outline.by_label.items() if self.outline else ():
-            rules = rules_for(table, self.outline.families if self.outline else FAMILIES)
+        if not self.outline:
+            return {}
+        found, families = {}, self.outline.families
+        rules_of: dict[str, Sequence[Rule | DatabaseRule]] = {
+            label: rules_for(table, families) for label, table in self.outline.by_label.items()
+        }
+        rules_of[DATABASE] = database_rules(families)
+        for label, rules in rules_of.items():
             names = _names(rule.name for rule in rules)
             for rule in rules:
                 is_from_config = rule.name.startswith("rule_")

@@ -1,7 +1,6 @@
 """An attempt in steps that share no disk: one dispatches it, several check tables, and the last applies the gates.
 
-A step stores what each stage found in its tables. The last one goes through the stages as a single process would,
-reading those results in place of the tables, so it never uses what was found past a blocked gate.
+A step stores what each stage found in its tables, and the last one replays that through the gates.
 """
 
 import hashlib
@@ -16,13 +15,9 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from platform_assets.core.errors import CouldNotRun
-from platform_assets.migration.config.families import STAGES
-from platform_assets.migration.findings import Result
-from platform_assets.migration.run import gates
-from platform_assets.migration.run.attempts import Attempt
-from platform_assets.migration.run.record import Run, TableRecord
+from platform_assets.migration.run.attempts import Attempt, StageResults
+from platform_assets.migration.run.record import Run
 from platform_assets.migration.run.run_store import RECORD, fetch, id_at
-from platform_assets.migration.run.stages import due, not_run
 from platform_assets.migration.run.validation import Validation
 
 _STEPS, _ATTEMPT, _NOTIFIED = "migration_steps", "attempt.json", "told"
@@ -37,14 +32,9 @@ class _Dispatch(BaseModel):
     at: datetime
 
 
-class _StageResults(BaseModel):
-    results: list[Result]
-    record: TableRecord | None
-
-
 class _StepResults(BaseModel):
     token: str
-    stages: dict[str, list[_StageResults]]  # By table, from stage 0 on.
+    stages: dict[str, list[StageResults]]  # By table, from stage 0 on.
 
 
 @dataclass(frozen=True)
@@ -77,23 +67,11 @@ class DistributedValidation:
         """Returns the tables that it checked."""
         dispatched = self._read_dispatch()
         attempt, run = dispatched.attempt, dispatched.attempt.run
-        tables = [name for name in run.plan.tables if is_assigned(name)]
-        if run.state == "rejected" or not tables:
+        if run.state == "rejected" or not any(map(is_assigned, run.plan.subjects)):
             return []
-        config = self.validation.config_for(run)
-        checker = self.validation.checker(config, attempt, scratch)
-        stages: dict[str, list[_StageResults]] = {name: [] for name in tables}
-        for stage in range(len(STAGES) + 1):
-            known = len(run.results)
-            checker.check({name: families for name, families in attempt.wanted(stage).items() if name in stages})
-            for name in tables:
-                results, record = [each for each in run.results[known:] if each.table == name], run.tables.get(name)
-                stages[name].append(_StageResults(results=results, record=record and record.model_copy(deep=True)))
-            if not config.llm and gates.blocks_without_a_model(run, stage, tables):
-                break
-        self.validation.run_store.add_table_files(run.run_id, checker.output)
+        stages = self.validation.check(self.validation.config_for(run), attempt, scratch, is_assigned)
         self._write(f"{step}.notes.json", _StepResults(token=dispatched.token, stages=stages))
-        return tables
+        return list(stages)
 
     def gather(self, notify: Callable[[Run], None]) -> Run:
         """`notify` gets the finished run, unless an earlier start of this step has already sent it."""
@@ -123,19 +101,8 @@ class DistributedValidation:
                 raise CouldNotRun(f"{run.run_id} was decided or started again meanwhile, so this attempt is dropped.")
             if run.state == "rejected":
                 return validation.record(run)
-            config, stages = self.validation.config_for(run), self._read_results(dispatched.token)
-
-            def replay(stage: int) -> None:
-                for name, rules in due(config, run, attempt.wanted(stage)).items():
-                    if stage >= len(stages.get(name, ())):
-                        run.results += not_run(name, rules, f"the step that checks {name} did not report")
-                        continue
-                    found = stages[name][stage]
-                    run.results += found.results
-                    if found.record:
-                        run.tables[name] = found.record
-
-            return validation.record(validation.run_stages(config, attempt, replay))
+            found = self._read_results(dispatched.token)
+            return validation.record(validation.apply_gates(validation.config_for(run), attempt, found))
 
     def clear(self) -> None:
         """The attempt goes first: without it, what is left is never read."""
@@ -160,7 +127,7 @@ class DistributedValidation:
             )
         return _Dispatch.model_validate_json(path.read_bytes())
 
-    def _read_results(self, token: str) -> dict[str, list[_StageResults]]:
+    def _read_results(self, token: str) -> dict[str, list[StageResults]]:
         files = self.validation.run_store.files
         files.refresh(f"{self._folder}/")
         paths = (files.root / self._folder).glob("*.notes.json")

@@ -13,6 +13,7 @@ from platform_assets.migration.run.record import Run
 BASELINE_RUNS = 5
 _LATEST, _SIZES = "latest migration run", "migration table sizes"
 _UNREPORTED = "migration decisions not yet reported"
+_OVERTAKEN = "migration runs with outdated results"
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,15 @@ class PreviousRuns:
         """From here on no earlier run clears go-live, even if this one never ends."""
         self.state.write(_LATEST, self.config, {"run_id": run_id})
 
+    def is_overtaken(self, run: Run) -> bool:
+        """Whether a later run may have seen what this one's stored results do not show."""
+        return self.latest() != run.run_id or run.run_id in self.state.read(_OVERTAKEN)
+
+    def set_overtaken(self, run: Run, overtaken: bool) -> None:
+        """A resumed run becomes the latest as it begins. Its stored results stay outdated until it ends."""
+        if overtaken or run.run_id in self.state.read(_OVERTAKEN):
+            self.state.write(_OVERTAKEN, run.run_id, {"overtaken": True} if overtaken else None)
+
     def set_unreported(self, run: Run, unreported: bool) -> None:
         if run.decisions:
             self.state.write(_UNREPORTED, run.run_id, {"decisions": len(run.decisions)} if unreported else None)
@@ -51,13 +61,22 @@ class PreviousRuns:
         """By table, its row counts in other runs than this one."""
         started = run.started_at.isoformat()
         _, known = self._sizes(config)
-        return {table: [n for at, n in sizes.items() if at != started] for table, sizes in known.items()}
+        return {
+            table: [n for at, n in sizes.items() if at != started]
+            for table, sizes in known.items()
+            if _is_read_whole(run, table)
+        }
 
     def remember_sizes(self, config: Config, run: Run) -> None:
         """A size counts only if both sides agreed on it, so that a half-loaded target is no baseline."""
         key, known = self._sizes(config)
         for name, table in run.tables.items():
-            if table.target_rows and table.target_rows == table.source_rows:
+            if _is_read_whole(run, name) and table.target_rows and table.target_rows == table.source_rows:
                 sizes = known.get(name, {}) | {run.started_at.isoformat(): table.target_rows}
                 known[name] = dict(sorted(sizes.items())[-BASELINE_RUNS:])
         self.state.write(_SIZES, key, known)
+
+
+def _is_read_whole(run: Run, table: str) -> bool:
+    """The size of a part of a table is no baseline, and cannot be held against one."""
+    return not run.request.recheck and table not in run.plan.filters

@@ -4,7 +4,7 @@ import hashlib
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, computed_field, field_serializer
 
 from platform_assets.migration.diff.causes import Cause
 from platform_assets.migration.findings import DATABASE, RANK, Finding, Result, Severity
@@ -65,6 +65,20 @@ class Decision(BaseModel):
     config_fingerprint: str = ""
     findings: dict[str, Severity] = {}  # Those that were shown, by fingerprint.
     lapsed: str | None = None  # Why it no longer counts.
+    authenticated: bool | None = None  # Whether an approver's key proved the name. Earlier releases did not record it.
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def caveats(self) -> list[str]:
+        """What whoever relies on this decision should know."""
+        found = []
+        if self.authenticated is None:
+            found.append("Whether a key was used is unknown.")
+        elif not self.authenticated:
+            found.append("No key was used, so the name is not authenticated.")
+        if not self.reason:
+            found.append("No reason was given.")
+        return found
 
 
 class TableRecord(BaseModel):
@@ -75,6 +89,12 @@ class TableRecord(BaseModel):
     file: str | None = None
     causes: list[Cause] = []
     repair: str | None = None  # A file, like `file`.
+    # When it was read, if that was before an interruption.
+    compared_at: datetime | None = Field(default=None, exclude_if=lambda value: value is None)
+
+    @field_serializer("compared_at")
+    def _as_text(self, value: datetime | None) -> str | None:
+        return value.isoformat() if value else None
 
 
 class Explanation(BaseModel):

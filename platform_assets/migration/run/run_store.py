@@ -18,10 +18,10 @@ from platform_assets.core.project import Project
 from platform_assets.migration.run.record import FORMAT, Run
 from platform_assets.storage.lake_files import CachedLakeFiles, LakeFiles
 
-RECORD = "run.json"
+RECORD, CHECKPOINT = "run.json", ".checkpoint.json"
 _RUN_ID = re.compile(r"\w[\w.:+=-]{0,119}", re.ASCII)
 _TEMP_REPORT = re.compile(r"\.(.*)\.(json|pdf|repair\.sql)\.draft")
-_TABLE_FILE_SUFFIXES = (".parquet", ".repair.json")
+_TABLE_FILE_SUFFIXES = (".parquet", ".repair.json", CHECKPOINT)
 
 
 class NoSuchRun(ConfigError):
@@ -119,6 +119,7 @@ class RunStore:
             _copy(storage.root / _name(run_id), self.files, _name(run_id).rstrip("/"))
 
     def save(self, run: Run) -> None:
+        run.format = FORMAT
         with self.files.writing(_name(run.run_id, RECORD)) as temp_file:
             temp_file.write_text(run.model_dump_json(indent=1), encoding="utf-8")
 
@@ -127,9 +128,21 @@ class RunStore:
         for path in list(folder.glob("[!.]*")):
             self.files.put(path, _name(run_id, path.name))
 
+    def save_checkpoint(self, run_id: str, file: str, text: str) -> None:
+        with self.files.writing(_name(run_id, file)) as temp_file:
+            temp_file.write_text(text, encoding="utf-8")
+
+    def checkpoints(self, run_id: str) -> dict[str, Path]:
+        """This machine's copies, by file name."""
+        names = [name for name in self.files.names(_name(run_id).rstrip("/")) if name.endswith(CHECKPOINT)]
+        self.files.ensure_local(names)
+        return {name.rpartition("/")[2]: self.files.root / name for name in names}
+
     def remove_unreferenced_files(self, run: Run) -> None:
+        """Checkpoints go first, so that none is left without the files that it names."""
         referenced = {name for table in run.tables.values() for name in (table.file, table.repair)}
-        for name in self.files.names(_name(run.run_id).rstrip("/")):
+        names = self.files.names(_name(run.run_id).rstrip("/"))
+        for name in sorted(names, key=lambda name: not name.endswith(CHECKPOINT)):
             if name.endswith(_TABLE_FILE_SUFFIXES) and name.rpartition("/")[2] not in referenced:
                 self.files.remove(name)
 

@@ -17,14 +17,30 @@ def require_open(run: Run) -> None:
     if run.awaits_decision:
         return
     if run.state == "running":
-        why = "was cut short"
-    elif run.state == "rejected":
+        raise ConfigError(
+            f"The run {run.run_id} has not finished, so there is nothing to decide on. "
+            "If it was interrupted, resume it with no decision."
+        )
+    if run.state == "rejected":
         why = "was rejected"
     elif run.state == "paused" or run.unresolved("HIGH"):
         why = "was started with --no-checkpoint"
     else:
         why = "has no HIGH finding to decide on"
     raise ConfigError(f"The run {run.run_id} {why}, so it cannot be resumed. Start a new one.")
+
+
+def require_unfinished(run: Run) -> None:
+    """Without a decision, a run goes on only if it was interrupted, or ended with checks that could not run."""
+    if run.request.no_checkpoint:
+        raise ConfigError(
+            f"The run {run.run_id} was started with --no-checkpoint, so it cannot be resumed. Start a new one."
+        )
+    if run.state == "running" or (run.state == "finished" and run.errors):
+        return
+    if run.awaits_decision:
+        raise ConfigError(f"The run {run.run_id} waits for a decision. Give --approve and --approved-by too.")
+    raise ConfigError(f"The run {run.run_id} has ended, and has nothing left to check. Start a new one.")
 
 
 def require_repeat(run: Run, verdict: Verdict, by: str, reason: str) -> None:
@@ -49,12 +65,13 @@ def resumed_request(run: Run, flags: Mapping[str, Any], root: Path) -> Request:
     return run.request.model_copy(update={"ci": False, **changes})
 
 
-def add_decision(run: Run, verdict: Verdict, by: str, reason: str) -> None:
+def add_decision(run: Run, verdict: Verdict, by: str, reason: str, authenticated: bool) -> None:
     """It covers the findings that are unresolved now, under the config as it is now."""
     decision = Decision(
         decision=verdict,
         approved_by=by,
         reason=reason,
+        authenticated=authenticated,
         timestamp=datetime.now(UTC),
         config_fingerprint=run.config_fingerprint,
         findings={finding.fingerprint: finding.severity for finding in run.unresolved()},

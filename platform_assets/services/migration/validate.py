@@ -1,6 +1,6 @@
 """Runs a validation for a project, and reads a stored one's differences."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -33,11 +33,16 @@ def open_validation(project: Project, config: Path, dagster_run_id: str | None =
     return Validation(project, open_run_store(project), dagster_run_id)
 
 
-def finish(validation: "Validation", begun: AbstractContextManager[tuple["Attempt", Path]]) -> "Run":
+def finish(
+    validation: "Validation",
+    begun: AbstractContextManager[tuple["Attempt", Path]],
+    on_begun: Callable[[str], None] = lambda run_id: None,
+) -> "Run":
     """`begun` is a run that the validation starts or resumes. Its end is posted to Slack, if its config asks."""
     from platform_assets.services.migration import slack
 
     with begun as (attempt, scratch):
+        on_begun(attempt.run.run_id)
         run = validation.finish(attempt, scratch)
     slack.notify(validation.project, run)
     return run

@@ -13,7 +13,7 @@ from platform_assets.migration.snapshot import capture
     [(capture, "take", "connection lost"), (differences, "narrow_down", "No space left on device")],
 )
 def test_a_decision_is_not_recorded_until_the_table_can_be_checked(move, monkeypatch, module, function, error):
-    def fail(*_):
+    def fail(*_, **__):
         raise OSError(error)
 
     move.fill("create table t (id int primary key); insert into t values (1), (2)", "delete from t where id = 2")

@@ -147,7 +147,7 @@ def test_a_run_id_that_is_used_again_keeps_the_earlier_record(move):
 
 def test_a_record_in_a_newer_format_is_refused(move):
     path = RunStore(move.home.project).folder(move.validate().run_id) / "run.json"
-    path.write_text(path.read_text().replace('"format": 1', '"format": 2'))
+    path.write_text(path.read_text().replace('"format": 2', '"format": 3'))
     with pytest.raises(NewerFormat):
         blocked(move)
 

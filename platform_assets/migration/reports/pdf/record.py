@@ -18,6 +18,11 @@ from platform_assets.migration.reports.pdf.style import GREY, STATUS_COLOURS, SU
 from platform_assets.migration.reports.pdf.text import Text
 
 _TABLES, _REMARKS, _DECISIONS = 60, 20, 20
+_KEY = {
+    True: "An approver's key proved the name.",
+    False: "No key was used, so the name is not authenticated.",
+    None: "Whether a key was used is unknown.",
+}
 
 
 def sections(document: Document) -> Blocks:
@@ -108,6 +113,7 @@ def _decisions(document: Document) -> Blocks:
         title = Style(10, GREY if each["lapsed"] else STATUS_COLOURS[each["decision"]], bold=True, before=4, after=3)
         details = {
             "Who": each["approved_by"],
+            "Key": _KEY[each.get("authenticated")],
             "When": facts.format_timestamp(each["timestamp"]),
             "Why": each["reason"] or "No reason was given.",
             "Covers": counted(len(each["findings"]), "finding"),
