@@ -27,6 +27,7 @@ from platform_assets.migration.run.attempts import AnyRule, Attempt, Schedule, S
 from platform_assets.migration.run.record import TableRecord
 from platform_assets.migration.run.rule_runner import RuleRunner
 from platform_assets.migration.snapshot import capture
+from platform_assets.migration.snapshot.read_limits import Pace, ReadLimits
 from platform_assets.storage.atomic import replacing
 
 log = logging.getLogger(__name__)
@@ -51,11 +52,13 @@ class Checker:
     scratch: Path
     output: Path  # Where the files of differences and repairs go.
     memory_mb: int
+    keys: Mapping[str, Path] = field(default_factory=dict)  # In a recheck, each table's earlier differences.
     on_stage: Callable[[int], None] = lambda stage: None  # Called once every table has come to that stage.
     _last_stage: int = field(init=False)
 
     def __post_init__(self) -> None:
         self._run, self._tables = self.attempt.run, self.config.by_label
+        self._pace = Pace(self._run.request.max_rows_per_second or self.config.thresholds.max_rows_per_second)
         self._runner = RuleRunner(self.config, self.memory_mb)
         earlier = [each for stages in self.attempt.finished.values() for stage in stages for each in stage.results]
         self._last_stage = self._last_stage_with([*self._run.results, *earlier])
@@ -139,9 +142,11 @@ class Checker:
 
     def _snapshot(self, name: str) -> Comparison | str:
         """Text is the error of a table that could not be read."""
-        table = self._tables[name]
+        table, limits = self._tables[name], ReadLimits(pace=self._pace, keys=self.keys.get(name))
         try:
-            snapshot = capture.take(self.config, table, self._run.plan.families, self._folder(name), self.memory_mb)
+            snapshot = capture.take(
+                self.config, table, self._run.plan.families, self._folder(name), self.memory_mb, limits=limits
+            )
         except ConfigError:
             raise
         except Exception as error:
@@ -164,11 +169,12 @@ class Checker:
         return results
 
     def _store_differences(self, name: str, table: Comparison, record: TableRecord) -> None:
-        record.differences, record.file = sum(count for count, _ in table.counts.values()), None
+        record.in_flight = sum(count for count, _ in table.lagging.values())
+        record.differences, record.file = record.in_flight + sum(count for count, _ in table.counts.values()), None
         record.causes = cause_detection.find(table)
         if record.differences:
             # Named by content, so that a record on disk never points at another attempt's differences.
-            record.file = f"{_file_name(name, repr(table.counts))}.parquet"
+            record.file = f"{_file_name(name, repr(table.counts), repr(table.lagging))}.parquet"
             differences.store(table.database, self.output / record.file)
 
     def _store_repair(

@@ -17,13 +17,13 @@ from platform_assets.migration.config.loading import name_of
 from platform_assets.migration.config.migration_config import Config
 from platform_assets.migration.llm.questions import Adviser
 from platform_assets.migration.reports import report_files
-from platform_assets.migration.run import decision_tokens, gates, sign_off
+from platform_assets.migration.run import decision_tokens, gates, recheck, sign_off
 from platform_assets.migration.run.attempts import Attempt, StageResults
 from platform_assets.migration.run.checkpoints import Checkpoints, note_carried_over
 from platform_assets.migration.run.go_live import why_not_live
 from platform_assets.migration.run.planning import plan
 from platform_assets.migration.run.previous_runs import PreviousRuns
-from platform_assets.migration.run.record import Request, Run
+from platform_assets.migration.run.record import Plan, Request, Run
 from platform_assets.migration.run.rule_runner import raise_if_interrupt
 from platform_assets.migration.run.run_store import RECORD, RunStore
 from platform_assets.migration.run.setup import adviser_of, config_of, record_fields
@@ -57,11 +57,13 @@ class Validation:
     def starting(self, request: Request, run_id: str | None = None) -> Iterator[tuple[Attempt, Path]]:
         """Opens a new run and holds its lock. Yields the attempt and a scratch folder."""
         request = request.model_copy(update={"config": name_of(Path(request.config), self.project.root)})
+        if run_id and run_id == request.recheck:
+            raise ConfigError(f"A recheck reads the record of {run_id}, so it needs another --run-id.")
         config = config_of(self.project, request)
         for warning in config.warnings:
             log.warning("%s", warning)
         adviser = adviser_of(self.project, config, request)
-        planned = plan(config, request, adviser)
+        planned = self._plan(config, request, adviser)
         tables = config.by_label
         check_access(config, [tables[name] for name in planned.tables])
         for owner, temp_file in self.run_store.temp_files():
@@ -144,14 +146,15 @@ class Validation:
         adviser = adviser_of(self.project, config, run.request)
         sign_off.update_fingerprints(run, config)
         known_families = {*run.plan.families, *run.plan.left_out, *run.plan.switched_off}
-        is_outdated = config.fingerprint != run.config_fingerprint or not known_families >= set(FAMILIES)
+        lacks_a_family = not run.request.recheck and not known_families >= set(FAMILIES)
+        is_outdated = config.fingerprint != run.config_fingerprint or lacks_a_family
         is_overtaken = previous.is_overtaken(run)
         if is_outdated or is_overtaken:
             if run.state == "running" or run.errors:
                 why = "The config or its checks have changed" if is_outdated else "A later run exists"
                 log.info("%s, so every table is checked again.", why)
             self.run_store.remove_unreferenced_files(run)
-            planned = plan(config, run.request, adviser)
+            planned = self._plan(config, run.request, adviser)
             attempt = Attempt.from_scratch(run.model_copy(update={"plan": planned, **record_fields(config)}))
         else:
             attempt = keeping_results(run)
@@ -159,6 +162,10 @@ class Validation:
         check_access(config, [tables[name] for name in attempt.run.plan.tables])
         previous.set_overtaken(run, is_overtaken and run.state != "running")  # One that never ended has no results.
         return self._begun(config, attempt, adviser)
+
+    def _plan(self, config: Config, request: Request, adviser: Adviser) -> Plan:
+        planned = plan(config, request, adviser)
+        return recheck.narrowed(planned, config, self.run_store.read(request.recheck)) if request.recheck else planned
 
     def _previous_runs(self, run: Run) -> PreviousRuns:
         return PreviousRuns.of(self.project, run.request.config)
@@ -197,7 +204,8 @@ class Validation:
             if is_assigned(name) and name not in attempt.finished
         }
         memory_mb = self.project.settings.migration.memory_mb
-        checker = Checker(config, attempt, scratch, scratch / "kept", memory_mb, partial(_log_stage, run))
+        keys = recheck.earlier_differences(self.run_store, run)
+        checker = Checker(config, attempt, scratch, scratch / "kept", memory_mb, keys, partial(_log_stage, run))
         try:
             with closing(checker.check(due)) as tables:
                 for table in tables:
