@@ -134,7 +134,7 @@ class Checker:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
             if reading:
-                # STOP
+                self._pace.stop()
                 wait(reading, _STOP_SECONDS)
 
     def _folder(self, name: str) -> Path:

@@ -132,8 +132,8 @@ def test_reconciliation_alone_does_not_pass_what_is_not_there(move, defect):
 
 
 def test_live_sync_warns_of_rows_on_their_way_but_not_of_duplicates(move):
-    move.configure(f"{BOTH}\nvalidation_mode: live_sync")
-    move.target.run("delete from t where id = 2; update u set v = 'old'")
+    move.configure(f"{BOTH}\nvalidation_mode: live_sync\nthresholds: {{lag_recheck_seconds: 0}}")
+    move.target.run("delete from t where id = 2")
     assert (move.validate().exit_code, move.last.status, move.validate(fail_on="MEDIUM").exit_code) == (0, "WARN", 1)
     move.target.run("create or replace table t as from t union all from t")
     assert [move.validate(force=force).exit_code for force in (False, True)] == [3, 2]
