@@ -7,6 +7,7 @@ import pytest
 from platform_assets.migration.diff import differences
 from platform_assets.migration.reports import report
 from platform_assets.migration.run.run_store import RunStore
+from platform_assets.services.migration import validate
 from platform_assets.storage.locks import local_lock
 from platform_assets.web.display import pieces
 
@@ -120,3 +121,25 @@ def test_what_the_eye_would_miss_is_marked():
         *[("plain", "c"), ("code", "U+200B\\n")],
     ]
     assert list(pieces("x" * 2005))[-1] == ("code", "and 5 more characters")
+
+
+def test_lag_is_marked_apart_from_loss_and_a_waiver_shows_its_reason(move, serve):
+    move.source.run("create table archive (id int); insert into t values (99, 'new')")
+    move.configure("""tables: [{name: t, pk: id}]
+validation_mode: live_sync
+accepted: [{table: archive, check: tables_covered, reason: nobody reads it}, {check: views, reason: none}]""")
+    move.target.run("insert into t values (20, 'stray')")
+    web, run = serve(), move.validate("live", force=True)
+
+    def keys(only):
+        stored = [row[2] for row in validate.differences(move.run_store, run, only=only)]
+        served = web.get("/api/run/live/differences", only=only).json()["differences"]
+        assert [row["key"] for row in served] == stored
+        return stored
+
+    assert (keys("lag"), keys("loss")) == (["99"], ["1", "2", "3", "15", "20"])
+    assert web.get("/report/live/differences").text.count(">Lag</span>") == 1
+    page = web.get("/report/live").text
+    assert ("nobody reads it" in page, "archive (not in the config)" in page) == (True, True)
+    assert "In flight, as lag explains: 1 row missing." in page
+    assert web.get("/download/live.ddl.sql").status_code == 404

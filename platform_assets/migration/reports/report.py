@@ -187,7 +187,10 @@ def _failure(run: Run, finding: Finding) -> dict[str, Any]:
 
 
 def _is_lag(run: Run, finding: Finding) -> bool:
-    return run.mode == "live_sync" and finding.severity == "MEDIUM" and finding.rule != "duplicate_rows"
+    """In a record of format 1, every difference under `live_sync` is MEDIUM, whatever explains it."""
+    return (
+        run.format > 1 and run.mode == "live_sync" and finding.severity == "MEDIUM" and finding.rule != "duplicate_rows"
+    )
 
 
 def _tally(findings: list[Finding]) -> str:
@@ -201,10 +204,8 @@ def _tally(findings: list[Finding]) -> str:
 
 def impact(run: Run) -> str:
     reconciled = [table for table in run.tables.values() if table.differences is not None]
-    # Earlier releases made every difference MEDIUM under live_sync, and did not tell lag from loss.
-    tells_lag = any(table.in_flight for table in reconciled)
-    lag = _tally([each for each in run.findings if tells_lag and _is_lag(run, each)])
-    harm = _tally([each for each in run.findings if not (tells_lag and _is_lag(run, each))])
+    lag = _tally([each for each in run.findings if _is_lag(run, each)])
+    harm = _tally([each for each in run.findings if not _is_lag(run, each)])
     rows = counted(sum(table.source_rows or 0 for table in reconciled), "row")
     sentences = []
     if reconciled:

@@ -56,9 +56,9 @@ def test_a_rule_that_cannot_run_is_no_pass_and_the_other_rules_still_run(between
     move.configure(rule(expression).replace("}]}]", "}, {name: sound, expression: n > 0}]}]"))
     for _ in range(2):
         run = move.validate(force=True)
-        assert ([each.rule for each in run.errors], run.findings, run.exit_code, run.status) == (
+        assert ([each.rule for each in run.errors], move.findings(), run.exit_code, run.status) == (
             ["rule_odd"],
-            [],
+            [("tables_covered", "MEDIUM", None)],
             4,
             "FAIL",
         )
