@@ -49,7 +49,7 @@ def page_of(run: Run | None, run_store: RunStore, wanted: Selection) -> Page:
     values = [value for value in tests.values() if value]
     if wanted.only:
         where += f" and {lag.COLUMN} is {'not null' if wanted.only == 'lag' else 'null'}"
-    fields = (*differences.SHOWN, lag.COLUMN) if run.mode == "live_sync" else differences.SHOWN
+    fields = (*differences.SHOWN, lag.COLUMN) if lag.is_told_apart(run) else differences.SHOWN
     shown = ", ".join(f'"{name}"' for name in fields)
     first, total = (wanted.page - 1) * wanted.per_page, 0
     rows: list[dict[str, str | None]] = []

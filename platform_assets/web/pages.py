@@ -8,7 +8,8 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import FileResponse, HTMLResponse
 
 from platform_assets.migration.config.families import STAGES
-from platform_assets.migration.findings import RANK
+from platform_assets.migration.findings import DATABASE, RANK
+from platform_assets.migration.reports import lag
 from platform_assets.web import display
 from platform_assets.web.browsing import Selection, page_of
 from platform_assets.web.refusals import Refusal
@@ -26,6 +27,7 @@ router = APIRouter()
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("platform_assets.web"), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
+_templates.globals["DATABASE"] = DATABASE
 for _name in ("pieces", "status_label", "utc_time", "number", "duration", "words"):
     _templates.filters[_name] = getattr(display, _name)
 
@@ -61,6 +63,7 @@ def report(site: ThisSite, request: Request, run_id: str) -> HTMLResponse:
         findings=sorted(
             findings, key=lambda each: (bool(each["accepted_by"] or each.get("waived")), -RANK[each["severity"]])
         ),
+        is_live=lag.is_told_apart(view.run),
         kind_of_rule=_KIND_OF_RULE,
         pdf=site.run_index.file(view, ".pdf"),
         repair=view.document.get("repair_script") and site.run_index.file(view, ".repair.sql"),
@@ -79,6 +82,7 @@ def differences(site: ThisSite, request: Request, run_id: str, wanted: Annotated
         run=view.document,
         found=found,
         wanted=wanted,
+        is_live=lag.is_told_apart(view.run),
         kinds=_KIND_OF_RULE.values(),
         columns=sorted({each.column for each in findings if each.rule == "cell_values" and each.column}),
         filters=urlencode(wanted.model_dump(exclude={"page"}, exclude_defaults=True)),

@@ -94,7 +94,8 @@ def test_pages_run_on_from_one_table_of_millions_to_the_next(home, move, serve):
     with duckdb.connect() as database:
         database.execute(
             """create view differences as select 'extra' as kind, range::varchar as key, null as "column",
-            null as source_value, null as target_value, null as key_parts, null as "row" from range(2_000_001)"""
+            null as source_value, null as target_value, null as key_parts, null as "row" from range(2_000_001);
+            create view in_flight as select *, '' as lag from differences where false"""
         )
         differences.store(database, run_store.folder("r") / "big.parquet")
     run.plan.tables.insert(0, "big")

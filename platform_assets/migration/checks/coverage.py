@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from platform_assets.core.wording import counted, listed
 from platform_assets.migration.checks.rule import CheckOutput, database_rule
-from platform_assets.migration.findings import SAMPLES, Finding, NotCompared, Scope
+from platform_assets.migration.findings import Finding, NotCompared, Scope
 
 if TYPE_CHECKING:
     from platform_assets.migration.catalog.scope import Reach, TableName
@@ -57,7 +57,6 @@ def _left_out(config: "Config", tables: list["TableName"], default_schema: str |
             count=len(labels),
             message=f"The config leaves out {counted(len(labels), 'table')} of the source: {listed(labels)}.",
             advice="Add each to `tables`, or list it under `accepted` with the check tables_covered and a reason.",
-            samples=[{"table": label} for label in labels[:SAMPLES]],
             digest=hashlib.sha256(repr(labels).encode()).hexdigest(),
         )
 

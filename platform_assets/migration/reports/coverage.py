@@ -75,7 +75,7 @@ def _gaps(run: Run) -> Iterator[Gap]:
     yield Gap([name for name in plan.left_out if name not in left_out], "{} (left out of this run)")
     yield Gap(_not_compared(run, "table_profiling"))
     yield Gap(_unreconciled(run, scope), "the rows of {}")
-    yield Gap([f"{name} where {where}" for name, where in plan.filters.items()], "rows outside {}")
+    yield Gap([f"{name} ({where})" for name, where in plan.filters.items()], "rows outside the filter on {}")
     skipped = [f"{each.table}.{name}" for each in run.results if each.scope for name in each.scope.skipped_columns]
     yield Gap(skipped, "{} (in skip_columns)")
     in_flight = [f"{name} ({table.in_flight:,})" for name, table in run.tables.items() if table.in_flight]

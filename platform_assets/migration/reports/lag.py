@@ -6,9 +6,15 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from platform_assets.migration.diff import differences
+from platform_assets.migration.run.record import Run
 
 # Why lag explains a difference, or NULL for loss. Only the files of a live sync have it.
 COLUMN = "lag"
+
+
+def is_told_apart(run: Run | None) -> bool:
+    """A record of format 1 has every difference of a live sync as MEDIUM, whatever explains it."""
+    return run is not None and run.mode == "live_sync" and run.format > 1
 
 
 def is_marked(path: Path) -> bool:

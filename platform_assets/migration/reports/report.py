@@ -10,6 +10,7 @@ from platform_assets.migration.config.families import FAMILIES, STAGES
 from platform_assets.migration.findings import Finding
 from platform_assets.migration.repair.script import Repair
 from platform_assets.migration.reports import coverage
+from platform_assets.migration.reports.lag import is_told_apart
 from platform_assets.migration.run.record import Run
 
 SCHEMA_VERSION = "1"
@@ -187,9 +188,7 @@ def _failure(run: Run, finding: Finding) -> dict[str, Any]:
 
 
 def _is_lag(run: Run, finding: Finding) -> bool:
-    """In a record of format 1, every difference under `live_sync` is MEDIUM, whatever explains it."""
-    return (
-        run.format > 1 and run.mode == "live_sync" and finding.severity == "MEDIUM" and finding.rule != "duplicate_rows"
+    return is_told_apart(run) and finding.severity == "MEDIUM" and finding.rule != "duplicate_rows"
     )
 
 

@@ -26,7 +26,7 @@ def test_each_thing_that_narrows_a_run_is_named():
     assert gaps(run) == [
         "any row that did not differ in the run r-0",
         "the rows of u",
-        "rows outside t where n > {1}",
+        "rows outside the filter on t (n > {1})",
         "changes still in flight to t (1)",
         "freshness (switched off in the config)",
         "whether the source has other tables",
@@ -51,7 +51,7 @@ def test_the_pdf_shows_a_waivers_reason_and_what_was_not_checked(tmp_path):
     assert (document["agents"]["structure"]["status"], document["ddl_script"]) == ("PASS", None)
     pdf.write(document, tmp_path / "r.pdf")
     cover, *rest = pages_of(tmp_path / "r.pdf")
-    assert "Not checked rows outside t where day >= '2020-01-01'" in cover
+    assert "Not checked rows outside the filter on t (day >= '2020-01-01')" in cover
     assert "Waived by the config: the application enforces it" in " ".join(rest)
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from platform_assets.core.wording import listed
-from platform_assets.migration.findings import RANK
+from platform_assets.migration.findings import DATABASE, RANK
 
 Document = dict[str, Any]
 Part = dict[str, Any]
@@ -37,6 +37,8 @@ def causes(document: Document) -> list[Part]:
 
 
 def location(part: Part) -> str:
+    if part["table"] == DATABASE:
+        return part.get("column") or DATABASE
     return ".".join(filter(None, (part["table"], part.get("column"))))
 
 
