@@ -2,6 +2,7 @@
 
 import re
 from typing import Any, Self
+from urllib.parse import unquote_plus
 
 from pydantic import AliasChoices, Field, SecretStr, field_validator, model_validator
 
@@ -13,6 +14,8 @@ FILE_TYPES = ("sqlite", "duckdb", "parquet")
 _HOST = r"(\[[^]@]*]|[^][:@/?,]*)(:\d*)?"
 _URL = re.compile(rf"[\w+]+://(([^@/%]|%[\da-f]{{2}})*@)?{_HOST}(,{_HOST})*(/[^@?]*)?(\?[^=@]*(=.*)?)?", re.I | re.S)
 _MEANT_AS_A_URL = re.compile(r"[^=]*:(//|.*@)", re.S)
+_PLACE = re.compile(r"://(?:[^@/]*@)?([^?]*)")
+_TOKENS = re.compile(r"(?:token|secret|key|pass(?:code|phrase)?|credentials?(?:_\w+)?|jwt)\s*=\s*([^&;]+)", re.I)
 
 
 class Endpoint(Section):
@@ -55,6 +58,11 @@ class Endpoint(Section):
 
     @model_validator(mode="after")
     def _names_a_database(self) -> Self:
+        if self.type.lower() == "sqlalchemy":
+            if "://" not in (self.url or ""):
+                raise ValueError("set connection_string to a URL like dialect+driver://user:password@host/database")
+            if self.ssl is not None or self.windows_auth or self.trust_server_certificate:
+                raise ValueError("each driver has its own options for TLS and signing in, so give them in the URL")
         if not self.database and self.type in FILE_TYPES:
             raise ValueError("set database")
         if not self.database and not self.connection_string:
@@ -70,17 +78,28 @@ class Endpoint(Section):
         return self.connection_string.get_secret_value() if self.connection_string else None
 
     @property
+    def engine(self) -> str:
+        """The `type`, or for a SQLAlchemy URL the name of its dialect."""
+        if self.type.lower() != "sqlalchemy":
+            return self.type
+        return re.split("[+:]", self.url or "")[0].lower()
+
+    @property
     def label(self) -> str:
         """Which database this is, with nothing secret."""
         given = self.url or ""
         keywords = re.findall(
             r"\b(?:host|server|port|dbname|database)\s*=\s*([^;&\s]+)", PASSWORDS.sub("", given), re.I
         )
-        place = given.partition("://")[2].rpartition("@")[2].partition("?")[0] if "://" in given else "/".join(keywords)
+        in_url = _PLACE.search(given)
+        place = in_url[1].rpartition("@")[2] if in_url else "/".join(keywords)
         host = f"{self.host}:{self.port}" if self.host and self.port else self.host
         database = self.database if self.database and not place.endswith(f"/{self.database}") else ""
-        return f"{self.type} {'/'.join(filter(None, [host, self.scrubbed(place).rstrip('/'), database]))}"
+        return f"{self.engine} {'/'.join(filter(None, [host, self.scrubbed(place).rstrip('/'), database]))}"
 
     def scrubbed(self, text: str) -> str:
-        """A driver's message, without the password."""
-        return redacted(text, [self.secret, *passwords_in(self.url or "")])
+        """A driver's message, without the password or any token."""
+        # A URL's query may hold a whole ODBC string, encoded.
+        forms = (self.url or "", unquote_plus((self.url or "").partition("?")[2]))
+        secrets = [secret for form in forms for secret in (*passwords_in(form), *_TOKENS.findall(form))]
+        return redacted(text, [self.secret, *secrets])

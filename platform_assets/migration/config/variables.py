@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import describe_errors
 from platform_assets.migration.config.endpoint import FILE_TYPES, Endpoint
+from platform_assets.migration.connectors import has_connector
 
 _SETTINGS = {
     **dict.fromkeys(("URL", "URI"), "connection_string"),
@@ -43,7 +44,7 @@ def endpoint_from(side: str, variables: Mapping[str, str], start: Path) -> tuple
     if undecodable:
         raise ConfigError(f"{undecodable[0]} is not UTF-8 text. Set it again in that encoding.")
     scheme = re.match(r"(\w+)(\+\w+)?://", place)
-    type_ = variables.get(f"{side}_DB_TYPE", "").lower() or (scheme and scheme[1].lower())
+    type_ = variables.get(f"{side}_DB_TYPE", "").lower() or (scheme and _type_of_scheme(scheme[1].lower()))
     if not type_ and "host" in values:
         type_ = _BY_PORT.get(values.get("port", ""), "postgres")
     type_ = type_ or _type_of_file(place, start, side)
@@ -57,6 +58,10 @@ def endpoint_from(side: str, variables: Mapping[str, str], start: Path) -> tuple
         return {"type": type_, **as_written}, Endpoint.model_validate({"type": type_, **values})
     except ValidationError as error:
         raise ConfigError(f"{side}_DB_ variables: {describe_errors(error)}.") from None
+
+
+def _type_of_scheme(scheme: str) -> str:
+    return scheme if has_connector(scheme) else "sqlalchemy"
 
 
 def _file(after_scheme: str, start: Path) -> Path:

@@ -20,12 +20,17 @@ _BUILT_IN = {
     "sqlite": "sqlite.SQLite",
     "duckdb": "duckdb.DuckDB",
     "parquet": "parquet.Parquet",
+    "sqlalchemy": "sqlalchemy_url.SQLAlchemyURL",
 }
 
 
+def has_connector(type_: str) -> bool:
+    return type_.lower() in _BUILT_IN or type_ in entry_points.installed("connectors").names
+
+
 def connector_for(type_: str) -> type[Connector]:
-    added = entry_points.installed("connectors").names
-    if type_.lower() not in _BUILT_IN and type_ not in added:
+    if not has_connector(type_):
+        added = entry_points.installed("connectors").names
         raise ConfigError(f"There is no connector of type {type_}. Use one of {', '.join([*_BUILT_IN, *added])}.")
     if type_.lower() not in _BUILT_IN:
         return cast(type[Connector], entry_points.load("connectors", type_))

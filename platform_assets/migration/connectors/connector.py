@@ -23,13 +23,18 @@ BATCH_ROWS, BATCH_BYTES = 20_000, 2**21
 class Connector(ABC):
     """One connection, which sees one snapshot from its first read to its last."""
 
-    dialect: ClassVar[str] = "duckdb"  # sqlglot's name for the dialect of a config's expressions.
+    dialect: str = "duckdb"  # sqlglot's name for the dialect of a config's expressions.
     extra: ClassVar[str] = ""  # The extra that installs its driver.
-    has_schemas: ClassVar[bool] = False
+    has_schemas: bool = False
 
     def __init__(self, endpoint: Endpoint) -> None:
         """A subclass opens its connection here."""
         self.endpoint = endpoint
+
+    @classmethod
+    def dialect_for(cls, endpoint: Endpoint) -> str:
+        """The `dialect` that a connection to this endpoint will have."""
+        return cls.dialect
 
     @classmethod
     @contextmanager
@@ -114,7 +119,10 @@ def cause_of(error: BaseException, *endpoints: Endpoint) -> str:
     message = " ".join(map(str, error.args)) if len(error.args) > 1 else str(error)
     for endpoint in endpoints:
         message = endpoint.scrubbed(message)
-    return message.strip().partition("\n")[0].rstrip(". ")[:500] or type(error).__name__
+    first, *rest = [line.strip() for line in message.strip().split("\n")]
+    if first.endswith(":") and rest:  # It only introduces the cause.
+        first = f"{first} {rest[0]}"
+    return first.rstrip(". ")[:500] or type(error).__name__
 
 
 def existing(endpoint: Endpoint) -> Path:

@@ -9,7 +9,8 @@ import polars as pl
 from platform_assets.core.queries import literal
 from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors import arrow
-from platform_assets.migration.connectors.connector import BATCH_ROWS, existing
+from platform_assets.migration.connectors.batching import arrow_batches, rows_at_once
+from platform_assets.migration.connectors.connector import existing
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, ValueKind
 from platform_assets.migration.connectors.sql import SQLConnector
 from platform_assets.migration.snapshot.canonical import ColumnReading
@@ -81,5 +82,6 @@ class DuckDB(SQLConnector):
 
     def _select(self, readings: Sequence[ColumnReading], rows: str) -> Iterator[Sequence[pl.Series]]:
         values = ", ".join(text_of(self.quote(each.column.name), each.column.type) for each in readings)
-        for batch in self._connection.sql(f"select {values} from {rows}").to_arrow_reader(BATCH_ROWS):
+        result = self._connection.sql(f"select {values} from {rows}")
+        for batch in arrow_batches(result.to_arrow_reader(rows_at_once(readings))):
             yield list(map(arrow.text_of, batch.columns))

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 import polars as pl
@@ -10,6 +9,7 @@ import polars as pl
 from platform_assets.core.errors import ConfigError
 from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors import normalization
+from platform_assets.migration.connectors.batching import row_batches
 from platform_assets.migration.connectors.connector import Connector, texts
 from platform_assets.migration.connectors.metadata import ColumnMetadata, Documents, TableMetadata, ValueKind
 from platform_assets.migration.snapshot.canonical import ColumnReading
@@ -17,7 +17,6 @@ from platform_assets.warehouse.primitives import CONNECT_SECONDS
 
 # Past this many, nested fields are compared as part of their parent alone. An object used as a map has endless ones.
 MAX_NESTED_FIELDS = 2000
-_BATCH_DOCUMENTS = 2000
 _ABSENT = object()
 
 # By Python type: MongoDB's name for it, and its kind.
@@ -110,8 +109,7 @@ class MongoDB(Connector):
         with self._database[table.name].find(
             sort=[("_id", 1)] if table.unique_keys else None, allow_disk_use=True
         ) as cursor:
-            while page := list(islice(cursor, _BATCH_DOCUMENTS)):
-                yield texts([[_text(document, reading) for reading in readings] for document in page])
+            yield from map(texts, row_batches([_text(each, reading) for reading in readings] for each in cursor))
 
 
 def _column(path: tuple[str, ...], types: Counter[str], total: int) -> ColumnMetadata:

@@ -12,7 +12,8 @@ import pyarrow.parquet as pq
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors import arrow
-from platform_assets.migration.connectors.connector import BATCH_ROWS, Connector, existing
+from platform_assets.migration.connectors.batching import arrow_batches, rows_at_once
+from platform_assets.migration.connectors.connector import BATCH_BYTES, Connector, existing
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
 from platform_assets.migration.snapshot.canonical import ColumnReading
 
@@ -51,6 +52,9 @@ class Parquet(Connector):
     def batches(self, table: TableMetadata, readings: Sequence[ColumnReading]) -> Iterator[Sequence[pl.Series]]:
         names = [reading.column.name for reading in readings]
         for part in self._parts(table.name):
-            with pq.ParquetFile(part, pre_buffer=False) as file:
-                for batch in file.iter_batches(BATCH_ROWS, columns=list(dict.fromkeys(names))):
+            with pq.ParquetFile(part, pre_buffer=False, buffer_size=BATCH_BYTES) as file:
+                pieces = file.iter_batches(
+                    rows_at_once(readings), columns=list(dict.fromkeys(names)), use_threads=False
+                )
+                for batch in arrow_batches(pieces):
                     yield [arrow.text_of(batch[name]) for name in names]

@@ -7,7 +7,8 @@ import polars as pl
 
 from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors import normalization
-from platform_assets.migration.connectors.connector import BATCH_ROWS, existing
+from platform_assets.migration.connectors.batching import row_batches
+from platform_assets.migration.connectors.connector import existing
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, ValueKind
 from platform_assets.migration.connectors.sql import SQLConnector, grouped_keys
 from platform_assets.migration.snapshot.canonical import ColumnReading
@@ -77,7 +78,7 @@ class SQLite(SQLConnector):
         cursor = self._connection.execute(
             f"select {', '.join(self.quote(r.column.name) for r in readings)} from {rows}"
         )
-        while page := cursor.fetchmany(BATCH_ROWS):
+        for page in row_batches(cursor):
             yield list(map(_texts, zip(*page, strict=True), readings))
 
 

@@ -1,11 +1,13 @@
 """SQL Server 2016 or later, through mssql-python."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import polars as pl
 import sqlalchemy as sa
 
 from platform_assets.migration.config.endpoint import Endpoint
+from platform_assets.migration.connectors.batching import row_batches
 from platform_assets.migration.connectors.connector import BATCH_ROWS, texts
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, ValueKind
 from platform_assets.migration.connectors.sql import SQLConnector, grouped_keys
@@ -36,6 +38,15 @@ _AS_TEXT = {
     **dict.fromkeys(("date", "time", "datetime", "smalldatetime", "datetime2"), "convert(varchar(40), {}, 121)"),
     "datetimeoffset": "convert(varchar(40), cast(switchoffset({}, '+00:00') as datetime2), 121)",
 }
+# A sql_variant is rendered as the type that it holds. Cast straight to text, it would lose the same digits.
+_VARIANT = (
+    "case when sql_variant_property({0}, 'BaseType') in ('real', 'float') then convert(nvarchar(max), cast({0} as float), 3) "
+    "when sql_variant_property({0}, 'BaseType') in ('money', 'smallmoney') then convert(nvarchar(max), cast({0} as money), 2) "
+    "when sql_variant_property({0}, 'BaseType') in ('datetime', 'smalldatetime') "
+    "then convert(nvarchar(max), cast({0} as datetime), 121) else cast({0} as nvarchar(max)) end"
+)
+_UNBOUNDED = ("text", "json", "binary")
+_WIDE_ROWS_AT_ONCE = 16
 _OBJECT = "(select object_id from sys.objects where name = ? and schema_id = schema_id(coalesce(?, schema_name())))"
 
 
@@ -83,6 +94,10 @@ class SQLServer(SQLConnector):
         name = self.quote(column.name)
         if column.kind == "binary":
             return rf"'\x' + convert(varchar(max), cast({name} as varbinary(max)), 2)"
+        if column.kind in ("text", "char", "json"):
+            # The driver drops NULs from the end of each piece of text that it fetches, and leaves bytes alone.
+            text = _VARIANT if column.type == "sql_variant" else "cast({} as nvarchar(max))"
+            return f"cast({text.format(name)} as varbinary(max))"
         return _AS_TEXT.get(column.type, "cast({} as nvarchar(max))").format(name)
 
     def _select(self, readings: Sequence[ColumnReading], rows: str) -> Iterator[Sequence[pl.Series]]:
@@ -90,13 +105,19 @@ class SQLServer(SQLConnector):
         require_query(sql)
         with self._connection.cursor() as cursor:
             cursor.execute(sql)
-            while page := cursor.fetchmany(BATCH_ROWS):
-                yield texts(page)
+            size = _WIDE_ROWS_AT_ONCE if any(each.column.kind in _UNBOUNDED for each in readings) else BATCH_ROWS
+            fetched = chain.from_iterable(iter(lambda: cursor.fetchmany(size), []))
+            yield from map(texts, row_batches(list(map(_decoded, row)) for row in fetched))
+
+
+def _decoded(value: str | bytes | None) -> str | None:
+    """An nvarchar may hold half of a surrogate pair, which is shown as its bytes."""
+    return value.decode("utf-16-le", "backslashreplace") if isinstance(value, bytes) else value
 
 
 def _keywords(endpoint: Endpoint) -> str:
-    if endpoint.url and "://" not in endpoint.url:  # ODBC's own form. mssql-python refuses one that names a driver.
-        return ";".join(part for part in endpoint.url.split(";") if not part.strip().lower().startswith("driver"))
+    if endpoint.url and "://" not in endpoint.url:
+        return endpoint.url
     url = sa.make_url(endpoint.url or "mssql://").set(
         host=endpoint.host,
         port=endpoint.port,

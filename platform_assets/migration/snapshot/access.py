@@ -55,7 +55,7 @@ def _refuse_same_table(source: Reach, target: Reach, config: Config, table: Tabl
 
 def check_access(config: Config, tables: Iterable[TableConfig]) -> None:
     """Raises for an error in the config, or for a database that cannot be reached."""
-    dialect = connector_for(config.target.type).dialect
+    dialect = connector_for(config.target.type).dialect_for(config.target)
     tables = list(tables)
     for table in tables:
         for rule in table.business_rules:

@@ -7,6 +7,10 @@ import mssql_python
 import pytest
 import sqlglot
 
+from platform_assets.core.errors import CouldNotRun
+from platform_assets.migration.config.endpoint import Endpoint
+from platform_assets.migration.connectors.sqlserver import SQLServer
+
 COLUMNS = [
     ("id", "int"),
     ("seen", "datetime2"),
@@ -18,7 +22,15 @@ COLUMNS = [
 ]
 # As CONVERT's documented styles render them.
 ROWS = [
-    ("1", "2026-01-25 10:00:00.1234560", "1.0000000149011612e-001", "12.5000", "ab   ", "1", "\\x00FF"),
+    (
+        "1",
+        "2026-01-25 10:00:00.1234560",
+        "1.0000000149011612e-001",
+        "12.5000",
+        "ab\0  ".encode("utf-16-le"),
+        "1",
+        "\\x00FF",
+    ),
     ("2", "2026-01-25 10:00:00.0000001", None, None, None, None, None),
 ]
 
@@ -66,7 +78,15 @@ class Scripted:
     [
         ({"type": "mssql", "host": "db", "database": "d", "user": "u", "password": "a}b;"}, "pwd={a}}b;}"),
         ({"type": "sqlserver", "host": "db\\one", "database": "d", "windows_auth": True}, "trusted_connection={yes}"),
-        ({"type": "mssql", "connection_string": "Driver={ODBC Driver 17};Server=db;Database=d"}, "Server=db"),
+        ({"type": "mssql", "connection_string": "Driver={ODBC Driver 17};Server=db;Database=d"}, "server={db}"),
+        (
+            {
+                "type": "mssql",
+                "connection_string": "Data Source=db;Initial Catalog=d;User ID=u;Password='a;b';Encrypt=True;"
+                "MultipleActiveResultSets=False;Connection Timeout=30;",
+            },
+            "server={db};database={d};uid={u};pwd={a;b};encrypt={yes}",
+        ),
     ],
 )
 def test_it_reads_in_a_snapshot_with_the_seventh_digit_and_never_commits(between, monkeypatch, endpoint, keyword):
@@ -84,7 +104,10 @@ def test_it_reads_in_a_snapshot_with_the_seventh_digit_and_never_commits(between
     move.config.write_text(
         f"source: {move.source.endpoint}\ntarget: {json.dumps(endpoint)}\ntables: [{{name: t, pk: id, business_rules: {rules}}}]"
     )
-    assert move.differences() == [("changed", "2", "seen", "2026-01-25 10:00:00", "2026-01-25 10:00:00.0000001")]
+    assert move.differences() == [
+        ("changed", "1", "code", "ab", "ab\0"),
+        ("changed", "2", "seen", "2026-01-25 10:00:00", "2026-01-25 10:00:00.0000001"),
+    ]
     statements = opened[-1].statements
     assert (keyword in opened[-1].keywords, "driver" in opened[-1].keywords.lower()) == (True, False)
     assert ("set transaction isolation level snapshot" in statements, statements[-1], opened[-1].autocommit) == (
@@ -93,3 +116,9 @@ def test_it_reads_in_a_snapshot_with_the_seventh_digit_and_never_commits(between
         False,
     )
     assert statements[-2].endswith("where not ([t].[seen] <= GETDATE() AND [t].[on] = 1)")
+
+
+def test_a_keyword_that_the_driver_refuses_is_named():
+    endpoint = Endpoint(type="mssql", connection_string="Server=localhost;Colour=red")
+    with pytest.raises(CouldNotRun, match="Unknown keyword 'colour'"), SQLServer.opened(endpoint, "source"):
+        pass
