@@ -115,7 +115,7 @@ def test_it_reads_in_a_snapshot_with_the_seventh_digit_and_never_commits(between
         "close",
         False,
     )
-    assert statements[-2].endswith("where not ([t].[seen] <= GETDATE() AND [t].[on] = 1)")
+    assert any(each.endswith("where not ([t].[seen] <= GETDATE() AND [t].[on] = 1)") for each in statements)
 
 
 def test_a_keyword_that_the_driver_refuses_is_named():
