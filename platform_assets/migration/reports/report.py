@@ -189,7 +189,6 @@ def _failure(run: Run, finding: Finding) -> dict[str, Any]:
 
 def _is_lag(run: Run, finding: Finding) -> bool:
     return is_told_apart(run) and finding.severity == "MEDIUM" and finding.rule != "duplicate_rows"
-    )
 
 
 def _tally(findings: list[Finding]) -> str:
