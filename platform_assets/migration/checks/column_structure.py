@@ -83,6 +83,8 @@ def column_types(table: "Comparison") -> CheckOutput:
             yield Finding(
                 severity="MEDIUM", column=pair.name, message=message, advice="Give it the source's kind of type."
             )
+        if pair.form == "geometry":
+            yield f"{pair.name} is {types}. Its shapes were compared, and not their SRID, which only one side has."
         if source.documents and source.documents.absent and not target.documents:
             absent, null = source.documents.absent, source.documents.null
             note = f"{source.name} is absent from {absent:,} documents, which is compared as NULL."
@@ -96,6 +98,16 @@ def column_types(table: "Comparison") -> CheckOutput:
 
 
 def _loss(pair: "Pair", has_few_types: bool) -> str | None:
+    if pair.form == "set":
+        return None if pair.source.subtype == "set" else "its order"
+    if pair.form == "bits":
+        return (
+            "its leading zeros"
+            if pair.source.subtype == "bit string" and pair.source.sizes != pair.target.sizes
+            else None
+        )
+    if pair.form == "interval" and pair.target.subtype == "interval":
+        return None
     if pair.target.kind in TEXTS and pair.source.kind in NUMBERS | TEMPORAL | {"boolean", "time"}:
         return None if has_few_types else "its type"
     return _LOSSES.get((pair.source.kind, pair.target.kind))

@@ -1,5 +1,6 @@
 """Tables and columns as a database describes them, in terms that are the same for every engine."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -25,6 +26,21 @@ NUMBERS: frozenset[ValueKind] = frozenset({"integer", "decimal", "float", "real"
 TEXTS: frozenset[ValueKind] = frozenset({"text", "char"})
 TEMPORAL: frozenset[ValueKind] = frozenset({"date", "timestamp"})
 
+# A type that is read as one of the kinds above, and means more than that beside certain others.
+Subtype = Literal["set", "bit field", "bit string", "interval", "spatial", "geometric"]
+
+_SUBTYPES: dict[Subtype, tuple[ValueKind, str]] = {
+    "set": ("text", r"set\('.*"),
+    "bit field": ("integer", r"bit\(\d+\)"),
+    "bit string": ("text", r'(bit|"bit"|bit varying)(\(\d+\))?'),
+    "interval": ("text", r"interval\b[a-z0-9 ()]*|duration\[.*"),
+    "spatial": (
+        "binary",
+        r"(multi)?(point|linestring|polygon)|geom(etry)?collection|geometry",
+    ),  # As MySQL stores them.
+    "geometric": ("text", r"point|lseg|path|polygon"),  # PostgreSQL's.
+}
+
 
 @dataclass(frozen=True)
 class Documents:
@@ -43,6 +59,19 @@ class ColumnMetadata:
     parent: str | None = None  # The column that this one is nested in.
     documents: Documents | None = None
     encoding: str | None = field(default=None, kw_only=True)  # Set only by engines where each column has its own.
+
+    @property
+    def subtype(self) -> Subtype | None:
+        for subtype, (kind, pattern) in _SUBTYPES.items():
+            if self.kind == kind and re.fullmatch(pattern, self.type, re.I | re.S):
+                return subtype
+        return None
+
+    @property
+    def sizes(self) -> list[int]:
+        """The numbers that its type is declared with, as in decimal(9,2)."""
+        found = re.match(r"[\w ]+\((\d+(?:, ?\d+)?)\)", self.type)
+        return [int(each) for each in found[1].split(",")] if found else []
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ _KINDS: dict[str, ValueKind] = {
     "uuid": "uuid",
     "json": "json",
 }
+_LONGEST_WAIT = 2_147_483  # In seconds, the most that a server on Windows takes.
 _OF_TABLE = "table_schema = coalesce(%s, database()) and table_name = %s and binary table_name = %s"
 
 
@@ -63,8 +64,14 @@ class MySQL(HashingConnector):
         self._query(
             f"set time_zone = '+00:00', sql_mode = '', lock_wait_timeout = {LOCK_SECONDS}, net_write_timeout = 3600"
         )
+        self._allow_idling()
         self._query("set session transaction isolation level repeatable read, read only")
         self._query("start transaction with consistent snapshot")
+
+    def _allow_idling(self) -> None:
+        """The quicker side waits in its snapshot for the other. Only MariaDB has the limits on idle transactions."""
+        limits = self._query("show session variables like 'idle%transaction_timeout'")
+        self._query(", ".join([f"set wait_timeout = {_LONGEST_WAIT}", *(f"{name} = 0" for name, _ in limits)]))
 
     def _list_names(self, schema: str | None, test: str) -> list[str]:
         where = f"table_schema = coalesce(%s, database()) and table_type {test} order by 1"
@@ -98,10 +105,11 @@ class MySQL(HashingConnector):
 
     def _field(self, column: ColumnMetadata) -> str:
         name = self.quote(column.name)
-        if column.type in ("double", "double unsigned"):  # MySQL rounds a computed one to fit 22 characters.
+        # MySQL rounds a computed double to fit 22 characters, and computes with 1.1400000000000001 for a double(9,2).
+        if column.kind == "float":
             return name
         if column.kind in NUMBERS:  # By itself a FLOAT shows six digits, a ZEROFILL its zeros and a BIT its bytes.
-            return f"{name} + {'0e0' if column.kind in ('real', 'float') else '0'}"
+            return f"{name} + {'0e0' if column.kind == 'real' else '0'}"
         if column.kind == "binary":
             return rf"concat('\\x', hex({name}))"
         if column.kind in ("date", "time", "timestamp"):

@@ -4,13 +4,19 @@ import json
 import math
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal, InvalidOperation
 from typing import Any
+
+import pyarrow as pa
+
+from platform_assets.migration.snapshot.types import intervals
 
 _TIMESTAMP = re.compile(
     r"(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d)(?:(:\d\d)(\.\d+)?)?)?(?: ?(Z|UTC|[+-]\d\d(?::?\d\d){0,2}))?", re.ASCII
 )
+# A year that Python has no date for, as PostgreSQL or DuckDB writes it in UTC.
+_DISTANT = re.compile(r"(\d{4,}-\d\d-\d\d)( \(BC\))?( \d\d:\d\d:\d\d(?:\.\d*[1-9])?)?(?:\+00)?( BC)?", re.ASCII)
 _WIDEST_EXPONENT = (
     7000  # This exceeds any engine's. A JSON number can have more, and would take gigabytes to write out.
 )
@@ -40,7 +46,12 @@ def timestamp(text: str) -> str:
         with suppress(ValueError, OverflowError):
             found = datetime.fromisoformat(f"{day} {minute or '00:00'}{second}{zone.replace('UTC', '') or 'Z'}")
             return f"{found.astimezone(UTC).replace(tzinfo=None)}{fraction.rstrip('0').rstrip('.')}"
-    return text
+    distant = _DISTANT.fullmatch(text)
+    if distant:
+        day, era_within, clock, era_after = distant.groups("")
+        return f"{day}{clock or ' 00:00:00'}{' BC' if era_within or era_after else ''}"
+    # MySQL's zero date has as many zeros as its column has digits.
+    return text.rstrip("0").rstrip(".") if re.fullmatch(r"[0-9: -]{19}\.[0-9]+", text) else text
 
 
 def structure(value: Any) -> str:
@@ -48,7 +59,7 @@ def structure(value: Any) -> str:
     if isinstance(value, dict):
         pairs = sorted((str(key), structure(each)) for key, each in value.items())
         return "{" + ",".join(f"{structure(key)}:{each}" for key, each in pairs) + "}"
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple) and not isinstance(value, pa.MonthDayNano):
         return "[" + ",".join(map(structure, value)) + "]"
     if value is None or isinstance(value, bool):
         return json.dumps(value)
@@ -71,6 +82,10 @@ def plain(value: Any) -> str:
     """The canonical text of a value that a driver returned as a Python object."""
     if isinstance(value, str):
         return value
+    if isinstance(value, pa.MonthDayNano):
+        return intervals.render(*value)
+    if isinstance(value, timedelta):
+        return intervals.render(0, 0, value // timedelta(microseconds=1) * 1000 + getattr(value, "nanoseconds", 0))
     if isinstance(value, dict | list | tuple | bool):
         return structure(value)
     if isinstance(value, int | float | Decimal):

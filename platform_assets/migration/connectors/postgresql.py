@@ -42,17 +42,34 @@ _SETTINGS = f"""
     set local extra_float_digits = 3; set local bytea_output = 'hex'; set local row_security = off;
     set local standard_conforming_strings = on; set local lock_timeout = '{LOCK_SECONDS}s'; set local jit = off
 """
+# The quicker side waits in its snapshot for the other. Only PostgreSQL 17 and later have transaction_timeout.
+_ALLOW_IDLING = """
+    select set_config(name, '0', true) from pg_settings
+    where name in ('idle_in_transaction_session_timeout', 'transaction_timeout')
+"""
+_NOT_OF_AN_EXTENSION = """not exists (
+    select from pg_depend where classid = 'pg_class'::regclass and objid = pg_class.oid and deptype = 'e'
+)"""
 _IN_SCHEMA = "relnamespace = (select oid from pg_namespace where nspname = coalesce(%s, current_schema()))"
+# A domain is described by its base type. A type that is not built in is named with its schema, whatever the search path.
 _COLUMNS = f"""
     with recursive typed as (
-        select attnum, attname, format_type(atttypid, atttypmod) as shown, atttypid as type_id
+        select attnum, attname, atttypmod as modifier, atttypid as type_id
         from pg_attribute join pg_class on attrelid = pg_class.oid
         where relname = %s and {_IN_SCHEMA} and attnum > 0 and not attisdropped
         union all
-        select attnum, attname, shown, typbasetype from typed join pg_type on oid = type_id where typtype = 'd'
+        select attnum, attname, typtypmod, typbasetype from typed join pg_type on oid = type_id where typtype = 'd'
     )
-    select attname, case when typname = 'money' then 'money' else shown end, typname, typcategory in ('A', 'C')
-    from typed join pg_type on oid = type_id where typtype <> 'd' order by attnum
+    select
+        attname,
+        case
+            when nspname <> 'pg_catalog' and pg_type_is_visible(case typcategory when 'A' then typelem else type_id end)
+            then quote_ident(nspname) || '.' else ''
+        end || format_type(type_id, modifier),
+        typname,
+        typcategory in ('A', 'C')
+    from typed join pg_type on pg_type.oid = type_id join pg_namespace on pg_namespace.oid = typnamespace
+    where typtype <> 'd' order by attnum
 """
 _KEYS = f"""
     select indexrelid, attname
@@ -82,9 +99,12 @@ class PostgreSQL(HashingConnector):
             application_name="platform-assets",
         )
         self._query(_SETTINGS)
+        self._query(_ALLOW_IDLING)
 
     def _list_names(self, schema: str | None, condition: str) -> list[str]:
-        listed = f"select relname from pg_class where {_IN_SCHEMA} and {condition} order by 1"
+        listed = (
+            f"select relname from pg_class where {_IN_SCHEMA} and {condition} and {_NOT_OF_AN_EXTENSION} order by 1"
+        )
         return [name for (name,) in self._query(listed, schema)]
 
     def tables(self, schema: str | None) -> list[str]:
@@ -104,8 +124,6 @@ class PostgreSQL(HashingConnector):
         name = self.quote(column.name)
         if column.kind == "json" and column.type not in ("json", "jsonb"):
             return f"to_jsonb({name})"
-        if column.type.startswith("interval"):  # This matches DuckDB's text for an interval.
-            return f"replace({name}::text, ' mon', ' month')"
         return f"{name}::numeric" if column.type == "money" else name
 
     def _select(self, readings: Sequence[ColumnReading], rows: str) -> Iterator[Sequence[pl.Series]]:

@@ -13,9 +13,25 @@ import polars as pl
 
 from platform_assets.migration.connectors import normalization
 from platform_assets.migration.connectors.metadata import NUMBERS, TEXTS, ColumnMetadata, ValueKind
+from platform_assets.migration.snapshot.types import arrays, floats, geometry, intervals
 
 Form = Literal[
-    "text", "trimmed", "number", "real", "boolean", "date", "time", "timestamp", "uuid", "binary", "json", "tagged"
+    "text",
+    "trimmed",
+    "number",
+    "real",
+    "boolean",
+    "date",
+    "time",
+    "timestamp",
+    "uuid",
+    "binary",
+    "json",
+    "tagged",
+    "set",
+    "bits",
+    "interval",
+    "geometry",
 ]
 
 _FORMS: dict[ValueKind, Form] = {
@@ -39,10 +55,15 @@ class ColumnReading:
 
     column: ColumnMetadata
     form: Form
+    partner: ColumnMetadata | None = None  # The column that it is compared with.
 
     @classmethod
     def unpaired(cls, column: ColumnMetadata) -> "ColumnReading":
-        return cls(column, _FORMS.get(column.kind, "text"))
+        return cls(column, "interval" if column.subtype == "interval" else _FORMS.get(column.kind, "text"))
+
+    @property
+    def columns(self) -> list[ColumnMetadata]:
+        return [self.column, self.partner] if self.partner else [self.column]
 
 
 def shared_form(source: ColumnMetadata, target: ColumnMetadata) -> Form | None:
@@ -53,6 +74,9 @@ def shared_form(source: ColumnMetadata, target: ColumnMetadata) -> Form | None:
     sparse = len(documents) == 2 and any(each.absent for each in documents) and any(each.null for each in documents)
     if target.kind == "mixed" or sparse:
         return "tagged"
+    by_subtype = _subtype_form(source, target) or _subtype_form(target, source)
+    if by_subtype:
+        return by_subtype
     if source.kind == "char" and target.kind in TEXTS:
         return "trimmed"  # Its padding may or may not have been carried over.
     if kinds == {"real", "float"}:
@@ -61,6 +85,19 @@ def shared_form(source: ColumnMetadata, target: ColumnMetadata) -> Form | None:
     if "json" in forms:
         return "json"
     return _SHARED.get(forms) if len(forms) == 2 else next(iter(forms), "text")
+
+
+def _subtype_form(one: ColumnMetadata, other: ColumnMetadata) -> Form | None:
+    match one.subtype:
+        case "set" if other.kind == "json" or other.subtype == "set":
+            return "set"
+        case "bit string" if other.kind == "integer":
+            return "bits"
+        case "interval" if other.kind in ("text", "time"):
+            return "interval"
+        case "spatial" if other.kind == "text":
+            return "geometry"
+    return None
 
 
 def normalize(values: pl.Series, reading: ColumnReading) -> pl.Series:
@@ -73,15 +110,15 @@ def normalize(values: pl.Series, reading: ColumnReading) -> pl.Series:
         values = _floats(values, narrow=kind == "real", may_be_narrow=form == "real")
     match form:
         case "number" | "real":
-            return _numbers(values, kind)
+            return _with_declared_places(_numbers(values, kind), reading)
         case "boolean":
             return _or_original(values.str.to_lowercase().replace_strict(_BOOLEANS, default=None), values)
         case "timestamp":
             return _timestamps(values)
         case "date":
-            return _where(values, values.str.len_bytes() != 10, _timestamps).str.strip_suffix(" 00:00:00")
+            return _where(values, values.str.len_bytes() != 10, _timestamps).str.replace(" 00:00:00( BC)?$", "$1")
         case "time":
-            return _without_zeros(values.str.replace(r"^([0-9]{2}:[0-9]{2})$", "${1}:00"), r"^[0-9:]{8}\.[0-9]+$")
+            return _without_zeros(values.str.replace(r"^([0-9]{2}:[0-9]{2})$", "${1}:00"), r"^-?[0-9:]{8,9}\.[0-9]+$")
         case "uuid":
             lower = values.str.to_lowercase()
             return lower.str.replace(_UUID, "$1-$2-$3-$4-$5").zip_with(
@@ -89,6 +126,15 @@ def normalize(values: pl.Series, reading: ColumnReading) -> pl.Series:
             )
         case "binary":
             return values.str.to_lowercase() if kind in ("binary", "mixed") else "\\x" + values.str.encode("hex")
+        case "set":
+            return _per_value(arrays.set_members if reading.column.subtype == "set" else arrays.array_members)(values)
+        case "bits":
+            return _bits(values, reading)
+        case "interval":
+            has_only_hours = any(each.kind == "time" or each.type.startswith("duration") for each in reading.columns)
+            return _per_value(partial(intervals.interval, days_as_hours=has_only_hours))(values)
+        case "geometry":
+            return _shapes(values, reading.column)
     return values
 
 
@@ -143,6 +189,27 @@ def _numbers(values: pl.Series, kind: ValueKind) -> pl.Series:
     )
 
 
+def _with_declared_places(values: pl.Series, reading: ColumnReading) -> pl.Series:
+    places = [each.sizes[1] for each in reading.columns if each.kind == "real" and len(each.sizes) == 2]
+    if not places:
+        return values
+    is_long = values.str.count_matches("[0-9]") > floats.EXACT_DIGITS
+    return _where(values, is_long, _per_value(partial(floats.real_with_places, places=places[0])))
+
+
+def _bits(values: pl.Series, reading: ColumnReading) -> pl.Series:
+    """As 0b00000101. Without the prefix, a repair could not tell bits from a decimal number."""
+    width = next((each.sizes[0] for each in reading.columns if each.subtype == "bit field"), 1)
+    radix = 2 if reading.column.subtype == "bit string" else 10
+    return _per_value(lambda text: f"0b{int(text, radix):0{width}b}" if text.isdigit() else text)(values)
+
+
+def _shapes(values: pl.Series, column: ColumnMetadata) -> pl.Series:
+    if column.subtype == "geometric":
+        return _per_value(partial(geometry.from_postgresql, type_=column.type))(values)
+    return _per_value(geometry.from_mysql if column.subtype == "spatial" else geometry.from_text)(values)
+
+
 def _timestamps(values: pl.Series) -> pl.Series:
     fast = _without_zeros(values.str.strip_suffix("+00").str.strip_suffix("Z"), r"^[0-9: -]{19}\.[0-9]+$")
     is_plain = fast.str.contains(_PLAIN_TIMESTAMP).fill_null(True)
@@ -154,6 +221,11 @@ def _as_json(values: pl.Series, reading: ColumnReading) -> pl.Series:
     if column.documents or column.kind == "mixed":
         return values  # Only its connector knows each value's type, and has written the JSON.
     if column.kind == "json" or (column.kind in TEXTS and reading.form == "json"):
-        return _per_value(partial(normalization.json_text, or_string=True))(values)
+        values = _per_value(partial(normalization.json_text, or_string=True))(values)
+        element = next(filter(None, map(arrays.element_type, reading.columns)), None)
+        if not element or reading.form == "tagged":
+            return values
+        is_own_type = arrays.element_type(column) == element
+        return _per_value(partial(arrays.typed_array, element=element, is_own_type=is_own_type))(values)
     values = normalize(values, ColumnReading.unpaired(column))
     return values if column.kind in NUMBERS | {"boolean"} else _per_value(normalization.structure)(values)

@@ -11,6 +11,7 @@ from platform_assets.migration.connectors.connector import Connector
 from platform_assets.migration.connectors.metadata import TEXTS, ColumnMetadata
 from platform_assets.migration.connectors.sql import Hashes, HashingConnector
 from platform_assets.migration.snapshot.pairing import Pair, Pairing
+from platform_assets.migration.snapshot.types.arrays import element_type
 
 _DIGITS = 3
 BUCKETS = 16**_DIGITS
@@ -32,7 +33,7 @@ def _columns(pairs: list[Pair], side: str) -> list[ColumnMetadata]:
 
 
 def _native(pairing: Pairing, servers: Mapping[str, HashingConnector], algorithm: str) -> dict[str, Hashes] | None:
-    if any(pair.source.kind != pair.target.kind for pair in pairing.pairs) or not all(
+    if not all(map(_read_alike, pairing.pairs)) or not all(
         pair.source.type == pair.target.type or pair.source.kind in ("integer", "text") for pair in pairing.identity
     ):
         return None
@@ -43,6 +44,12 @@ def _native(pairing: Pairing, servers: Mapping[str, HashingConnector], algorithm
         )
         for side, server in servers.items()
     }
+
+
+def _read_alike(pair: Pair) -> bool:
+    """Whether the same text from both columns is the same value. An array's elements are read by their type."""
+    elements = {element_type(pair.source), element_type(pair.target)}
+    return pair.source.kind == pair.target.kind and len(elements) == 1
 
 
 def _portable(pairing: Pairing, servers: Mapping[str, HashingConnector], algorithm: str) -> dict[str, Hashes] | None:

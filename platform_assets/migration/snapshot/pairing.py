@@ -59,7 +59,7 @@ class Pair:
         return shared_form(self.source, self.target) is not None
 
     def reading(self, side: str) -> ColumnReading:
-        return ColumnReading(getattr(self, side), self.form)
+        return ColumnReading(getattr(self, side), self.form, self.target if side == "source" else self.source)
 
 
 @dataclass(frozen=True)

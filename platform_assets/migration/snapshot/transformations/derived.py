@@ -15,6 +15,7 @@ from platform_assets.migration.connectors.duckdb import kind_of, text_of
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
 from platform_assets.migration.snapshot.canonical import ColumnReading, normalize
 from platform_assets.migration.snapshot.transformations.evaluator import Evaluator
+from platform_assets.migration.snapshot.types import zero_dates
 
 Batches = Iterator[Sequence[pl.Series]]
 
@@ -23,6 +24,7 @@ Batches = Iterator[Sequence[pl.Series]]
 class Derived(ColumnMetadata):
     sql: str = ""  # For DuckDB, over the table `t` with the inputs as v0, v1 and so on.
     inputs: tuple[ColumnMetadata, ...] = ()
+    names_zero_date: bool = False
 
     @property
     def slots(self) -> dict[str, ColumnMetadata]:
@@ -40,6 +42,8 @@ def derive(name: str, text: str, dialect: str, table: TableMetadata, owner: str)
     inputs = tuple(filter(None, map(table.find, names))) or table.columns[:1]
     sql = expression.sql("duckdb", table.name, {each: f"v{at}" for at, each in enumerate(names)}, alias="t")
     untyped = Derived(name, "unknown", sql=sql, inputs=inputs)
+    rewritten = zero_dates.replaced_in(sql, untyped.slots)
+    sql = rewritten or sql
     try:
         no_rows = pl.DataFrame(schema=dict.fromkeys(untyped.slots, pl.String))
         type_ = str(Evaluator().query(no_rows, untyped.slots, "t", f"select {sql} from t").types[0])
@@ -48,7 +52,7 @@ def derive(name: str, text: str, dialect: str, table: TableMetadata, owner: str)
         raise ConfigError(
             f"The transformation {owner} cannot be computed: {cause}. Correct its sql_expression."
         ) from None
-    return Derived(name, kind_of(type_), type_, sql=sql, inputs=inputs)
+    return Derived(name, kind_of(type_), type_, sql=sql, inputs=inputs, names_zero_date=bool(rewritten))
 
 
 def columns_of(
@@ -115,8 +119,17 @@ def with_derived(read: Callable[[Sequence[ColumnReading]], Batches], readings: S
                 rows = pl.DataFrame(
                     {slot: normalize(next(given), each) for slot, each in zip(column.slots, group, strict=True)}
                 )
-                values = evaluator.query(rows, column.slots, "t", f"select {text_of(column.sql, column.type)} from t")
-                columns.append(arrow.text_of(values.to_arrow_table().column(0).combine_chunks()))
+                columns.append(_computed(column, rows, evaluator))
             else:
                 columns.append(next(given))
         yield columns
+
+
+def _computed(column: Derived, rows: pl.DataFrame, evaluator: Evaluator) -> pl.Series:
+    rows, invalid = zero_dates.set_aside(rows, column.slots, column.names_zero_date)
+    found = evaluator.query(rows, column.slots, "t", f"select {text_of(column.sql, column.type)} from t")
+    values = arrow.text_of(found.to_arrow_table().column(0).combine_chunks())
+    if column.names_zero_date:
+        values = zero_dates.restored(values, column.kind)
+    # Nothing can be computed from a date that does not exist, so it is kept, and shows as a difference.
+    return values.zip_with(invalid.is_null(), invalid)
