@@ -100,6 +100,12 @@ class Move:
             self.last = validation.finish(*begun)
         return self.last
 
+    def resume(self, run_id, **flags):
+        validation = Validation(self.home.project, self.run_store)
+        with validation.continuing(run_id, flags) as begun:
+            self.last = validation.finish(*begun)
+        return self.last
+
     def differences(self, **flags):
         """Of a new run that goes past the gates, as sorted `(kind, key, column, source value, target value)`."""
         run = self.validate(force=True, **flags)

@@ -39,6 +39,7 @@ def test_a_rejection_records_the_keys_holder_and_the_reason_as_text(keys, move, 
     assert web.ended("r")["state"] == "rejected"
     (decision,) = web.get("/api/run/r").json()["human_review_history"]
     assert (decision["approved_by"], decision["reason"]) == ("dba", body["reason"])
+    assert (decision["authenticated"], decision["caveats"]) == (True, [])
     assert web.post("/api/approve/r", "lead-secret", decision="approved", reason="late").status_code == 409
 
 
