@@ -40,9 +40,16 @@ class Inspector(ABC):
 
     def key_range(self, table: TableMetadata, column: str) -> KeyRange | None:
         """Of all the table's rows, whatever a config's `where` leaves out. None if it has no values."""
-        name, rows = self.connector.quote(column), self.connector.syntax.qualified(table.name, table.schema)
-        lowest, highest = self.query(f"select min({name}), max({name}) from {rows}")[0]
+        name = self.connector.quote(column)
+        lowest, highest = self.query(f"select min({name}), max({name}) from {self._rows(table)}")[0]
         return None if highest is None else KeyRange(int(lowest), int(highest))
+
+    def holds(self, table: TableMetadata, column: str, key: int) -> bool:
+        counted = f"select count(*) from {self._rows(table)} where {self.connector.quote(column)} = {key:d}"
+        return bool(self.query(counted)[0][0])
+
+    def _rows(self, table: TableMetadata) -> str:
+        return ".".join(self.connector.quote(part) for part in (table.schema, table.name) if part)
 
     def query(self, sql: str, *parameters: object) -> list[Any]:
         return self.connector._query(sql, *parameters)

@@ -46,5 +46,12 @@ def read_structures(
         with recording_errors(side):
             ranges = {name: inspectors[side].key_range(table, name) for name in keys}
             found = {name: each for name, each in ranges.items() if each}
-            structures[side] = replace(structures[side], key_ranges=found)
+            upcoming = {each.name: each.generator.next_value for each in structures[side].columns if each.generator}
+            collisions = frozenset(
+                name
+                for name, key in upcoming.items()
+                if key is not None and name in found and found[name].lowest <= key <= found[name].highest
+                and inspectors[side].holds(table, name, key)
+            )
+            structures[side] = replace(structures[side], key_ranges=found, collisions=collisions)
     return structures

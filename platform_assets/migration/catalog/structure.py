@@ -117,6 +117,7 @@ class TableStructure:
     is_view: bool = False
     checks: tuple[CheckConstraint, ...] = ()
     key_ranges: dict[str, KeyRange] = field(default_factory=dict)  # Of the columns that either side generates.
+    collisions: frozenset[str] = frozenset()  # The generated columns that already hold their next value.
     unseen: dict[str, str] = field(default_factory=dict)  # By check, why the catalog may not show everything.
 
     def column(self, name: str) -> ColumnDefinition | None:

@@ -2,10 +2,11 @@
 
 A new check goes in the module for what it looks at:
 
-- `table_structure`: the table itself, its row count and its keys. Indexes and constraints would go here.
+- `table_structure`: the table itself, its row count and its keys.
 - `table_values`: the table's NULL rates, and its size against earlier runs.
 - `column_structure`: which columns there are, and their types.
 - `column_values`: each column's NULLs, distinct values and distribution.
+- `structure/`: what the databases declare, from sequences and constraints to views and routines.
 - `patterns`: formats, near duplicates and small edits in text.
 - `reconciliation`: every row and every cell.
 - `semantic` and `freshness`: the business rules and the SLA that a config declares.
