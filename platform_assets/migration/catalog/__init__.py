@@ -15,6 +15,8 @@ _INSPECTORS = {
     "platform_assets.migration.connectors.mysql": "mysql.MySQLInspector",
     "platform_assets.migration.connectors.sqlite": "sqlite.SQLiteInspector",
     "platform_assets.migration.connectors.duckdb": "duckdb.DuckDBInspector",
+    "platform_assets.migration.connectors.sqlserver": "sqlserver.SQLServerInspector",
+    "platform_assets.migration.connectors.sqlalchemy_url": "reflection.ReflectionInspector",
 }
 
 

@@ -30,7 +30,7 @@ class Sides:
 
     @property
     def are_alike(self) -> bool:
-        return self.source.engine == self.target.engine
+        return bool(self.source.engine) and self.source.engine == self.target.engine
 
     @cached_property
     def names(self) -> dict[str, str]:
@@ -73,6 +73,8 @@ class Sides:
         self, severity: Severity, message: str, advice: str, column: str | None = None, ddl: str | None = None
     ) -> Finding:
         severity = severity_between(severity, self.source.engine, self.target.engine)
+        if not self.target.engine:  # Its dialect is not one that we write.
+            ddl = None
         return Finding(severity=severity, message=message, advice=advice, column=column, ddl=ddl)
 
 
