@@ -50,7 +50,9 @@ def read_structures(
             collisions = frozenset(
                 name
                 for name, key in upcoming.items()
-                if key is not None and name in found and found[name].lowest <= key <= found[name].highest
+                if key is not None
+                and name in found
+                and found[name].lowest <= key <= found[name].highest
                 and inspectors[side].holds(table, name, key)
             )
             structures[side] = replace(structures[side], key_ranges=found, collisions=collisions)

@@ -145,7 +145,9 @@ def test_mariadb_to_postgresql_is_compared_by_meaning(between):
 
 def test_renamed_tables_and_columns_keep_their_rules_on_mariadb(between):
     move = between("postgresql", "mariadb")
-    move.configure("tables: [{name: people, source_table: p, pk: 'no', column_map: {id: 'no', mail: email}, skip_columns: [n]}, {name: c, pk: id}]")
+    move.configure(
+        "tables: [{name: people, source_table: p, pk: 'no', column_map: {id: 'no', mail: email}, skip_columns: [n]}, {name: c, pk: id}]"
+    )
     move.source.run(
         """create table p (id serial primary key, mail varchar(40) not null default 'x' unique check (mail <> ''), n int not null check (n >= 0));
         create table c (id int primary key, "ParentId" int references p); insert into p (n) values (1)"""
@@ -173,7 +175,9 @@ def test_renamed_tables_and_columns_keep_their_rules_on_mariadb(between):
 def test_losses_on_an_embedded_engine_are_low(between, source, target):
     move = between(source, target)
     move.configure("tables: [{name: p, pk: id}, {name: c, pk: id}, {name: bare, pk: id}]")
-    columns = "id integer primary key, v varchar(9) not null default 'a' unique check (v <> ''), p_id int references p (id)"
+    columns = (
+        "id integer primary key, v varchar(9) not null default 'a' unique check (v <> ''), p_id int references p (id)"
+    )
     shared = f"create table p (id integer primary key); create table c ({columns}); create index i on c (p_id);"
     move.source.run(f"{shared} create table bare ({columns}); create index j on bare (p_id); create view w as select 1")
     move.target.run(f"{shared} create table bare (id integer primary key, v varchar(9), p_id int)")
@@ -189,26 +193,29 @@ def test_losses_on_an_embedded_engine_are_low(between, source, target):
     assert not [each for each in after_the_offered_ddl(move) if each.startswith(("indexes", "unique"))]
 
 
-def as_reader(database, grants):
+def as_reader(database, server, *statements):
     url = sa.make_url(database.url)
-    database.run(grants.format(name=f"reader_{url.database}", database=url.database))
-    database.url = url.set(username=f"reader_{url.database}", password="secret").render_as_string(hide_password=False)
+    name = f"structure_{url.database}"
+    server.administer(*(each.format(name=name, database=url.database) for each in statements))
+    database.url = url.set(username=name, password="secret").render_as_string(hide_password=False)
 
 
-def test_what_an_account_may_not_see_is_neither_lost_nor_passed(between):
+def test_what_an_account_may_not_see_is_neither_lost_nor_passed(between, running):
     move = between("mariadb", "mariadb")
     move.source.run(MARIADB)
     move.target.run(f"{MARIADB} alter table c drop foreign key c_ibfk_1")
-    as_reader(move.target, "create user {name}@'127.0.0.1' identified by 'secret'; grant select on {database}.* to {name}@'127.0.0.1'")
+    user = "{name}@'127.0.0.1'"
+    grants = f"create user {user} identified by 'secret'", f"grant select on {{database}}.* to {user}"
+    as_reader(move.target, running("mariadb"), *grants)
     move.configure(BOTH)
     assert found(move) == ["foreign_keys c.p_id HIGH"]
     assert all(words in not_compared(move) for words in ("TRIGGER privilege", "EXECUTE privilege", "body of the view"))
 
 
-def test_a_sequence_that_cannot_be_read_is_an_error_that_names_the_grant(between):
+def test_a_sequence_that_cannot_be_read_is_an_error_that_names_the_grant(between, running):
     move = between("postgresql", "postgresql")
-    move.fill("create table t (id serial primary key); insert into t default values")
-    as_reader(move.target, "create user {name} password 'secret'; grant select on t to {name}")
+    move.fill("create table t (id serial primary key); insert into t default values", "grant select on t to public")
+    as_reader(move.target, running("postgresql"), "create user {name} password 'secret'")
     move.configure()
     run = move.validate(force=True)
     assert [(each.rule, "Grant it SELECT" in each.error) for each in run.results if each.error] == [("sequences", True)]

@@ -33,6 +33,21 @@ ROWS = [
     ),
     ("2", "2026-01-25 10:00:00.0000001", None, None, None, None, None),
 ]
+# By a word of each query of the catalog.
+CATALOG = {
+    "'OBJECT', 'VIEW DEFINITION'": [(7, "dbo", "U", 1)],
+    "'SCHEMA', 'VIEW DEFINITION'": [(1,)],
+    "sys.identity_columns": [
+        ("id", "int", 4, 10, 0, False, False, None, None, None, "1", "1", "2", None, None),
+        ("code", "nchar", 10, 0, 0, True, False, "(N'ab')", "Latin1_General_CI_AS", 1252, *[None] * 5),
+    ],
+    "is_hypothetical": [("pk", True, True, False, None, 1, "id")],
+    "sys.check_constraints": [("positive", "([id]>(0))")],
+    "select min(": [(1, 2)],
+    "select schema_name()": [("dbo",)],
+    "select distinct schema_name": [("dbo",)],
+    **{view: [] for view in ("fulltext_index", "sys.foreign_keys", "sys.triggers", "sys.sequences", "extended_prop")},
+}
 
 
 class Scripted:
@@ -55,6 +70,7 @@ class Scripted:
             assert isinstance(sqlglot.parse_one(sql, "tsql"), sqlglot.exp.Select)
         assert sql.count("?") == len(parameters)
         answers = {
+            **CATALOG,
             "sys.databases": [(1,)],
             "sys.indexes": [(1, "id")],
             "sys.columns": COLUMNS,
@@ -96,7 +112,7 @@ def test_it_reads_in_a_snapshot_with_the_seventh_digit_and_never_commits(between
     )
     move = between("duckdb", "duckdb")
     move.source.run(
-        r"""create table t (id int primary key, seen timestamp, ratio float, price decimal(9,2), code text, "on" boolean, raw blob);
+        r"""create table t (id int primary key check (id >= 1), seen timestamp, ratio float, price decimal(9,2), code text default 'ab', "on" boolean, raw blob);
         insert into t values (1, '2026-01-25 10:00:00.123456', 0.1, 12.5, 'ab', true, '\x00\xff');
         insert into t (id, seen) values (2, '2026-01-25 10:00:00')"""
     )
@@ -108,7 +124,9 @@ def test_it_reads_in_a_snapshot_with_the_seventh_digit_and_never_commits(between
         ("changed", "1", "code", "ab", "ab\0"),
         ("changed", "2", "seen", "2026-01-25 10:00:00", "2026-01-25 10:00:00.0000001"),
     ]
-    statements = opened[-1].statements
+    structure = {each.rule for result in move.last.results if result.family == "structure" for each in result.findings}
+    assert structure == {"collations", "column_capacity"}
+    statements = next(each.statements for each in opened if any("from [t]" in sql for sql in each.statements))
     assert (keyword in opened[-1].keywords, "driver" in opened[-1].keywords.lower()) == (True, False)
     assert ("set transaction isolation level snapshot" in statements, statements[-1], opened[-1].autocommit) == (
         True,

@@ -9,7 +9,15 @@ from sqlalchemy.exc import CompileError
 from platform_assets.migration.catalog.clauses import columns_in
 from platform_assets.migration.catalog.inspector import Inspector
 from platform_assets.migration.catalog.structure import (
-    Action, CheckConstraint, ColumnDefinition, ForeignKey, Index, KeyGenerator, Listing, SchemaObject, TableName,
+    Action,
+    CheckConstraint,
+    ColumnDefinition,
+    ForeignKey,
+    Index,
+    KeyGenerator,
+    Listing,
+    SchemaObject,
+    TableName,
     TableStructure,
 )
 from platform_assets.migration.connectors.metadata import TableMetadata
@@ -57,13 +65,19 @@ class ReflectionInspector(Inspector):
         names, primary = [each.name for each in columns], reflected(reflection.get_pk_constraint, "unique_constraints")
         key = self._stored(primary["constrained_columns"]) if primary else ()
         indexes = [Index(name="PRIMARY", parts=key, columns=key, is_unique=True, is_primary=True)] if key else []
-        listed = [each | {"unique": True} for each in reflected(reflection.get_unique_constraints, "unique_constraints")]
-        listed += [each for each in reflected(reflection.get_indexes, "indexes") if not each.get("duplicates_constraint")]
+        listed = [
+            each | {"unique": True} for each in reflected(reflection.get_unique_constraints, "unique_constraints")
+        ]
+        listed += [
+            each for each in reflected(reflection.get_indexes, "indexes") if not each.get("duplicates_constraint")
+        ]
         return TableStructure(
             name=name,
             columns=columns,
             indexes=(*indexes, *(self._index(each, names) for each in listed)),
-            foreign_keys=tuple(self._foreign_key(each, name) for each in reflected(reflection.get_foreign_keys, "foreign_keys")),
+            foreign_keys=tuple(
+                self._foreign_key(each, name) for each in reflected(reflection.get_foreign_keys, "foreign_keys")
+            ),
             checks=tuple(
                 CheckConstraint(each["name"] or "", each["sqltext"])
                 for each in reflected(reflection.get_check_constraints, "check_constraints")
@@ -107,25 +121,35 @@ class ReflectionInspector(Inspector):
         options = index.get("dialect_options", {})
         filters = (str(value) for option, value in options.items() if option.endswith("_where") and value is not None)
         return Index(
-            name=index["name"] or "", parts=parts, columns=columns_in(parts, columns, ""),
-            is_unique=bool(index["unique"]), predicate=next(filters, None),
+            name=index["name"] or "",
+            parts=parts,
+            columns=columns_in(parts, columns, ""),
+            is_unique=bool(index["unique"]),
+            predicate=next(filters, None),
         )
 
     def _foreign_key(self, key: Any, table: TableName) -> ForeignKey:
         options, schema = key.get("options", {}), key["referred_schema"]
-        on_delete, on_update = (cast(Action, (options.get(each) or "no action").lower()) for each in ("ondelete", "onupdate"))
+        on_delete, on_update = (
+            cast(Action, (options.get(each) or "no action").lower()) for each in ("ondelete", "onupdate")
+        )
         return ForeignKey(
             name=key["name"] or "",
             table=table,
             columns=self._stored(key["constrained_columns"]),
-            parent=TableName(self.connector.stored_name(schema) if schema else table.schema, self.connector.stored_name(key["referred_table"])),
+            parent=TableName(
+                self.connector.stored_name(schema) if schema else table.schema,
+                self.connector.stored_name(key["referred_table"]),
+            ),
             parent_columns=self._stored(key["referred_columns"]),
             on_delete=on_delete,
             on_update=on_update,
         )
 
     def views(self, schema: str | None) -> Listing:
-        return Listing(tuple(SchemaObject(name=TableName(schema, name), kind="view") for name in self.connector.views(schema)))
+        return Listing(
+            tuple(SchemaObject(name=TableName(schema, name), kind="view") for name in self.connector.views(schema))
+        )
 
     def routines(self, schema: str | None) -> Listing:
         return Listing(unseen=_NOT_REFLECTED)

@@ -5,8 +5,17 @@ from typing import Any
 
 from platform_assets.migration.catalog.inspector import Inspector
 from platform_assets.migration.catalog.structure import (
-    CheckConstraint, Collation, ColumnDefinition, ForeignKey, Index, KeyGenerator, Listing, SchemaObject, TableName,
-    TableStructure, Trigger,
+    CheckConstraint,
+    Collation,
+    ColumnDefinition,
+    ForeignKey,
+    Index,
+    KeyGenerator,
+    Listing,
+    SchemaObject,
+    TableName,
+    TableStructure,
+    Trigger,
 )
 from platform_assets.migration.connectors.metadata import TableMetadata
 
@@ -37,7 +46,9 @@ _INDEXES = """
     where i.object_id = ? and i.is_disabled = 0 and i.is_hypothetical = 0 and (c.key_ordinal > 0 or i.type = 4)
     order by i.is_primary_key desc, i.name, c.key_ordinal
 """
-_FULLTEXT = "select col_name(object_id, column_id) from sys.fulltext_index_columns where object_id = ? order by column_id"
+_FULLTEXT = (
+    "select col_name(object_id, column_id) from sys.fulltext_index_columns where object_id = ? order by column_id"
+)
 _FOREIGN_KEYS = """
     select k.name, object_schema_name(k.parent_object_id), object_name(k.parent_object_id),
         object_schema_name(k.referenced_object_id), object_name(k.referenced_object_id),
@@ -46,7 +57,9 @@ _FOREIGN_KEYS = """
     from sys.foreign_keys k join sys.foreign_key_columns c on c.constraint_object_id = k.object_id
     where k.{end} = ? and k.is_disabled = 0 order by 2, 3, 1, c.constraint_column_id
 """
-_CHECKS = "select name, definition from sys.check_constraints where parent_object_id = ? and is_disabled = 0 order by name"
+_CHECKS = (
+    "select name, definition from sys.check_constraints where parent_object_id = ? and is_disabled = 0 order by name"
+)
 _TRIGGERS = """
     select t.name, t.is_instead_of_trigger, object_definition(t.object_id), lower(e.type_desc)
     from sys.triggers t join sys.trigger_events e on e.object_id = t.object_id
@@ -85,8 +98,12 @@ class SQLServerInspector(Inspector):
             events = frozenset(row[3] for row in rows)
             triggers.append(
                 Trigger(
-                    name=trigger, table=name, timing="instead of" if is_instead else "after", events=events,
-                    definition=definition, body=definition,
+                    name=trigger,
+                    table=name,
+                    timing="instead of" if is_instead else "after",
+                    events=events,
+                    definition=definition,
+                    body=definition,
                 )
             )
         needing_definitions = ("defaults", "check_constraints", "triggers")
@@ -113,7 +130,9 @@ class SQLServerInspector(Inspector):
             next_value = int(seed) if last is None else int(last) + int(step)
             generator = KeyGenerator(next_value=next_value, increment=int(step), refuses_values=True)
         elif sequence:
-            generator = next(each for each, _ in self._generators(sequence_schema) if each.sequence == (sequence_schema, sequence))
+            generator = next(
+                each for each, _ in self._generators(sequence_schema) if each.sequence == (sequence_schema, sequence)
+            )
         is_narrow = type_ in ("char", "varchar", "text") and code_page != 65001
         words = (collation or "").upper().split("_")
         return ColumnDefinition(
@@ -133,7 +152,11 @@ class SQLServerInspector(Inspector):
             name, is_unique, is_primary, has_filter, predicate, type_ = facts
             columns = tuple(row[6] for row in rows)
             index = Index(
-                name=name, parts=columns, columns=columns, is_unique=bool(is_unique), is_primary=bool(is_primary),
+                name=name,
+                parts=columns,
+                columns=columns,
+                is_unique=bool(is_unique),
+                is_primary=bool(is_primary),
                 predicate=(predicate or "[a hidden filter]") if has_filter else None,
                 method="spatial" if type_ == 4 else "btree",
             )
@@ -149,8 +172,13 @@ class SQLServerInspector(Inspector):
             name, schema, table, parent_schema, parent, on_delete, on_update = facts
             columns, keys = zip(*(tuple(row)[7:] for row in rows), strict=True)
             key = ForeignKey(
-                name=name, table=TableName(schema, table), columns=columns, parent=TableName(parent_schema, parent),
-                parent_columns=keys, on_delete=on_delete, on_update=on_update,
+                name=name,
+                table=TableName(schema, table),
+                columns=columns,
+                parent=TableName(parent_schema, parent),
+                parent_columns=keys,
+                on_delete=on_delete,
+                on_update=on_update,
             )
             found.append(key)
         return tuple(found)
@@ -160,7 +188,12 @@ class SQLServerInspector(Inspector):
         found = []
         for name, current, start, step, users in self.query(_SEQUENCES, schema):
             next_value = int(start) if current == start else int(current) + int(step)
-            found.append((KeyGenerator(sequence=TableName(schema, name), next_value=next_value, increment=int(step)), bool(users)))
+            found.append(
+                (
+                    KeyGenerator(sequence=TableName(schema, name), next_value=next_value, increment=int(step)),
+                    bool(users),
+                )
+            )
         return found
 
     def _unseen(self, schema: str | None) -> str | None:

@@ -1,6 +1,7 @@
 """Checks of what each column declares: NOT NULL, its default, its type's capacity and its collation."""
 
 from platform_assets.core.wording import listed
+from platform_assets.migration.catalog.structure import ColumnDefinition
 from platform_assets.migration.checks.rule import CheckOutput
 from platform_assets.migration.checks.structure import ddl
 from platform_assets.migration.checks.structure.meaning.capacity import capacity_of, shortfall
@@ -30,7 +31,9 @@ def not_null(sides: Sides) -> CheckOutput:
                 yield f"Not applicable: {new.name} defaults to a zero date, for which the target has NULL."
                 continue
             message = f"{new.name} is NOT NULL in the source, and takes NULL in the target."
-            yield sides.finding("HIGH", message, "Set it NOT NULL.", new.name, ddl.alter_column(sides, old, new, "set not null"))
+            yield sides.finding(
+                "HIGH", message, "Set it NOT NULL.", new.name, ddl.alter_column(sides, old, new, "set not null")
+            )
 
 
 @structure_rule()
@@ -77,12 +80,19 @@ def column_capacity(sides: Sides) -> CheckOutput:
             can_widen = type_ and (target == "mysql" or not lost.startswith("characters"))
             message = f"{new.name} is {old.type} in the source and {new.type} in the target, which cannot hold {lost}."
             statement = ddl.alter_column(sides, old, new, f"type {type_}") if can_widen else None
-            yield sides.finding("MEDIUM", message, "Widen it, or a value that fits today will be refused or cut.", new.name, statement)
+            yield sides.finding(
+                "MEDIUM", message, "Widen it, or a value that fits today will be refused or cut.", new.name, statement
+            )
         elif new.labels and not old.labels:
             yield NotCompared(f"the values that {new.name} may take, which only the target lists")
-        elif "unknown" in kinds and old.type and old.type.rpartition(".")[2] != new.type.rpartition(".")[2]:
-            if "uuid" not in (sides.kind("source", old), sides.kind("target", new)):
-                yield NotCompared(f"the capacity of {new.name}, {old.type} against {new.type}")
+        elif "unknown" in kinds and _is_retyped(sides, old, new):
+            yield NotCompared(f"the capacity of {new.name}, {old.type} against {new.type}")
+
+
+def _is_retyped(sides: Sides, old: ColumnDefinition, new: ColumnDefinition) -> bool:
+    """Text holds a UUID, and whether it does is seen in the rows."""
+    is_uuid = "uuid" in (sides.kind("source", old), sides.kind("target", new))
+    return bool(old.type) and not is_uuid and old.type.rpartition(".")[2] != new.type.rpartition(".")[2]
 
 
 @structure_rule()
@@ -107,7 +117,9 @@ def collations(sides: Sides) -> CheckOutput:
         for side, wanted in (("source", (True, False)), ("target", (False, True))):
             ignored = [aspect for aspect, found in aspects.items() if found == wanted]
             if ignored:
-                change = f"only the {side} ignores {', '.join(ignored)} ({old.collation.name} against {new.collation.name})"
+                change = (
+                    f"only the {side} ignores {', '.join(ignored)} ({old.collation.name} against {new.collation.name})"
+                )
                 changes.setdefault(change, []).append(new.name)
     if changes:
         described = "; ".join(f"in {listed(names, len(names))}, {change}" for change, names in changes.items())

@@ -19,9 +19,13 @@ def _names(check: CheckConstraint, names: dict[str, str]) -> dict[str, str]:
 @structure_rule()
 def check_constraints(sides: Sides) -> CheckOutput:
     """The target refuses each row that a CHECK of the source refuses."""
-    trees = {each: parse(each.expression, sides.target.engine, _names(each, sides.own_names)) for each in sides.target.checks}
+    trees = {
+        each: parse(each.expression, sides.target.engine, _names(each, sides.own_names)) for each in sides.target.checks
+    }
     enforced = [part for tree in trees.values() if tree for part in conjuncts(tree)]
-    enforced += [exp.column(each.name, quoted=True).is_(exp.null()).not_() for each in sides.target.columns if not each.nullable]
+    enforced += [
+        exp.column(each.name, quoted=True).is_(exp.null()).not_() for each in sides.target.columns if not each.nullable
+    ]
     unread = tuple(each.expression for each, tree in trees.items() if tree is None)
     in_unread = set(columns_in(unread, list(sides.own_names), sides.target.engine))
     for check in sides.source.checks:

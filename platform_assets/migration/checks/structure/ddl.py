@@ -31,7 +31,9 @@ def table(sides: Sides, name: TableName | None = None) -> str:
 def new_name(sides: Sides, suffix: str, definition: str) -> str:
     """The source's name may be taken, since some engines name an index within its table and others within its schema."""
     digest = hashlib.sha256(f"{sides.target.name.name} {definition}".encode()).hexdigest()[:8]
-    return quote(sides.target.engine, f"{sides.target.name.name.encode()[:40].decode(errors='ignore')}_{digest}_{suffix}")
+    return quote(
+        sides.target.engine, f"{sides.target.name.name.encode()[:40].decode(errors='ignore')}_{digest}_{suffix}"
+    )
 
 
 def add_constraint(sides: Sides, suffix: str, definition: str) -> str | None:
@@ -137,4 +139,6 @@ def _mysql_definition(sides: Sides, old: ColumnDefinition, new: ColumnDefinition
     if new.on_update or old.on_update:
         parts.append(f"on update {new.on_update or old.on_update}")
     stored = Clause.parse(new.definition or "", "mysql")
-    return " ".join([*parts, *(each.text for each in stored.terms[len(stored.before("INVISIBLE", "COMMENT", "CHECK").terms) :])])
+    return " ".join(
+        [*parts, *(each.text for each in stored.terms[len(stored.before("INVISIBLE", "COMMENT", "CHECK").terms) :])]
+    )

@@ -25,7 +25,9 @@ class Part(NamedTuple):
 def _parts(index: Index, table: TableStructure, names: Mapping[str, str]) -> list[Part]:
     found = []
     for part in index.parts:
-        tree = exp.column(names.get(part, part), quoted=True) if table.column(part) else parse(part, table.engine, names)
+        tree = (
+            exp.column(names.get(part, part), quoted=True) if table.column(part) else parse(part, table.engine, names)
+        )
         own, column = dict(index.collations).get(part), table.column(part)
         if isinstance(tree, exp.Lower | exp.Upper):
             found.append(Part(canonical(tree.this), True))
@@ -70,10 +72,14 @@ def _is_reworded(sides: Sides, index: Index, others: list[Index]) -> bool:
     columns = {sides.names[name] for name in index.columns}
     is_plain = index.parts == index.columns and not index.predicate
     computed = {each.name for each in sides.target.columns if each.is_computed}
-    return not is_plain and not sides.are_alike and any(
-        set(each.columns) & computed
-        or (set(each.columns) == columns and (each.parts != each.columns or bool(each.predicate)))
-        for each in others
+    return (
+        not is_plain
+        and not sides.are_alike
+        and any(
+            set(each.columns) & computed
+            or (set(each.columns) == columns and (each.parts != each.columns or bool(each.predicate)))
+            for each in others
+        )
     )
 
 
@@ -90,7 +96,9 @@ def unique_constraints(sides: Sides) -> CheckOutput:
         if unpaired:
             continue
         keeping = [each for each, parts in _candidates(sides, index) if _is_as_strict(sides, index, each, parts)]
-        is_impossible = (index.predicate and sides.target.engine == "duckdb") or not (index.is_unique or sides.are_alike)
+        is_impossible = (index.predicate and sides.target.engine == "duckdb") or not (
+            index.is_unique or sides.are_alike
+        )
         if keeping:
             if index.prefixes and not any(each.prefixes for each in keeping):
                 yield NotCompared(f"the prefix of {what}, since the target's is on whole values")
@@ -108,14 +116,21 @@ def _is_as_strict(sides: Sides, index: Index, other: Index, parts: list[Part]) -
     wanted = _parts(index, sides.source, sides.names)
     if index.method == "exclusion":
         old, new = (tokens(each.definition or "", None) for each in (index, other))
-        return other.method == "exclusion" and parts == wanted and [t for t in old if not t.isalnum()] == [t for t in new if not t.isalnum()]
+        return (
+            other.method == "exclusion"
+            and parts == wanted
+            and [t for t in old if not t.isalnum()] == [t for t in new if not t.isalnum()]
+        )
     takes_nulls = any(column.nullable for column in sides.target.columns if column.name in other.columns)
     if index.nulls_are_equal and takes_nulls and not other.nulls_are_equal and sides.target.engine != "tsql":
         return False
     caseless = _caseless(sides)
     # Unique on fewer columns, or without regard to case, is stricter.
     return other.is_unique and all(
-        any(part.text == each.text and (part.ignores_case or part in caseless or not each.ignores_case) for each in wanted)
+        any(
+            part.text == each.text and (part.ignores_case or part in caseless or not each.ignores_case)
+            for each in wanted
+        )
         for part in parts
     )
 
@@ -174,7 +189,10 @@ def _creation(sides: Sides, index: Index) -> str | None:
             return ddl.add_constraint(sides, "excl", index.definition)
         return f"{start} {ddl.new_name(sides, 'idx', index.definition)} on {table} using {index.definition}"
     if index.method in ("fulltext", "spatial") and engine == "mysql":
-        start, body = f"create {index.method} index", f"({ddl.columns(sides, [sides.names[name] for name in index.columns])})"
+        start, body = (
+            f"create {index.method} index",
+            f"({ddl.columns(sides, [sides.names[name] for name in index.columns])})",
+        )
     elif index.method == "fulltext" and engine == "postgres" and index.parts == index.columns:
         vectors = ", ".join(f"to_tsvector('simple', {part})" for part in parts)
         body = f"using gin ({vectors})"

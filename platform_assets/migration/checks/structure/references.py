@@ -22,7 +22,9 @@ def foreign_keys(sides: Sides) -> CheckOutput:
             each
             for each in sides.target.foreign_keys
             if folded(each.parent.name) == folded(parent.name)
-            and (not parent.schema or not each.parent.schema or parent.schema.casefold() == each.parent.schema.casefold())
+            and (
+                not parent.schema or not each.parent.schema or parent.schema.casefold() == each.parent.schema.casefold()
+            )
             and set(zip(each.columns, map(folded, each.parent_columns), strict=False)) == links
         ]
         what = f"foreign key ({', '.join(columns)}) to {parent.name} ({', '.join(parent_columns)})"
@@ -60,7 +62,8 @@ def _parent_in_target(sides: Sides, key: ForeignKey) -> tuple[TableName, list[st
     entries = [
         each
         for each in config.by_label.values()
-        if (each.source_table or each.name).casefold() == name.casefold() and each.source_schema in (None, key.parent.schema)
+        if (each.source_table or each.name).casefold() == name.casefold()
+        and each.source_schema in (None, key.parent.schema)
     ]
     if not entries:
         return TableName(None, name), list(key.parent_columns)
@@ -80,4 +83,6 @@ def _creation(sides: Sides, key: ForeignKey, parent: TableName, parent_columns: 
     references = f"{ddl.table(sides, parent)} ({ddl.columns(sides, parent_columns)})"
     timings = (" DEFERRABLE INITIALLY DEFERRED", " DEFERRABLE")
     deferred = next((each for each in timings if sides.are_alike and each in (key.definition or "")), "")
-    return ddl.add_constraint(sides, "fkey", f"foreign key ({columns}) references {references} {_actions(key)}{deferred}")
+    return ddl.add_constraint(
+        sides, "fkey", f"foreign key ({columns}) references {references} {_actions(key)}{deferred}"
+    )

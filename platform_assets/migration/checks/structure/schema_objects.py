@@ -50,7 +50,9 @@ def _places(config: Config, source: Inspector, target: Inspector) -> dict[str | 
     for table in config.tables:
         if not table.target_only:
             old = (table.source_schema if source.connector.has_schemas else None) or old_default
-            places.setdefault(old, []).append((table.schema_name if target.connector.has_schemas else None) or new_default)
+            places.setdefault(old, []).append(
+                (table.schema_name if target.connector.has_schemas else None) or new_default
+            )
     there = target.schemas()
     for schema in [] if config.source.schema_name else source.schemas():
         places.setdefault(schema, [schema if schema in there else new_default])
@@ -100,11 +102,15 @@ def _compared(match: Match) -> CheckOutput:
     if match.new is None:
         fits = match.source == match.target and match.place == match.old.name.schema
         advice = "Create it, or the queries that use it will fail."
-        yield match.finding("MEDIUM", f"The target lacks the {match.what}.", advice, match.old.definition if fits else None)
+        yield match.finding(
+            "MEDIUM", f"The target lacks the {match.what}.", advice, match.old.definition if fits else None
+        )
     elif match.is_same is None:
         yield NotCompared(f"the body of the {match.what}")
     elif not match.is_same:
-        yield match.finding("MEDIUM", f"The {match.what} is defined otherwise in the target.", "Compare the two definitions.")
+        yield match.finding(
+            "MEDIUM", f"The {match.what} is defined otherwise in the target.", "Compare the two definitions."
+        )
 
 
 @database_rule(FAMILY)
@@ -145,7 +151,9 @@ def _position(match: Match) -> CheckOutput:
         name = quote(match.target, match.place, match.old.name.name)
         creation = f"create sequence {name} start with {had.next_value} increment by {had.increment}"
         advice = "Create it, starting where the source's has got to."
-        yield match.finding("HIGH", f"The target lacks the {match.what}.", advice, None if had.next_value is None else creation)
+        yield match.finding(
+            "HIGH", f"The target lacks the {match.what}.", advice, None if had.next_value is None else creation
+        )
         return
     name = quote(match.target, *match.new.name)
     if had.next_value is None:

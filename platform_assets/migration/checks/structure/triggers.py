@@ -60,7 +60,9 @@ def triggers(sides: Sides) -> CheckOutput:
         elif lost:
             message = f"The target lacks the trigger {old.name}, {old.timing} {' or '.join(lost)}, or has it disabled."
             is_taken = any(each.name == old.name for each in sides.target.triggers)
-            yield sides.finding("MEDIUM", message, "Create or enable it.", ddl=None if is_taken else _creation(sides, old))
+            yield sides.finding(
+                "MEDIUM", message, "Create or enable it.", ddl=None if is_taken else _creation(sides, old)
+            )
         elif any(_is_same(sides, old, new) is False for new in partners):
             message = f"The trigger {old.name} has another body or condition in the target."
             yield sides.finding("MEDIUM", message, "Compare the two definitions.")

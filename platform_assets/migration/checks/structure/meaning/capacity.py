@@ -33,7 +33,11 @@ _INTEGER_BITS = {
     "int8": 64, "hugeint": 128,
 }  # fmt: skip
 _LARGE_OBJECT_BYTES = {"tiny": 2**8 - 1, "": 2**16 - 1, "medium": 2**24 - 1}
-_YEARS = {("mysql", "timestamp"): (1970, 2038), ("tsql", "datetime"): (1753, 9999), ("tsql", "smalldatetime"): (1900, 2079)}
+_YEARS = {
+    ("mysql", "timestamp"): (1970, 2038),
+    ("tsql", "datetime"): (1753, 9999),
+    ("tsql", "smalldatetime"): (1900, 2079),
+}
 _FRACTION_DIGITS = {"smalldatetime": 0, "timestamp_s": 0, "timestamp_ms": 3, "timestamp_ns": 9, "time_ns": 9, "date": 0}
 _USUAL_FRACTION_DIGITS = {"postgres": 6, "duckdb": 6, "tsql": 3, "oracle": 6, "snowflake": 9}
 
@@ -42,7 +46,10 @@ def capacity_of(column: ColumnDefinition, engine: str) -> Capacity:
     """Of an array, that of its elements."""
     declared = (column.base_type or column.type).lower()
     if column.labels:
-        return Capacity("text", high=Decimal(len(",".join(column.labels)) if declared.startswith("set(") else max(map(len, column.labels))))
+        return Capacity(
+            "text",
+            high=Decimal(len(",".join(column.labels)) if declared.startswith("set(") else max(map(len, column.labels))),
+        )
     sizes = [int(each) for group in re.findall(r"\((.*?)\)", declared) for each in re.findall(r"-?\d+", group)]
     words = re.sub(r"\(.*?\)|\[\d*]", " ", declared).split() or [""]
     name = words[0].rpartition(".")[2]
@@ -69,7 +76,9 @@ def _number(name: str, sizes: list[int], engine: str) -> Capacity | None:
         return _decimals(*sizes) if sizes else Capacity("number")
     if name in ("money", "smallmoney"):
         bits, scale = 63 if name == "money" else 31, 4 if engine == "tsql" else 2
-        return Capacity("number", Decimal(-(2**bits)).scaleb(-scale), Decimal(2**bits - 1).scaleb(-scale), Decimal(scale))
+        return Capacity(
+            "number", Decimal(-(2**bits)).scaleb(-scale), Decimal(2**bits - 1).scaleb(-scale), Decimal(scale)
+        )
     if name in ("real", "float", "double"):
         is_single = name == "real" or (name == "float" and engine in ("mysql", "duckdb"))
         return Capacity("float", digits=Decimal(24 if is_single else 53))
@@ -116,7 +125,11 @@ def shortfall(old: ColumnDefinition, source: str, new: ColumnDefinition, target:
             return f"characters outside {new.charset}"
         return None
     if had.low < has.low or had.high > has.high:
-        return f"years outside {has.low} to {has.high}" if had.kind == "time" else f"values outside {has.low:,} to {has.high:,}"
+        return (
+            f"years outside {has.low} to {has.high}"
+            if had.kind == "time"
+            else f"values outside {has.low:,} to {has.high:,}"
+        )
     if had.digits > has.digits:
         return "a double's precision" if had.kind == "float" else f"more than {has.digits} digits after the point"
     return None

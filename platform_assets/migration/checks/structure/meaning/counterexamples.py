@@ -19,7 +19,18 @@ from platform_assets.migration.snapshot.transformations.evaluator import isolate
 _MAX_ROWS, _MAX_LENGTH = 500_000, 10_000
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.In, exp.Between, exp.Is)
 # A check made of only these changes its outcome only at its literals, so the edges show all that it does.
-_SIMPLE = (*_COMPARISONS, exp.And, exp.Or, exp.Not, exp.Column, exp.Identifier, exp.Literal, exp.Null, exp.Boolean, exp.Length)
+_SIMPLE = (
+    *_COMPARISONS,
+    exp.And,
+    exp.Or,
+    exp.Not,
+    exp.Column,
+    exp.Identifier,
+    exp.Literal,
+    exp.Null,
+    exp.Boolean,
+    exp.Length,
+)
 
 
 class Search(NamedTuple):
@@ -27,7 +38,9 @@ class Search(NamedTuple):
     is_complete: bool  # Whether finding none proves that there is none.
 
 
-def search(wanted: exp.Expr, enforced: Sequence[exp.Expr], columns: Mapping[str, ColumnDefinition], engine: str) -> Search:
+def search(
+    wanted: exp.Expr, enforced: Sequence[exp.Expr], columns: Mapping[str, ColumnDefinition], engine: str
+) -> Search:
     trees = [wanted, *enforced]
     names = sorted({name for tree in trees for name in columns_of(tree)})
     tests = [render(tree, "duckdb") for tree in trees]
@@ -38,7 +51,9 @@ def search(wanted: exp.Expr, enforced: Sequence[exp.Expr], columns: Mapping[str,
     edges = {name: _edges(columns[name], capacities[name], literals) for name in names}
     if not 0 < prod(len(values) for _, values in edges.values()) <= _MAX_ROWS:
         return Search(None, False)
-    tables = ", ".join(f"(select cast(unnest(?) as {type_}) as {identifier(name)})" for name, (type_, _) in edges.items())
+    tables = ", ".join(
+        f"(select cast(unnest(?) as {type_}) as {identifier(name)})" for name, (type_, _) in edges.items()
+    )
     allowed = "".join(f" and ({test}) is not false" for test in tests[1:])
     query = f"select * from {tables} where ({tests[0]}) is false{allowed} order by all limit 1"
     try:
@@ -59,7 +74,8 @@ def _lists_every_value(column: ColumnDefinition, capacity: Capacity) -> bool:
 def _is_simple(tree: exp.Expr, capacities: Mapping[str, Capacity]) -> bool:
     is_ordered = (exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between)
     sorts_text = any(
-        capacities[each.name].kind == "text" and isinstance(each.parent, is_ordered) for each in tree.find_all(exp.Column)
+        capacities[each.name].kind == "text" and isinstance(each.parent, is_ordered)
+        for each in tree.find_all(exp.Column)
     )
     return not sorts_text and all(isinstance(node, _SIMPLE) for node in tree.walk())
 
@@ -80,7 +96,17 @@ def _edges(column: ColumnDefinition, capacity: Capacity, literals: list[str]) ->
         return "decimal(38,9)" if capacity.digits else "hugeint", [*admitted, *null]
     if capacity.kind == "text":
         lengths = {int(each) + offset for each in numbers if 0 <= each <= _MAX_LENGTH for offset in (-1, 0, 1)}
-        texts = {"", " ", "x", "X", "0", "é", *literals, *(f"{each}x" for each in literals), *("x" * n for n in lengths)}
+        texts = {
+            "",
+            " ",
+            "x",
+            "X",
+            "0",
+            "é",
+            *literals,
+            *(f"{each}x" for each in literals),
+            *("x" * n for n in lengths),
+        }
         return "varchar", [*sorted(each for each in texts if len(each) <= capacity.high), *null]
     if capacity.kind == "time" and not column.type.startswith(("time ", "time(")) and column.type != "time":
         tick = timedelta(days=1) if column.type == "date" else timedelta(seconds=1)

@@ -28,7 +28,9 @@ class Default(NamedTuple):
     value: object = None
 
 
-def default_of(column: ColumnDefinition, engine: str, names: Mapping[str, str], kinds: Collection[ValueKind]) -> Default:
+def default_of(
+    column: ColumnDefinition, engine: str, names: Mapping[str, str], kinds: Collection[ValueKind]
+) -> Default:
     """`kinds` has the column's kind on both sides, which decides whether '1' is a number."""
     if column.default is None:
         return Default("none")

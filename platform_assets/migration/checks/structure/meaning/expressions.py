@@ -22,7 +22,9 @@ def parse(text: str, engine: str, names: Mapping[str, str]) -> exp.Expr | None:
     root = exp.Tuple(expressions=[tree])
     for node in reversed(list(tree.walk())):
         if isinstance(node, exp.Column):
-            node.replace(exp.column(names.get(node.name) or by_folded.get(node.name.casefold(), node.name), quoted=True))
+            node.replace(
+                exp.column(names.get(node.name) or by_folded.get(node.name.casefold(), node.name), quoted=True)
+            )
         elif (plain := _plain(node)) is not node:
             node.replace(plain)
     found: exp.Expr = root.expressions[0].pop()
@@ -45,7 +47,9 @@ def _plain(node: exp.Expr) -> exp.Expr:
             return exp.Literal(this=inner.name, is_string=False)
         if isinstance(inner, exp.Literal | exp.Array | exp.Null | exp.Boolean):
             return inner
-        widens = node.to.is_type(*_TEXT_TYPES) or (node.to.is_type("decimal", "double") and not node.find_ancestor(exp.Div))
+        widens = node.to.is_type(*_TEXT_TYPES) or (
+            node.to.is_type("decimal", "double") and not node.find_ancestor(exp.Div)
+        )
         if widens and not node.to.expressions:
             return inner
     if isinstance(node, exp.EQ | exp.NEQ):
@@ -108,7 +112,9 @@ def canonical(tree: exp.Expr) -> str:
         # These flags describe the dialect that it was read in.
         if given and name not in ("typed", "safe", "coalesce", "ignore_nulls", "is_nvl", "is_null", "full_match"):
             values = given if isinstance(given, list) else [given]
-            arguments += [f"{name}={canonical(each) if isinstance(each, exp.Expr) else str(each).lower()}" for each in values]
+            arguments += [
+                f"{name}={canonical(each) if isinstance(each, exp.Expr) else str(each).lower()}" for each in values
+            ]
     return f"{tree.key}({', '.join(arguments)})"
 
 
