@@ -1,38 +1,57 @@
-"""A repair for each table, and the one script that they make."""
+"""The two scripts of a run: the one that repairs rows and sequences, and the one that offers the missing DDL."""
 
 import json
+from collections.abc import Mapping, Sequence
 
-from pydantic import BaseModel
-
+from platform_assets.migration.findings import DATABASE, Finding
 from platform_assets.migration.repair.dialects import Dialect
+from platform_assets.migration.repair.transaction import Repair, combine
+
+__all__ = ["Repair", "advances_sequence", "ddl_script", "script"]
 
 
-class Repair(BaseModel):
-    structure: list[str] = []
-    deletes: list[str] = []
-    writes: list[str] = []
-    # These delete whole keys. They come last, so that no cascade deletes a row that is about to be repaired.
-    removals: list[str] = []
-    by_hand: list[str] = []  # What no statement here repairs.
-
-
-def script(run_id: str, dialect: Dialect, repairs: dict[str, Repair]) -> str:
-    """Rows are deleted from the last table to the first, and written from the first to the last."""
-    notes = [f"-- {json.dumps(name)}: {json.dumps(note)}" for name, each in repairs.items() for note in each.by_hand]
+def script(
+    run_id: str,
+    dialect: Dialect,
+    repairs: Mapping[str, Repair],
+    sequences: Sequence[Finding] = (),
+    by_hand: Sequence[str] = (),
+) -> str:
+    """`sequences` and `by_hand` are about the run as a whole."""
+    notes = [f"{name}: {note}" for name, each in repairs.items() for note in each.by_hand] + list(by_hand)
     heading = [
-        f"-- Would make the target equal to the source as run {run_id} saw it. Read it, and back up, before you run it.",
-        "-- For foreign keys, the config must list each table after those that it refers to.",
+        f"Would make the target equal to the source as run {run_id} saw it. Read it, and back up, before you run it.",
+        "It changes all of its rows or none, and does no harm a second time. Validate again afterwards.",
+        "Left to do by hand:" if notes else "Nothing that the run found in the rows is left to do by hand.",
+        *(f"- {note}" for note in notes),
     ]
-    structure = [statement for each in repairs.values() for statement in each.structure]
-    in_order = list(repairs.values())
-    rows = [statement for each in reversed(in_order) for statement in each.deletes]
-    rows += [statement for each in in_order for statement in each.writes]
-    rows += [statement for each in reversed(in_order) for statement in each.removals]
+    transaction = combine(list(repairs.values()), [_statement(each) for each in sequences])
+    has_work = transaction.structure or transaction.rows or transaction.sequences
+    return "\n".join([*map(_comment, heading), *(dialect.lines(transaction) if has_work else [])]) + "\n"
 
-    lines = [*heading, *notes, dialect.preamble]
-    lines += [f"{statement};" for statement in structure]
-    if structure and dialect.batch_separator:
-        lines.append(dialect.batch_separator)
-    if rows:
-        lines += [f"{statement};" for statement in (dialect.begin, *rows, "commit")]
-    return "\n".join(filter(None, lines)) + "\n"
+
+def advances_sequence(finding: Finding) -> bool:
+    """Whether its DDL only moves a sequence that belongs to no table. That is part of the repair."""
+    is_about_sequence = (finding.table, finding.rule) == (DATABASE, "sequences")
+    return is_about_sequence and not _statement(finding).lower().startswith("create")
+
+
+def ddl_script(run_id: str, findings: Sequence[Finding]) -> str:
+    lines = [
+        _comment(f"Would add the structure that run {run_id} found missing in the target. Read it before you run it."),
+        _comment("Repair the rows first, since a constraint is checked against them. Each statement stands alone."),
+    ]
+    # A foreign key needs its parent's unique constraint, and a default may need a sequence.
+    in_order = sorted(findings, key=lambda each: (each.rule != "sequences", each.rule == "foreign_keys"))
+    for finding in in_order:
+        lines += ["", _comment(str(finding)), f"{_statement(finding)};"]
+    return "\n".join(lines) + "\n"
+
+
+def _statement(finding: Finding) -> str:
+    return (finding.ddl or "").strip().removesuffix(";")
+
+
+def _comment(text: str) -> str:
+    """A line break in a name would end the comment, and sqlcmd expands a $(variable) even here."""
+    return "-- " + json.dumps(text)[1:-1].replace('\\"', '"').replace("$(", "$ (")

@@ -1,11 +1,31 @@
 """Chooses a wider type for a target column that has cut or rounded the source's values."""
 
 import re
+from collections.abc import Iterator, Sequence
 
+from platform_assets.migration.catalog.structure import TableStructure
 from platform_assets.migration.connectors.metadata import TEMPORAL, TEXTS
+from platform_assets.migration.diff.causes import Cause
 from platform_assets.migration.diff.comparison import Comparison
 from platform_assets.migration.repair.dialects import Dialect
 from platform_assets.migration.snapshot.pairing import Pair
+from platform_assets.migration.snapshot.transformations.derived import Derived
+
+_NARROWED = ("truncated", "rounded", "time cut", "floated")
+
+
+def widenings(table: Comparison, structure: TableStructure, causes: Sequence[Cause], dialect: Dialect) -> Iterator[str]:
+    narrowed = {cause.column for cause in causes if cause.kind in _NARROWED}
+    for pair in table.pairing.pairs:
+        column = structure.column(pair.name)
+        if pair.name not in narrowed or isinstance(pair.target, Derived) or structure.is_view:
+            continue
+        if not column or column.is_computed or column.generator:
+            continue
+        type_ = wider_type(table, pair, dialect)
+        statement = dialect.alter_type(structure.name, column, type_) if type_ else None
+        if statement:
+            yield statement
 
 
 def decimal_places(table: Comparison, column: str, rows: str) -> int:
@@ -21,7 +41,7 @@ def wider_type(table: Comparison, pair: Pair, dialect: Dialect) -> str | None:
     if kind in TEXTS:
         longest = table.value(f"select max(length({pair.slot})) from source")
         if sizes and sizes[0] < longest:
-            return dialect.type_for("text", 0, in_key=pair in table.pairing.key)
+            return dialect.wider_text_type(longest, in_key=pair in table.pairing.key)
         return None
 
     places = decimal_places(table, pair.slot, "source")

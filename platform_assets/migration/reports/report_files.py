@@ -1,18 +1,19 @@
-"""A run's JSON report, PDF and repair script: in the folder that it asked for, or else in `reports/` beside the run store."""
+"""A run's JSON report, PDF and SQL scripts: in the folder that it asked for, or else in `reports/` beside the run store."""
 
 import json
 from contextlib import suppress
 from pathlib import Path
 
 from platform_assets.core.errors import NewerFormat
+from platform_assets.core.wording import counted
 from platform_assets.migration.repair.dialects import DIALECTS
-from platform_assets.migration.repair.script import Repair, script
+from platform_assets.migration.repair.script import Repair, advances_sequence, ddl_script, script
 from platform_assets.migration.reports import report
 from platform_assets.migration.run.record import Run
 from platform_assets.migration.run.run_store import RunStore, fetch
 from platform_assets.storage.lake_files import LakeFiles
 
-JSON, PDF, REPAIR = ".json", ".pdf", ".repair.sql"
+JSON, PDF, REPAIR, DDL = ".json", ".pdf", ".repair.sql", ".ddl.sql"
 
 
 def _storage_and_stem(run_store: RunStore, run: Run) -> tuple[LakeFiles, str]:
@@ -51,12 +52,35 @@ def write(run_store: RunStore, run: Run) -> None:
         if (table := run.tables.get(name)) and table.repair
     }
     document = report.document(run, repairs)
-    if repairs and run.dialect:
-        with files.writing(stem + REPAIR) as temp_file:
-            temp_file.write_bytes(script(run.run_id, DIALECTS[run.dialect], repairs).encode())
-    elif fetched(run_store, run, REPAIR).exists():
-        files.remove(stem + REPAIR)
+    scripts = _scripts(run, repairs)
+    for suffix, field in ((REPAIR, "repair_script"), (DDL, "ddl_script")):
+        document[field] = run.run_id + suffix if suffix in scripts else None
+        if suffix in scripts:
+            with files.writing(stem + suffix) as temp_file:
+                temp_file.write_bytes(scripts[suffix].encode())
+        elif fetched(run_store, run, suffix).exists():
+            files.remove(stem + suffix)
     with files.writing(stem + PDF) as temp_file:
         pdf.write(document, temp_file)
     with files.writing(stem + JSON) as temp_file:
         temp_file.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def _scripts(run: Run, repairs: dict[str, Repair]) -> dict[str, str]:
+    """By suffix, those that have something to say."""
+    offered = [each for each in run.findings if each.ddl and not each.waived]
+    sequences = [each for each in offered if run.dialect and advances_sequence(each)]
+    structure = [each for each in offered if each not in sequences]
+    by_hand = [f"{name}: Its rows were not compared. Validate again, with --force." for name in run.unreconciled]
+    by_hand += [
+        f"{name}: Left out, as still in flight: {counted(table.in_flight, 'difference')}."
+        for name, table in run.tables.items()
+        if table.in_flight
+    ]
+    scripts = {}
+    if structure:
+        scripts[DDL] = ddl_script(run.run_id, structure)
+        by_hand.append(f"Add the structure that the target lacks. {run.run_id}{DDL} offers the DDL.")
+    if run.dialect and (repairs or sequences):
+        scripts[REPAIR] = script(run.run_id, DIALECTS[run.dialect], repairs, sequences, by_hand)
+    return scripts

@@ -20,7 +20,7 @@ from platform_assets.storage.lake_files import CachedLakeFiles, LakeFiles
 
 RECORD, CHECKPOINT = "run.json", ".checkpoint.json"
 _RUN_ID = re.compile(r"\w[\w.:+=-]{0,119}", re.ASCII)
-_TEMP_REPORT = re.compile(r"\.(.*)\.(json|pdf|repair\.sql)\.draft")
+_TEMP_REPORT = re.compile(r"\.(.*)\.(json|pdf|repair\.sql|ddl\.sql)\.draft")
 _TABLE_FILE_SUFFIXES = (".parquet", ".repair.json", CHECKPOINT)
 
 
