@@ -39,7 +39,7 @@ def advances_sequence(finding: Finding) -> bool:
 def ddl_script(run_id: str, findings: Sequence[Finding]) -> str:
     lines = [
         _comment(f"Would add the structure that run {run_id} found missing in the target. Read it before you run it."),
-        _comment("Repair the rows first, since a constraint is checked against them. Each statement stands alone."),
+        _comment("Run the repair script first, if there is one: it corrects rows, and advances sequences."),
     ]
     # A foreign key needs its parent's unique constraint, and a default may need a sequence.
     in_order = sorted(findings, key=lambda each: (each.rule != "sequences", each.rule == "foreign_keys"))

@@ -40,6 +40,10 @@ class Writer:
 
     def _repair(self, causes: Sequence[Cause], reconciled: bool) -> Repair:
         found, snapshot, structure = Repair(), self.table.snapshot, self._structure
+        if "target" in snapshot.structure_errors:
+            needs_repair = snapshot.missing_data or (reconciled and self.table.counts)
+            unknown = f"Its triggers and keys could not be read, so it is not repaired: {snapshot.structure_errors['target']}."
+            return Repair(by_hand=[unknown] if needs_repair else [])
         if reconciled and self.table.counts:
             found.structure += widenings(self.table, structure, causes, self.dialect)
             obstacle = self._obstacle()

@@ -60,7 +60,9 @@ class Dialect(ABC):
 
     def alter_type(self, table: TableName, column: ColumnDefinition, type_: str) -> str | None:
         """None if the engine's types limit nothing."""
-        return f"alter table {self.qualified(table)} alter column {self.quote(column.name)} type {type_}"
+        is_collated = column.collation and column.collation.name not in ("default", "binary")  # It would be reset.
+        collate = f" collate {self.quote(column.collation.name)}" if column.collation and is_collated else ""
+        return f"alter table {self.qualified(table)} alter column {self.quote(column.name)} type {type_}{collate}"
 
     def insert(self, table: str, columns: str, select: str, where: str, overrides_identity: bool = False) -> str:
         return f"insert into {table} ({columns}) select {select} where {where}"

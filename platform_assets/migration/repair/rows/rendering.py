@@ -117,6 +117,16 @@ class RowStatements:
             )
         if len(incomplete) < len(inserts):
             self._note_inserts(names)
+            source = self.cells.table.snapshot.source
+            skipped = [
+                each.name
+                for each in self.structure.columns
+                if each.name not in names and not each.is_computed and source.find(each.name)
+            ]
+            if skipped:
+                self.repair.by_hand.append(
+                    f"Inserted rows get the default in what is not compared: {', '.join(skipped)}."
+                )
         if incomplete:
             self.repair.by_hand.append(
                 f"These rows are not inserted, since the source has no value for a NOT NULL column among "
