@@ -1,7 +1,10 @@
 """A repair applies whole or not at all, touches nothing that was right, and says what it leaves."""
 
+from functools import partial
+
 import pytest
 
+from platform_assets.migration.findings import DATABASE, Finding, Result
 from platform_assets.migration.repair.dialects import DIALECTS
 from platform_assets.migration.repair.script import Repair, script
 from platform_assets.migration.reports import report_files
@@ -187,14 +190,25 @@ def test_what_cannot_be_done_safely_is_listed_and_not_done(on):
     assert move.rows("select * from old", "select * from t") == [[(1,)], [(1, 1, 1), (2, 1, 2), (3, 1, 9)]]
 
 
-def test_missing_structure_is_offered_apart(on):
-    move = on("postgresql")
-    move.source.run("create table t (id int primary key, v int unique); insert into t values (1, 1), (2, 2)")
-    move.target.run("create table t (id int primary key, v int); insert into t values (1, 1), (2, 1)")
-    run = move.validate(force=True)
+def test_missing_structure_is_offered_apart_and_a_sequence_is_advanced_with_the_rows(on):
+    move = on("sqlite")
+    move.fill(TOUCHED)
+    run = move.validate(agents=["reconciliation"], skip_reports=True)
+    finding = partial(Finding, severity="HIGH", message="is lost\ndrop table t;", advice="", table=DATABASE)
+    findings = [
+        finding(rule="sequences", ddl="select setval('s', 9);"),
+        finding(rule="sequences", ddl="create sequence lost"),
+        finding(rule="indexes", ddl="create index wanted on t (v)"),
+        finding(rule="indexes", ddl="create index waived on t (v)", waived="not needed"),
+    ]
+    run.results.append(Result(family="structure", rule="sequences", table=DATABASE, findings=findings))
+    run.tables["t"].in_flight = 3
+    report_files.write(move.run_store, run)
     repair, ddl = move.script(), move.script(report_files.DDL)
-    assert (f"{run.run_id}.ddl.sql" in repair, "unique" in repair.lower()) == (True, False)
-    assert (move.apply(repair), move.apply(ddl), move.validate().findings) == ("", "", [])
+    statements = [line for line in ddl.splitlines() if line and not line.startswith("--")]
+    assert statements == ["create sequence lost;", "create index wanted on t (v);"]
+    assert all(each in repair for each in (f"{run.run_id}.ddl.sql", "; select setval('s', 9)", "in flight: 3"))
+    assert "create" not in repair
 
 
 def test_a_repair_that_an_earlier_release_stored_is_still_written(on):

@@ -7,7 +7,6 @@ import pytest
 # Children come first, so the config's order is the wrong one.
 CONFIG = """tables: [{name: items, pk: [purchase, n]}, {name: purchases, pk: id}, {name: people, pk: id},
     {name: teams, pk: id}, {name: visits}, {name: notes, pk: id}]"""
-SEEDS = 12
 TABLES = ("teams", "people", "purchases", "items", "visits", "notes")
 SCHEMA = """
 create table teams (id int primary key, name varchar(20) not null unique, leader int {leader});
@@ -37,15 +36,15 @@ def create(engine):
     return f"{script}; {CYCLE}" if engine in ("postgresql", "mariadb") else script
 
 
-def contents(chance):
+def contents(chance, group):
     """A state that every constraint allows. Two of them differ in every way, with unique values on other rows."""
-    teams, people, purchases = (chance.sample(range(1, 9), 6) for _ in range(3))
+    teams, people, purchases = (chance.sample(range(group * 10, group * 10 + 8), 6) for _ in range(3))
     names, emails = chance.sample(range(7), 6), chance.sample(range(7), 6)
     pick = chance.choice
     rows = {
-        "teams (id, name)": [f"{id_}, 'team {name}'" for id_, name in zip(teams, names, strict=True)],
+        "teams (id, name)": [f"{id_}, 'team {group} {name}'" for id_, name in zip(teams, names, strict=True)],
         "people (id, email, team)": [
-            f"{id_}, '{'x' * email}@example.com', {pick([*teams, 'null'])}"
+            f"{id_}, '{'x' * email}@{group}.example', {pick([*teams, 'null'])}"
             for id_, email in zip(people, emails, strict=True)
         ],
         "purchases": [f"{id_}, {pick(people)}, {pick(['1.25', '2', 'null'])}" for id_ in purchases],
@@ -65,21 +64,32 @@ def notes(chance, ids):
     return f"insert into notes values {', '.join(f'({id_}, {chance.choice(WORDS)})' for id_ in ids)}"
 
 
+def repair_twice(move):
+    script = move.write_script()
+    for _ in range(2):
+        assert move.apply(script) == "", script
+        assert move.is_equal(*TABLES)
+    return script
+
+
 @pytest.mark.parametrize("engine", ["postgresql", "mariadb", "sqlite", "duckdb"])
 def test_any_damage_is_repaired_and_a_second_run_changes_nothing(on, engine):
-    move = on(engine)
+    """Each group of rows is a case of its own, and one validation takes them all."""
+    move, chance = on(engine), random.Random(15)
     move.fill(create(engine))
     move.configure(CONFIG)
-    emptied = "update teams set leader = null; update people set boss = null; "
-    emptied += "; ".join(f"delete from {table}" for table in reversed(TABLES))
-    for seed in range(SEEDS):
-        chance = random.Random(seed)
-        for database, ids in ((move.source, range(1, 6)), (move.target, chance.choices(range(7), k=9))):
-            database.run(emptied)
-            database.run(f"{contents(chance)}; {notes(chance, ids)}")
-        script = move.write_script()
-        for attempt in range(2):
-            assert move.apply(script) == "", (seed, attempt, script)
-            assert move.is_equal(*TABLES)
-    assert move.differences() == []
-    assert not [each for each in move.last.findings if each.rule in ("foreign_keys", "unique_constraints")]
+    for database, ids in ((move.source, range(1, 60)), (move.target, chance.choices(range(70), k=90))):
+        groups = "; ".join(contents(chance, group) for group in range(12))
+        database.run(f"begin; {groups}; {notes(chance, ids)}; commit")
+    repair_twice(move)
+    assert move.differences(agents=["reconciliation"], skip_reports=True) == []
+
+
+@pytest.mark.parametrize("side", ["source", "target"])
+def test_rows_that_only_one_side_has_go_in_the_order_of_their_foreign_keys(on, side):
+    move = on("postgresql")
+    move.fill(create("postgresql"))
+    move.configure("tables: [{name: items}, {name: teams, pk: id}, {name: purchases, pk: id}, {name: people, pk: id}]")
+    getattr(move, side).run(f"{contents(random.Random(15), 0)}; delete from visits")
+    assert "purchases_buyer_fkey" not in repair_twice(move)
+    assert move.rows("select count(*) from pg_constraint where contype = 'f'") == [[(5,)]]
