@@ -66,5 +66,7 @@ class RepairedMove(Move):
 
 
 @pytest.fixture
-def on(home, running):
+def on(home, running, monkeypatch):
+    # The PDF takes longer than the repair, and has tests of its own.
+    monkeypatch.setattr("platform_assets.migration.reports.pdf.write", lambda document, path: path.write_bytes(b""))
     return lambda source, target=None: RepairedMove(home, running, source, target or source)
