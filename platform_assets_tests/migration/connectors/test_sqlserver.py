@@ -114,7 +114,7 @@ def test_it_reads_in_a_snapshot_with_the_seventh_digit_and_never_commits(between
     move.source.run(
         r"""create table t (id int primary key check (id >= 1), seen timestamp, ratio float, price decimal(9,2), code text default 'ab', "on" boolean, raw blob);
         insert into t values (1, '2026-01-25 10:00:00.123456', 0.1, 12.5, 'ab', true, '\x00\xff');
-        insert into t (id, seen) values (2, '2026-01-25 10:00:00')"""
+        insert into t (id, seen, code) values (2, '2026-01-25 10:00:00', null)"""
     )
     rules = """[{name: past, expression: "seen <= NOW() and [on] = 1"}]"""
     move.config.write_text(
