@@ -1,5 +1,5 @@
 -- What was done to the changed cells of column $1, which is compared in form $2. The first cause that fits a cell is its cause.
-with cells as (
+with cells as not materialized (
     select
         source_value as was,
         target_value as now,

@@ -24,6 +24,7 @@ from platform_assets.migration.config.tables import TableConfig
 from platform_assets.migration.config.thresholds import Thresholds
 from platform_assets.migration.connectors.metadata import closest
 from platform_assets.migration.diff import differences, lag
+from platform_assets.migration.diff.wide_rows import WIDE_BYTES
 from platform_assets.migration.findings import SAMPLES, Sample, Severity
 from platform_assets.migration.snapshot.canonical import ColumnReading
 from platform_assets.migration.snapshot.lookup import rows_with_keys
@@ -144,7 +145,9 @@ class Comparison:
 
     def distinct(self, pair: Pair) -> tuple[int, int]:
         if pair.slot not in self._distinct:
-            was, now = (self.value(f"select count(distinct {pair.slot}) from {side}") for side in SIDES)
+            # A wide value is counted by its digest, so that it need not be held.
+            value = f"if(strlen({pair.slot}) > {WIDE_BYTES}, sha256({pair.slot}), {pair.slot})"
+            was, now = (self.value(f"select count(distinct {value}) from {side}") for side in SIDES)
             self._distinct[pair.slot] = was, now
         return self._distinct[pair.slot]
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from platform_assets.core.queries import identifier, literal, read_parquet
+from platform_assets.migration.diff import wide_rows
 from platform_assets.storage.atomic import replacing
 from platform_assets.storage.parquet import require_format, versioned
 
@@ -45,10 +46,14 @@ def narrow_down(
     """Makes views of just the rows in buckets whose hashes differ. Returns how many buckets do, and how many there are."""
     bucket, line = f"(hash({joined(pairing.identity)}) % {_BUCKETS})::int", joined(pairing.pairs)
     digest = f"md5_number_lower({line})" if algorithm == "md5" else f"('0x' || left(sha256({line}), 16))::ubigint"
-    sums = f"select {bucket} as bucket, count(*) as n, sum({digest}) as total from {{}} group by 1"
+    width = f"list_sum([{', '.join(f'strlen({pair.slot})' for pair in pairing.pairs)}, 0])"
+    sums = (
+        f"select {bucket} as bucket, count(*) as n, sum({digest}) as total, max({width}) as widest from {{}} group by 1"
+    )
     database.execute(
         f"""create table buckets as
-        select bucket, coalesce(s.n, 0) + coalesce(t.n, 0) as n, (s.n, s.total) is distinct from (t.n, t.total) as differs
+        select bucket, coalesce(s.n, 0) + coalesce(t.n, 0) as n, (s.n, s.total) is distinct from (t.n, t.total) as differs,
+            greatest(s.widest, t.widest)::bigint as widest
         from ({sums.format("source")}) s full join ({sums.format("target")}) t using (bucket)"""
     )
     ((differing, total),) = database.execute("select count(*) filter (differs), count(*) from buckets").fetchall()
@@ -57,29 +62,27 @@ def narrow_down(
         rows += f"{bucket} in (select bucket from buckets where differs)" if differing else "false"
         if differing:  # In order of bucket, so that each chunk reads only its own part of the file.
             path = folder / f"{side}-suspects.parquet"
-            database.execute(
-                f"copy ({rows} order by bucket) to {literal(path)} (row_group_size 20000, compression lz4)"
-            )
+            if wide_rows.are_many(database):
+                wide_rows.write_by_bucket(database, rows, path)
+            else:
+                database.execute(
+                    f"copy ({rows} order by bucket) to {literal(path)} (row_group_size 20000, compression lz4)"
+                )
             rows = f"from {read_parquet([path])}"
         database.execute(f"create view {side}_suspects as {rows}")
     return differing, total
 
 
 def find(database: duckdb.DuckDBPyConnection, pairing: "Pairing", chunk_size: int, path: Path) -> None:
-    """Compares the suspect rows value by value, about `chunk_size` of them at a time."""
-    buckets = database.execute("select bucket, n from buckets where differs order by 1").fetchall()
-    reached = zip(buckets, accumulate(rows for _, rows in buckets), strict=True)
-    with pq.ParquetWriter(path, _SCHEMA) as writer:
-        for _, chunk in groupby(reached, key=lambda each: each[1] // chunk_size):
-            numbers = [bucket for (bucket, _), _ in chunk]
-            for batch in _batches(
-                database.sql(_query(database, pairing, f"bucket between {numbers[0]} and {numbers[-1]}"))
-            ):
-                writer.write_batch(batch)
-
-
-def _batches(result: duckdb.DuckDBPyRelation, schema: pa.Schema = _SCHEMA) -> Iterator[pa.RecordBatch]:
-    return (batch.cast(schema) for batch in result.to_arrow_reader(20_000))
+    """Compares the suspect rows value by value, about `chunk_size` of them at a time, or fewer if they are wide."""
+    buckets = database.execute("select bucket, n, widest from buckets where differs order by 1").fetchall()
+    shares = accumulate(max(rows / chunk_size, wide_rows.share_of_chunk(rows, widest)) for _, rows, widest in buckets)
+    with pq.ParquetWriter(path, _SCHEMA, write_statistics=["kind", "column"]) as writer:
+        for _, chunk in groupby(zip(buckets, shares, strict=True), key=lambda each: int(each[1])):
+            numbers = [bucket for (bucket, *_), _ in chunk]
+            sql = _query(database, pairing, f"bucket between {numbers[0]} and {numbers[-1]}")
+            for batch in wide_rows.batches(database, sql):
+                writer.write_batch(batch.cast(_SCHEMA))
 
 
 def _query(database: duckdb.DuckDBPyConnection, pairing: "Pairing", chunk: str) -> str:
@@ -138,17 +141,18 @@ def store(database: duckdb.DuckDBPyConnection, path: Path) -> None:
     """Writes the views `differences` and `in_flight` to a file. It has the column `lag` only if a row is in flight."""
     counts = "select (select count(*) from differences), (select count(*) from in_flight)"
     ((lost, in_flight),) = database.execute(counts).fetchall()
-    order = f"order by {ORDER}" if lost + in_flight <= _SORTED_UP_TO else ""
+    order = f"order by {ORDER}" if lost + in_flight <= _SORTED_UP_TO and not wide_rows.are_many(database) else ""
     schema = _SCHEMA.append(pa.field("lag", pa.string())) if in_flight else _SCHEMA
     columns = ", ".join(map(identifier, schema.names))
-    rows = database.sql(f"select {columns} from (from differences union all by name from in_flight) {order}")
+    rows = f"select {columns} from (from differences union all by name from in_flight) {order}"
     with replacing(path) as temp_file, pq.ParquetWriter(temp_file, schema, compression="zstd") as writer:
-        for batch in _batches(rows, schema):
-            writer.write_batch(batch)
+        for batch in wide_rows.batches(database, rows):
+            writer.write_batch(batch.cast(schema))
 
 
 def read(path: Path, columns: Sequence[str] = SHOWN) -> Iterator[tuple[str | None, ...]]:
     require_format(path, FORMAT)
     with pq.ParquetFile(path, pre_buffer=False) as file:
-        for batch in file.iter_batches(20_000, columns=list(columns)):
-            yield from zip(*(batch[name].to_pylist() for name in columns), strict=True)
+        for group in range(file.num_row_groups):  # One at a time, as each was bounded when it was written.
+            for batch in file.iter_batches(20_000, row_groups=[group], columns=list(columns)):
+                yield from zip(*(batch[name].to_pylist() for name in columns), strict=True)
