@@ -101,6 +101,8 @@ class Comparison:
             "allocator_bulk_deallocation_flush_threshold": "16MB",
         }
         with isolated_duckdb(folder / "work.duckdb", **settings) as self._database:
+            # Otherwise a filter or a join gathers 2,048 rows before it passes any on, however wide they are.
+            self.query("set enable_caching_operators = false")
             for side in SIDES if self.snapshot.rows else ():
                 self.query(f"create view if not exists {side} as from {read_parquet([self.snapshot.file(side)])}")
             yield
