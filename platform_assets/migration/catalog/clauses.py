@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import sqlglot
-from sqlglot.tokens import TokenType
+from sqlglot import TokenType
 
 
 class Term(NamedTuple):

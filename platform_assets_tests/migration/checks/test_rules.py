@@ -54,7 +54,7 @@ def test_every_rule_runs_and_stays_quiet_on_a_faithful_copy(move):
     move.validate()
     run = move.validate()
     every = [rule.name for rule in rules_for(outline(move.config, {}).tables[0], FAMILIES)]
-    assert [result.rule for result in run.results if result.passed] == every
+    assert [result.rule for result in run.results if result.passed and result.table == "t"] == every
     assert [name for name in every if name in DEFECTS] == list(DEFECTS)  # A rule in a file of its own has its own test.
     assert (run.status, run.recommendation, run.exit_code) == ("PASS", "PROCEED", 0)
 

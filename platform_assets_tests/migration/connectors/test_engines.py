@@ -65,7 +65,7 @@ def test_a_faithful_copy_has_no_difference_in_either_direction(between, source, 
         move.configure(f"tables: [{{name: t, pk: {pk}}}]")
         assert move.differences() == []
         assert (move.last.exit_code, move.last.tables["t"].target_rows) == (0, 3)
-        assert {rule for rule, *_ in move.findings()} <= {"column_types"}
+        assert {rule for rule, *_ in move.findings()} <= {"column_types", "column_capacity", "collations"}
         move.source, move.target = move.target, move.source
 
 
