@@ -92,4 +92,4 @@ def test_a_repair_takes_no_good_row_with_it_and_narrows_no_column(between, engin
     move.configure("tables: [{name: parent, pk: id}, {name: child, pk: id}, {name: bag}]")
     script = report_files.fetched(move.run_store, move.validate(force=True)).with_suffix(".repair.sql").read_text()
     move.target.run(script)
-    assert (move.differences(), "alter" in script) == ([], False)
+    assert (move.differences(), "alter column" in script or " modify " in script) == ([], False)

@@ -41,7 +41,7 @@ class Spellings:
         source = {}
         if connector_for(table.config.source.type).dialect == "sqlite":
             source = _read(table, "source", [each for each in pairs if not isinstance(each.source, Derived)], keys)
-        by_column = defaultdict(list)
+        by_column: dict[str, list[str]] = defaultdict(list)
         for (name, _), texts in target.items():
             by_column[name] += texts
         # The median by length is the usual spelling, even if a few rows have another.
