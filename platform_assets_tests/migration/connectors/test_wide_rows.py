@@ -31,9 +31,7 @@ def test_blobs_that_all_differ_are_each_found_in_little_memory(between):
         with recursive n(i) as (select 1 union all select i + 1 from n where i < 60)
         insert into t select i, cast(printf('%.100000c', 'a') || i as blob) from n"""
     )
-    move.target.run(
-        "create table t as select i as id, (repeat('b', 100000) || i)::blob as body from range(1, 61) r(i)"
-    )
+    move.target.run("create table t as select i as id, (repeat('b', 100000) || i)::blob as body from range(1, 61) r(i)")
     found = move.differences()
     assert sorted(int(key) for _, key, *_ in found) == list(range(1, 61))
     assert all(bytes.fromhex(was[2:]) == b"a" * 100_000 + key.encode() for _, key, _, was, _ in found)

@@ -94,7 +94,7 @@ class SQLServerInspector(Inspector):
     def table(self, table: TableMetadata) -> TableStructure:
         id_, schema, kind, sees_definitions = self.query(_TABLE, table.name, table.schema)[0]
         name, triggers = TableName(schema, table.name), []
-        for (trigger, is_instead, definition), rows in groupby(self.query(_TRIGGERS, id_), lambda row: tuple(row)[:3]):
+        for (trigger, is_instead, definition), rows in _grouped(self.query(_TRIGGERS, id_), 3):
             events = frozenset(row[3] for row in rows)
             triggers.append(
                 Trigger(
@@ -148,7 +148,7 @@ class SQLServerInspector(Inspector):
 
     def _indexes(self, id_: int) -> tuple[Index, ...]:
         found = []
-        for facts, rows in groupby(self.query(_INDEXES, id_), lambda row: tuple(row)[:6]):
+        for facts, rows in _grouped(self.query(_INDEXES, id_), 6):
             name, is_unique, is_primary, has_filter, predicate, type_ = facts
             columns = tuple(row[6] for row in rows)
             index = Index(
@@ -168,9 +168,9 @@ class SQLServerInspector(Inspector):
 
     def _foreign_keys(self, end: str, id_: int) -> tuple[ForeignKey, ...]:
         found = []
-        for facts, rows in groupby(self.query(_FOREIGN_KEYS.format(end=end), id_), lambda row: tuple(row)[:7]):
+        for facts, rows in _grouped(self.query(_FOREIGN_KEYS.format(end=end), id_), 7):
             name, schema, table, parent_schema, parent, on_delete, on_update = facts
-            columns, keys = zip(*(tuple(row)[7:] for row in rows), strict=True)
+            columns, keys = zip(*(row[7:] for row in rows), strict=True)
             key = ForeignKey(
                 name=name,
                 table=TableName(schema, table),
@@ -225,3 +225,9 @@ def _declared(type_: str, size: int, precision: int, scale: int) -> str:
     if type_ in ("decimal", "numeric"):
         return f"{type_}({precision},{scale})"
     return f"{type_}({scale})" if type_ in ("time", "datetime2", "datetimeoffset") else type_
+
+
+def _grouped(rows: list[Any], width: int) -> list[tuple[Any, list[Any]]]:
+    """Runs of rows that share their first columns."""
+    values: list[tuple[Any, ...]] = [tuple(row) for row in rows]
+    return [(shared, list(run)) for shared, run in groupby(values, lambda row: row[:width])]

@@ -113,6 +113,6 @@ def structure_rule(needs_source: bool = True) -> Callable[[Callable[[Sides], Che
                 else:
                     yield each
 
-        return rule(FAMILY, needs="columns")(wraps(check)(run))  # type: ignore[arg-type]
+        return rule(FAMILY, needs="columns")(wraps(check)(run))
 
     return decorate

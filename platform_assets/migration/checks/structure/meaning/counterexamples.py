@@ -68,7 +68,7 @@ def search(
 
 
 def _lists_every_value(column: ColumnDefinition, capacity: Capacity) -> bool:
-    return bool(column.labels) or (capacity.low, capacity.high, capacity.digits) == (0, 1, 0)
+    return bool(column.labels) or (capacity.low == 0 and capacity.high == 1 and not capacity.digits)
 
 
 def _is_simple(tree: exp.Expr, capacities: Mapping[str, Capacity]) -> bool:
@@ -89,7 +89,7 @@ def _edges(column: ColumnDefinition, capacity: Capacity, literals: list[str]) ->
     if column.labels:
         return "varchar", [*column.labels, *null]
     if capacity.kind in ("number", "float"):
-        step = Decimal(1).scaleb(-int(min(capacity.digits, 9)))
+        step = Decimal(1).scaleb(-int(min(capacity.digits, Decimal(9))))
         near = {each // step * step + steps * step for each in numbers if abs(each) < 10**18 for steps in range(-2, 3)}
         near |= {each + offset for each in numbers if each == each.to_integral() for offset in (-1000, -1, 0, 1, 1000)}
         admitted = [f"{each:f}" for each in sorted(near) if capacity.low <= each <= capacity.high]
