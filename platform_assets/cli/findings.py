@@ -80,10 +80,10 @@ def _next_steps(project: Project, run: "Run") -> Iterator[str]:
     if not run.request.skip_reports:
         store = open_run_store(project)
         yield f"Report: {report_files.location(store, run)}, and its .pdf"
-        if any(table.repair for table in run.tables.values()):
+        if report.has_repair(run):
             yield f"Repair SQL, to read before you run it: {report_files.location(store, run, report_files.REPAIR)}"
         if report.has_ddl(run):
-            yield f"DDL for the missing structure: {report_files.location(store, run, '.ddl.sql')}"
+            yield f"DDL for the missing structure: {report_files.location(store, run, report_files.DDL)}"
     if run.state == "paused":
         yield "To compare every row now, and accept nothing, run it again with --force."
     if run.awaits_decision:

@@ -9,7 +9,7 @@ from fastapi.responses import FileResponse, HTMLResponse
 
 from platform_assets.migration.config.families import STAGES
 from platform_assets.migration.findings import DATABASE, RANK
-from platform_assets.migration.reports import lag
+from platform_assets.migration.reports import lag, report_files
 from platform_assets.web import display
 from platform_assets.web.browsing import Selection, page_of
 from platform_assets.web.refusals import Refusal
@@ -67,7 +67,7 @@ def report(site: ThisSite, request: Request, run_id: str) -> HTMLResponse:
         kind_of_rule=_KIND_OF_RULE,
         pdf=site.run_index.file(view, ".pdf"),
         repair=view.document.get("repair_script") and site.run_index.file(view, ".repair.sql"),
-        ddl=view.document.get("ddl_script") and site.run_index.file(view, ".ddl.sql"),
+        ddl=view.document.get("ddl_script") and site.run_index.file(view, report_files.DDL),
     )
 
 
@@ -91,7 +91,7 @@ def differences(site: ThisSite, request: Request, run_id: str, wanted: Annotated
 
 @router.get("/download/{run_id}.ddl.sql")
 def ddl_script(site: ThisSite, run_id: str) -> FileResponse:
-    path = site.run_index.file(site.run_index.get(run_id), ".ddl.sql")
+    path = site.run_index.file(site.run_index.get(run_id), report_files.DDL)
     if not path:
         raise Refusal(404, "This run has no .ddl.sql file. Its page lists the files that it has.")
     return FileResponse(path, media_type="text/plain", filename=path.name)

@@ -8,7 +8,7 @@ from typing import Any
 from platform_assets.core.wording import counted, listed
 from platform_assets.migration.config.families import FAMILIES, STAGES
 from platform_assets.migration.findings import Finding
-from platform_assets.migration.repair.script import Repair
+from platform_assets.migration.repair.script import Repair, advances_sequence
 from platform_assets.migration.reports import coverage
 from platform_assets.migration.reports.lag import is_told_apart
 from platform_assets.migration.run.record import Run
@@ -46,6 +46,11 @@ def _outcome(run: Run) -> str:
     if accepted:
         cautions.append(f"{counted(accepted, 'finding')} accepted by a sign-off")
     return f"Go-live is cleared, with {' and '.join(cautions)}." if cautions else "Go-live is cleared."
+
+
+def has_repair(run: Run) -> bool:
+    sequences = any(each.ddl and not each.waived and advances_sequence(each) for each in run.findings)
+    return bool(run.dialect and sequences) or any(table.repair for table in run.tables.values())
 
 
 def has_ddl(run: Run) -> bool:
@@ -146,7 +151,7 @@ def document(run: Run, repairs: Mapping[str, Repair] | None = None) -> dict[str,
         "causes": causes,
         "recommended_actions": actions,
         "schema_remediation_queries": [f"{each};" for repair in (repairs or {}).values() for each in repair.structure],
-        "repair_script": f"{run.run_id}.repair.sql" if any(table.repair for table in run.tables.values()) else None,
+        "repair_script": f"{run.run_id}.repair.sql" if has_repair(run) else None,
         "ddl_script": f"{run.run_id}.ddl.sql" if has_ddl(run) else None,
         "llm": {
             "notes": run.llm_notes,
