@@ -47,7 +47,9 @@ def test_an_approval_goes_on_without_running_finished_stages_again(move):
     move.target.run("create or replace table t as from t")  # Stage 1 would now warn that the key is not declared.
     run = move.decide()
     assert (run.exit_code, run.status, run.recommendation, blocked(move)) == (0, "WARN", "PROCEED_WITH_CAUTION", None)
-    assert (move.findings(), "reconciliation" in families(run)) == ([("table_present", "HIGH", None)], True)
+    # The structure checks come in a later stage, so they do see that the key is gone.
+    found = [("table_present", "HIGH", None), ("not_null", "LOW", "id"), ("unique_constraints", "LOW", "id")]
+    assert (move.findings(), "reconciliation" in families(run)) == (found, True)
     decision = move.report["human_review_decision"]
     assert (decision["approved_by"], decision["reason"], decision["timestamp"][-1]) == ("lead", "known", "Z")
 
