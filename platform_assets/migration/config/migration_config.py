@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections import Counter
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -27,7 +28,7 @@ class Outline(Part):
     agents: Agents = Agents()
     table_transformations: tuple[TableMerge, ...] = ()
 
-    @property
+    @cached_property
     def by_label(self) -> dict[str, TableConfig]:
         """A table's label is its name in the target, with its schema if that name is there twice."""
         names = Counter(table.name for table in self.tables)

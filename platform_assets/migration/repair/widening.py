@@ -72,5 +72,5 @@ def _holds_numbers(pair: Pair, sizes: list[int], places: int) -> bool:
         case "float":
             return pair.source.kind in ("float", "real")
         case "real":
-            return False
+            return pair.source.kind == "real"
     return True

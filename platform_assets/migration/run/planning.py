@@ -42,7 +42,7 @@ def plan(config: Config, request: Request, adviser: Adviser) -> Plan:
         left_out=request.not_discovered
         + [name for name in known if name not in chosen]
         + [name for name in config.families if name not in families],
-        whole_database=chosen == set(known),
+        whole_database=chosen == set(known) and not request.not_discovered,
         filters={name: where for name in known if name in chosen and (where := known[name].where)},
         switched_off=[name for name in FAMILIES if name not in families and name not in config.families],
     )

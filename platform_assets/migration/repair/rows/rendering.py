@@ -1,12 +1,13 @@
 """Writes a table's edits as statements, each of which does nothing once it has been applied."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from platform_assets.migration.catalog.structure import TableStructure
 from platform_assets.migration.repair.dialects import Dialect
+from platform_assets.migration.repair.literals import is_storable
 from platform_assets.migration.repair.rows.cells import Cells
-from platform_assets.migration.repair.rows.edits import Delete, Edits, Insert, Update, colliding, listed
+from platform_assets.migration.repair.rows.edits import Delete, Edits, Insert, Row, Update, colliding, listed
 from platform_assets.migration.repair.rows.required import read_required
 from platform_assets.migration.repair.transaction import Repair
 from platform_assets.migration.snapshot.pairing import Pair
@@ -23,8 +24,21 @@ class RowStatements:
         """Deletes come first and inserts last, so that a unique value is free before it is written."""
         self.repair.by_hand += edits.by_hand
         self.repair.deletes += map(self._delete, edits.deletes)
-        self._add_updates(edits.updates)
-        self._add_inserts(edits.inserts)
+        updates = [replace(each, changed=self._storable(each.row, each.changed)) for each in edits.updates]
+        inserts = [each for each in edits.inserts if self._storable(each.row, each.row) == list(each.row)]
+        self._add_updates([each for each in updates if each.changed])
+        self._add_inserts(inserts)
+        refused = {old.key for old, new in zip(edits.updates, updates, strict=True) if old.changed != new.changed}
+        refused |= {each.key for each in edits.inserts} - {each.key for each in inserts}
+        if refused:
+            self.repair.by_hand.append(
+                "The target's type cannot hold a value of these rows, such as a zero date. "
+                f"Change the value or the type, or declare a transformation: {listed(sorted(refused))}."
+            )
+
+    def _storable(self, row: Row, pairs: Iterable[Pair]) -> list[Pair]:
+        """One value that the target refused would undo the whole repair."""
+        return [pair for pair in pairs if is_storable(self.dialect.syntax, row[pair], pair.target)]
 
     @property
     def _table(self) -> str:

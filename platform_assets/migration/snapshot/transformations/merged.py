@@ -9,7 +9,8 @@ import polars as pl
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.queries import read_parquet
 from platform_assets.migration.config.transformations import TableMerge
-from platform_assets.migration.connectors.connector import BATCH_ROWS, Connector
+from platform_assets.migration.connectors.batching import arrow_batches, rows_at_once
+from platform_assets.migration.connectors.connector import Connector
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, closest
 from platform_assets.migration.snapshot.canonical import ColumnReading
 from platform_assets.migration.snapshot.local_copy import write_copy
@@ -59,7 +60,8 @@ class Merged(Connector):
 
     def batches(self, table: TableMetadata, readings: Sequence[ColumnReading]) -> Iterator[Sequence[pl.Series]]:
         values = ", ".join(f"{self._slots[each.column.name]} as v{at}" for at, each in enumerate(readings))
-        for batch in self._database.sql(f"select {values} from {self._rows}").to_arrow_reader(BATCH_ROWS):
+        result = self._database.sql(f"select {values} from {self._rows}")
+        for batch in arrow_batches(result.to_arrow_reader(rows_at_once(readings))):
             yield pl.DataFrame(batch).get_columns()
 
 
