@@ -192,7 +192,7 @@ def described(project: Project, run: Run) -> dict[str, Any]:
     if not run.request.skip_reports:
         run_store = open_run_store(project)
         metadata["report"] = dg.MetadataValue.path(report_files.location(run_store, run))
-        if any(each.repair for each in run.tables.values()):
+        if report.has_repair(run):
             metadata["repair_script"] = dg.MetadataValue.path(
                 report_files.location(run_store, run, report_files.REPAIR)
             )

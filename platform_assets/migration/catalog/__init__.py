@@ -6,7 +6,9 @@
 from importlib import import_module
 from typing import cast
 
+from platform_assets.core.errors import ConfigError
 from platform_assets.migration.catalog.inspector import Inspector
+from platform_assets.migration.connectors import connector_for
 from platform_assets.migration.connectors.connector import Connector
 
 # By the module of the connector, so that no engine's module is imported before it is needed.
@@ -22,9 +24,20 @@ _INSPECTORS = {
 
 def inspector_for(connector: Connector) -> Inspector | None:
     """None for an engine that declares no structure, such as Parquet."""
-    for kind in type(connector).__mro__:
-        for package, inspector in _INSPECTORS.items():
-            if f"{kind.__module__}.".startswith(f"{package}."):
-                module, _, name = inspector.partition(".")
-                return cast(Inspector, getattr(import_module(f"{__name__}.engines.{module}"), name)(connector))
-    return None
+    inspector = _inspector_name(type(connector))
+    if not inspector:
+        return None
+    module, _, name = inspector.partition(".")
+    return cast(Inspector, getattr(import_module(f"{__name__}.engines.{module}"), name)(connector))
+
+
+def declares_structure(type_: str) -> bool:
+    """`type_` is a connector's. A stored run may name a plugin that is no longer installed."""
+    try:
+        return _inspector_name(connector_for(type_)) is not None
+    except ConfigError:
+        return False
+
+
+def _inspector_name(connector: type[Connector]) -> str | None:
+    return next((_INSPECTORS[kind.__module__] for kind in connector.__mro__ if kind.__module__ in _INSPECTORS), None)

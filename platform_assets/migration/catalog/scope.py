@@ -3,8 +3,9 @@
 from collections.abc import Hashable
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
+from platform_assets.migration.catalog.structure import TableName
 from platform_assets.migration.connectors.connector import Connector, existing
 from platform_assets.migration.connectors.duckdb import DuckDB
 from platform_assets.migration.connectors.metadata import closest
@@ -12,18 +13,11 @@ from platform_assets.migration.connectors.mongodb import MongoDB
 from platform_assets.migration.connectors.mysql import MySQL
 from platform_assets.migration.connectors.parquet import Parquet
 from platform_assets.migration.connectors.postgresql import PostgreSQL
+from platform_assets.migration.connectors.sqlalchemy_url import SQLAlchemyURL
 from platform_assets.migration.connectors.sqlite import SQLite
 from platform_assets.migration.connectors.sqlserver import SQLServer
 
 _HIDDEN_TABLES = "any table that the source's account has no grant on"
-
-
-class TableName(NamedTuple):
-    schema: str | None  # None where the engine has no schemas, or does not say which is the default.
-    name: str
-
-    def label(self, default_schema: str | None) -> str:
-        return self.name if self.schema == default_schema else f"{self.schema}.{self.name}"
 
 
 class Reach:
@@ -228,6 +222,27 @@ class _Parquet(_File):
         return _inode(self.connector._tables[table.name])
 
 
+class _AnyURL(Reach):
+    """The URL may lead to an engine that we know, and so to a table that the other side reads with its own connector."""
+
+    def __init__(self, connector: Connector) -> None:
+        super().__init__(connector)
+        self.is_known_engine = False
+
+    @cached_property
+    def identity(self) -> Hashable:
+        engine = self.connector.connection.engine
+        if engine.name == "sqlite":
+            return _inode(Path(self._row("pragma database_list")[2]))
+        known = {"postgresql": _PostgreSQL, "mysql": _MySQL, "mariadb": _MySQL}.get(engine.name)
+        return known(self.connector).identity if known else self.connector.endpoint.label
+
+    @cached_property
+    def default_schema(self) -> str | None:
+        name = self.connector.connection.dialect.default_schema_name
+        return self.connector.stored_name(name) if name and self.connector.has_schemas else None
+
+
 def _inode(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_dev, status.st_ino
@@ -235,6 +250,7 @@ def _inode(path: Path) -> tuple[int, int]:
 
 _BY_CONNECTOR: dict[type[Connector], type[Reach]] = {
     PostgreSQL: _PostgreSQL,
+    SQLAlchemyURL: _AnyURL,
     MySQL: _MySQL,
     SQLServer: _SQLServer,
     MongoDB: _MongoDB,

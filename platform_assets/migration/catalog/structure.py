@@ -11,6 +11,9 @@ class TableName(NamedTuple):
     schema: str | None  # The real schema, even if it is the default one. None if the engine has no schemas.
     name: str
 
+    def label(self, default_schema: str | None) -> str:
+        return self.name if self.schema == default_schema else f"{self.schema}.{self.name}"
+
 
 @dataclass(frozen=True, kw_only=True)
 class KeyGenerator:

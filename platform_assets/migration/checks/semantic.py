@@ -8,7 +8,9 @@ from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.wording import counted
 from platform_assets.migration import entry_points
 from platform_assets.migration.checks.rule import CheckOutput, Rule
+from platform_assets.migration.config.expressions import Query, parse_rule
 from platform_assets.migration.config.tables import BusinessRule, TableConfig
+from platform_assets.migration.connectors import connector_for
 from platform_assets.migration.findings import Finding
 
 if TYPE_CHECKING:
@@ -43,10 +45,10 @@ def _holds(rule: BusinessRule, table: "Comparison") -> CheckOutput:
     if (
         violations.decided_by is not None
     ):  # The same values break it in the source too, whatever that engine makes of it.
-        _ = table.counts  # This creates the view `differences`.
+        _ = table.counts  # This creates the view `found`.
         parameters.append([pair.name for pair in violations.decided_by])
         changed = """kind in ('extra', 'duplicate') or list_contains($1::varchar[], "column")"""
-        already_broken.append(f"parts not in (select key_parts from differences where {changed})")
+        already_broken.append(f"parts not in (select key_parts from found where {changed})")
     table.query(
         f"""create or replace table violations as
         select key, parts, {" or ".join(already_broken) or "false"} as is_old
@@ -78,7 +80,7 @@ def _totals_agree(rule: BusinessRule, totals: list["Total"], table: "Comparison"
         if total.source == total.target:
             yield f"{total.label} is {shown(total.source)} on both sides."
             continue
-        may_be_lag = table.is_live and table.lagging and not table.counts
+        may_be_lag = table.is_live and _reads_only_what_lags(rule, table)
         yield Finding(
             severity="MEDIUM" if may_be_lag else "HIGH",
             digest=hashlib.sha256(repr(total).encode()).hexdigest(),
@@ -89,3 +91,15 @@ def _totals_agree(rule: BusinessRule, totals: list["Total"], table: "Comparison"
             if may_be_lag
             else "Correct the rows that differ. If none does, round the result, as engines divide and add floats differently.",
         )
+
+
+def _reads_only_what_lags(rule: BusinessRule, table: "Comparison") -> bool:
+    """Whether all that a SELECT reads was compared, and differs only in rows that are in flight."""
+    endpoint, target = table.config.target, table.snapshot.target
+    query = parse_rule(rule.expression, connector_for(endpoint.type).dialect_for(endpoint), rule.name)
+    assert target
+    assert isinstance(query, Query)
+    compared = {pair.name for pair in table.pairing.pairs}
+    reads_others = len(query.tables) > 1 or query.tables[0][1] != table.table.name.lower()
+    reads_uncompared = any(query.uses(each.name) for each in target.columns if each.name not in compared)
+    return not reads_others and not reads_uncompared and bool(table.lagging) and not table.counts

@@ -95,7 +95,7 @@ def text_of(value: Any, column: ColumnMetadata, engine: str) -> str | None:
         value = bytes(value)
     # SQLite stores a decimal as a float, so nothing was lost on the way.
     is_rounded = isinstance(value, float) and column.kind in ("decimal", "integer") and engine != "sqlite"
-    has_no_text = type(value).__repr__ is object.__repr__ and type(value).__str__ is object.__str__
+    has_no_text = str(value) == object.__repr__(value)
     if is_rounded or has_no_text:
         raise CouldNotRun(
             f"the driver gives {column.name} ({column.type}) as {type(value).__name__}, which cannot be compared "

@@ -8,7 +8,7 @@ are in `in_flight` instead.
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
@@ -27,6 +27,7 @@ from platform_assets.migration.diff import differences, lag
 from platform_assets.migration.diff.wide_rows import WIDE_BYTES
 from platform_assets.migration.findings import SAMPLES, Sample, Severity
 from platform_assets.migration.snapshot.canonical import ColumnReading
+from platform_assets.migration.snapshot.local_copy import write_copy
 from platform_assets.migration.snapshot.lookup import rows_with_keys
 from platform_assets.migration.snapshot.opening import reopen
 from platform_assets.migration.snapshot.pairing import Pair, Pairing
@@ -143,7 +144,18 @@ class Comparison:
     def read_again(self, side: str, readings: Sequence[ColumnReading], keys: Iterable[str]) -> pl.DataFrame:
         """Like `rows_now`, for a few keys."""
         self.query("create or replace table wanted_keys as select unnest(?::varchar[]) as key_parts", list(keys))
-        return self.database.sql(f"from {self.rows_now(side, readings, 'wanted_keys')}").pl()
+        return pl.DataFrame(self.database.sql(f"from {self.rows_now(side, readings, 'wanted_keys')}").pl())
+
+    def target_keys(self) -> str:
+        """A relation with every key of the target, also those that a filter, a recheck or equal hashes left uncopied."""
+        snapshot = self.snapshot
+        if not snapshot.filters and not snapshot.limits.keys and snapshot.equal_buckets is None:
+            return "target"
+        readings, path = self.pairing.readings("target", self.pairing.key), snapshot.folder / "target-keys.parquet"
+        with reopen(self.config, self.table, snapshot, "target", self.memory_mb) as reader:
+            batches = replace(reader, row_filter=None).batches(readings)
+            write_copy(path, [pair.slot for pair in self.pairing.key], readings, batches)
+        return read_parquet([path])
 
     def distinct(self, pair: Pair) -> tuple[int, int]:
         if pair.slot not in self._distinct:

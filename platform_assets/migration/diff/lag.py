@@ -30,7 +30,7 @@ def explain(table: "Comparison") -> None:
     )
     if table.pairing.timestamp:
         _mark_recent(table, table.pairing.timestamp.slot)
-    elif not table.snapshot.limits.keys:  # A recheck has not read the highest key.
+    else:
         _mark_newest(table)
     deadline = table.snapshot.taken_at + timedelta(seconds=float(table.limits.lag_recheck_seconds))
     _look_again(table)
@@ -63,14 +63,12 @@ def _mark_newest(table: "Comparison") -> None:
     key = table.pairing.key
     if not key or not all(pair.form in _ORDERED_AS for pair in key):
         return
+    if not table.query("from found where kind = 'missing' limit 1"):
+        return
     place = "row(" + ", ".join(_ORDERED_AS[pair.form].format(pair.slot) for pair in key) + ")"
     is_whole = " and ".join(f"{_ORDERED_AS[pair.form].format(pair.slot)} is not null" for pair in key)
-    # Under live_sync a table without a timestamp is copied whole, so `target` has the highest key.
-    _mark(
-        table,
-        NEWEST,
-        f"source_suspects where {is_whole} and {place} > (select max({place}) from target where {is_whole})",
-    )
+    highest = f"select max({place}) from {table.target_keys()} where {is_whole}"
+    _mark(table, NEWEST, f"source_suspects where {is_whole} and {place} > ({highest})")
 
 
 def _look_again(table: "Comparison") -> None:

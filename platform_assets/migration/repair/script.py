@@ -21,7 +21,7 @@ def script(
     notes = [f"{name}: {note}" for name, each in repairs.items() for note in each.by_hand] + list(by_hand)
     heading = [
         f"Would make the target equal to the source as run {run_id} saw it. Read it, and back up, before you run it.",
-        "It changes all of its rows or none, and does no harm a second time. Validate again afterwards.",
+        "Apart from what is listed here, it applies whole or not at all. A second time does no harm. Validate again afterwards.",
         "Left to do by hand:" if notes else "Nothing that the run found in the rows is left to do by hand.",
         *(f"- {note}" for note in notes),
     ]

@@ -52,8 +52,14 @@ def wider_type(table: Comparison, pair: Pair, dialect: Dialect) -> str | None:
         return "timestamptz" if has_zone else dialect.type_for("timestamp", 0)
     if _holds_numbers(pair, sizes, places):
         return None
-    needs_double = pair.source.kind == "float" and kind == "real"
-    return dialect.type_for("float" if needs_double else "decimal", places)
+    if pair.source.kind == "float" and kind == "real":
+        return dialect.type_for("float", 0)
+    # A decimal rounds a float, and only the rows that were read are known to fit.
+    has_unread_rows = table.snapshot.filters or table.snapshot.limits.keys or table.is_live
+    if kind in ("float", "real") and has_unread_rows:
+        return None
+    declared_places = pair.source.sizes[1:2] if pair.source.kind == "decimal" else ()
+    return dialect.type_for("decimal", max([places, *declared_places]))
 
 
 def _second_digits(declared: str, sizes: list[int], dialect: Dialect) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from platform_assets.core.wording import counted, listed
+from platform_assets.migration.catalog import declares_structure
 from platform_assets.migration.config.families import FAMILIES, STAGES
 from platform_assets.migration.findings import DATABASE, Scope
 from platform_assets.migration.run.record import Run
@@ -81,6 +82,9 @@ def _gaps(run: Run) -> Iterator[Gap]:
     scope, plan = _database_scope(run), run.plan
     if run.request.recheck:
         yield Gap([run.request.recheck], "any row that did not differ in the run {}")
+        yield Gap(_unreconciled(run, scope), "the rows of {}")
+        yield Gap(["structure, and every other family of checks"])
+        return
     left_out = scope.left_out if scope else []
     yield Gap(left_out, "{} (not in the config)")
     yield Gap([name for name in plan.left_out if name not in left_out], "{} (left out of this run)")
@@ -139,7 +143,7 @@ def _behind_a_gate(run: Run) -> list[str]:
 def _without_structure(run: Run) -> list[str]:
     """The types of the two sides, among those whose structure is not read."""
     types = dict.fromkeys(label.partition(" ")[0].lower() for label in (run.source, run.target))
-    return [each for each in types if each not in _WITH_STRUCTURE]
+    return [each for each in types if not declares_structure(each)]
 
 
 def _not_compared(run: Run, family: str) -> list[str]:

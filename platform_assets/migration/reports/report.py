@@ -54,7 +54,7 @@ def has_repair(run: Run) -> bool:
 
 
 def has_ddl(run: Run) -> bool:
-    return any(each.ddl and not each.waived for each in run.findings)
+    return any(each.ddl and not each.waived and not (run.dialect and advances_sequence(each)) for each in run.findings)
 
 
 def summary(run: Run) -> dict[str, Any]:

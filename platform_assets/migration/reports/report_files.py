@@ -78,9 +78,8 @@ def _scripts(run: Run, repairs: dict[str, Repair]) -> dict[str, str]:
         if table.in_flight
     ]
     scripts = {}
-    if offered:
-        scripts[DDL] = ddl_script(run.run_id, structure)
     if structure:
+        scripts[DDL] = ddl_script(run.run_id, structure)
         by_hand.append(f"Add the structure that the target lacks. {run.run_id}{DDL} offers the DDL.")
     if run.dialect and (repairs or sequences):
         scripts[REPAIR] = script(run.run_id, DIALECTS[run.dialect], repairs, sequences, by_hand)

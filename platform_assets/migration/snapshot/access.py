@@ -45,7 +45,7 @@ def target_of(target: Reach, table: TableConfig) -> TableName | None:
 
 def _refuse_same_table(source: Reach, target: Reach, config: Config, table: TableConfig) -> None:
     sources = [source.table_identity(each) for each in sources_of(source, config, table)]
-    in_target = target_of(target, table) if type(source) is type(target) else None
+    in_target = target_of(target, table)
     if in_target and target.table_identity(in_target) in sources:
         raise ConfigError(
             f"{table.name} is the same table in the source, {config.source.label}, and in the target, "

@@ -61,9 +61,7 @@ def take(
                 has_plugins = bool(entry_points.installed("checks")) or any(
                     rule.plugin for rule in table.business_rules
                 )
-                # Without a timestamp, lag is judged by the target's highest key, which may be in any bucket.
-                needs_all_keys = config.validation_mode == "live_sync" and not opened.pairing.timestamp
-                profiled = needs_all_keys or bool(_PROFILES & set(families))
+                profiled = bool(_PROFILES & set(families))
                 extractor.copy(config.thresholds.hash_algorithm, profiled=profiled, whole=has_plugins)
             if "semantic_validation" in families:
                 _run_business_rules(extractor, config, table, memory_mb)

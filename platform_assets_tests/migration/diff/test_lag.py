@@ -16,9 +16,9 @@ OLD_ROWS = "insert into t select i, i, now() - interval '386 days' from generate
 TABLE = "create table t (id int primary key, n int, updated_at timestamptz default now())"
 
 
-def reasons(move):
+def reasons(move, **flags):
     """By key, why lag explains its difference. None is loss."""
-    move.differences()
+    move.differences(**flags)
     file = move.run_store.file(move.last.run_id, move.last.tables["t"].file)
     columns = ("key", "lag") if move.last.tables["t"].in_flight else ("key",)
     return {row[0]: row[1] if row[1:] else None for row in differences.read(file, columns)}
@@ -60,6 +60,21 @@ def test_without_a_timestamp_only_keys_past_the_highest_are_lag(move):
     move.target.run("insert into t values (1), (9), (9)")
     assert reasons(move) == {"2": None, "9": None, "10": lag.NEWEST, "11": lag.NEWEST}
     assert move.last.exit_code == 2
+
+
+def test_a_filter_or_a_recheck_does_not_hide_the_highest_key_and_lag_excuses_no_other_table(move):
+    move.fill(
+        "create table t (id int, v int); create table u (x int); insert into t values (1, 1), (4, 0)",
+        then="insert into u values (1)",
+    )
+    move.source.run("insert into t values (2, 1), (5, 1)")
+    rules = "[{name: own, expression: select sum(v) from t}, {name: other, expression: select sum(x) from u}]"
+    move.configure(LIVE.format(0).replace("pk: id", f"pk: id, where: v = 1, business_rules: {rules}"))
+    assert reasons(move) == {"2": None, "5": lag.NEWEST}
+    move.target.run("insert into t values (2, 1)")
+    assert reasons(move, recheck=move.last.run_id) == {"5": lag.NEWEST}
+    move.validate()
+    assert (move.findings("rule_own")[0][1], move.findings("rule_other")[0][1]) == ("MEDIUM", "HIGH")
 
 
 @pytest.mark.parametrize(("source", "target"), [("mariadb", "postgresql"), ("parquet", "sqlite")])

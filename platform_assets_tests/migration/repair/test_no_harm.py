@@ -4,6 +4,8 @@ from functools import partial
 
 import pytest
 
+from platform_assets_tests.migration.repair.conftest import RepairedMove
+
 from platform_assets.migration.findings import DATABASE, Finding, Result
 from platform_assets.migration.repair.dialects import DIALECTS
 from platform_assets.migration.repair.script import Repair, script
@@ -187,7 +189,30 @@ def test_what_cannot_be_done_safely_is_listed_and_not_done(on):
         each in head
         for each in ("old: Its storage engine", "bag: It has no key", 'outside the table\'s `where`: ["3"]')
     )
-    assert move.rows("select * from old", "select * from t") == [[(1,)], [(1, 1, 1), (2, 1, 2), (3, 1, 9)]]
+    assert move.rows("select * from old", "select * from t") == [[(1,)], [(1, 1, 1), (2, 0, 9), (3, 1, 9)]]
+    assert "not inserted if a row outside" in head
+
+
+def test_a_value_that_the_target_cannot_store_does_not_stop_the_rest(home, running):
+    move = RepairedMove(home, running, "mariadb", "postgresql")
+    move.source.run(
+        "set sql_mode = ''; create table t (id int primary key, seen date, v int, share decimal(12, 4));"
+        "insert into t values (1, '0000-00-00', 1, 1234567), (2, '0000-00-00', 2, 1), (3, '2026-01-25', 3, 0.12)"
+    )
+    move.target.run(
+        "create table t (id int primary key, seen date, v int, share real);"
+        "insert into t values (1, null, 0, 1234567), (3, '2026-01-25', 3, 0.1)"
+    )
+    assert 'such as a zero date. Change the value or the type, or declare a transformation: ["1"], ["2"]' in move.repair()
+    assert move.differences() == [("changed", "1", "seen", "0000-00-00", None), ("missing", "2", None, None, None)]
+
+
+def test_a_second_run_spares_a_new_row_that_has_a_deleted_one_s_key(on):
+    move = on("sqlite")
+    move.fill("create table t (id int primary key, v text)", "insert into t values (1, 'extra')")
+    text = move.repair()
+    move.target.run("insert into t values (1, 'new')")
+    assert (move.apply(text), move.rows("select v from t")) == ("", [[("new",)]])
 
 
 def test_missing_structure_is_offered_apart_and_a_sequence_is_advanced_with_the_rows(on):

@@ -1,5 +1,6 @@
 """`where`, a recheck, a limit on the rate, and business rules that are a SELECT."""
 
+import json
 import time
 
 import polars as pl
@@ -118,3 +119,12 @@ def test_tables_share_one_rate_and_a_stop_ends_their_reads(monkeypatch):
     for side in ("source", "source", "target"):
         list(pace.applied(side, [batch]))
     assert waits == [100, 200, 100]
+
+
+def test_a_file_is_not_compared_with_itself_through_a_url(between):
+    move = between("sqlite", "sqlite")
+    move.source.run(ORDERS)
+    url = json.dumps({"type": "sqlalchemy", "connection_string": f"sqlite:///{move.source.path}"})
+    move.config.write_text(f"source: {move.source.endpoint}\ntarget: {url}\ntables: [{{name: t, pk: id}}]")
+    with pytest.raises(ConfigError, match="the same table"):
+        move.validate()

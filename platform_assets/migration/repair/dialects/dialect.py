@@ -62,7 +62,11 @@ class Dialect(ABC):
         """None if the engine's types limit nothing."""
         is_collated = column.collation and column.collation.name not in ("default", "binary")  # It would be reset.
         collate = f" collate {self.quote(column.collation.name)}" if column.collation and is_collated else ""
-        return f"alter table {self.qualified(table)} alter column {self.quote(column.name)} type {type_}{collate}"
+        name = self.quote(column.name)
+        # A direct cast keeps only 6 or 15 of a float's digits.
+        is_float = column.type.lower().startswith(("real", "double", "float")) and type_.startswith("decimal")
+        using = f" using {name}::text::{type_}" if is_float else ""
+        return f"alter table {self.qualified(table)} alter column {name} type {type_}{collate}{using}"
 
     def insert(self, table: str, columns: str, select: str, where: str, overrides_identity: bool = False) -> str:
         return f"insert into {table} ({columns}) select {select} where {where}"

@@ -58,7 +58,7 @@ class MySQLDialect(Dialect):
             "rollback",
             *transaction.after,
             *drops,
-            *transaction.sequences,
+            *(step for each in transaction.sequences for step in _if_ok(each)),
             "set " + ", ".join(f"{name} = @repair_{name}" for name in _SETTINGS),
             # Outside a stored program, this is the one way to raise an error with a message.
             f"set sql_mode = if({_OK}, @@sql_mode, '{_FAILED}')",
@@ -156,6 +156,11 @@ def _run_if(condition: str, statement: str) -> list[str]:
         "prepare repair_statement from @repair_statement",
         "execute repair_statement",
     ]
+
+
+def _if_ok(statement: str) -> list[str]:
+    """MariaDB's setval is not rolled back. The steps that `advance` writes have their condition already."""
+    return _run_if(_OK, statement) if "setval(" in statement.lower() and _OK not in statement else [statement]
 
 
 def _also_if(statement: str, condition: str) -> str:

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from platform_assets.core.wording import counted
+from platform_assets.core.wording import listed
 from platform_assets.migration.catalog.structure import Index
 from platform_assets.migration.diff.comparison import Comparison
 from platform_assets.migration.diff.differences import as_list
@@ -18,7 +18,7 @@ Row = dict[Pair, str | None]  # Values in canonical form.
 class Delete:
     key: str  # As `key_parts` has it.
     keep: int  # How many of the rows with that key stay.
-    seen: int
+    seen: list[Row]  # What the target had.
     wanted: Row  # What the copy that stays should hold, in the columns where copies differ from it.
 
 
@@ -27,7 +27,7 @@ class Update:
     key: str
     row: Row  # All that the source has.
     changed: list[Pair]
-    seen: list[Row]  # What the target had. It is empty if the row may lie outside the table's `where`.
+    seen: list[Row]  # What the target had.
 
 
 @dataclass(frozen=True)
@@ -72,29 +72,27 @@ def find_edits(table: Comparison) -> Edits:
         elif each.changed:
             edits.updates.append(Update(each.key, each.source[0], each.changed, each.target))
         else:
-            if is_filtered and has_key and len(each.source) == 1:
-                others = [pair for pair in table.pairing.pairs if pair not in table.pairing.key]
-                edits.updates.append(Update(each.key, each.source[0], others, []))
             edits.inserts += [Insert(each.key, row, at) for at, row in enumerate(each.missing, len(each.target) + 1)]
+    if is_filtered and has_key and edits.inserts:
+        edits.by_hand.append("A missing row is not inserted if a row outside the table's `where` has its key.")
     if repeated:
-        edits.by_hand.append(f"A key that is in the source more than once does not name one row: {listed(repeated)}.")
+        edits.by_hand.append(f"A key that is in the source more than once does not name one row: {named(repeated)}.")
     if surplus:
         edits.by_hand.append(
-            f"No extra row is deleted, since the source may have it outside the table's `where`: {listed(surplus)}."
+            f"No extra row is deleted, since the source may have it outside the table's `where`: {named(surplus)}."
         )
     return edits
 
 
-def listed(keys: Sequence[str]) -> str:
-    shown = ", ".join(key[:100] for key in keys[:10])
-    return shown if len(keys) <= 10 else f"{shown} and {counted(len(keys) - 10, 'other')}"
+def named(keys: Sequence[str]) -> str:
+    return listed([key[:100] for key in keys])
 
 
 def _trim(found: _DifferingKey, edits: Edits) -> None:
     """Deletes a key's surplus rows. The copy that is left may not be the right one, so it is updated too."""
     row = found.source[0] if found.source else {}
     wanted = {pair: value for pair, value in row.items() if any(copy[pair] != value for copy in found.target)}
-    edits.deletes.append(Delete(found.key, len(found.source), len(found.target), wanted))
+    edits.deletes.append(Delete(found.key, len(found.source), found.target, wanted))
     if wanted:
         edits.updates.append(Update(found.key, row, list(wanted), found.target))
 

@@ -7,10 +7,12 @@ from platform_assets.migration.catalog.structure import TableStructure
 from platform_assets.migration.repair.dialects import Dialect
 from platform_assets.migration.repair.literals import is_storable
 from platform_assets.migration.repair.rows.cells import Cells
-from platform_assets.migration.repair.rows.edits import Delete, Edits, Insert, Row, Update, colliding, listed
+from platform_assets.migration.repair.rows.edits import Delete, Edits, Insert, Row, Update, colliding, named
 from platform_assets.migration.repair.rows.required import read_required
 from platform_assets.migration.repair.transaction import Repair
 from platform_assets.migration.snapshot.pairing import Pair
+
+_LONGEST_GUARD = 200  # Longer values are not repeated in a DELETE.
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class RowStatements:
         if refused:
             self.repair.by_hand.append(
                 "The target's type cannot hold a value of these rows, such as a zero date. "
-                f"Change the value or the type, or declare a transformation: {listed(sorted(refused))}."
+                f"Change the value or the type, or declare a transformation: {named(sorted(refused))}."
             )
 
     def _storable(self, row: Row, pairs: Iterable[Pair]) -> list[Pair]:
@@ -56,10 +58,13 @@ class RowStatements:
     def _delete(self, edit: Delete) -> str:
         where = self.cells.has_key(edit.key)
         if not edit.keep:
-            return self.dialect.delete(self._table, where)
+            # The application may have given the key to a new row since.
+            others = [pair for pair in self.cells.table.pairing.pairs if pair not in self.cells.table.pairing.identity]
+            short = [pair for pair in others if all(len(row[pair] or "") <= _LONGEST_GUARD for row in edit.seen)]
+            return self.dialect.delete(self._table, self._as_seen(edit.key, short, edit.seen))
         tests = [self.cells.holds(pair, value) for pair, value in edit.wanted.items() if self.cells.is_exact(pair)]
         rank = f"case when {' and '.join(tests)} then 0 else 1 end" if tests else None
-        return self.dialect.delete_copies(self._table, where, edit.keep, edit.seen, rank)
+        return self.dialect.delete_copies(self._table, where, edit.keep, len(edit.seen), rank)
 
     def _add_updates(self, updates: Sequence[Update]) -> None:
         in_the_way = colliding(updates, self.structure.indexes)
@@ -67,7 +72,7 @@ class RowStatements:
         for edit in updates:
             writable = replace(edit, changed=list(filter(self._is_writable, edit.changed)))
             if not writable.changed:
-                unwritable += [edit.key] if edit.seen else []
+                unwritable.append(edit.key)
                 continue
             # A computed column changes with the others, and a foreign key may refer to it.
             self.repair.updated_columns = sorted({*self.repair.updated_columns, *(pair.name for pair in edit.changed)})
@@ -80,7 +85,7 @@ class RowStatements:
             self._add_moves(moved)
         if unwritable:
             self.repair.by_hand.append(
-                f"Only computed columns differ in these rows, so correct their expressions: {listed(unwritable)}."
+                f"Only computed columns differ in these rows, so correct their expressions: {named(unwritable)}."
             )
 
     def _add_moves(self, updates: Sequence[Update]) -> None:
@@ -103,9 +108,11 @@ class RowStatements:
 
     def _is_still_wrong(self, edit: Update) -> str:
         """A cell that has been written since the run is left as it is."""
-        checked = [pair for pair in edit.changed if edit.seen and self.cells.is_exact(pair)]
-        tests = [self.cells.holds_any(pair, (row[pair] for row in edit.seen)) for pair in checked]
-        return " and ".join([self.cells.has_key(edit.key), *tests])
+        return self._as_seen(edit.key, edit.changed, edit.seen)
+
+    def _as_seen(self, key: str, pairs: Sequence[Pair], seen: Sequence[Row]) -> str:
+        tests = [self.cells.holds_any(pair, (row[pair] for row in seen)) for pair in pairs if self.cells.is_exact(pair)]
+        return " and ".join([self.cells.has_key(key), *tests])
 
     def _update(self, table: str, edit: Update, where: str) -> str:
         values = {pair.name: self.cells.literal(pair, edit.row[pair]) for pair in edit.changed}
@@ -144,7 +151,7 @@ class RowStatements:
         if incomplete:
             self.repair.by_hand.append(
                 f"These rows are not inserted, since the source has no value for a NOT NULL column among "
-                f"{', '.join(required.columns)}: {listed(incomplete)}."
+                f"{', '.join(required.columns)}: {named(incomplete)}."
             )
 
     def _note_inserts(self, names: Sequence[str]) -> None:

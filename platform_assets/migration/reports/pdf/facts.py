@@ -68,4 +68,6 @@ def sign_off(document: Document) -> str:
     summary = (
         f"{titled(decision['decision'])} by {decision['approved_by']} on {format_timestamp(decision['timestamp'])}."
     )
+    if decision.get("authenticated") is False:
+        summary += " No key was used."
     return f"{warning}{summary} Reason: {decision['reason'] or 'none was given.'}"
