@@ -2,6 +2,7 @@
 
 - `config/`: what a migration's YAML file may hold, and how one is written from two connections.
 - `connectors/`: a file for each kind of database, which describes its tables and reads their rows.
+- `catalog/`: reads what each database declares apart from its rows, and what its account can see.
 - `snapshot/`: pairs the two sides' columns, and copies their rows to local files with normalized values.
 - `diff/`: finds the rows and cells in which those copies differ, and the likely causes.
 - `checks/`: the rules, which turn a comparison into findings. A new check goes here.

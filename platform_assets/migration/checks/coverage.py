@@ -10,7 +10,7 @@ from platform_assets.migration.findings import Finding, NotCompared, Scope
 if TYPE_CHECKING:
     from platform_assets.migration.catalog.scope import Reach, TableName
     from platform_assets.migration.config.migration_config import Config
-    from platform_assets.migration.snapshot.databases import OpenDatabases
+    from platform_assets.migration.snapshot.reading.databases import OpenDatabases
 
 
 @database_rule("table_profiling", always=True)
@@ -18,7 +18,7 @@ def tables_covered(databases: "OpenDatabases") -> CheckOutput:
     """The config has every table of the source, and the source's account can see them all."""
     # Dagster's definitions import the checks, and should not load every connector.
     from platform_assets.migration.catalog.scope import reach_of
-    from platform_assets.migration.snapshot.access import sources_of, target_of
+    from platform_assets.migration.snapshot.reading.access import sources_of, target_of
 
     config, source, target = databases.config, reach_of(databases.source), reach_of(databases.target)
     sources = {label: sources_of(source, config, table) for label, table in config.by_label.items()}

@@ -9,7 +9,7 @@ from platform_assets.migration.findings import Finding, Scope
 
 if TYPE_CHECKING:
     from platform_assets.migration.diff.comparison import Comparison
-    from platform_assets.migration.snapshot.databases import OpenDatabases
+    from platform_assets.migration.snapshot.reading.databases import OpenDatabases
 
 # Text among the findings is a note, which fails nothing.
 CheckOutput = Iterable[Finding | Scope | str]

@@ -28,9 +28,9 @@ from platform_assets.migration.diff.wide_rows import WIDE_BYTES
 from platform_assets.migration.findings import SAMPLES, Sample, Severity
 from platform_assets.migration.snapshot.canonical import ColumnReading
 from platform_assets.migration.snapshot.local_copy import write_copy
-from platform_assets.migration.snapshot.lookup import rows_with_keys
-from platform_assets.migration.snapshot.opening import reopen
 from platform_assets.migration.snapshot.pairing import Pair, Pairing
+from platform_assets.migration.snapshot.reading.lookup import rows_with_keys
+from platform_assets.migration.snapshot.reading.opening import reopen
 from platform_assets.migration.snapshot.table_snapshot import SIDES, Snapshot
 from platform_assets.migration.snapshot.transformations.evaluator import isolated_duckdb
 

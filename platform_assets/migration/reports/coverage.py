@@ -11,18 +11,6 @@ from platform_assets.migration.run.record import Run
 
 # In the verdict: the items of each category, and the characters of each item.
 _ITEMS, _CHARACTERS = 3, 160
-_WITH_STRUCTURE = (
-    "postgres",
-    "postgresql",
-    "neon",
-    "mysql",
-    "mariadb",
-    "sqlserver",
-    "mssql",
-    "sqlite",
-    "duckdb",
-    "sqlalchemy",
-)
 
 
 @dataclass(frozen=True)

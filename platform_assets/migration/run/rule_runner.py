@@ -13,7 +13,7 @@ from platform_assets.migration.connectors.connector import cause_of
 from platform_assets.migration.diff.comparison import Comparison
 from platform_assets.migration.findings import DATABASE, Result
 from platform_assets.migration.run.attempts import AnyRule, not_run
-from platform_assets.migration.snapshot.databases import open_databases
+from platform_assets.migration.snapshot.reading.databases import open_databases
 from platform_assets.storage.full_disk import is_full
 
 

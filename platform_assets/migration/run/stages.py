@@ -27,7 +27,7 @@ from platform_assets.migration.run.attempts import AnyRule, Attempt, Schedule, S
 from platform_assets.migration.run.record import TableRecord
 from platform_assets.migration.run.rule_runner import RuleRunner
 from platform_assets.migration.snapshot import capture
-from platform_assets.migration.snapshot.read_limits import Pace, ReadLimits
+from platform_assets.migration.snapshot.reading.read_limits import Pace, ReadLimits
 from platform_assets.storage.atomic import replacing
 
 log = logging.getLogger(__name__)

@@ -28,7 +28,7 @@ from platform_assets.migration.run.rule_runner import raise_if_interrupt
 from platform_assets.migration.run.run_store import RECORD, RunStore
 from platform_assets.migration.run.setup import adviser_of, config_of, record_fields
 from platform_assets.migration.run.stages import Checker
-from platform_assets.migration.snapshot.access import check_access
+from platform_assets.migration.snapshot.reading.access import check_access
 from platform_assets.storage.locks import distributed_lock, is_locked
 
 __all__ = ["Validation", "config_of", "why_not_live"]

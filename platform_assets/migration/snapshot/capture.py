@@ -17,12 +17,12 @@ from platform_assets.migration.connectors.connector import cause_of
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, closest
 from platform_assets.migration.connectors.sql import SQLConnector
 from platform_assets.migration.snapshot.canonical import ColumnReading
-from platform_assets.migration.snapshot.databases import open_databases
 from platform_assets.migration.snapshot.extraction import Extractor
 from platform_assets.migration.snapshot.local_copy import write_copy
-from platform_assets.migration.snapshot.opening import open_table
-from platform_assets.migration.snapshot.read_limits import ReadLimits
-from platform_assets.migration.snapshot.reader import TableReader
+from platform_assets.migration.snapshot.reading.databases import open_databases
+from platform_assets.migration.snapshot.reading.opening import open_table
+from platform_assets.migration.snapshot.reading.read_limits import ReadLimits
+from platform_assets.migration.snapshot.reading.reader import TableReader
 from platform_assets.migration.snapshot.table_snapshot import MAX_REPAIRED, MissingData, Snapshot
 from platform_assets.migration.snapshot.totals import totals_of
 from platform_assets.migration.snapshot.transformations.derived import with_derived

@@ -15,9 +15,9 @@ from platform_assets.migration.connectors.metadata import ColumnMetadata
 from platform_assets.migration.connectors.sql import Hashes, HashingConnector
 from platform_assets.migration.snapshot.hashing import BUCKETS, hashes_of
 from platform_assets.migration.snapshot.local_copy import write_copy
-from platform_assets.migration.snapshot.lookup import rows_with_keys
 from platform_assets.migration.snapshot.pairing import Pairing
-from platform_assets.migration.snapshot.reader import TableReader
+from platform_assets.migration.snapshot.reading.lookup import rows_with_keys
+from platform_assets.migration.snapshot.reading.reader import TableReader
 from platform_assets.migration.snapshot.table_snapshot import SIDES, Snapshot, Violations
 from platform_assets.migration.snapshot.transformations.derived import Derived
 from platform_assets.migration.snapshot.transformations.evaluator import isolated_duckdb

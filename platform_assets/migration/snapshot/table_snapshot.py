@@ -8,8 +8,8 @@ from typing import NamedTuple
 from platform_assets.migration.catalog.structure import TableStructure
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
 from platform_assets.migration.snapshot.pairing import Pair, Pairing
-from platform_assets.migration.snapshot.read_limits import ReadLimits
-from platform_assets.migration.snapshot.row_filter import RowFilter
+from platform_assets.migration.snapshot.reading.read_limits import ReadLimits
+from platform_assets.migration.snapshot.reading.row_filter import RowFilter
 from platform_assets.migration.snapshot.transformations.detection import Proposal
 
 SIDES = ("source", "target")

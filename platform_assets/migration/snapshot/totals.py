@@ -16,11 +16,11 @@ from platform_assets.migration.connectors import normalization
 from platform_assets.migration.connectors.metadata import ColumnMetadata
 from platform_assets.migration.connectors.sql import SQLConnector
 from platform_assets.migration.snapshot.canonical import ColumnReading, normalize
-from platform_assets.migration.snapshot.databases import open_databases
-from platform_assets.migration.snapshot.opening import open_table
-from platform_assets.migration.snapshot.read_limits import Pace
-from platform_assets.migration.snapshot.reader import TableReader
-from platform_assets.migration.snapshot.row_filter import source_column
+from platform_assets.migration.snapshot.reading.databases import open_databases
+from platform_assets.migration.snapshot.reading.opening import open_table
+from platform_assets.migration.snapshot.reading.read_limits import Pace
+from platform_assets.migration.snapshot.reading.reader import TableReader
+from platform_assets.migration.snapshot.reading.row_filter import source_column
 from platform_assets.migration.snapshot.table_snapshot import SIDES, Total
 from platform_assets.migration.snapshot.transformations.derived import Derived
 from platform_assets.migration.snapshot.transformations.evaluator import Evaluator

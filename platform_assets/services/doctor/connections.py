@@ -14,7 +14,7 @@ from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.outcome import IN_FLIGHT
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.migration.config import loading
-from platform_assets.migration.snapshot.access import check_access
+from platform_assets.migration.snapshot.reading.access import check_access
 from platform_assets.notifications import email, outbox
 from platform_assets.notifications.notification import NotSent
 from platform_assets.services import broker

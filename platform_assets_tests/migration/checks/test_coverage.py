@@ -7,7 +7,7 @@ from platform_assets.migration.checks.results import result_of
 from platform_assets.migration.config.loading import load
 from platform_assets.migration.findings import DATABASE, Finding
 from platform_assets.migration.reports import report
-from platform_assets.migration.snapshot.access import check_access
+from platform_assets.migration.snapshot.reading.access import check_access
 from platform_assets_tests.servers import PASSWORD
 
 T = "create table t (id int primary key, n int); insert into t values (1, 1)"

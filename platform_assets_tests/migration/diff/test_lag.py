@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from platform_assets.migration.diff import differences, lag
-from platform_assets.migration.snapshot.read_limits import Pace
+from platform_assets.migration.snapshot.reading.read_limits import Pace
 from platform_assets_tests.moves import Move
 from platform_assets_tests.servers import PostgreSQL
 

@@ -4,12 +4,11 @@ from functools import partial
 
 import pytest
 
-from platform_assets_tests.migration.repair.conftest import RepairedMove
-
 from platform_assets.migration.findings import DATABASE, Finding, Result
 from platform_assets.migration.repair.dialects import DIALECTS
 from platform_assets.migration.repair.script import Repair, script
 from platform_assets.migration.reports import report_files
+from platform_assets_tests.migration.repair.conftest import RepairedMove
 
 WITH_CLIENTS = ["postgresql", "mariadb", "sqlite"]
 TOUCH = {
@@ -203,7 +202,9 @@ def test_a_value_that_the_target_cannot_store_does_not_stop_the_rest(home, runni
         "create table t (id int primary key, seen date, v int, share real);"
         "insert into t values (1, null, 0, 1234567), (3, '2026-01-25', 3, 0.1)"
     )
-    assert 'such as a zero date. Change the value or the type, or declare a transformation: ["1"], ["2"]' in move.repair()
+    assert (
+        'such as a zero date. Change the value or the type, or declare a transformation: ["1"], ["2"]' in move.repair()
+    )
     assert move.differences() == [("changed", "1", "seen", "0000-00-00", None), ("missing", "2", None, None, None)]
 
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from platform_assets.core.errors import ConfigError, CouldNotRun
-from platform_assets.migration.snapshot.read_limits import Pace
+from platform_assets.migration.snapshot.reading.read_limits import Pace
 
 ORDERS = "create table t (id int primary key, amount decimal(10,2), day date)"
 PAIRS = [("mariadb", "postgresql"), ("postgresql", "postgresql"), ("parquet", "sqlite"), ("sqlite", "duckdb")]

@@ -45,13 +45,16 @@ def check_constraints(sides: Sides) -> CheckOutput:
         example = next((each for each in outcomes if isinstance(each, str)), None)
         if example is not None and not in_unread & set(columns):
             written = ddl.expression(sides, check.expression, names)
+            offered = ddl.add_constraint(sides, "check", f"check ({written})") if written else None
+            if not offered and tree and _is_json_test(tree) and len(columns) == 1:
+                offered = ddl.as_json(sides, columns[0])
             message = f"The target does not enforce the check {check.expression}"
             yield sides.finding(
                 "HIGH",
                 f"{message}: it would take {example}." if example else f"{message}.",
                 "Add it, or the target will take rows that the source refuses.",
                 ", ".join(columns) or None,
-                ddl.add_constraint(sides, "check", f"check ({written})") if written else None,
+                offered,
             )
         elif any(each is not True for each in outcomes):
             yield NotCompared(f"the check {check.expression}, which the target words otherwise")

@@ -42,6 +42,15 @@ def add_constraint(sides: Sides, suffix: str, definition: str) -> str | None:
     return f"alter table {table(sides)} add constraint {new_name(sides, suffix, definition)} {definition}"
 
 
+def as_json(sides: Sides, name: str) -> str | None:
+    """PostgreSQL has no json_valid(), and its type `json` keeps the text as it is."""
+    column = sides.target.column(name)
+    if sides.target.engine != "postgres" or not column or column.default:
+        return None
+    quoted = quote("postgres", name)
+    return f"alter table {table(sides)} alter column {quoted} type json using {quoted}::json"
+
+
 def expression(sides: Sides, text: str, names: dict[str, str] | None = None) -> str | None:
     names = names or sides.names
     if sides.are_alike and all(old == new for old, new in names.items()):

@@ -18,7 +18,7 @@ from platform_assets.migration.connectors.metadata import folded
 from platform_assets.migration.findings import Finding, NotCompared, Severity
 
 if TYPE_CHECKING:
-    from platform_assets.migration.snapshot.databases import OpenDatabases
+    from platform_assets.migration.snapshot.reading.databases import OpenDatabases
 
 
 @dataclass(frozen=True)

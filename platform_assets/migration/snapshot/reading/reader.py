@@ -12,8 +12,8 @@ from platform_assets.migration.connectors.connector import Connector
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
 from platform_assets.migration.connectors.sql import FilteredTable, HashingConnector, SQLConnector
 from platform_assets.migration.snapshot.canonical import ColumnReading
-from platform_assets.migration.snapshot.read_limits import Pace
-from platform_assets.migration.snapshot.row_filter import RowFilter
+from platform_assets.migration.snapshot.reading.read_limits import Pace
+from platform_assets.migration.snapshot.reading.row_filter import RowFilter
 from platform_assets.migration.snapshot.transformations.derived import Batches, Derived, with_derived
 
 # Past this many keys, a statement is too long for some engines, and the table is scanned instead.

@@ -12,12 +12,12 @@ from platform_assets.migration.config.tables import TableConfig
 from platform_assets.migration.connectors import connector_for
 from platform_assets.migration.connectors.connector import Connector
 from platform_assets.migration.connectors.metadata import TableMetadata
-from platform_assets.migration.snapshot.access import source_tables
-from platform_assets.migration.snapshot.databases import OpenDatabases
 from platform_assets.migration.snapshot.pairing import Pairing, pair_up
-from platform_assets.migration.snapshot.read_limits import Pace
-from platform_assets.migration.snapshot.reader import TableReader
-from platform_assets.migration.snapshot.row_filter import filters_of
+from platform_assets.migration.snapshot.reading.access import source_tables
+from platform_assets.migration.snapshot.reading.databases import OpenDatabases
+from platform_assets.migration.snapshot.reading.read_limits import Pace
+from platform_assets.migration.snapshot.reading.reader import TableReader
+from platform_assets.migration.snapshot.reading.row_filter import filters_of
 from platform_assets.migration.snapshot.table_snapshot import Snapshot
 from platform_assets.migration.snapshot.transformations.detection import Proposal, propose
 from platform_assets.migration.snapshot.transformations.merged import Merged

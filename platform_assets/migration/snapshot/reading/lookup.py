@@ -9,7 +9,7 @@ import duckdb
 from platform_assets.core.queries import read_parquet
 from platform_assets.migration.snapshot.canonical import ColumnReading
 from platform_assets.migration.snapshot.local_copy import write_copy
-from platform_assets.migration.snapshot.reader import MAX_SOUGHT_KEYS, TableReader
+from platform_assets.migration.snapshot.reading.reader import MAX_SOUGHT_KEYS, TableReader
 
 
 def rows_with_keys(
