@@ -96,7 +96,7 @@ class ForeignKey:
 
 @dataclass(frozen=True, kw_only=True)
 class Trigger:
-    """One that is enabled."""
+    """One that is enabled. A PostgreSQL rule counts as one, since it too acts on each write."""
 
     name: str
     table: TableName  # It may be on a partition.
@@ -106,6 +106,18 @@ class Trigger:
     mode: Literal["origin", "always"] = "origin"  # PostgreSQL's ENABLE mode.
     body: str | None = None  # What it runs. On PostgreSQL, the source of its function.
     condition: str | None = None  # On PostgreSQL, its columns, its level and its WHEN.
+    kind: Literal["trigger", "rule"] = "trigger"
+
+
+@dataclass(frozen=True)
+class PartitionConstraint:
+    """A constraint or an index on one partition of a PostgreSQL table."""
+
+    check: str  # The structure check that it falls under.
+    partition: str
+    name: str
+    definition: str
+    is_own: bool  # False if it comes from the partitioned table.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,6 +131,9 @@ class TableStructure:
     engine: str = ""  # sqlglot's name for its dialect, or empty if it was read through SQLAlchemy.
     is_view: bool = False
     checks: tuple[CheckConstraint, ...] = ()
+    is_inherited: bool = False  # Other tables inherit from it, so their rows are read as its own.
+    partitions: tuple[str, ...] = ()
+    partition_constraints: tuple[PartitionConstraint, ...] = ()
     key_ranges: dict[str, KeyRange] = field(default_factory=dict)  # Of the columns that either side generates.
     collisions: frozenset[str] = frozenset()  # The generated columns that already hold their next value.
     unseen: dict[str, str] = field(default_factory=dict)  # By check, why the catalog may not show everything.

@@ -41,8 +41,9 @@ def ddl_script(run_id: str, findings: Sequence[Finding]) -> str:
         _comment(f"Would add the structure that run {run_id} found missing in the target. Read it before you run it."),
         _comment("Run the repair script first, if there is one: it corrects rows, and advances sequences."),
     ]
-    # A foreign key needs its parent's unique constraint, and a default may need a sequence.
-    in_order = sorted(findings, key=lambda each: (each.rule != "sequences", each.rule == "foreign_keys"))
+    # A foreign key needs its parent's unique constraint, and a default or a view may need a sequence or a routine.
+    places = {"sequences": -2, "routines": -1, "foreign_keys": 1}
+    in_order = sorted(findings, key=lambda each: places.get(each.rule, 0))
     for finding in in_order:
         lines += ["", _comment(str(finding)), f"{_statement(finding)};"]
     return "\n".join(lines) + "\n"

@@ -90,6 +90,11 @@ class Writer:
             return "Its rows need the split that the config declares. Load them again."
         if self._structure.is_view:
             return "It is a view. Repair the tables that it reads."
+        if self._structure.is_inherited:
+            return (
+                "Other tables inherit from it, and a statement on it could put their rows in the wrong table. "
+                "Those in the config are repaired by themselves. Correct by hand what still differs then."
+            )
         if not self._structure.is_transactional:
             return "Its storage engine cannot roll back. Load it again, or convert it to InnoDB and validate again."
         cells = Cells(self.table, self.dialect, Spellings())

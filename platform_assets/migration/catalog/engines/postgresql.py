@@ -19,6 +19,7 @@ from platform_assets.migration.catalog.structure import (
     KeyGenerator,
     KeyRange,
     Listing,
+    PartitionConstraint,
     SchemaObject,
     TableName,
     TableStructure,
@@ -29,6 +30,7 @@ from platform_assets.migration.connectors.metadata import TableMetadata
 _ACTIONS: dict[str, Action] = {"a": "no action", "r": "restrict", "c": "cascade", "n": "set null", "d": "set default"}
 # The bits of pg_trigger.tgtype.
 _EVENTS: dict[Event, int] = {"insert": 4, "delete": 8, "update": 16, "truncate": 32}
+_RULE_EVENTS: dict[str, Event] = {"2": "update", "3": "insert", "4": "delete"}
 _BEFORE, _INSTEAD = 2, 64
 _NEXT_VALUE = r"^\(?nextval\('([^']|'')+'::regclass\)(\)::(smallint|integer|bigint|numeric))?$"
 
@@ -50,10 +52,14 @@ class PostgreSQLInspector(Inspector):
 
     def table(self, table: TableMetadata) -> TableStructure:
         with self._savepoint():
-            oid, schema, is_view, encoding = self.query(queries.TABLE, table.name, table.schema)[0]
+            oid, schema, is_view, encoding, is_inherited = self.query(queries.TABLE, table.name, table.schema)[0]
             self._qualify_names()
             columns = tuple(self._column(row, encoding) for row in self.query(queries.COLUMNS, oid, oid))
             names = [each.name for each in columns]
+            triggers = [_trigger(row) for row in self.query(queries.TRIGGERS, oid, oid)]
+            triggers += [_rule(row, TableName(schema, table.name)) for row in self.query(queries.RULES, oid)]
+            partitions = tuple(name for _, name in self.query(queries.PARTITIONS, oid))
+            on_partitions = self.query(queries.PARTITION_CONSTRAINTS, oid) if partitions else []
             return TableStructure(
                 name=TableName(schema, table.name),
                 engine=self.engine,
@@ -61,7 +67,10 @@ class PostgreSQLInspector(Inspector):
                 columns=columns,
                 indexes=tuple(_index(row, names) for row in self.query(queries.INDEXES, oid)),
                 foreign_keys=self._foreign_keys("conrelid", oid),
-                triggers=tuple(map(_trigger, self.query(queries.TRIGGERS, oid, oid))),
+                triggers=tuple(triggers),
+                is_inherited=is_inherited,
+                partitions=partitions,
+                partition_constraints=tuple(PartitionConstraint(*row) for row in on_partitions),
                 checks=tuple(CheckConstraint(*row) for row in self.query(queries.CHECKS, oid, oid, oid)),
             )
 
@@ -207,4 +216,18 @@ def _trigger(row: Any) -> Trigger:
         mode="always" if is_always else "origin",
         body=body,
         condition="".join(condition.groups("")) if condition else None,
+    )
+
+
+def _rule(row: Any, table: TableName) -> Trigger:
+    name, event, is_instead, is_always, definition = row
+    return Trigger(
+        name=name,
+        table=table,
+        kind="rule",
+        timing="instead of" if is_instead else "after",
+        events=frozenset({_RULE_EVENTS[event]}),
+        definition=definition,
+        mode="always" if is_always else "origin",
+        body=re.sub(r"^.*? AS\s+ON \w+ TO .*?\s(?=WHERE |DO )", "", definition, count=1, flags=re.S),
     )

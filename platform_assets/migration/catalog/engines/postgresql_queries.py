@@ -1,7 +1,8 @@
 """The queries of PostgreSQL's catalog, which every account may read."""
 
 TABLE = """
-    select c.oid, nspname, relkind in ('v', 'm', 'f'), current_setting('server_encoding')
+    select c.oid, nspname, relkind in ('v', 'm', 'f'), current_setting('server_encoding'),
+        relkind = 'r' and exists (select from pg_inherits where inhparent = c.oid)
     from pg_class c join pg_namespace n on n.oid = relnamespace
     where relname = %s and nspname = coalesce(%s, current_schema())
 """
@@ -78,6 +79,25 @@ TRIGGERS = """
         and (tgrelid = %s::oid or tgrelid in (select relid from pg_partition_tree(%s::oid::regclass)))
     order by relispartition, relname, tgname
 """
+RULES = """
+    select rulename, ev_type::text, is_instead, ev_enabled = 'A', pg_get_ruledef(oid) from pg_rewrite
+    where ev_class = %s::oid and ev_type <> '1' and ev_enabled in ('O', 'A') order by 1
+"""
+_PARTITIONS = (
+    "select relid, relname from pg_partition_tree(%s::oid::regclass) join pg_class on oid = relid where level > 0"
+)
+PARTITIONS = f"{_PARTITIONS} order by 2"
+PARTITION_CONSTRAINTS = f"""
+    with part as ({_PARTITIONS})
+    select case contype when 'c' then 'check_constraints' else 'foreign_keys' end, relname, conname,
+        pg_get_constraintdef(oid), coninhcount = 0 and conparentid = 0
+    from part join pg_constraint on conrelid = relid where contype in ('c', 'f')
+    union all
+    select case when indisunique or indisexclusion then 'unique_constraints' else 'indexes' end, part.relname, c.relname,
+        substring(pg_get_indexdef(indexrelid) from ' USING (.*)'), not relispartition
+    from part join pg_index on indrelid = relid join pg_class c on c.oid = indexrelid where indisvalid
+    order by 2, 3
+"""
 SEQUENCE = """
     select nspname, relname, seqincrement,
         case when seqcycle then null when seqincrement > 0 then seqmax else seqmin end,
@@ -94,9 +114,10 @@ SCHEMAS = f"""
     select nspname from pg_namespace o
     where nspname !~ '^pg_' and nspname <> 'information_schema' and {_IS_OWN.format("pg_namespace")} order by 1
 """
+# In the order of their making, so that a view comes after those that it reads.
 VIEWS = f"""
     select relname, relkind = 'm', pg_get_viewdef(o.oid) from pg_class o join pg_namespace n on n.oid = relnamespace
-    where nspname = %s and relkind in ('v', 'm') and {_IS_OWN.format("pg_class")} order by 1
+    where nspname = %s and relkind in ('v', 'm') and {_IS_OWN.format("pg_class")} order by o.oid
 """
 ROUTINES = f"""
     select proname, prokind::text, oidvectortypes(proargtypes), prorettype = 'trigger'::regtype,

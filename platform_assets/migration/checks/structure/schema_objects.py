@@ -102,9 +102,10 @@ def _compared(match: Match) -> CheckOutput:
     if match.new is None:
         fits = match.source == match.target and match.place == match.old.name.schema
         advice = "Create it, or the queries that use it will fail."
-        yield match.finding(
-            "MEDIUM", f"The target lacks the {match.what}.", advice, match.old.definition if fits else None
-        )
+        ddl = match.old.definition if fits else None
+        if ddl and match.target == "postgres" and match.old.kind in ("function", "procedure"):
+            ddl = f"set check_function_bodies = off;\n{ddl}"  # What it uses may be created after it.
+        yield match.finding("MEDIUM", f"The target lacks the {match.what}.", advice, ddl)
     elif match.is_same is None:
         yield NotCompared(f"the body of the {match.what}")
     elif not match.is_same:

@@ -78,6 +78,24 @@ class Sides:
         return Finding(severity=severity, message=message, advice=advice, column=column, ddl=ddl)
 
 
+def _on_partitions(sides: Sides, check: str) -> CheckOutput:
+    """What a partition declares by itself is looked for on the target's partition of the same name."""
+    there = [each for each in sides.target.partition_constraints if each.check == check or check == "indexes"]
+    is_renamed = any(old != new for old, new in sides.names.items())
+    for old in sides.source.partition_constraints:
+        if old.check != check or not old.is_own:
+            continue
+        beside = [each for each in there if each.partition == old.partition]
+        if any(each.definition == old.definition for each in beside):
+            continue
+        what = f"{old.name}, {old.definition}, on the partition {old.partition}"
+        if is_renamed or old.partition not in sides.target.partitions or any(each.name == old.name for each in beside):
+            yield NotCompared(what)
+        else:
+            severity: Severity = "MEDIUM" if check == "indexes" else "HIGH"
+            yield sides.finding(severity, f"The target lacks {what}.", "Add it to that partition.")
+
+
 def structure_rule(needs_source: bool = True) -> Callable[[Callable[[Sides], CheckOutput]], Rule]:
     """Makes a rule of a check on `Sides`, and reports the cases in which there are not two structures to compare."""
 
@@ -112,6 +130,7 @@ def structure_rule(needs_source: bool = True) -> Callable[[Callable[[Sides], Che
                     yield NotCompared(f"what may only be hidden: {each.message.rstrip('.')}")
                 else:
                     yield each
+            yield from _on_partitions(sides, check.__name__)
 
         return rule(FAMILY, needs="columns")(wraps(check)(run))
 

@@ -58,16 +58,18 @@ def triggers(sides: Sides) -> CheckOutput:
         if lost == ["update"] and any(_mentions(old, name) for name in refreshed):
             yield NotCompared(f"the body of the trigger {old.name}, against the target's ON UPDATE")
         elif lost:
-            message = f"The target lacks the trigger {old.name}, {old.timing} {' or '.join(lost)}, or has it disabled."
+            message = (
+                f"The target lacks the {old.kind} {old.name}, {old.timing} {' or '.join(lost)}, or has it disabled."
+            )
             is_taken = any(each.name == old.name for each in sides.target.triggers)
             yield sides.finding(
                 "MEDIUM", message, "Create or enable it.", ddl=None if is_taken else _creation(sides, old)
             )
         elif any(_is_same(sides, old, new) is False for new in partners):
-            message = f"The trigger {old.name} has another body or condition in the target."
+            message = f"The {old.kind} {old.name} has another body or condition in the target."
             yield sides.finding("MEDIUM", message, "Compare the two definitions.")
         elif any(_is_same(sides, old, new) is None for new in partners):
-            yield NotCompared(f"the body of the trigger {old.name}")
+            yield NotCompared(f"the body of the {old.kind} {old.name}")
 
 
 def _is_same(sides: Sides, old: Trigger, new: Trigger) -> bool | None:

@@ -109,7 +109,7 @@ class Dialect(ABC):
             )
 
     def _disable(self, trigger: Trigger) -> str:
-        return f"alter table {self.qualified(trigger.table)} disable trigger {self.quote(trigger.name)}"
+        return f"alter table {self.qualified(trigger.table)} disable {trigger.kind} {self.quote(trigger.name)}"
 
     def _enable(self, trigger: Trigger) -> str:
         return f"alter table {self.qualified(trigger.table)} enable trigger {self.quote(trigger.name)}"

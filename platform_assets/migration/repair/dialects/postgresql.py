@@ -60,7 +60,7 @@ class PostgreSQLDialect(Dialect):
 
     def _enable(self, trigger: Trigger) -> str:
         enable = "enable always" if trigger.mode == "always" else "enable"
-        return f"alter table {self.qualified(trigger.table)} {enable} trigger {self.quote(trigger.name)}"
+        return f"alter table {self.qualified(trigger.table)} {enable} {trigger.kind} {self.quote(trigger.name)}"
 
     def advance(self, table: TableName, column: ColumnDefinition, used: int) -> list[str]:
         if not column.generator or not column.generator.sequence:
