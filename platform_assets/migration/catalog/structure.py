@@ -153,6 +153,7 @@ class SchemaObject:
     definition: str | None = None  # The statement that creates it.
     generator: KeyGenerator | None = None
     is_for_triggers: bool = False
+    is_populated: bool = True  # False for a materialized view that must be refreshed before it can be read.
 
 
 @dataclass(frozen=True)

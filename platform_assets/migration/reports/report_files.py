@@ -71,7 +71,8 @@ def _scripts(run: Run, repairs: dict[str, Repair]) -> dict[str, str]:
     offered = [each for each in run.findings if each.ddl and not each.waived]
     sequences = [each for each in offered if run.dialect and advances_sequence(each)]
     structure = [each for each in offered if each not in sequences]
-    by_hand = [f"{name}: Its rows were not compared. Validate again, with --force." for name in run.unreconciled]
+    again = "Validate again." if run.request.force else "Validate again, with --force."
+    by_hand = [f"{name}: Its rows were not compared. {again}" for name in run.unreconciled]
     by_hand += [
         f"{name}: Left out, as still in flight: {counted(table.in_flight, 'difference')}."
         for name, table in run.tables.items()

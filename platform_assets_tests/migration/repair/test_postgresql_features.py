@@ -15,13 +15,16 @@ SCHEMA = """
     create index by_n on log_1 (n, id);
     create function twice(int) returns int language sql as 'select $1 * 2';
     create view z as select twice(id) from notes;
-    create view a as select * from z
+    create view a as select * from z;
+    create materialized view m as select 1 as n;
+    alter table pay_old add constraint late foreign key (amount) references notes deferrable initially deferred
 """
 DAMAGE = """
+    alter table pay_old alter constraint late not deferrable;
     delete from pay_old; drop rule quiet on pay_old;
     update notes set share = round(share::numeric, 1); insert into notes values (4, 4);
     alter table log_1 drop constraint positive; drop index by_n;
-    drop function twice cascade
+    drop function twice cascade; refresh materialized view m with no data
 """
 
 
@@ -35,11 +38,14 @@ def test_losses_are_named_and_the_repair_does_no_harm(on):
         ("triggers", "The target lacks the rule quiet, instead of update, or has it disabled."),
     ]
     move.validate(force=True)
+    messages = " ".join(each.message for each in move.last.findings)
+    for loss in ("initially deferred in the source", "public.m is not populated"):
+        assert loss in messages
     script = move.script()
     assert "Other tables inherit from it" in script
     assert "alter column" not in script
     assert [move.apply(each) for each in (script, script, move.script(".ddl.sql"))] == ["", "", ""]
 
     assert move.differences() == []
-    rules = ("check_constraints", "indexes", "routines", "triggers", "unique_constraints", "views")
+    rules = ("check_constraints", "foreign_keys", "indexes", "routines", "triggers", "unique_constraints", "views")
     assert sorted((each.rule, each.message) for each in move.last.findings if each.rule in rules) == left

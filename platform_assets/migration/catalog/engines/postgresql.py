@@ -145,10 +145,14 @@ class PostgreSQLInspector(Inspector):
 
     def views(self, schema: str | None) -> Listing:
         found = []
-        for name, is_materialized, query in self._listed(queries.VIEWS, schema):
+        for name, is_materialized, is_populated, query in self._listed(queries.VIEWS, schema):
             kind, body = "materialized view" if is_materialized else "view", query.strip().rstrip(";")
             definition = f"create {kind} {self.connector.syntax.qualified(name, schema)} as {body}"
-            found.append(SchemaObject(name=TableName(schema, name), kind=kind, body=body, definition=definition))
+            found.append(
+                SchemaObject(
+                    name=TableName(schema, name), kind=kind, body=body, definition=definition, is_populated=is_populated
+                )
+            )
         return Listing(tuple(found))
 
     def routines(self, schema: str | None) -> Listing:

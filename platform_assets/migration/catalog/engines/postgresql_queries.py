@@ -116,7 +116,8 @@ SCHEMAS = f"""
 """
 # In the order of their making, so that a view comes after those that it reads.
 VIEWS = f"""
-    select relname, relkind = 'm', pg_get_viewdef(o.oid) from pg_class o join pg_namespace n on n.oid = relnamespace
+    select relname, relkind = 'm', relispopulated, pg_get_viewdef(o.oid)
+    from pg_class o join pg_namespace n on n.oid = relnamespace
     where nspname = %s and relkind in ('v', 'm') and {_IS_OWN.format("pg_class")} order by o.oid
 """
 ROUTINES = f"""

@@ -6,6 +6,8 @@ from platform_assets.migration.checks.structure import ddl
 from platform_assets.migration.checks.structure.sides import Sides, structure_rule
 from platform_assets.migration.connectors.metadata import closest, folded
 
+_TIMINGS = (" DEFERRABLE INITIALLY DEFERRED", " DEFERRABLE", "")
+
 
 @structure_rule()
 def foreign_keys(sides: Sides) -> CheckOutput:
@@ -34,12 +36,13 @@ def foreign_keys(sides: Sides) -> CheckOutput:
             place = parent.schema or (sides.target.name.schema if is_beside else key.parent.schema)
             statement = _creation(sides, key, TableName(place, parent.name), parent_columns)
             yield sides.finding("HIGH", f"The target lacks the {what}.", advice, ", ".join(columns), statement)
-        elif _actions(key) in map(_actions, found):
+        elif any(_actions(each) == _actions(key) and _waits_as_long(sides, key, each) for each in found):
             continue
         elif sides.target.engine == "duckdb":
             yield f"Not applicable: DuckDB has no {_actions(key)}."
         else:
-            message = f"The {what} has {_actions(key)} in the source, and {_actions(found[0])} in the target."
+            had, has = (_actions(each) + _timing(sides, each).lower() for each in (key, found[0]))
+            message = f"The {what} has {had} in the source, and {has} in the target."
             statement = _creation(sides, key, found[0].parent, list(found[0].parent_columns))
             if statement:
                 kind = "foreign key" if sides.target.engine == "mysql" else "constraint"
@@ -50,6 +53,15 @@ def foreign_keys(sides: Sides) -> CheckOutput:
 
 def _actions(key: ForeignKey) -> str:
     return f"on delete {key.on_delete} on update {key.on_update}".replace("restrict", "no action")
+
+
+def _timing(sides: Sides, key: ForeignKey) -> str:
+    return next((each for each in _TIMINGS if sides.are_alike and each in (key.definition or "")), "")
+
+
+def _waits_as_long(sides: Sides, old: ForeignKey, new: ForeignKey) -> bool:
+    """An application that writes a child before its parent fails on a key that is checked sooner."""
+    return _TIMINGS.index(_timing(sides, new)) <= _TIMINGS.index(_timing(sides, old))
 
 
 def _parent_in_target(sides: Sides, key: ForeignKey) -> tuple[TableName, list[str]]:
@@ -81,8 +93,6 @@ def _parent_in_target(sides: Sides, key: ForeignKey) -> tuple[TableName, list[st
 def _creation(sides: Sides, key: ForeignKey, parent: TableName, parent_columns: list[str]) -> str | None:
     columns = ddl.columns(sides, [sides.names[name] for name in key.columns])
     references = f"{ddl.table(sides, parent)} ({ddl.columns(sides, parent_columns)})"
-    timings = (" DEFERRABLE INITIALLY DEFERRED", " DEFERRABLE")
-    deferred = next((each for each in timings if sides.are_alike and each in (key.definition or "")), "")
     return ddl.add_constraint(
-        sides, "fkey", f"foreign key ({columns}) references {references} {_actions(key)}{deferred}"
+        sides, "fkey", f"foreign key ({columns}) references {references} {_actions(key)}{_timing(sides, key)}"
     )

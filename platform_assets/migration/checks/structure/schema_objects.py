@@ -118,7 +118,14 @@ def _compared(match: Match) -> CheckOutput:
 def views(databases: "OpenDatabases") -> CheckOutput:
     """Each view of the source is in the target."""
     for match in _matches(databases, "views", lambda inspector, schema: inspector.views(schema)):
-        yield from [match] if isinstance(match, str) else _compared(match)
+        if isinstance(match, str):
+            yield match
+            continue
+        yield from _compared(match)
+        if match.new and match.old.is_populated and not match.new.is_populated:
+            message = f"The {match.what} is not populated in the target, so a query of it fails."
+            refresh = f"refresh materialized view {quote(match.target, *match.new.name)}"
+            yield match.finding("MEDIUM", message, "Refresh it.", refresh)
 
 
 @database_rule(FAMILY)
