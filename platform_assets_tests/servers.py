@@ -126,6 +126,7 @@ class PostgreSQL(Server):
             f"-k{self.folder}",
             "-h127.0.0.1",
             "-ctimezone=Asia/Tokyo",
+            "-cfsync=off",  # Tests kill the server, which loses nothing that the system has been given.
         ]
 
 
@@ -149,7 +150,14 @@ class MariaDB(Server):
 
     def command(self):
         places = [f"--datadir={self.folder}/data", f"--socket={self.folder}/socket", f"--port={self.port}"]
-        return [program("mariadbd"), "--no-defaults", *places, "--bind-address=127.0.0.1", "--skip-name-resolve"]
+        return [
+            program("mariadbd"),
+            "--no-defaults",
+            *places,
+            "--bind-address=127.0.0.1",
+            "--skip-name-resolve",
+            "--innodb-flush-log-at-trx-commit=2",
+        ]
 
 
 class MongoDB(Server):

@@ -9,6 +9,13 @@ import pytest
 from platform_assets_tests.moves import Move
 
 
+@pytest.fixture(autouse=True)
+def _no_pdf(request, monkeypatch):
+    """It takes a fifth of a small validation, and `reports/` tests it."""
+    if request.path.parent.name != "reports":
+        monkeypatch.setattr("platform_assets.migration.reports.pdf.write", lambda _, path: path.write_bytes(b""))
+
+
 @pytest.fixture
 def between(home, running):
     return partial(Move, home, running)

@@ -8,7 +8,8 @@ from platform_assets.migration.checks.rule import CheckOutput, database_rule
 from platform_assets.migration.findings import Finding, NotCompared, Scope
 
 if TYPE_CHECKING:
-    from platform_assets.migration.catalog.scope import Reach, TableName
+    from platform_assets.migration.catalog.scope import Reach
+    from platform_assets.migration.catalog.structure import TableName
     from platform_assets.migration.config.migration_config import Config
     from platform_assets.migration.snapshot.reading.databases import OpenDatabases
 

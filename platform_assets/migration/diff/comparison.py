@@ -92,7 +92,7 @@ class Comparison:
 
     @contextmanager
     def opened(self) -> Iterator[None]:
-        """One table at a time holds DuckDB's memory. What was computed stays in a file until it is opened again."""
+        """One table at a time holds DuckDB's memory. What does not fit in it goes to a file."""
         folder, threads = self.snapshot.folder, max(1, min(os.cpu_count() or 1, self.memory_mb // _MB_PER_THREAD))
         settings = {
             "memory_limit": f"{self.memory_mb}MB",

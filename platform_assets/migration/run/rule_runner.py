@@ -1,8 +1,9 @@
 """Runs one rule. Whatever it raises becomes its result's error, unless the process is being stopped."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 
 import duckdb
 
@@ -31,14 +32,22 @@ class RuleRunner:
     def on_table(self, rule: Rule, name: str, table: Comparison) -> Result:
         return self._result(rule, name, lambda: rule.check(table))
 
-    def on_databases(self, rule: DatabaseRule) -> Result:
-        with ExitStack() as stack:
-            try:
-                databases = stack.enter_context(open_databases(self.config))
-            except Exception as error:
-                message = f"the databases could not be read: {self.cause(error)}"
-                return not_run(DATABASE, [rule], message, "unreadable_table")[0]
-            return self._result(rule, DATABASE, lambda: rule.check(databases))
+    def on_databases(self, rules: Sequence[DatabaseRule]) -> list[Result]:
+        """They share their connections until one fails, which may have ended the transaction."""
+        results: list[Result] = []
+        while len(results) < len(rules):
+            waiting = rules[len(results) :]
+            with ExitStack() as stack:
+                try:
+                    databases = stack.enter_context(open_databases(self.config))
+                except Exception as error:
+                    message = f"the databases could not be read: {self.cause(error)}"
+                    return results + not_run(DATABASE, list(waiting), message, "unreadable_table")
+                for rule in waiting:
+                    results.append(self._result(rule, DATABASE, partial(rule.check, databases)))
+                    if results[-1].error:
+                        break
+        return results
 
     def _result(self, rule: AnyRule, name: str, check: Callable[[], CheckOutput]) -> Result:
         try:

@@ -5,7 +5,7 @@ import logging
 import shutil
 from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import islice
@@ -88,7 +88,7 @@ class Checker:
     def _check_database(self, schedule: Schedule) -> list[StageResults]:
         def run_rules(stage: int) -> StageResults:
             rules = [rule for rule in schedule[stage] if isinstance(rule, DatabaseRule)]
-            return StageResults(results=[self._runner.on_databases(rule) for rule in rules])
+            return StageResults(results=self._runner.on_databases(rules))
 
         return self._stages(run_rules)
 
@@ -110,7 +110,8 @@ class Checker:
             results = self._results(name, table, schedule[stage], record)
             return StageResults(results=results, record=record.model_copy(deep=True))
 
-        return self._stages(run_rules)
+        with nullcontext() if isinstance(table, str) else table.opened():
+            return self._stages(run_rules)
 
     def _snapshots(self, names: list[str]) -> Generator[tuple[str, datetime, Comparison | str], None, None]:
         """Reads only a few tables ahead, so that the disk never holds a copy of them all."""
@@ -159,13 +160,12 @@ class Checker:
     def _results(self, name: str, table: Comparison, rules: list[AnyRule], record: TableRecord) -> list[Result]:
         available = {"nothing": True, "columns": bool(table.snapshot.pairing), "rows": bool(table.snapshot.rows)}
         runnable = [rule for rule in rules if isinstance(rule, Rule) and available[rule.needs]]
-        with table.opened():
-            results = [self._runner.on_table(rule, name, table) for rule in runnable]
-            reconciled = any(result.rule == "cell_values" and not result.error for result in results)
-            if reconciled:
-                self._store_differences(name, table, record)
-            if self._run.dialect and (reconciled or (table.snapshot.missing_data and not record.repair)):
-                self._store_repair(name, table, record, DIALECTS[self._run.dialect], reconciled)
+        results = [self._runner.on_table(rule, name, table) for rule in runnable]
+        reconciled = any(result.rule == "cell_values" and not result.error for result in results)
+        if reconciled:
+            self._store_differences(name, table, record)
+        if self._run.dialect and (reconciled or (table.snapshot.missing_data and not record.repair)):
+            self._store_repair(name, table, record, DIALECTS[self._run.dialect], reconciled)
         return results
 
     def _store_differences(self, name: str, table: Comparison, record: TableRecord) -> None:

@@ -66,7 +66,5 @@ class RepairedMove(Move):
 
 
 @pytest.fixture
-def on(home, running, monkeypatch):
-    # The PDF takes longer than the repair, and has tests of its own.
-    monkeypatch.setattr("platform_assets.migration.reports.pdf.write", lambda document, path: path.write_bytes(b""))
+def on(home, running):
     return lambda source, target=None: RepairedMove(home, running, source, target or source)

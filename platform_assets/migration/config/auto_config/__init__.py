@@ -10,7 +10,8 @@ from pathlib import Path
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import listed
-from platform_assets.migration.catalog.scope import TableName, reach_of
+from platform_assets.migration.catalog.scope import reach_of
+from platform_assets.migration.catalog.structure import TableName
 from platform_assets.migration.config.auto_config.entries import entry_for
 from platform_assets.migration.config.auto_config.matching import Databases, Match, match_tables
 from platform_assets.migration.config.auto_config.rendering import Entry, render

@@ -1,6 +1,6 @@
 """Proposes the settings of one pair of tables: the key, the renamed columns and the transformations."""
 
-from platform_assets.migration.catalog.scope import TableName
+from platform_assets.migration.catalog.structure import TableName
 from platform_assets.migration.config.auto_config.matching import Databases
 from platform_assets.migration.config.auto_config.rendering import Entry
 from platform_assets.migration.config.tables import TableConfig

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import product
 
-from platform_assets.migration.catalog.scope import TableName
+from platform_assets.migration.catalog.structure import TableName
 from platform_assets.migration.connectors.connector import Connector
 from platform_assets.migration.connectors.metadata import TableMetadata, folded
 

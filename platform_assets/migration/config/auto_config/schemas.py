@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from platform_assets.migration.catalog.scope import Reach, TableName
+from platform_assets.migration.catalog.scope import Reach
+from platform_assets.migration.catalog.structure import TableName
 from platform_assets.migration.connectors.metadata import closest
 
 CONVENTIONAL = "target"

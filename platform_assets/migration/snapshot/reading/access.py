@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.core.wording import listed
 from platform_assets.migration import entry_points
-from platform_assets.migration.catalog.scope import Reach, TableName, reach_of
+from platform_assets.migration.catalog.scope import Reach, reach_of
+from platform_assets.migration.catalog.structure import TableName
 from platform_assets.migration.config.expressions import parse_rule
 from platform_assets.migration.config.migration_config import Config
 from platform_assets.migration.config.tables import TableConfig
