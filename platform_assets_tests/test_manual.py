@@ -28,7 +28,7 @@ GUIDES = {
     "docs/metrics.md": "moved it by gross -30.00 and orders +0, from gross 100.00 and orders 1 to gross 70.00",
     "docs/gmv.md": "It ties to silver",
     "docs/migration.md": "PASS: first",
-    "docs/migration-config.md": "total: amount",
+    "docs/migration-coverage.md": "total: amount",
     "docs/operating.md": "every cell of the table, tie to 1 load",
     "docs/moving-over.md": "customers-1.csv  customers  loaded",
 }

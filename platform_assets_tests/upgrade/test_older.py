@@ -27,10 +27,10 @@ DAYS = {"first": date(2026, 1, 9), "last": date(2026, 1, 12)}
 
 def test_a_new_format_version_comes_with_a_project_that_has_it():
     """Before you change this, write the upgrade, and add a project: see docs/contributing.md."""
-    versions = [each.FORMAT for each in (store, minmax_index, day_files, entries_manifest, record, differences)]
+    versions = [each.FORMAT for each in (store, minmax_index, day_files, entries_manifest, differences)]
     assert ({*versions, int(report.SCHEMA_VERSION)}, manifest.FORMAT) == ({1}, 2)
-    assert {log_schema.FORMAT, parquet.BRONZE_FORMAT, history_files.FORMAT, provenance.FORMAT} == {2}
-    assert NAMES == ["1-silver-by-month", "2-silver-by-week", "3-first-release", "4-metrics-and-modes"]
+    assert {log_schema.FORMAT, parquet.BRONZE_FORMAT, history_files.FORMAT, provenance.FORMAT, record.FORMAT} == {2}
+    assert NAMES == ["1-silver-by-month", "2-silver-by-week", "3-first-release", "4-metrics-and-modes", "5-structure"]
 
 
 @pytest.mark.parametrize("name", NAMES)

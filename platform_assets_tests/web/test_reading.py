@@ -65,7 +65,7 @@ def test_a_run_is_running_only_while_its_process_lives(home, move, serve):
         answer = web.get("/api/run/r")
         assert (answer.status_code, answer.json()["overall_status"]) == (202, None)
     assert web.get("/api/runs").json()[0]["state"] == "interrupted"
-    assert "Start a new one" in web.get("/report/r").text
+    assert "--resume" in web.get("/report/r").text
 
 
 def test_a_damaged_record_says_so_and_hides_no_other(home, move, serve):
@@ -95,7 +95,8 @@ def test_pages_run_on_from_one_table_of_millions_to_the_next(home, move, serve):
         database.execute(
             """create view differences as select 'extra' as kind, range::varchar as key, null as "column",
             null as source_value, null as target_value, null as key_parts, null as "row" from range(2_000_001);
-            create view in_flight as select *, '' as lag from differences where false"""
+            create view in_flight as select *, '' as lag from differences where false;
+            create view buckets as select true as differs, 10 as widest, 2_000_001 as n, 0 as bytes"""
         )
         differences.store(database, run_store.folder("r") / "big.parquet")
     run.plan.tables.insert(0, "big")

@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from platform_assets.core.wording import counted
-from platform_assets.migration.checks.freshness import age_of, oldest_waiting
+from platform_assets.migration.checks.freshness import age_of, latest, oldest_waiting
 from platform_assets.migration.checks.rule import CheckOutput, rule
 from platform_assets.migration.findings import Finding, Severity
 
@@ -139,7 +139,7 @@ def _transformations(table: "Comparison") -> CheckOutput:
 
 @rule(FAMILY)
 def cdc_lag(table: "Comparison") -> CheckOutput:
-    """No change of the source has waited longer than cdc_lag_max_minutes to reach the target."""
+    """The target is within cdc_lag_max_minutes of the source, not counting time in which the table was idle."""
     column, allowed = table.pairing.timestamp, table.limits.cdc_lag_max_minutes
     if not column:
         yield "No column tells when a row was written, so lag is not measured. timestamp_column can name one."
@@ -150,7 +150,10 @@ def cdc_lag(table: "Comparison") -> CheckOutput:
     waiting = oldest_waiting(table, column)
     if not waiting:
         return
-    if age_of(table, waiting) > timedelta(minutes=float(allowed)):
+    source, target = latest(table, column)
+    assert source
+    assert target
+    if min(age_of(table, waiting), source - target) > timedelta(minutes=float(allowed)):
         yield Finding(
             severity="MEDIUM",
             column=column.name,

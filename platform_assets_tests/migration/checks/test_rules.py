@@ -108,7 +108,7 @@ def test_a_rule_on_another_table_is_not_excused_by_equal_rows(move):
     )
     move.fill("create table tiers as select distinct tier as name from t", "delete from tiers where name = 'gold'")
     move.validate()
-    assert move.findings() == [("rule_known", "HIGH", None)]
+    assert move.findings() == [("rule_known", "HIGH", None), ("tables_covered", "MEDIUM", None)]
 
 
 def test_a_tolerance_applies_only_when_asked_for_and_is_reported(move):
@@ -132,4 +132,6 @@ def test_lag_is_measured_when_the_databases_hash_their_own_rows(between):
         "delete from t where id = 50",
     )
     move.validate(agents=["reconciliation"])
-    assert "1:00:00 behind" in next(each.message for each in move.last.findings if each.rule == "cdc_lag")
+    assert "changes since 2026-01-02 17:00:00" in next(
+        each.message for each in move.last.findings if each.rule == "cdc_lag"
+    )

@@ -161,7 +161,7 @@ def test_an_instruction_narrows_a_run_which_then_clears_nothing(move, model, int
     [
         ("critical full validation before cutover", 0, ["invoice_line", "rules"]),
         ("Reconcile the invoice line table, and check its freshness.", 2, ["invoice_line"]),
-        ("everything except patterns", 5, ["invoice_line", "rules"]),
+        ("everything except patterns", 6, ["invoice_line", "rules"]),
         ("check rules", 0, ["rules"]),
         ("row counts, but skip InvoiceLine", 1, ["rules"]),
     ],

@@ -58,7 +58,7 @@ def test_a_run_writes_its_pdf_beside_the_json_and_a_sign_off_renews_it(move):
     move.decide()
     first, *rest = pages_of(path)
     assert "Ready to go live, with caution" in first
-    assert re.search(r"Approved by lead on .* UTC\. Reason: known", first)
+    assert re.search(r"Approved by lead on .* UTC\. No key was used\. Reason: known", first)
     assert "In force." in " ".join(rest)
 
 
