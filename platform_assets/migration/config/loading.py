@@ -44,7 +44,11 @@ def load(path: Path, variables: Mapping[str, str], schema: str | None = None, pr
 
 
 def _require_tables(given: object, path: Path) -> None:
-    if isinstance(given, dict) and {"source", "target"} <= given.keys() and not given.get("tables"):
+    if (
+        isinstance(given, dict)
+        and {"source", "target"} <= given.keys() <= Config.model_fields.keys()
+        and not given.get("tables")
+    ):
         raise ConfigError(
             f"{path.name}: tables: give at least one. To have them found for you, set SOURCE_DB_URI and "
             "TARGET_DB_URI, and run `platform-assets validate --auto`."

@@ -1,13 +1,14 @@
 """Tells lag from loss under `live_sync`. A difference is in flight only if one of these reasons holds for its key."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 from platform_assets.core.queries import literal
-from platform_assets.migration.snapshot.table_snapshot import SIDES
-
-if TYPE_CHECKING:
-    from platform_assets.migration.diff.comparison import Comparison
+from platform_assets.migration.config.thresholds import Thresholds
+from platform_assets.migration.snapshot.canonical import ColumnReading
+from platform_assets.migration.snapshot.pairing import Pairing
+from platform_assets.migration.snapshot.table_snapshot import SIDES, Snapshot
 
 RECENT = "changed recently in the source"
 NEWEST = "past the target's highest key"
@@ -16,12 +17,32 @@ MOVED_ON = "changed when read again"
 _ORDERED_AS = {"number": "try_cast({} as decimal(38, 9))", "text": "{}", "date": "{}", "timestamp": "{}"}
 
 
+class ComparedTable(Protocol):
+    """What this module needs of a `Comparison`."""
+
+    snapshot: Snapshot
+
+    @property
+    def pairing(self) -> Pairing: ...
+
+    @property
+    def limits(self) -> Thresholds: ...
+
+    def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]: ...
+
+    def parts_of(self) -> str: ...
+
+    def target_keys(self) -> str: ...
+
+    def rows_now(self, side: str, readings: Sequence[ColumnReading], wanted: str) -> str: ...
+
+
 def as_timestamp(slot: str) -> str:
     """SQL for a snapshot's value as a timestamp in UTC, or NULL if it is none."""
     return f"""try_cast(trim({slot}, '"') as timestamptz)::timestamp"""
 
 
-def explain(table: "Comparison") -> None:
+def explain(table: ComparedTable) -> None:
     """Fills the table `lagging_keys` from the view `found`. A duplicated key is never lag."""
     table.query("create or replace table lagging_keys (key_parts varchar, lag varchar)")
     table.query(
@@ -40,11 +61,11 @@ def explain(table: "Comparison") -> None:
         _look_again(table)
 
 
-def _has_unexplained(table: "Comparison") -> bool:
+def _has_unexplained(table: ComparedTable) -> bool:
     return bool(table.query("from unexplained_keys limit 1"))
 
 
-def _mark(table: "Comparison", reason: str, rows: str, *parameters: object) -> None:
+def _mark(table: ComparedTable, reason: str, rows: str, *parameters: object) -> None:
     keys = f"select {table.parts_of()} from {rows}"
     table.query(
         f"insert into lagging_keys select key_parts, {literal(reason)} from unexplained_keys where key_parts in ({keys})",
@@ -52,14 +73,14 @@ def _mark(table: "Comparison", reason: str, rows: str, *parameters: object) -> N
     )
 
 
-def _mark_recent(table: "Comparison", slot: str) -> None:
+def _mark_recent(table: ComparedTable, slot: str) -> None:
     """A time far in the future shows a wrong clock or zone, and says nothing about when the row changed."""
     allowed = timedelta(minutes=float(table.limits.cdc_lag_max_minutes))
     now = table.snapshot.taken_at.replace(tzinfo=None)
     _mark(table, RECENT, f"source_suspects where {as_timestamp(slot)} between ? and ?", now - allowed, now + allowed)
 
 
-def _mark_newest(table: "Comparison") -> None:
+def _mark_newest(table: ComparedTable) -> None:
     key = table.pairing.key
     if not key or not all(pair.form in _ORDERED_AS for pair in key):
         return
@@ -71,7 +92,7 @@ def _mark_newest(table: "Comparison") -> None:
     _mark(table, NEWEST, f"source_suspects where {is_whole} and {place} > ({highest})")
 
 
-def _look_again(table: "Comparison") -> None:
+def _look_again(table: ComparedTable) -> None:
     if not _has_unexplained(table):
         return
     slots = [pair.slot for pair in table.pairing.pairs]

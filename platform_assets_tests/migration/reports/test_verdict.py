@@ -20,11 +20,9 @@ def gaps(run):
 def test_each_thing_that_narrows_a_run_is_named():
     bodies = Result(family="structure", rule="triggers", table="t", not_compared=["the body of audit"])
     run = run_with(bodies, source="postgres a", target="mysql b")
-    run.request = Request(config="move.yml", recheck="r-0")
     run.plan = Plan(tables=["t", "u"], families=["structure"], switched_off=["freshness"], filters={"t": "n > {1}"})
     run.tables["t"].in_flight = 1
     assert gaps(run) == [
-        "any row that did not differ in the run r-0",
         "the rows of u",
         "rows outside the filter on t (n > {1})",
         "changes still in flight to t (1)",
@@ -32,6 +30,8 @@ def test_each_thing_that_narrows_a_run_is_named():
         "whether the source has other tables",
         "the body of audit (t)",
     ]
+    run.request = Request(config="move.yml", recheck="r-0")
+    assert gaps(run)[0] == "any row that did not differ in the run r-0"
     assert "Checked: the earlier differences in 1 table; structure." in report.verdict(run)
 
 
