@@ -31,6 +31,12 @@ class Source(WriteOptions):
     notification_emails: list[Annotated[str, Field(pattern=f"^{ADDRESS}$")]] | None = None
     date_format: str | None = None
     decimal: Literal[".", ","] | None = None
+    null_values: tuple[str, ...] = ()  # Cells that mean NULL, as an empty one does.
+    currency: str | None = Field(default=None, min_length=1)  # The sign that may stand beside a number.
+    percent: Literal["fraction", "number"] | None = None  # Whether 12% is 0.12 or 12.
+    language: str | None = None  # Of the names of months.
+    latest_year: int | None = Field(default=None, ge=100, le=9999)  # The latest that a year of two digits can mean.
+    allow_empty: bool = True  # Whether a file with no rows loads.
     expected_by: str | None = None
     expected_within: timedelta | None = Field(default=None, gt=timedelta(0))
 
@@ -109,7 +115,10 @@ def _round_trips(date_format: str) -> bool:
 class SheetSource(Source):
     """The formats that people lay out by hand."""
 
+    header: bool = True  # Without one, the columns are in the model's order.
+    header_rows: int = Field(default=1, ge=1, le=5)
     skip_rows: int = Field(default=0, ge=0)
+    skip_footer: int = Field(default=0, ge=0, le=100)
     totals_row: str | None = Field(default=None, min_length=1)
 
 
@@ -118,6 +127,8 @@ class CSVSource(SheetSource):
     suffixes = (".csv", ".tsv", ".tab", ".txt", ".psv", ".dat")
 
     delimiter: str | None = Field(default=None, pattern=r'^[^"\r\n]$')
+    quoting: bool = True  # Without it, a quote mark is text like any other.
+    escape: Literal["\\"] | None = None
     encoding: str = "utf-8"
 
     @field_validator("encoding")
