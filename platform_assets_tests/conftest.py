@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import ExitStack
 from functools import cache
@@ -15,6 +16,8 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# As the command line does: the imports leave half a million objects, which the default scans again and again.
+gc.set_threshold(50_000, 20, 20)
 
 
 @pytest.fixture(autouse=True)

@@ -24,6 +24,7 @@ from platform_assets.services.folders import folders_of, lake_files
 from platform_assets.services.metrics.catalog import open_metric
 from platform_assets.services.sources import sources_of
 from platform_assets.warehouse.connect import open_warehouse
+from platform_assets_tests import warm
 
 HEADER = "id,name,amount,day\n"
 FIELDS = "id: int; name: str; amount: Money; day: date"
@@ -192,7 +193,7 @@ class Home:
 
     def run(self, *arguments, exits=0, **variables):
         done = subprocess.run(
-            [*COMMAND, *map(str, arguments)],
+            [warm.executable(), *map(str, arguments)],
             cwd=self.root,
             env=self.environment | variables,
             capture_output=True,

@@ -15,6 +15,7 @@ from platform_assets.core.config.settings import Settings
 from platform_assets.defs import PlatformComponent
 from platform_assets.metrics.custom.definition import MetricSettings
 from platform_assets.migration.config.migration_config import Config
+from platform_assets_tests import warm
 from platform_assets_tests.home import purchase
 from platform_assets_tests.moves import Move
 
@@ -56,7 +57,11 @@ def test_a_guide_works_in_an_empty_folder(home, running, page):
             home.write(named[1], text)
     script = "".join(text for text, runs in blocks(page, "sh") if runs)
     done = subprocess.run(
-        ["bash", "-ec", script], cwd=home.root, env=home.environment | variables, capture_output=True, text=True
+        ["bash", "-ec", script],
+        cwd=home.root,
+        env=warm.on_path(home.environment) | variables,
+        capture_output=True,
+        text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert GUIDES[page] in done.stdout + done.stderr
