@@ -22,7 +22,10 @@ def executable():
     folder, here = Path(tempfile.mkdtemp(prefix="warm-")), Path(__file__).parent
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     server = subprocess.Popen(
-        [sys.executable, "-P", here / "server.py", folder / "socket"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=_ENVIRONMENT
+        [sys.executable, "-P", here / "server.py", folder / "socket"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=_ENVIRONMENT,
     )
     atexit.register(server.communicate)
     assert server.stdout.readline() == b"ready\n"

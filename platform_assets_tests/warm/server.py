@@ -27,7 +27,9 @@ _IMPORTED = (
 def _read_at_start(environment):
     """A command that changes one of these needs an interpreter of its own."""
     return {
-        name: value for name, value in environment.items() if name.startswith(("PYTHON", "LD_", "POLARS_", "LC_ALL", "TMPDIR"))
+        name: value
+        for name, value in environment.items()
+        if name.startswith(("PYTHON", "LD_", "POLARS_", "LC_ALL", "TMPDIR"))
     }
 
 

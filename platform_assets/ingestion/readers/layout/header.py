@@ -71,6 +71,13 @@ class Matcher:
         enough = len(found) >= min(2, len(self.fields)) and all(f.name in found for f in self.fields if f.required)
         return len(self.fields) + 1 if enough else len(found), bool(found) or sum(map(bool, names)) > 1
 
+    def suffices(self, names: Sequence[str]) -> bool:
+        return self.rank(names)[0] > len(self.fields)
+
+    def positions(self, names: Sequence[str]) -> dict[str, int]:
+        found = {self.field(name): at for at, name in enumerate(names)}
+        return {field: at for field, at in found.items() if field}
+
     def header(self, names: Sequence[str], line: int | None, above: Sequence[Sequence[str]] = ()) -> Header:
         if len(names) > limits.COLUMNS:
             raise too_many_columns(line)
