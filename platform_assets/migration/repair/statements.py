@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import duckdb
+
 from platform_assets.core.wording import counted
 from platform_assets.migration.catalog import inspector_for
 from platform_assets.migration.catalog.structure import ForeignKey, TableName, TableStructure
@@ -34,6 +36,8 @@ class Writer:
     def repair(self, causes: Sequence[Cause], reconciled: bool) -> Repair:
         try:
             return self._repair(causes, reconciled)
+        except duckdb.OutOfMemoryException:
+            return Repair(by_hand=["Its differing rows are too large for a script. Load it again."])
         except Exception as error:  # It reads the databases again, and the run's findings stand without it.
             cause = cause_of(error, self.table.config.source, self.table.config.target)
             return Repair(by_hand=[f"Its repair could not be written: {cause}. Validate again."])
