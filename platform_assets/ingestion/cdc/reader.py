@@ -117,6 +117,8 @@ class DebeziumReader:
             damage={at: row.error for at, row in enumerate(rows) if row.error},
             typed=pl.DataFrame(typed),
             suspect=suspect,
+            unseen=frozenset(field.name for field in self._fields if field.name not in decoder.columns),
+            surplus=tuple(decoder.surplus),
             marked=marked_records([row.markers for row in rows], lines),
         )
 

@@ -110,6 +110,11 @@ def is_export(batch: Batch) -> bool:
     return len(batch.lines) > 0 and ID in batch.record(0)
 
 
+def ids_by_line(batch: Batch) -> dict[int, tuple[int, int]]:
+    ids = {line: parse_id(batch.record(at).get(ID)) for at, line in enumerate(batch.lines)}
+    return {line: dlq_id for line, dlq_id in ids.items() if dlq_id}
+
+
 def restored(batch: Batch, escaped: bool) -> tuple[Batch, list[tuple[int, int]]]:
     """Returns the batch with its cells unescaped, and the load and line of each DLQ row that it corrects."""
     dlq_ids, damage = [], dict(batch.damage)

@@ -33,11 +33,11 @@ def restore_dlq(session: Session, source: Source, undone: Load, log: list[Load],
         if later.load_id > undone.load_id and later.status in ("loaded", "rejected"):
             if not session.count(f"{OPEN.name} where source = ? and load_id < ?", [later.source, later.load_id]):
                 continue
-            rows = _identities(data, source, later) if later.status == "loaded" else None
+            rows = identities(data, source, later) if later.status == "loaded" else None
             resolution.resolve(session, source, later, rows, resolution.bad_rows_of(session, later), scratch)
 
 
-def _identities(data: Path, source: Source, load: Load) -> pl.LazyFrame:
+def identities(data: Path, source: Source, load: Load) -> pl.LazyFrame:
     """Returns what `resolution.resolve` needs of a load's good rows."""
     rows = scan(data / str(load.bronze_path))
     stored = {name.lower(): pl.col(name) for name in rows.collect_schema()}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from platform_assets.core.wording import counted
 from platform_assets.ingestion.inbox.incoming import Arrival
-from platform_assets.ingestion.load import load_log, log_schema
+from platform_assets.ingestion.load import load_log, log_schema, screening
 from platform_assets.ingestion.load.commit import duplicates
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.table import writing
@@ -24,11 +24,12 @@ def try_file(warehouse: Warehouse, lake: LakeFiles, source: Source, arrival: Arr
         digest = file.sha256()
         staged = stage(source, file, digest, Path(scratch), max_messages=MAX_ERROR_MESSAGES)
         load = Load(source.table_name, arrival.name, "loaded", content_sha256=digest, started_at=load_log.now())
-        load = replace(load, rows_read=staged.rows_read, rows_invalid=staged.rows_invalid)
         with warehouse.reading(stages=True) as session:
             has_log = bool(session.columns(log_schema.LOG.name))
             load_id = log_schema.next_id(session) if has_log else 1
             original = duplicates.original_of(session, source, digest) if has_log else None
+            load = screening.screen(session, lake, source, staged, load)
+            load = replace(load, rows_read=staged.rows_read, rows_invalid=staged.rows_invalid)
             if staged.rejection:
                 load = replace(load, status="rejected", message=staged.rejection)
             else:

@@ -48,6 +48,7 @@ class Load:
     format_version: int = PLAIN_FORMAT
     write_mode: str | None = None  # It is JSON, or None for a merge with no lineage or a feed with no deletes.
     evidence: str | None = None  # A `FileEvidence`, as JSON.
+    file_columns: str | None = None  # A `FileColumns`, as JSON. None for an export, or a file with no live row.
 
 
 def record(session: Session, load: Load) -> None:
@@ -120,6 +121,14 @@ def latest_active(session: Session, source: str) -> Load | None:
     selected = _select_list(session, LOG.names, stored)
     found = session.execute(f"select {selected} from {LOG.name} where load_id = ({latest})", [source])
     return _load_of(found[0]) if found else None
+
+
+def latest_with_columns(session: Session, source: str) -> Load | None:
+    """Returns the latest active load whose file's columns are on record."""
+    if not any(column.name == "file_columns" for column in session.columns(LOG.name)):
+        return None
+    latest = f"select max(load_id) from {LOG.name} where source = ? and status = 'loaded' and file_columns is not null"
+    return next(iter(select_loads(session, [f"load_id = ({latest})"], [source])), None)
 
 
 def since_last_delivery(session: Session, source: str) -> list[Load]:

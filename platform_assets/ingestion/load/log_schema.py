@@ -9,8 +9,8 @@ from platform_assets.warehouse.session import Session
 # This version covers the DLQ's tables too. Only a load that has a `write_mode` is in format 2, since earlier
 # releases can read the rest.
 FORMAT, PLAIN_FORMAT = 2, 1
-# The first release's log lacks these columns.
-ADDED_COLUMNS = (Column("write_mode", "text"), Column("evidence", "text"))
+# An earlier release's log may lack these columns.
+ADDED_COLUMNS = (Column("write_mode", "text"), Column("evidence", "text"), Column("file_columns", "text"))
 
 LOG = Table(
     "file_load_log",
@@ -56,7 +56,7 @@ def refuse_newer(session: Session) -> None:
 
 
 def upgrade(session: Session) -> None:
-    """Gives a log in format 1 the columns that it lacks. No row changes, and earlier releases can still read it."""
+    """Gives an earlier log the columns that it lacks. No row changes, and earlier releases can still read it."""
     for column in missing_columns(session.columns(LOG.name)):
         refuse_newer(session)
         session.alter(LOG.name, None, column)

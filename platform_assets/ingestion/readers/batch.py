@@ -26,6 +26,8 @@ class Batch:
     marked: pl.DataFrame | None = None
     # In a format with no header: the fields that have cells here, though no record so far has had their key.
     unseen: frozenset[str] = frozenset()
+    # In a format with no header: the keys so far that are no field's.
+    surplus: tuple[str, ...] | None = None
     origins: frozenset[Origin] = frozenset()  # Of the file's events so far, where they name theirs.
 
 

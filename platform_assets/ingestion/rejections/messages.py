@@ -5,7 +5,7 @@ encoding, are raised as a `FileError` beside that reader, in `readers`, `cdc`, `
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -131,3 +131,36 @@ def correction_caveats(known: FileEvidence, missing_keys: Sequence[str]) -> list
 
 def _format_keys(keys: Sequence[str]) -> str:
     return listed([" ".join(f"{name}={value}" for name, value in json.loads(key).items()) for key in keys], 3)
+
+
+NO_ROWS = "The file has no rows."
+
+
+def empty_file(file: str) -> str:
+    return f"{file} has no rows, and its source sets allow_empty=False. Export it again, with its rows."
+
+
+def possible_rename(file: str, load_id: int, gone: Sequence[str], new: Sequence[str]) -> str:
+    lost, gained = (listed([quoted(name, 60) for name in names], 20) for names in (gone, new))
+    return (
+        f"{file} lacks {lost}, which load {load_id} had, and has the unknown {gained}. If a column was renamed, "
+        "its values would be lost. Restore its name, or give the field both names: "
+        f"Field(None, validation_alias=AliasChoices({quoted(gone[0], 200)}, {quoted(new[0], 200)})). "
+        "If the columns are unrelated, load the file once with `ingest --force`."
+    )
+
+
+def unknown_columns(file: str, names: Sequence[str], extra: str) -> str:
+    reason = "forbids other columns" if extra == "forbid" else "would keep other columns, but its table cannot"
+    return (
+        f"{file} has columns that the model does not: {listed([quoted(name, 60) for name in names], 20)}. "
+        f'With extra="{extra}", the model {reason}. Remove them, add a field for each, or set extra="ignore".'
+    )
+
+
+def stale_corrections(load_by_line: Mapping[int, int]) -> str:
+    lines = listed([f"line {line} (load {load_id})" for line, load_id in sorted(load_by_line.items())], 20)
+    return (
+        f"Left out {counted(len(load_by_line), 'stale row')}, whose row a later one has replaced or deleted: {lines}. "
+        "To change such a row, send it in an ordinary file."
+    )

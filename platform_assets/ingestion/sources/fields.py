@@ -37,7 +37,7 @@ _FAMILIES: list[list[Kind]] = [["integer", "float", "decimal"], ["date", "timest
 @dataclass(frozen=True)
 class ModelField:
     name: str
-    headers: tuple[str, ...]  # What a file may call it; the first is the preferred one.
+    headers: tuple[str, ...]  # What a file may call it; the first is the preferred one, and the last is its name.
     required: bool  # Whether the file must have this column.
     accepts_null: bool
     column: Column
@@ -77,7 +77,8 @@ def _field(name: str, info: FieldInfo, in_grain: bool) -> ModelField:
             raise ValueError(f"source_model: {name} needs decimal_places <= max_digits <= {MAX_DIGITS}")
     nullable = (accepts_null or info.default is None) and not in_grain
     length = declared("max_length") if kind == "text" else None
-    headers = tuple(dict.fromkeys([*_aliases(info.validation_alias or info.alias), name]))
+    aliases = list(dict.fromkeys(_aliases(info.validation_alias or info.alias)))
+    headers = tuple(aliases if aliases[-1:] == [name] else [*aliases, name])
     column = Column(name, kind, nullable, length, precision, scale)
     default = info.default if accepts_null and not info.is_required() and not info.default_factory else None
     return ModelField(name, headers, info.is_required(), accepts_null, column, default)

@@ -1,4 +1,4 @@
-"""The checks on a file that has been read to its end: its share of bad rows, and the uniqueness of its grain."""
+"""The checks on a file that has been read to its end: its columns, its rows, its share of bad ones, and its grain."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -16,6 +16,13 @@ from platform_assets.storage.parquet import scan
 
 def rejection_of(source: Source, staged: Staged, last_valid: pl.DataFrame, file: str, unit: str) -> str | None:
     """Returns why the file is rejected, if it is. `last_valid` has the valid rows of its last batch."""
+    extra = source.source_model.model_config.get("extra") or "ignore"
+    if extra != "ignore" and staged.columns.unknown:
+        return messages.unknown_columns(file, staged.columns.unknown, extra)
+    if not staged.rows_read and not staged.is_export:
+        if not source.allow_empty:
+            return messages.empty_file(file)
+        staged.notes.append(messages.NO_ROWS)
     allowed = Fraction(str(source.validation_error_threshold))
     # Every row of an export was bad, so any that is corrected is a gain. The others go back to the DLQ.
     if staged.rows_invalid > allowed * staged.rows_read and not staged.is_export:

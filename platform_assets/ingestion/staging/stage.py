@@ -107,6 +107,9 @@ class _Staging:
         if bad:
             self._add_bad(batch, bad, writer)
         self._staged.origins |= batch.origins
+        self._staged.columns.add(batch)
+        if self._staged.is_export:
+            self._staged.dlq_id_by_line |= exports.ids_by_line(batch)
         self._staged.rows_read += len(batch.lines)
 
     def _add_bad(self, batch: Batch, bad: Sequence[BadRow], writer: ScratchWriter) -> None:

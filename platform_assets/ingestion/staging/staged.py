@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from platform_assets.ingestion.cdc.origins import Origin
+from platform_assets.ingestion.staging.file_columns import FileColumns
 
 
 @dataclass
@@ -17,6 +18,8 @@ class Staged:
     notes: list[str] = field(default_factory=list)
     # For a DLQ export, this has the load and line of each bad row that it corrects. Otherwise it is None.
     dlq_ids: list[tuple[int, int]] | None = None
+    dlq_id_by_line: dict[int, tuple[int, int]] = field(default_factory=dict)
+    columns: FileColumns = field(default_factory=FileColumns)
     origins: set[Origin] = field(default_factory=set)  # Where the file's Debezium events came from.
     is_read_whole: bool = False
     rejection: str | None = None

@@ -7,7 +7,7 @@ from platform_assets.core.wording import counted
 from platform_assets.ingestion.dlq import dead_letters, resolution
 from platform_assets.ingestion.inbox import archiving
 from platform_assets.ingestion.inbox.incoming import Arrival
-from platform_assets.ingestion.load import load_log, log_schema
+from platform_assets.ingestion.load import load_log, log_schema, screening
 from platform_assets.ingestion.load.commit import duplicates
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes import row_rules_of
@@ -40,6 +40,7 @@ def commit(stores: Stores, source: Source, arrival: Arrival, load: Load, staged:
             load = duplicates.as_duplicate(stores.lake, load, original, staged)
         else:
             assert staged
+            load = screening.screen(session, stores.lake, source, staged, load, force)
             load = _apply(session, stores.lake, source, staged, load)
         if not arrival.leave_in_place:
             load = replace(load, kept_path=archiving.likely_location(stores.folders, load))

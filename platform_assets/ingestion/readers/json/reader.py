@@ -161,5 +161,6 @@ class FileReader:
             damage,
             pl.DataFrame(typed),
             marked=marked_records(markers, lines),
+            surplus=tuple(self._surplus),
             unseen=frozenset(self._fields.keys() - self._headers.keys()),
         )
