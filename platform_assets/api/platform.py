@@ -73,7 +73,7 @@ class Platform:
                 deleted=load.deleted,
                 message=load.message,
             )
-            for load in outcome.loads + queue.unmatched
+            for load in outcome.loads + outcome.waiting + queue.unmatched
         ]
         if outcome.errors:
             raise IncompleteIngest(outcome.errors, results)

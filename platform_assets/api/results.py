@@ -21,7 +21,7 @@ class LoadResult:
 
     file: str
     source: str | None
-    status: str  # loaded, rejected, duplicate or unmatched
+    status: str  # loaded, rejected, duplicate, unmatched or waiting
     load_id: int | None
     rows_read: int
     rows_invalid: int

@@ -46,7 +46,7 @@ def ingest(context: click.Context, /, files: tuple[str, ...], force: bool, form:
 
         with open_launcher(project, sources=sources) as launcher:
             outcome = launcher.ingest(queue.sources, named, force, paths)
-        loads, errors = outcome.loads + loads, outcome.errors
+        loads, errors = outcome.loads + outcome.waiting + loads, outcome.errors
     if form != "table":
         show_loads(loads, (*INGEST_COLUMNS, "message"), form)
     elif loads:

@@ -81,7 +81,7 @@ class Launcher:
     def ingest(
         self, sources: Sequence[Source], files: Sequence[str] = (), force: bool = False, paths: Paths | None = None
     ) -> Outcome:
-        config = {"files": list(files), "force": force, **(asdict(paths) if paths else {})}
+        config = {"files": list(files), "force": force, "wait_until_quiet": False, **(asdict(paths) if paths else {})}
         return self._run(self._files, sensor.JOB, Outcome, {STEP: config}, selection=specs.keys_of(sources))
 
     def undo(self, load_id: int) -> Load:

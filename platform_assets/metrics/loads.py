@@ -27,6 +27,9 @@ class LoadLog:
     undone: tuple[SourceLoad, ...] = ()
     rejected: tuple[SourceLoad, ...] = ()  # And not yet corrected or dismissed.
     in_flight: tuple[str, ...] = field(default=(), compare=False, repr=False)  # Bronze paths about to be committed.
+    changed: tuple[
+        SourceLoad, ...
+    ] = ()  # Their files have changed since they were archived, and are yet to load again.
 
     @property
     def bronze_paths(self) -> list[str]:

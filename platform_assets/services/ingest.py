@@ -1,14 +1,16 @@
 """Loads the files that have arrived, and undoes a load. The loader is imported late: no other use case needs polars."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from platform_assets.core.project import Project
 from platform_assets.core.state import has_state, open_state
-from platform_assets.ingestion.inbox import incoming
+from platform_assets.ingestion.inbox import incoming, late_writes
 from platform_assets.ingestion.inbox.incoming import Arrival
+from platform_assets.ingestion.inbox.quiet_period import as_waiting
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.outcome import IN_FLIGHT, Outcome
 from platform_assets.ingestion.sources.source import Source
@@ -18,6 +20,9 @@ from platform_assets.warehouse.connect import open_warehouse
 
 if TYPE_CHECKING:
     from platform_assets.ingestion.load.stores import Stores
+
+# How many quiet periods a run waits for a file that keeps changing.
+MAX_QUIET_PERIODS = 6
 
 
 @dataclass(frozen=True)
@@ -29,13 +34,15 @@ class Queue:
     files: Mapping[str, Sequence[Arrival]]  # By source.
     unmatched: list[Load]
     paths: Paths | None
+    waiting: list[Load] = field(default_factory=list)  # Left out of `files`, since they kept changing.
 
     def only(self, sources: Collection[str], stable: Mapping[str, str] | None) -> "Queue":
         """`stable` has the version of each file that a sensor found unchanged. Others are left for a later run."""
         files = self.files
         if stable is not None:
             files = {
-                name: [each for each in own if stable.get(each.name) == each.version] for name, own in files.items()
+                name: [each for each in own if stable.get(late_writes.unique_name(each)) == each.version]
+                for name, own in files.items()
             }
         return replace(self, sources=[each for each in self.sources if each.table_name in sources], files=files)
 
@@ -43,12 +50,54 @@ class Queue:
 def find_files(
     project: Project, sources: Sequence[Source], named: Sequence[str] = (), paths: Paths | None = None
 ) -> Queue:
-    """The named files, or else those in the inbox."""
+    """The named files, or else those in the inbox. Archived files that have changed come before them."""
     files, unmatched = incoming.assign(folders_of(project, paths).arrivals(named), list(sources))
+    files = _with_changed_files(project, sources, files)
     # A load that was interrupted may have left work, though its file has gone.
     interrupted = open_state(project).read(IN_FLIGHT) if has_state(project) else {}
     with_work = [source for source in sources if source.table_name in files or source.table_name in interrupted]
     return Queue(sources, with_work, files, unmatched, paths)
+
+
+def _with_changed_files(
+    project: Project, sources: Sequence[Source], files: dict[str, list[Arrival]]
+) -> dict[str, list[Arrival]]:
+    if not has_state(project):
+        return files
+    names = {source.table_name for source in sources}
+    files = dict(files)
+    for changed in reversed(late_writes.changed_files(open_state(project), project.data, names)):
+        others = [each for each in files.get(changed.watched.source, []) if each.location != changed.location]
+        files[changed.watched.source] = [changed, *others]
+    return files
+
+
+def wait_until_quiet(find: Callable[[], Queue], quiet_seconds: float) -> Queue:
+    """Waits for the files to be unchanged for the quiet period. One that keeps changing is left for a later run."""
+
+    def files_of(queue: Queue) -> list[Arrival]:
+        return [each for source in queue.sources for each in queue.files.get(source.table_name, [])]
+
+    queue = find()
+    for period in range(MAX_QUIET_PERIODS):
+        before = {each.location: each.version for each in files_of(queue)}
+        age = time.time() - max((each.file.modified_ns for each in files_of(queue)), default=0) / 1e9
+        # A file that was seen to change waits the whole period, whatever its writer's clock says.
+        seconds = quiet_seconds if period else min(quiet_seconds, quiet_seconds - age)
+        if seconds <= 0:
+            return queue
+        time.sleep(seconds)
+        queue = find()
+        changing = {each.location for each in files_of(queue) if before.get(each.location) != each.version}
+        if not changing:
+            return queue
+    files, waiting = {}, []
+    for source, arrivals in queue.files.items():
+        first = next((index for index, each in enumerate(arrivals) if each.location in changing), len(arrivals))
+        files[source] = arrivals[:first]
+        if arrivals[first:]:
+            waiting += as_waiting(source, arrivals[first:], "is still changing")
+    return replace(queue, files=files, waiting=waiting)
 
 
 @contextmanager
@@ -68,6 +117,7 @@ def load_files(project: Project, queue: Queue, run_id: str, force: bool = False)
     with _open_stores(project, queue.paths) as stores:
         alerts.expect_mail(project, stores.state, run_id)
         outcome = Loader(stores, run_id, force).load(queue.sources, queue.files)
+    outcome.waiting += queue.waiting
     alerts.notify(project, queue.all_sources, run_id, alerts.summary(outcome, queue.unmatched))
     return outcome
 

@@ -33,6 +33,7 @@ class IngestConfig(dg.Config):
     directory_path: str | None = Field(default=None, description="The inbox, in place of DIRECTORY_PATH.")
     archive_path: str | None = Field(default=None, description="In place of ARCHIVE_PATH.")
     duplicate_files_path: str | None = Field(default=None, description="In place of DUPLICATE_FILES_PATH.")
+    wait_until_quiet: bool = Field(default=True, description="First wait out `ingest.quiet_seconds` for new files.")
     ready: dict[str, str] | None = Field(default=None, description="Set by the sensor: the files that were stable.")
 
 
@@ -76,10 +77,16 @@ def ingest_assets(sources: Sequence[Source], quiet_hours: float) -> dg.AssetsDef
         paths = Paths(config.directory_path, config.archive_path, config.duplicate_files_path)
         with open_step(context) as step:
             files = [absolute(file, step.project.root) for file in config.files]
-            queue = ingest.find_files(step.project, sources, files, paths).only(selected, config.ready)
+            must_wait = config.wait_until_quiet and config.ready is None
+            queue = ingest.wait_until_quiet(
+                lambda: ingest.find_files(step.project, sources, files, paths).only(selected, config.ready),
+                step.project.settings.ingest.quiet_seconds if must_wait else 0,
+            )
             for file in queue.unmatched[:_MESSAGES_SHOWN]:
                 context.log.warning(file.message)
             outcome = ingest.load_files(step.project, queue, context.run.run_id, config.force)
+            for message in filter(None, (file.message for file in outcome.waiting)):
+                context.log.warning(message)
             step.report(outcome)
             _trace(step.span, outcome)
             # A check that is run by itself, or that is about a file's absence, needs no load.

@@ -13,12 +13,11 @@ from platform_assets.defs import resources
 from platform_assets.defs.ingest import specs
 from platform_assets.defs.ingest.assets import STEP, IngestConfig
 from platform_assets.defs.runs import Attempts, is_running
-from platform_assets.ingestion.inbox import incoming
+from platform_assets.ingestion.inbox.late_writes import unique_name
 from platform_assets.ingestion.inbox.quiet_period import Watch
 from platform_assets.ingestion.load.outcome import source_lock
 from platform_assets.ingestion.sources.source import Source
-from platform_assets.services import alerts
-from platform_assets.services.folders import folders_of
+from platform_assets.services import alerts, ingest
 from platform_assets.storage.locks import is_locked
 
 JOB = "ingest_files"
@@ -29,11 +28,11 @@ class _Cursor(Watch, Attempts):
     unreadable: bool = False
 
 
-def _arrivals(project: Project) -> list[incoming.Arrival]:
+def _find_files(project: Project, sources: Sequence[Source]) -> ingest.Queue:
     """A store that stays silent would outlast the tick, and Dagster would then drop the cursor too."""
     thread = ThreadPoolExecutor(1)
     try:
-        return thread.submit(lambda: folders_of(project).arrivals()).result(LISTING_SECONDS)
+        return thread.submit(ingest.find_files, project, sources).result(LISTING_SECONDS)
     except TimeoutError:
         raise Unavailable(f"It gave no answer in {LISTING_SECONDS} s.") from None
     finally:
@@ -52,16 +51,17 @@ def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
         project = resources.open_project(context.resources)
         watch, now = _Cursor.model_validate_json(context.cursor or "{}"), time.time()
         try:
-            batches, unmatched = incoming.assign(_arrivals(project), list(sources))
+            queue = _find_files(project, sources)
         except (CouldNotRun, OSError) as error:
             if not watch.unreadable:  # Once for each outage, since no run starts that could report it.
                 alerts.notify_error(project, "The inbox cannot be read", error)
             watch.unreadable = True
             return dg.SensorResult(skip_reason=f"The inbox cannot be read. {error}", cursor=watch.model_dump_json())
         watch.unreadable = False
+        batches, unmatched = queue.files, queue.unmatched
         ready = watch.stable_files(batches, project.settings.ingest.quiet_seconds, now)
         ready = {name: files for name, files in ready.items() if not is_locked(project, source_lock(name))}
-        versions = {arrival.name: arrival.version for files in ready.values() for arrival in files}
+        versions = {unique_name(arrival): arrival.version for files in ready.values() for arrival in files}
 
         def skip(reason: str) -> dg.SensorResult:
             unmatched_names = [str(file.message) for file in unmatched[:5]]

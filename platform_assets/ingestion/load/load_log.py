@@ -10,7 +10,7 @@ from platform_assets.ingestion.sources.matching import EXPORT_PREFIX
 from platform_assets.warehouse.schema import Column
 from platform_assets.warehouse.session import Row, Session
 
-Status = Literal["loaded", "rejected", "duplicate", "unmatched", "undone", "dismissed"]
+Status = Literal["loaded", "rejected", "duplicate", "unmatched", "waiting", "undone", "dismissed"]
 
 
 def now() -> datetime:
@@ -19,7 +19,7 @@ def now() -> datetime:
 
 @dataclass(frozen=True)
 class Load:
-    """What became of a file. An unmatched file is not logged, and its `load_id` is 0."""
+    """What became of a file. An unmatched or waiting file is not logged, and its `load_id` is 0."""
 
     source: str
     source_filename: str

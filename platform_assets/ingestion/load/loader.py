@@ -5,14 +5,19 @@ import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from platform_assets import telemetry
 from platform_assets.core.errors import CouldNotRun, is_transient
 from platform_assets.core.wording import counted
+from platform_assets.ingestion.inbox import open_files, originals
 from platform_assets.ingestion.inbox.incoming import Arrival
-from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.inbox.late_writes import ChangedFile
+from platform_assets.ingestion.inbox.quiet_period import as_waiting
+from platform_assets.ingestion.load import load_log, reloading
 from platform_assets.ingestion.load.commit import archive, duplicates, recovery, transaction
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.outcome import Outcome, source_lock
@@ -105,9 +110,17 @@ class Loader:
                 distributed_lock(self.stores.project, name, self._release_warehouse) as scratch,
                 looking_ahead(source, scratch) as ahead,
             ):
-                report(_with_retries(source.table_name)(recovery.recover, self.stores, source.table_name, scratch))
+                recovered = _with_retries(source.table_name)(recovery.recover, self.stores, source.table_name, scratch)
+                report(recovered)
+                waiting = reloading.with_new_changes(self.stores, source.table_name, arrivals, recovered)[::-1]
+                originals.delete_expired(self.stores.state, source.table_name)
                 while waiting and not self._stopping.is_set():
                     arrival = waiting[-1]
+                    if open_files.is_being_written(arrival):
+                        if arrival.leave_in_place:  # It was asked for by name, and no later run will look for it.
+                            raise CouldNotRun("It is open for writing. Load it once its writer has closed it.")
+                        outcome.waiting.extend(as_waiting(source.table_name, waiting[::-1], "is open for writing"))
+                        break
                     following = waiting[-2] if len(waiting) > 1 else None
                     for attempt in _with_retries(arrival.name):
                         with attempt, telemetry.span("file", file=arrival.name, source=source.table_name) as span:
@@ -152,6 +165,13 @@ class Loader:
         if not arrival.stat():
             return None  # Another run has taken it.
         started = load_log.now()
+        note = replaces = None
+        if isinstance(arrival, ChangedFile):
+            if not reloading.is_pending(self.stores, arrival):
+                return None
+            with TemporaryDirectory(dir=ahead.scratch) as scratch:
+                note = reloading.take_back(self.stores, source, arrival, Path(scratch))
+            replaces = arrival.watched.location
         with telemetry.span("read and validate") as span:
             digest, staged = self._read(source, arrival, ahead)
             span.describe(staged)
@@ -164,5 +184,5 @@ class Loader:
         load = Load(
             source.table_name, arrival.name, "loaded", content_sha256=digest, run_id=self.run_id, started_at=started
         )
-        load = transaction.commit(self.stores, source, arrival, load, staged, self.force)
-        return archive.finish(self.stores, load, arrival.location, arrival.version, ahead.scratch)
+        load = transaction.commit(self.stores, source, arrival, load, staged, self.force, note)
+        return archive.finish(self.stores, load, arrival.location, arrival.version, ahead.scratch, replaces=replaces)

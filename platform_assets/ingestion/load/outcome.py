@@ -16,6 +16,7 @@ IN_FLIGHT = "load under way"
 class Outcome:
     loads: list[Load] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)  # Why some files are still waiting.
+    waiting: list[Load] = field(default_factory=list)  # Files that are still being written, or are behind one.
 
 
 def source_lock(source: str) -> str:

@@ -36,25 +36,33 @@ def undo(stores: Stores, sources: Sequence[Source], load_id: int) -> Load:
         )
     with distributed_lock(stores.project, source_lock(name)) as scratch:
         recovery.recover(stores, name, scratch)
-        stores.lake.refresh(f"bronze/{name}/")
-        with stores.warehouse.writing() as session:
-            load = _find(session, load_id)
-            log = load_log.loads(session, [name])
-            if load.status == "rejected":
-                message = "Dismissed: none of its rows is expected any more."
-            elif not mode_of(source).has_table:
-                message = "Undone: its events leave silver and gold."
-            else:
-                message = _revert_table(session, stores.lake, source, load, log, scratch)
-            export_note = _export_note(source, load, log)
-            if export_note:
-                message += f" {export_note}"
-            status: load_log.Status = "dismissed" if load.status == "rejected" else "undone"
-            message = f"{message}\n{load.message or ''}".strip()
-            load = replace(load, status=status, message=message, undone_at=load_log.now())
-            load_log.record_undo(session, load)
-            restore_dlq(session, source, load, log, stores.lake.root, scratch)
-            return load
+        return undo_under_lock(stores, source, load_id, scratch)
+
+
+def undo_under_lock(stores: Stores, source: Source, load_id: int, scratch: Path, reason: str = "") -> Load:
+    """The caller holds the source's lock, and has recovered any interrupted load."""
+    name = source.table_name
+    stores.lake.refresh(f"bronze/{name}/")
+    with stores.warehouse.writing() as session:
+        load = _find(session, load_id)
+        log = load_log.loads(session, [name])
+        if load.status == "rejected":
+            message = "Dismissed: none of its rows is expected any more."
+        elif not mode_of(source).has_table:
+            message = "Undone: its events leave silver and gold."
+        else:
+            message = _revert_table(session, stores.lake, source, load, log, scratch)
+        export_note = _export_note(source, load, log)
+        if export_note:
+            message += f" {export_note}"
+        status: load_log.Status = "dismissed" if load.status == "rejected" else "undone"
+        if reason:
+            message += f" {reason}"
+        message = f"{message}\n{load.message or ''}".strip()
+        load = replace(load, status=status, message=message, undone_at=load_log.now())
+        load_log.record_undo(session, load)
+        restore_dlq(session, source, load, log, stores.lake.root, scratch)
+        return load
 
 
 def _find(session: Session, load_id: int, feeds: Collection[str] = ()) -> Load:

@@ -14,6 +14,11 @@ def of_sources(spec: MetricSpec, log: LoadLog) -> list[str]:
         for source in spec.sources
         if source not in loaded
     ]
+    reasons += [
+        f"{load.file} (load {load.load_id}) changed after it was archived, so {naming.row_noun}s of {load.source} "
+        "may be missing or cut short. Run `ingest` to load it whole."
+        for load in log.changed
+    ]
     return reasons + [
         f"{load.file} (load {load.load_id}) stands rejected, so {naming.row_noun}s of {load.source} are missing. "
         f"{load.advice}"

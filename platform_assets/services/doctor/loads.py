@@ -12,6 +12,7 @@ from platform_assets.ingestion.load.verification import bronze_check, table_chec
 from platform_assets.ingestion.rejections import unresolved
 from platform_assets.ingestion.rejections.messages import how_to_resolve
 from platform_assets.ingestion.sources.source import Source
+from platform_assets.services.doctor import archive
 from platform_assets.services.doctor.diagnosis import ProbeResult
 from platform_assets.services.folders import lake_files
 from platform_assets.storage.locks import distributed_lock
@@ -39,6 +40,9 @@ def check(project: Project, source: Source) -> Iterator[ProbeResult]:
         if has_table:
             what += ", and every cell of the table,"
         yield "ok", f"{what} tie to {counted(len(active), 'load')}."
+    with distributed_lock(project, source_lock(name)):  # Hashing is slow, so the warehouse is released first.
+        archived = list(archive.check(project, name, log))
+    yield from archived
     for load in unresolved.unresolved_rejections(log):
         advice = how_to_resolve(load.load_id, unresolved.name_repeats(load, log))
         yield "warning", f"{load.source_filename} stands rejected. {advice}"

@@ -7,6 +7,7 @@ from typing import Any
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.core.wording import counted, listed
+from platform_assets.ingestion.inbox.late_writes import ChangedFile
 from platform_assets.metrics.figures import Totals
 from platform_assets.metrics.gold import due, restating
 from platform_assets.metrics.gold.publish import Held, Publication, publish
@@ -95,7 +96,8 @@ def not_counted(project: Project, spec: MetricSpec) -> list[str]:
         waiting = find_files(project, current_sources(project)).files
     except (CouldNotRun, OSError) as error:
         return [*messages, f"Files may be waiting: the inbox cannot be read. {error}"]
-    files = [arrival.name for source in spec.sources for arrival in waiting.get(source, [])]
+    arrivals = [arrival for source in spec.sources for arrival in waiting.get(source, [])]
+    files = [arrival.name for arrival in arrivals if not isinstance(arrival, ChangedFile)]  # Those hold gold.
     if files:
         messages.append(f"Still in the inbox, and not counted: {listed(files)}. Run `ingest`.")
     return messages

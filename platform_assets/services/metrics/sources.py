@@ -21,10 +21,17 @@ MOST_DLQ_ROWS = 100_000
 
 def read_load_log(project: Project, sources: Collection[str], wait_seconds: float | None = None) -> LoadLog:
     in_flight: list[str] = []
+    changed: tuple[SourceLoad, ...] = ()
     if has_state(project):  # Read before the log: a load that ends in between is then in one or the other.
+        from platform_assets.ingestion.inbox.late_writes import changed_files
         from platform_assets.ingestion.load.outcome import bronze_in_flight
 
-        in_flight = bronze_in_flight(open_state(project))
+        state = open_state(project)
+        in_flight = bronze_in_flight(state)
+        changed = tuple(
+            SourceLoad(file.watched.load_id, file.watched.source, file.name, bronze_path="", rows=0)
+            for file in changed_files(state, project.data, sources)
+        )
     with open_warehouse(project, wait_seconds) as warehouse, warehouse.reading() as session:
         log = load_log.summaries(session, list(sources))
 
@@ -46,7 +53,7 @@ def read_load_log(project: Project, sources: Collection[str], wait_seconds: floa
     rejections = unresolved.unresolved_rejections(log)
     advice = {load.load_id: how_to_resolve(load.load_id, unresolved.name_repeats(load, log)) for load in rejections}
     rejected = tuple(replace(load, advice=advice[load.load_id]) for load in with_status(rejections, "rejected"))
-    return LoadLog(with_status(log, "loaded"), with_status(log, "undone"), rejected, tuple(in_flight))
+    return LoadLog(with_status(log, "loaded"), with_status(log, "undone"), rejected, tuple(in_flight), changed)
 
 
 def may_have_loads(project: Project, sources: Collection[str]) -> bool:

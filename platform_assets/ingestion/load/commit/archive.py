@@ -1,24 +1,56 @@
 """The step after the commit, which moves the file out of the inbox and clears the intent record."""
 
+import hashlib
+import shutil
+import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from platform_assets import telemetry
 from platform_assets.core.errors import CouldNotRun, Dropped, is_transient
-from platform_assets.ingestion.inbox import archiving
+from platform_assets.ingestion.inbox import archiving, late_writes, originals
+from platform_assets.ingestion.inbox.incoming import LocalFile
+from platform_assets.ingestion.inbox.late_writes import WatchedFile
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.outcome import IN_FLIGHT
 from platform_assets.ingestion.load.stores import Stores
+from platform_assets.storage.atomic import move
+from platform_assets.storage.stores.disk import DiskFolder
 
 
-def finish(stores: Stores, load: Load, location: str, version: str, scratch: Path, is_retry: bool = False) -> Load:
-    """Returns the load with the location that its file really has, which may differ from the committed one."""
+def finish(
+    stores: Stores,
+    load: Load,
+    location: str,
+    version: str,
+    scratch: Path,
+    is_retry: bool = False,
+    replaces: str | None = None,
+) -> Load:
+    """Returns the load with the location that its file really has, which may differ from the committed one.
+
+    `replaces` is where the file was watched, if it has been loaded because it changed there.
+    """
+    watched: set[str] = set()
+
+    def watch(path: str | None, expires_at: float | None = None) -> None:
+        """Called before the file goes there, since its writer may go on while we are down."""
+        if path and "://" not in path and path.endswith(f"/{load.source_filename}"):
+            file = WatchedFile(
+                path, load.source_filename, load.source, load.load_id, load.content_sha256, version, expires_at
+            )
+            late_writes.watch(stores.state, file)
+            watched.add(path)
 
     def record(destination: str | None) -> None:
         nonlocal load
         if destination == load.kept_path:
             return
+        if destination and load.kept_path in watched:
+            late_writes.forget(stores.state, load.kept_path)
+        watch(destination)
         message = load.message
         if not destination:
             lost = f"{load.source_filename} was replaced or removed before it could be moved, so no copy is kept."
@@ -30,11 +62,71 @@ def finish(stores: Stores, load: Load, location: str, version: str, scratch: Pat
     if load.kept_path:
         try:
             with telemetry.span("move"):
-                archiving.move_file(stores.folders, load, location, version, scratch, record, is_retry)
+                watch(load.kept_path)
+                original = _original_to_keep(stores, load, location, version)
+                if original:
+                    watch(str(original), time.time() + originals.RETENTION_SECONDS)
+                    _archive_copy(stores, load, Path(location), original, scratch, record, is_retry)
+                else:
+                    archiving.move_file(stores.folders, load, location, version, scratch, record, is_retry)
+                    if replaces and Path(location).is_file():  # It has changed once more.
+                        watch(replaces)
+                    elif _has_grown(location, version, load):
+                        watch(location)
         except (CouldNotRun, OSError) as error:
             message = f"Load {load.load_id} is committed, and the next run moves {load.source_filename}. {error}"
             if is_transient(error):
                 raise Dropped(message) from None
             raise CouldNotRun(message) from None
+    if replaces and replaces not in watched:
+        late_writes.forget(stores.state, replaces)
     stores.state.write(IN_FLIGHT, load.source, None)
     return load
+
+
+def _original_to_keep(stores: Stores, load: Load, location: str, version: str) -> Path | None:
+    """Returns where the file itself must be kept, if deleting it could lose what a writer has yet to write."""
+    path, inbox = Path(location), stores.folders.inbox
+    if "://" in location or not path.is_relative_to(inbox):
+        return None
+    original = originals.location_for(inbox, load)
+    if original.exists():  # An interrupted attempt has put it there.
+        return original
+    file = DiskFolder(path.parent).stat(path.name)
+    if file and file.etag == version and originals.is_at_risk(path, str(load.kept_path), stores.folders.data):
+        return original
+    return None
+
+
+def _archive_copy(
+    stores: Stores,
+    load: Load,
+    path: Path,
+    original: Path,
+    scratch: Path,
+    record: Callable[[str | None], None],
+    is_retry: bool,
+) -> None:
+    if not original.exists():
+        move(path, original)
+    folder = DiskFolder(scratch / "copy")
+    folder.path.mkdir(exist_ok=True)
+    copy = Path(shutil.copy2(original, folder.path / original.name))
+    file = folder.stat(copy.name)
+    if file and LocalFile(copy.name, copy).sha256() == load.content_sha256:
+        archiving.move_file(stores.folders, load, str(copy), file.etag, scratch, record, is_retry)
+    else:
+        record(None)
+
+
+def _has_grown(location: str, version: str, load: Load) -> bool:
+    """Whether the file stayed behind because more was written to it during its commit. It is then no new delivery."""
+    path = Path(location)
+    if "://" in location or not path.is_file():
+        return False
+    remaining, digest = int(version.partition("-")[0]), hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(min(remaining, 2**20)):
+            digest.update(block)
+            remaining -= len(block)
+        return digest.hexdigest() == load.content_sha256 and bool(file.read(1))

@@ -22,7 +22,15 @@ def recover(stores: Stores, source: str, scratch: Path) -> Load | None:
     with stores.warehouse.writing() as session:
         committed = load_log.loads(session, source=source, load_id=intent["load_id"], content_sha256=intent["sha256"])
     if committed:
-        return archive.finish(stores, committed[0], intent["file"], intent["stamp"], scratch, is_retry=True)
+        return archive.finish(
+            stores,
+            committed[0],
+            intent["file"],
+            intent["stamp"],
+            scratch,
+            is_retry=True,
+            replaces=intent.get("replaces"),
+        )
     if intent["bronze"]:
         stores.lake.remove(intent["bronze"])
     stores.state.write(IN_FLIGHT, source, None)

@@ -7,6 +7,7 @@ from platform_assets.core.wording import counted
 from platform_assets.ingestion.dlq import dead_letters, resolution
 from platform_assets.ingestion.inbox import archiving
 from platform_assets.ingestion.inbox.incoming import Arrival
+from platform_assets.ingestion.inbox.late_writes import ChangedFile
 from platform_assets.ingestion.load import load_log, log_schema, screening
 from platform_assets.ingestion.load.commit import duplicates
 from platform_assets.ingestion.load.load_log import Load
@@ -31,7 +32,15 @@ def prepare(stores: Stores) -> None:
 
 
 @telemetry.traced("commit")
-def commit(stores: Stores, source: Source, arrival: Arrival, load: Load, staged: Staged | None, force: bool) -> Load:
+def commit(
+    stores: Stores,
+    source: Source,
+    arrival: Arrival,
+    load: Load,
+    staged: Staged | None,
+    force: bool,
+    note: str | None = None,
+) -> Load:
     """`staged` is None for a file that is already known to be a duplicate. Call `archive.finish` next."""
     with stores.warehouse.writing() as session:
         load = replace(load, load_id=log_schema.next_id(session))
@@ -42,6 +51,8 @@ def commit(stores: Stores, source: Source, arrival: Arrival, load: Load, staged:
             assert staged
             load = screening.screen(session, stores.lake, source, staged, load, force)
             load = _apply(session, stores.lake, source, staged, load)
+        if note:
+            load = replace(load, message=f"{load.message or ''}\n{note}".strip())
         if not arrival.leave_in_place:
             load = replace(load, kept_path=archiving.likely_location(stores.folders, load))
         # These keys are stored, so an earlier release's interrupted load can be recovered too.
@@ -52,6 +63,8 @@ def commit(stores: Stores, source: Source, arrival: Arrival, load: Load, staged:
             "stamp": arrival.version,
             "sha256": load.content_sha256,
         }
+        if isinstance(arrival, ChangedFile):
+            intent["replaces"] = arrival.watched.location
         stores.state.write(IN_FLIGHT, source.table_name, intent)
         if staged and load.bronze_path:
             stores.lake.put(staged.rows, load.bronze_path)

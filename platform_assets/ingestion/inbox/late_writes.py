@@ -1,0 +1,81 @@
+"""Notices a file that changed after it was archived, as when an unseen writer's descriptor followed the rename.
+
+The state store has each file's size and time as it was read. A file is hashed only if those have changed.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from platform_assets.core.state import StateStore
+from platform_assets.ingestion.inbox.incoming import Arrival, LocalFile
+from platform_assets.storage.stores.disk import DiskFolder
+from platform_assets.storage.stores.folder import StoredFile
+
+# The state store's topics, whose names are stored.
+_WATCHED, _DIGESTS = "archived files", "archived file digests"
+
+
+@dataclass(frozen=True)
+class WatchedFile:
+    location: str  # A path on disk that ends with `name`. A relative one is in the data folder.
+    name: str
+    source: str
+    load_id: int
+    sha256: str
+    etag: str
+    expires_at: float | None = None  # Set if this is an original that was kept beside its archived copy.
+
+
+@dataclass(frozen=True)
+class ChangedFile(Arrival):
+    """It is loaded from where it lies, in place of its earlier load."""
+
+    watched: WatchedFile = field(kw_only=True, compare=False)
+
+
+def watch(state: StateStore, file: WatchedFile) -> None:
+    state.write(_WATCHED, file.location, asdict(file))
+
+
+def forget(state: StateStore, location: str) -> None:
+    state.write(_WATCHED, location, None)
+
+
+def watched_files(state: StateStore, sources: Collection[str]) -> list[WatchedFile]:
+    files = (WatchedFile(**stored) for stored in state.read(_WATCHED).values() if stored["source"] in sources)
+    return sorted(files, key=lambda file: file.load_id)
+
+
+def changed_files(state: StateStore, data: Path, sources: Collection[str]) -> list[ChangedFile]:
+    """Returns the files whose content is no longer what was loaded, in the order of their loads."""
+    touched = list(_touched(state, data, sources))
+    digests = state.read(_DIGESTS) if touched else {}
+    changed = []
+    for watched, folder, file in touched:
+        cached = digests.get(watched.location, {})
+        if cached.get("etag") != file.etag:
+            try:
+                cached = {"etag": file.etag, "sha256": LocalFile(file.name, folder.path / file.name).sha256()}
+            except FileNotFoundError:  # Another run has just taken it.
+                continue
+            state.write(_DIGESTS, watched.location, cached)
+        if cached["sha256"] != watched.sha256:
+            changed.append(ChangedFile(file, folder, watched=watched))
+    return changed
+
+
+def _touched(
+    state: StateStore, data: Path, sources: Collection[str]
+) -> Iterator[tuple[WatchedFile, DiskFolder, StoredFile]]:
+    for watched in watched_files(state, sources):
+        folder = DiskFolder(data / watched.location.removesuffix(watched.name))
+        file = folder.stat(watched.name)
+        # Deleting or emptying an archived file frees space, and takes no rows back.
+        if file and file.size and file.etag != watched.etag:
+            yield watched, folder, file
+
+
+def unique_name(arrival: Arrival) -> str:
+    """A changed file may have the name of one in the inbox."""
+    return arrival.location if isinstance(arrival, ChangedFile) else arrival.name

@@ -1,0 +1,56 @@
+"""Keeps the original of a file that is archived by copying, for as long as an unseen writer may still add to it.
+
+Once such a file was deleted, whatever its writer wrote next would be lost without a trace.
+"""
+
+import errno
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from platform_assets.core.state import StateStore
+from platform_assets.ingestion.inbox import late_writes, open_files
+from platform_assets.ingestion.load.load_log import Load
+from platform_assets.storage.stores.disk import DiskFolder
+
+FOLDER = ".archived"
+RETENTION_SECONDS = 7 * 24 * 3600
+
+
+def location_for(inbox: str, load: Load) -> Path:
+    return Path(inbox, FOLDER, f"load-{load.load_id}-{load.content_sha256[:8]}", load.source_filename)
+
+
+def is_at_risk(file: Path, destination: str, data: Path) -> bool:
+    if open_files.has_writer(file) is False:
+        return False
+    return "://" in destination or not _is_same_mount(file.parent, data / destination)
+
+
+def _is_same_mount(folder: Path, destination: Path) -> bool:
+    existing = next(parent for parent in destination.parents if parent.is_dir())
+    # Two mounts of one device have the same number. Linux tells them apart before it looks for the file to rename.
+    absent = f".{uuid.uuid4().hex}"
+    try:
+        (folder / absent).rename(existing / absent)
+    except OSError as error:
+        if error.errno == errno.EXDEV:
+            return False
+    return folder.stat().st_dev == existing.stat().st_dev
+
+
+def delete_expired(state: StateStore, source: str) -> None:
+    """The caller holds the source's lock. An original that has changed stays until it has loaded."""
+    for watched in late_writes.watched_files(state, [source]):
+        if watched.expires_at is None or watched.expires_at > time.time():
+            continue
+        path = Path(watched.location)
+        file = DiskFolder(path.parent).stat(path.name)
+        if file and file.etag != watched.etag:
+            continue
+        path.unlink(missing_ok=True)
+        with suppress(OSError):  # It stops at the first folder that has other files.
+            for folder in path.parents[: len(Path(watched.name).parts)]:
+                folder.rmdir()
+        late_writes.forget(state, watched.location)

@@ -1,0 +1,57 @@
+"""Takes back the load of a file that has changed since it was archived, so that the whole file can take its place."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from platform_assets.core.errors import ConfigError
+from platform_assets.core.wording import listed
+from platform_assets.ingestion.inbox import late_writes
+from platform_assets.ingestion.inbox.incoming import Arrival
+from platform_assets.ingestion.inbox.late_writes import ChangedFile
+from platform_assets.ingestion.load import load_log, undo
+from platform_assets.ingestion.load.load_log import Load
+from platform_assets.ingestion.load.modes import mode_of
+from platform_assets.ingestion.load.stores import Stores
+from platform_assets.ingestion.sources.source import Source
+
+
+def with_new_changes(stores: Stores, source: str, arrivals: Sequence[Arrival], recovered: Load | None) -> list[Arrival]:
+    """A file that grew during its commit is known as changed only afterwards, which may be since the listing."""
+    locations = {each.location for each in arrivals}
+    changed = {
+        each.location: each
+        for each in late_writes.changed_files(stores.state, stores.folders.data, [source])
+        if each.location in locations or (recovered and each.watched.load_id == recovered.load_id)
+    }
+    return [*changed.values(), *(each for each in arrivals if each.location not in changed)]
+
+
+def is_pending(stores: Stores, file: ChangedFile) -> bool:
+    """False if another run has loaded it since it was listed."""
+    return file.watched in late_writes.watched_files(stores.state, [file.watched.source])
+
+
+def take_back(stores: Stores, source: Source, file: ChangedFile, scratch: Path) -> str:
+    """Returns a note for the new load. The file stays watched, and gold held, until that load has committed."""
+    watched = file.watched
+    with stores.warehouse.writing() as session:
+        log = load_log.loads(session, [source.table_name])
+    note = f"{file.name} changed after it was archived, so it was read again in place of load {watched.load_id}."
+    later = [str(load.load_id) for load in log if load.load_id > watched.load_id and load.status == "loaded"]
+    if later and mode_of(source).has_table:
+        note += f" It now counts as newer than load {listed(later)}."
+    earlier = next(
+        (each for each in log if (each.load_id, each.content_sha256) == (watched.load_id, watched.sha256)), None
+    )
+    if earlier is None or earlier.status not in ("loaded", "rejected"):
+        return note
+    try:
+        undo.undo_under_lock(stores, source, earlier.load_id, scratch, "Its file changed after it was archived.")
+    except ConfigError as error:
+        if not source.grain:  # Loading it on top would double its rows.
+            raise ConfigError(
+                f"It changed after it was archived, and load {earlier.load_id} cannot be undone. {error} "
+                f"To go on without the change, move {file.location} elsewhere."
+            ) from None
+        return f"{note} That load could not be undone, so check the table for a row that only it had. {error}"
+    return note
