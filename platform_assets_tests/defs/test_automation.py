@@ -104,6 +104,7 @@ def test_materializing_one_asset_of_a_source_records_all_that_changed(home, daem
 
 def test_a_missing_file_fails_its_check_until_one_loads(home):
     home.source(options="expected_by='0 9 * * *'")
+    home.settings("ingest: {quiet_seconds: 0}")
     with open_launcher(home.project) as launcher:
         daemon = Daemon(launcher)
         (check,) = daemon.tick("files_on_time").asset_events

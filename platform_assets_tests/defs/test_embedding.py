@@ -52,6 +52,8 @@ def groups(definitions):
 
 
 def run(definitions, job, **options):
+    if job == "ingest_files":
+        options["run_config"] = {"ops": {"load_files": {"config": {"wait_until_quiet": False}}}}
     return definitions.resolve_job_def(job).execute_in_process(**options).success
 
 

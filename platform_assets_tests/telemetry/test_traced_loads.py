@@ -49,6 +49,7 @@ def test_a_run_that_dagster_starts_is_traced_and_a_refusing_receiver_does_not_fa
     receiver.status = 500
     home.source()
     home.drop(ANA)
+    home.settings("ingest: {quiet_seconds: 0}")
     command = ["dagster", "job", "execute", "-m", "platform_assets.definitions", "-j", "ingest_files"]
     subprocess.run(command, cwd=home.root, env=home.environment, check=True, capture_output=True, timeout=120)
     (load,) = home.log()
