@@ -8,10 +8,11 @@ from pathlib import Path
 from tabulate import tabulate
 
 sys.path.append(str(Path(__file__).parents[1]))  # The tests' servers.
-from works import crowds, gmv, loading, metric, migration
+from works import crowds, gmv, loading, metric, migration, pulling
 
 WORKS = {
     "postgresql": loading.into_postgresql,
+    "pull": pulling.lines,
     "gmv": gmv.lines,
     "metric": metric.lines,
     "reconcile": migration.lines,

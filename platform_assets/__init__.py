@@ -9,6 +9,7 @@ from platform_assets.core.models import Money, TableModel
 from platform_assets.embedding import build_definitions
 from platform_assets.ingestion.cdc.debezium import Debezium
 from platform_assets.ingestion.sources.changes import Changes
+from platform_assets.ingestion.sources.database_source import DatabaseSource
 from platform_assets.ingestion.sources.source import CSVSource, ExcelSource, JSONSource, ParquetSource
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "Changes",
     "ConfigError",
     "CouldNotRun",
+    "DatabaseSource",
     "Debezium",
     "ExcelSource",
     "JSONSource",

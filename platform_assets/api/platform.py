@@ -11,17 +11,34 @@ from platform_assets.api.errors import plain_errors
 from platform_assets.api.frames import frame_of
 from platform_assets.api.metric import PlatformMetric
 from platform_assets.api.results import IncompleteIngest, LoadResult, ValidationResult
-from platform_assets.core.errors import ConfigError
+from platform_assets.core.errors import BadData, ConfigError
 from platform_assets.core.project import Project
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from platform_assets.ingestion.load.load_log import Load
 
 PathText = str | PathLike[str]
 
 
 def _names(given: Sequence[str]) -> list[str]:
     return [given] if isinstance(given, str) else list(given)
+
+
+def _result_of(load: "Load") -> LoadResult:
+    return LoadResult(
+        file=load.source_filename,
+        source=load.source or None,
+        status=load.status,
+        load_id=load.load_id or None,
+        rows_read=load.rows_read,
+        rows_invalid=load.rows_invalid,
+        inserted=load.inserted,
+        updated=load.updated,
+        deleted=load.deleted,
+        message=load.message,
+    )
 
 
 class Platform:
@@ -60,23 +77,29 @@ class Platform:
         named = [absolute(fspath(file), Path.cwd()) for file in given or ()]
         queue = ingest.find_files(self._project, current_sources(self._project), named)
         outcome = ingest.load_files(self._project, queue, str(uuid.uuid4()), force)
-        results = [
-            LoadResult(
-                file=load.source_filename,
-                source=load.source or None,
-                status=load.status,
-                load_id=load.load_id or None,
-                rows_read=load.rows_read,
-                rows_invalid=load.rows_invalid,
-                inserted=load.inserted,
-                updated=load.updated,
-                deleted=load.deleted,
-                message=load.message,
-            )
-            for load in outcome.loads + outcome.waiting + queue.unmatched
-        ]
+        results = [_result_of(load) for load in outcome.loads + outcome.waiting + queue.unmatched]
         if outcome.errors:
             raise IncompleteIngest(outcome.errors, results)
+        return results
+
+    @plain_errors()
+    def pull(self, source: str | None = None, full: bool = False) -> list[LoadResult]:
+        """Loads what has changed in the database sources, or in the named one. A source with no change has no result.
+
+        `full` compares every row, even if the source has a cursor. A table that then differs raises `BadData`.
+        """
+        from platform_assets.services.pull import run
+        from platform_assets.services.sources import current_sources
+
+        sources = current_sources(self._project)
+        outcome = run.pull(self._project, sources, run.database_sources(sources, source), str(uuid.uuid4()), full)
+        results = list(map(_result_of, outcome.loads))
+        if outcome.errors:
+            raise IncompleteIngest(outcome.errors, results)
+        for pulled in outcome.pulls:
+            is_rejected = pulled.load is not None and pulled.load.status == "rejected"
+            if pulled.check and pulled.check.differs and not is_rejected:
+                raise BadData(pulled.check.message)
         return results
 
     @plain_errors()

@@ -47,6 +47,7 @@ def export(folder: Path | None, source: str | None, form: str, output: Path | No
     """Write each source's open rows as a file to correct and drop in the inbox."""
     from platform_assets.ingestion.dlq.dead_letters import open_rows
     from platform_assets.ingestion.dlq.exports import write_export
+    from platform_assets.ingestion.sources.database_source import DatabaseSource
     from platform_assets.services.folders import folders_of
     from platform_assets.services.sources import sources_of
     from platform_assets.warehouse.connect import open_warehouse
@@ -59,7 +60,9 @@ def export(folder: Path | None, source: str | None, form: str, output: Path | No
     declared = {each.table_name: each for each in sources_of(project)}
     written = False
     for name in dict.fromkeys(row.source for row in rows):
-        if name in declared:
+        if isinstance(declared.get(name), DatabaseSource) and not source:
+            say(f"The rows of {name} were left out. Correct them in their database, then run `pull --full`.")
+        elif name in declared:
             own = [row for row in rows if row.source == name]
             if declared[name].append:
                 own = _of_loaded_files(own, log)

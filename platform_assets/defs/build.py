@@ -18,9 +18,11 @@ from platform_assets.defs.ingest.outbox import outbox_sensor
 from platform_assets.defs.metrics.definitions import custom_definitions, metric_definitions
 from platform_assets.defs.migration.assets import migration_definitions
 from platform_assets.defs.migration.specs import migrations_of
+from platform_assets.defs.pull.assets import pull_definitions
 from platform_assets.defs.resources import InboxResource, LakeResource, ProjectResource, WarehouseResource
 from platform_assets.defs.steps import asset_job
 from platform_assets.ingestion.inbox.freshness import is_expected
+from platform_assets.ingestion.sources.database_source import DatabaseSource
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.metrics.gmv.metric import gmv_spec
 from platform_assets.services import broker
@@ -85,12 +87,23 @@ def _metric_parts(project: Project, sources: Sequence[Source], with_custom: bool
 
 
 def ingest_definitions(project: Project, sources: Sequence[Source]) -> dg.Definitions:
+    files = [source for source in sources if not isinstance(source, DatabaseSource)]
+    databases = [source for source in sources if isinstance(source, DatabaseSource)]
+    parts = [dg.Definitions(jobs=[undo_job(sources)], sensors=[outbox_sensor(sources)])]
+    if files:
+        parts.append(_file_definitions(project, files))
+    if databases:
+        parts.append(pull_definitions(databases, sources))
+    return dg.Definitions.merge(dg.Definitions(), *parts)
+
+
+def _file_definitions(project: Project, sources: Sequence[Source]) -> dg.Definitions:
     assets = ingest_assets(sources, project.settings.gmv.monitors.quiet_hours)
-    sensors = [sensor.inbox_sensor(sources), outbox_sensor(sources)]
+    sensors = [sensor.inbox_sensor(sources)]
     expected = [source for source in sources if is_expected(source)]
     if expected:
         sensors.append(freshness_sensor(expected))
-    jobs = [asset_job(sensor.JOB, [assets], "Loads the files in the inbox."), undo_job(sources)]
+    jobs = [asset_job(sensor.JOB, [assets], "Loads the files in the inbox.")]
     return dg.Definitions(assets=[assets], jobs=jobs, sensors=sensors)
 
 

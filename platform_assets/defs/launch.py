@@ -22,8 +22,10 @@ from platform_assets.defs.metrics.names import Names, step_of
 from platform_assets.defs.migration.assets import migration_definitions
 from platform_assets.defs.migration.events import Begun, Validated
 from platform_assets.defs.migration.specs import migration_at
+from platform_assets.defs.pull import assets as pulling
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.outcome import Outcome
+from platform_assets.ingestion.load.pull.outcome import PullOutcome
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.metrics.gold.rebuild import Rebuilt
 from platform_assets.metrics.gold.restating import Approval
@@ -83,6 +85,10 @@ class Launcher:
     ) -> Outcome:
         config = {"files": list(files), "force": force, "wait_until_quiet": False, **(asdict(paths) if paths else {})}
         return self._run(self._files, sensor.JOB, Outcome, {STEP: config}, selection=specs.keys_of(sources))
+
+    def pull(self, sources: Sequence[Source], full: bool = False) -> PullOutcome:
+        config = {pulling.STEP: {"full": full}}
+        return self._run(self._files, pulling.JOB, PullOutcome, config, selection=specs.keys_of(sources))
 
     def undo(self, load_id: int) -> Load:
         return self._run(self._files, "undo_load", Load, {"take_back": {"load_id": load_id}})

@@ -13,6 +13,7 @@ from platform_assets.ingestion.inbox.incoming import Arrival
 from platform_assets.ingestion.inbox.quiet_period import as_waiting
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.outcome import IN_FLIGHT, Outcome
+from platform_assets.ingestion.sources.database_source import DatabaseSource
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.services.folders import Paths, folders_of, lake_files
 from platform_assets.services.warehouse_marker import require_same_warehouse
@@ -51,12 +52,13 @@ def find_files(
     project: Project, sources: Sequence[Source], named: Sequence[str] = (), paths: Paths | None = None
 ) -> Queue:
     """The named files, or else those in the inbox. Archived files that have changed come before them."""
+    all_sources, sources = sources, [source for source in sources if not isinstance(source, DatabaseSource)]
     files, unmatched = incoming.assign(folders_of(project, paths).arrivals(named), list(sources))
     files = _with_changed_files(project, sources, files)
     # A load that was interrupted may have left work, though its file has gone.
     interrupted = open_state(project).read(IN_FLIGHT) if has_state(project) else {}
     with_work = [source for source in sources if source.table_name in files or source.table_name in interrupted]
-    return Queue(sources, with_work, files, unmatched, paths)
+    return Queue(all_sources, with_work, files, unmatched, paths)
 
 
 def _with_changed_files(
@@ -101,7 +103,7 @@ def wait_until_quiet(find: Callable[[], Queue], quiet_seconds: float) -> Queue:
 
 
 @contextmanager
-def _open_stores(project: Project, paths: Paths | None = None) -> Iterator["Stores"]:
+def open_stores(project: Project, paths: Paths | None = None) -> Iterator["Stores"]:
     from platform_assets.ingestion.load.stores import Stores
 
     require_same_warehouse(project)
@@ -114,7 +116,7 @@ def load_files(project: Project, queue: Queue, run_id: str, force: bool = False)
     from platform_assets.ingestion.load.loader import Loader
     from platform_assets.services import alerts
 
-    with _open_stores(project, queue.paths) as stores:
+    with open_stores(project, queue.paths) as stores:
         alerts.expect_mail(project, stores.state, run_id)
         outcome = Loader(stores, run_id, force).load(queue.sources, queue.files)
     outcome.waiting += queue.waiting
@@ -125,5 +127,5 @@ def load_files(project: Project, queue: Queue, run_id: str, force: bool = False)
 def undo_load(project: Project, sources: Sequence[Source], load_id: int) -> Load:
     from platform_assets.ingestion.load import undo
 
-    with _open_stores(project) as stores:
+    with open_stores(project) as stores:
         return undo.undo(stores, sources, load_id)

@@ -41,7 +41,7 @@ class UndoConfig(dg.Config):
     load_id: int
 
 
-def _events(project: Project, sources: Sequence[Source], loads: Sequence[Load]) -> list[Any]:
+def source_events(project: Project, sources: Sequence[Source], loads: Sequence[Load]) -> list[Any]:
     if not sources:
         return []
     with open_warehouse(project) as warehouse, warehouse.reading() as session:
@@ -92,8 +92,10 @@ def ingest_assets(sources: Sequence[Source], quiet_hours: float) -> dg.AssetsDef
             # A check that is run by itself, or that is about a file's absence, needs no load.
             expected = {source.table_name for source in sources if is_expected(source)}
             affected = {load.source for load in outcome.loads} | (checked - selected) | (checked & expected)
-            events = _events(step.project, [each for each in sources if each.table_name in affected], outcome.loads)
-        yield from (_as_result(context, event) for event in events)
+            events = source_events(
+                step.project, [each for each in sources if each.table_name in affected], outcome.loads
+            )
+        yield from (as_result(context, event) for event in events)
         messages = [str(load.message) for load in outcome.loads if load.status == "rejected"] + outcome.errors
         if messages:
             raise failure("\n\n".join(messages[:_MESSAGES_SHOWN]))
@@ -101,7 +103,7 @@ def ingest_assets(sources: Sequence[Source], quiet_hours: float) -> dg.AssetsDef
     return load_files
 
 
-def _as_result(context: dg.AssetExecutionContext, event: dg.AssetMaterialization | dg.AssetCheckEvaluation) -> object:
+def as_result(context: dg.AssetExecutionContext, event: dg.AssetMaterialization | dg.AssetCheckEvaluation) -> object:
     """A load changes all of its source's assets, selected or not. Only the selected ones are outputs of the step."""
     if isinstance(event, dg.AssetMaterialization):
         selected = event.asset_key in context.selected_asset_keys
@@ -123,7 +125,9 @@ def undo_job(sources: Sequence[Source]) -> dg.JobDefinition:
         with open_step(context) as step:
             load = ingest.undo_load(step.project, sources, config.load_id)
             step.report(step.span.describe(load))
-            events = _events(step.project, [source for source in sources if source.table_name == load.source], [load])
+            events = source_events(
+                step.project, [source for source in sources if source.table_name == load.source], [load]
+            )
         yield from events
 
     @dg.job(description="Undoes one load, or dismisses a rejected file.")

@@ -9,6 +9,7 @@ import dagster as dg
 from platform_assets.core.wording import as_code
 from platform_assets.ingestion.inbox.freshness import is_expected
 from platform_assets.ingestion.load.modes import mode_of
+from platform_assets.ingestion.sources.database_source import DatabaseSource
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.ingestion.sources.source_columns import model_table, table
 from platform_assets.warehouse.schema import Table
@@ -27,6 +28,7 @@ def table_key(source: str) -> dg.AssetKey:
 
 
 ACCEPTED, EMPTY, ON_TIME = "files_accepted", "no_open_rows", "arrived_on_time"
+EQUALS_ORIGIN = "equals_origin"
 
 
 def keys_of(sources: Iterable[Source]) -> list[dg.AssetKey]:
@@ -57,6 +59,8 @@ def asset_specs(source: Source, quiet_hours: float | None = None) -> list[dg.Ass
     bronze = (
         f"The valid rows of each {as_code(source.file_pattern)} file, typed. One Parquet file per load, never changed."
     )
+    if isinstance(source, DatabaseSource):
+        group, bronze = "databases", "The inserts, updates and deletes that each pull found. One Parquet file per load."
     dlq = "Bad rows that nothing has resolved yet, each with its line and cause."
     policy = (
         dg.FreshnessPolicy.time_window(timedelta(hours=quiet_hours)) if quiet_hours and not mode.has_table else None
@@ -88,8 +92,12 @@ def asset_specs(source: Source, quiet_hours: float | None = None) -> list[dg.Ass
 def check_specs(source: Source) -> list[dg.AssetCheckSpec]:
     name = source.table_name
     on_time = dg.AssetCheckSpec(ON_TIME, asset=bronze_key(name), description="Fails while an expected file is missing.")
-    return [
+    checks = [
         *[on_time] * is_expected(source),
         dg.AssetCheckSpec(ACCEPTED, asset=bronze_key(name), description="Fails when a file is rejected."),
         dg.AssetCheckSpec(EMPTY, asset=dlq_key(name), description="Warns while bad rows wait to be corrected."),
     ]
+    if isinstance(source, DatabaseSource):
+        description = "Compares every cell with the origin. A cursor pull does not run it."
+        checks.append(dg.AssetCheckSpec(EQUALS_ORIGIN, asset=table_key(name), description=description))
+    return checks

@@ -14,6 +14,7 @@ from platform_assets.ingestion.load.load_log import now
 from platform_assets.ingestion.readers.batch import Batch
 from platform_assets.ingestion.readers.opening import suffix_of
 from platform_assets.ingestion.rejections.errors import RowError
+from platform_assets.ingestion.sources.database_source import DatabaseSource
 from platform_assets.ingestion.sources.feeds import CSVFeed, ExcelFeed
 from platform_assets.ingestion.sources.matching import EXPORT_PREFIX, exported_from
 from platform_assets.ingestion.sources.source import CSVSource, ExcelSource, Feed, Source
@@ -30,6 +31,11 @@ _UNCHECKED = f"this row was damaged, so its cells may have shifted. Check each o
 
 
 def write_export(source: Source, rows: Sequence[DeadLetter], folder: Path, form: str) -> Path:
+    if isinstance(source, DatabaseSource):
+        raise ConfigError(
+            f"{source.table_name} is a copy of a database, so it takes no corrected file. "
+            "`dlq list` shows its bad rows: correct them in that database, then run `pull --full`."
+        )
     # Two rows with one grain would get the export rejected. Correcting the later one resolves both.
     latest = {}
     for row in rows:

@@ -79,7 +79,8 @@ def _resolved_ids(
     )
     same_file = earlier.filter(pl.col("file") == normalized_name(load.source_filename))
     # A replacement is the whole table: an earlier bad row is in it again, good or bad, or is gone.
-    resolved = [earlier if load.replaced else earlier.clear()]
+    is_whole_table = load.replaced or FileEvidence.from_json(load.evidence).is_snapshot
+    resolved = [earlier if is_whole_table else earlier.clear()]
     if rows is not None:
         keys = rows.select(key_text(row_identity(source)))
         resolved.append(earlier.join(keys.join(earlier, on=KEY, how="semi"), on=KEY, how="semi"))

@@ -9,6 +9,7 @@ from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.namesakes import active_namesakes, has_rejected_namesake, normalized_name
 from platform_assets.ingestion.rejections import messages, unresolved
 from platform_assets.ingestion.rejections.evidence import FileEvidence
+from platform_assets.ingestion.sources.database_source import DatabaseSource
 from platform_assets.ingestion.sources.matching import exported_from
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.ingestion.sources.source_columns import row_identity
@@ -22,6 +23,8 @@ MAX_KEYS, MAX_KEY_CHARACTERS = 2_000, 30_000
 
 def examine(session: Session, source: Source, staged: Staged, load: Load) -> tuple[FileEvidence, list[str]]:
     """Returns the evidence to log for this loaded or rejected file, and notes for its message."""
+    if isinstance(source, DatabaseSource):  # The pull after a rejected one reads every row, and so corrects it.
+        return FileEvidence(is_snapshot=staged.is_snapshot and load.status == "loaded"), []
     needs_proof = _name_repeats(session, source, load)
     evidence = FileEvidence(corrects=[] if needs_proof else None)
     if load.status == "rejected":

@@ -12,6 +12,7 @@ class FileEvidence:
     keys: list[str] = field(default_factory=list)  # The keys of a rejected file's rows, as the DLQ writes them.
     has_more_keys: bool = False  # Whether the file had more keys than the log has room for.
     rows_without_key: int = 0
+    is_snapshot: bool = False  # As in `Staged`.
     origins: list[list[str]] = field(default_factory=list)  # The `Origin`s of the file's Debezium events.
 
     def to_json(self) -> str | None:

@@ -22,6 +22,7 @@ class Staged:
     columns: FileColumns = field(default_factory=FileColumns)
     origins: set[Origin] = field(default_factory=set)  # Where the file's Debezium events came from.
     is_read_whole: bool = False
+    is_snapshot: bool = False  # Whether a pull read all of its origin's rows, and so has all of the bad ones.
     rejection: str | None = None
     seconds: float = 0
 

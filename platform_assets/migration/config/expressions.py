@@ -49,6 +49,13 @@ def parse_rule(text: str, dialect: str, owner: str) -> "Expression | Query":
     return Query(tree, owner) if isinstance(tree, exp.Select) else Expression(text, dialect, owner)
 
 
+def require_select(text: str, dialect: str, owner: str) -> str:
+    """Returns a whole query as it was written, ready to be a subquery."""
+    if not isinstance(_parse(text, dialect, owner), exp.Query):
+        raise ConfigError(f"{owner} must be one SELECT that only reads. Correct it.")
+    return text.strip().rstrip("; \n") + "\n"  # The last line may be a comment.
+
+
 class Query:
     """A SELECT over the target's tables, in which letter case does not matter."""
 

@@ -80,6 +80,11 @@ class DuckDB(SQLConnector):
         described = tuple(ColumnMetadata(column, kind_of(type_), type_) for column, type_ in columns)
         return TableMetadata(name, schema, described, tuple(tuple(key) for (key,) in keys))
 
+    def describe_query(self, query: str) -> tuple[ColumnMetadata, ...]:
+        return tuple(
+            ColumnMetadata(name, kind_of(type_), type_) for name, type_, *_ in self._query(f"describe {query}")
+        )
+
     def _select(self, readings: Sequence[ColumnReading], rows: str) -> Iterator[Sequence[pl.Series]]:
         values = ", ".join(text_of(self.quote(each.column.name), each.column.type) for each in readings)
         result = self._connection.sql(f"select {values} from {rows}")

@@ -34,6 +34,12 @@ _KINDS: dict[str, ValueKind] = {
 }
 _LONGEST_WAIT = 2_147_483  # In seconds, the most that a server on Windows takes.
 _OF_TABLE = "table_schema = coalesce(%s, database()) and table_name = %s and binary table_name = %s"
+_PROTOCOL_TYPES = {
+    **dict.fromkeys((1, 2, 3, 8, 9, 13), "bigint"),
+    **dict.fromkeys((0, 246), "decimal"),
+    **{4: "float", 5: "double", 7: "timestamp", 10: "date", 11: "time", 12: "datetime", 16: "bit", 245: "json"},
+}
+_BINARY_CHARSET = 63
 
 
 class MySQL(HashingConnector):
@@ -102,6 +108,16 @@ class MySQL(HashingConnector):
             for column, base, shown, encoding in columns
         )
         return TableMetadata(name, schema, described, grouped_keys(keys))
+
+    def describe_query(self, query: str) -> tuple[ColumnMetadata, ...]:
+        with self._connection.cursor() as cursor:
+            cursor.execute(f"select * from ({query}) described limit 0")
+            fields = cursor._result.fields  # `description` lacks the character set, which tells bytes from text.
+        columns = []
+        for field in fields:
+            type_ = _PROTOCOL_TYPES.get(field.type_code, "blob" if field.charsetnr == _BINARY_CHARSET else "text")
+            columns.append(ColumnMetadata(field.name, _KINDS.get(type_, "text"), type_))
+        return tuple(columns)
 
     def _field(self, column: ColumnMetadata) -> str:
         name = self.quote(column.name)

@@ -120,6 +120,14 @@ class PostgreSQL(HashingConnector):
         )
         return TableMetadata(name, schema, columns, grouped_keys(self._query(_KEYS, name, schema)))
 
+    def describe_query(self, query: str) -> tuple[ColumnMetadata, ...]:
+        typed = "select format_type(oid, null), typname, typcategory in ('A', 'C') from pg_type where oid = %s"
+        columns = []
+        for column in self._connection.execute(f"select * from ({query}) described limit 0").description:
+            ((shown, base, nested),) = self._query(typed, column.type_code)
+            columns.append(ColumnMetadata(column.name, "json" if nested else _KINDS.get(base, "text"), shown))
+        return tuple(columns)
+
     def _value(self, column: ColumnMetadata) -> str:
         name = self.quote(column.name)
         if column.kind == "json" and column.type not in ("json", "jsonb"):

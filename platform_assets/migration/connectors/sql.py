@@ -27,6 +27,13 @@ class FilteredTable(TableMetadata):
         return cls(**described, conditions=conditions, alias=alias)
 
 
+@dataclass(frozen=True, kw_only=True)
+class QueryTable(TableMetadata):
+    """The rows of a SELECT, which is in its engine's SQL."""
+
+    query: str
+
+
 class SQLConnector(Connector):
     has_schemas = True
     syntax: ClassVar[Syntax] = Syntax()
@@ -47,6 +54,12 @@ class SQLConnector(Connector):
             cursor.execute(sql)
         return list(cursor.fetchall()) if cursor.description else []
 
+    def describe_query(self, query: str) -> tuple[ColumnMetadata, ...]:
+        """The columns of a SELECT. By default their types are not known, and each value is read as what it is."""
+        cursor = self._connection.cursor()
+        cursor.execute(f"select * from ({query}) described where 1 = 0")
+        return tuple(ColumnMetadata(column[0], "unknown") for column in cursor.description)
+
     def quote(self, name: str) -> str:
         return self.syntax.quote(name)
 
@@ -55,6 +68,8 @@ class SQLConnector(Connector):
 
     def rows_of(self, table: TableMetadata) -> str:
         """What follows `from` to give the table's rows."""
+        if isinstance(table, QueryTable):
+            return f"({table.query}) {self.quote(table.name)}"
         if not isinstance(table, FilteredTable):
             return self.qualified(table)
         return f"{self.qualified(table)} {self.quote(table.alias)} where {' and '.join(table.conditions)}"

@@ -143,6 +143,10 @@ class SQLAlchemyURL(SQLConnector):
             keys = self._unique_keys(table, owner)
         return TableMetadata(name, self.stored_name(owner) if owner else None, columns, keys)
 
+    def describe_query(self, query: str) -> tuple[ColumnMetadata, ...]:
+        with self._executed(f"select * from ({query}) described where 1 = 0") as result:
+            return tuple(ColumnMetadata(self.stored_name(name), "unknown") for name in list(result.keys()))
+
     def _unique_keys(self, table: str, schema: str | None) -> tuple[tuple[str, ...], ...]:
         keys = []
         with suppress(NotImplementedError):

@@ -90,6 +90,16 @@ class SQLServer(SQLConnector):
         described = tuple(ColumnMetadata(column, _KINDS.get(type_, "text"), type_) for column, type_ in columns)
         return TableMetadata(name, schema, described, grouped_keys(keys))
 
+    def describe_query(self, query: str) -> tuple[ColumnMetadata, ...]:
+        columns = self._query(
+            "select name, type_name(system_type_id), error_message "
+            "from sys.dm_exec_describe_first_result_set(?, null, 0) order by column_ordinal",
+            query,
+        )
+        if columns[0][2]:
+            raise ValueError(columns[0][2])
+        return tuple(ColumnMetadata(column, _KINDS.get(type_, "text"), type_) for column, type_, _ in columns)
+
     def _value(self, column: ColumnMetadata) -> str:
         name = self.quote(column.name)
         if column.kind == "binary":

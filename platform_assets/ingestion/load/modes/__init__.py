@@ -10,8 +10,10 @@ from platform_assets.ingestion.load.modes.feed import BronzeOnly
 from platform_assets.ingestion.load.modes.full_replacement import FullReplacement
 from platform_assets.ingestion.load.modes.merge import Merge
 from platform_assets.ingestion.load.modes.protocol import WriteMode
+from platform_assets.ingestion.load.modes.pull import ApplyPull
 from platform_assets.ingestion.load.modes.replace_by import ReplaceBy
 from platform_assets.ingestion.load.replay.row_rules import RowRules
+from platform_assets.ingestion.sources.database_source import DatabaseSource
 from platform_assets.ingestion.sources.source import Feed, Source, model_fields
 from platform_assets.ingestion.sources.source_columns import delete_marker, model_table, order_columns
 
@@ -21,6 +23,8 @@ _BY_NAME = {mode.name: mode for mode in (Merge(), Append(), ReplaceBy(), ApplyCh
 def mode_of(source: Source) -> WriteMode:
     if isinstance(source, Feed):
         return BronzeOnly()
+    if isinstance(source, DatabaseSource):
+        return ApplyPull()
     if source.changes:
         return ApplyChanges()
     if source.append:

@@ -1,0 +1,1 @@
+"""The assets, job and schedules of database sources."""
