@@ -50,7 +50,13 @@ def delete_expired(state: StateStore, source: str) -> None:
         if file and file.etag != watched.etag:
             continue
         path.unlink(missing_ok=True)
-        with suppress(OSError):  # It stops at the first folder that has other files.
-            for folder in path.parents[: len(Path(watched.name).parts)]:
-                folder.rmdir()
+        remove_empty_folders(path)
         late_writes.forget(state, watched.location)
+
+
+def remove_empty_folders(original: Path) -> None:
+    """Removes the folders that were made for an original which has gone. Any other path is left alone."""
+    with suppress(OSError):  # It stops at the first folder that has other files.
+        for folder in original.parents:
+            if FOLDER in folder.parent.parts:
+                folder.rmdir()

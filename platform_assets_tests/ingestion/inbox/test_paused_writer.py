@@ -134,6 +134,7 @@ def test_no_write_around_the_move_is_lost(home, unseen, monkeypatch, when):
             for file in late_writes.watched_files(stores.state, ["t"]):
                 late_writes.watch(stores.state, replace(file, expires_at=file.expires_at and 1))
             originals.delete_expired(stores.state, "t")
+        assert list((home.data / "inbox" / originals.FOLDER).iterdir()) == []
     assert home.names("inbox") == []
 
 

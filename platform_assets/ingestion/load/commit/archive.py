@@ -80,6 +80,7 @@ def finish(
             raise CouldNotRun(message) from None
     if replaces and replaces not in watched:
         late_writes.forget(stores.state, replaces)
+        originals.remove_empty_folders(Path(replaces))
     stores.state.write(IN_FLIGHT, load.source, None)
     return load
 
