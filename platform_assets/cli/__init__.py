@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import logging
 import os
 import sys
 import threading
@@ -18,6 +17,7 @@ from platform_assets.cli import (
     findings,
     ingest,
     loads,
+    logs,
     metrics,
     mock,
     project,
@@ -48,6 +48,7 @@ def cli(context: click.Context, folder: Path | None) -> None:
     Exit codes: 0 done, 1 the data is wrong, 2 go-live is blocked, 3 paused for review, 4 could not run.
     """
     context.obj = folder
+    logs.set_level_of_project(folder)
 
 
 for command in (
@@ -71,11 +72,6 @@ for command in (
     cli.add_command(command)
 
 
-class _Progress(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage())
-
-
 def _spare_the_collector() -> None:
     """Imports make half a million objects that live to the end. By default Python scans them again and again."""
     gc.set_threshold(50_000, 20, 20)
@@ -86,8 +82,7 @@ def main() -> None:
     _spare_the_collector()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    logging.getLogger("platform_assets").addHandler(_Progress())
-    logging.getLogger("platform_assets").setLevel(logging.INFO)
+    logs.show()
     try:
         code = cli.main(prog_name="platform-assets", standalone_mode=False)
         sys.stdout.flush()

@@ -1,7 +1,6 @@
 """`validate`."""
 
 import json
-import logging
 import shlex
 import signal
 from itertools import count
@@ -10,7 +9,7 @@ from typing import Any
 
 import click
 
-from platform_assets.cli import findings
+from platform_assets.cli import findings, logs
 from platform_assets.cli.output import STOPPED, say
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project, project_root
@@ -50,7 +49,9 @@ _SEVERAL: dict[str, Any] = {"multiple": True, "callback": _names}
 @click.option(
     "-a", "--agent", "--agents", "agents", metavar="AGENTS", help="Only these families of checks.", **_SEVERAL
 )
-@click.option("--log-level", type=_choice("DEBUG", "INFO", "WARN", "WARNING", "ERROR"), default="INFO")
+@click.option(
+    "--log-level", type=_choice("DEBUG", "INFO", "WARN", "WARNING", "ERROR"), help="Default: $LOG_LEVEL, or INFO."
+)
 @click.option("--no-checkpoint", is_flag=True, help="A blocked gate or a stop ends the run, which cannot be resumed.")
 @click.option("--skip-reports", is_flag=True, help="Write no report files.")
 @click.option("--recheck", metavar="RUN_ID", help="Compare only the keys that differed in that run.")
@@ -63,7 +64,7 @@ _SEVERAL: dict[str, Any] = {"multiple": True, "callback": _names}
     "--findings-digest", metavar="DIGEST", help="From the report: decide only if the findings are still those."
 )
 @click.pass_context
-def validate(context: click.Context, /, config: Path | None, log_level: str, resume: bool, **flags: Any) -> None:
+def validate(context: click.Context, /, config: Path | None, log_level: str | None, resume: bool, **flags: Any) -> None:
     """Compare a migration's target with its source, down to the cell.
 
     Exit codes: 0 passed, 1 failed, 2 go-live is blocked, 3 paused for review, 4 could not run.
@@ -72,7 +73,8 @@ def validate(context: click.Context, /, config: Path | None, log_level: str, res
     from platform_assets.services.migration.configs import find_config
     from platform_assets.services.migration.validate import open_run_store
 
-    logging.getLogger("platform_assets").setLevel(log_level)
+    if log_level:
+        logs.set_level(log_level)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     project = Project.open(context.obj)
     auto, discover, saved, include = (flags.pop(name) for name in ("auto", "discover", "auto_config_out", "include"))

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
+from platform_assets.core.config.deployment import Verbosity, read_variables
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.core.state import StateStore, open_state
@@ -15,6 +16,7 @@ from platform_assets.ingestion.dlq import dead_letters
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.outcome import Outcome
+from platform_assets.ingestion.rejections import messages
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.notifications import outbox
 from platform_assets.notifications.notification import Notification
@@ -52,11 +54,7 @@ def _queue_mail(project: Project, state: StateStore, sources: Sequence[Source]) 
         with open_warehouse(project, wait_seconds=5) as warehouse, warehouse.reading() as session:
             new, own = load_log.loads_since(session, since), state.read(_OWN_RUNS)
             for load in new:
-                if (
-                    load.run_id in own
-                    and owners.get(load.source)
-                    and (load.status in ("rejected", "duplicate") or load.rows_invalid)
-                ):
+                if load.run_id in own and owners.get(load.source) and _needs_attention(load):
                     rows = dead_letters.open_rows(session, load.source, SAMPLE_ROWS, load.load_id)
                     outbox.put(state, f"load {load.finished_at} {load.load_id}", _mail(load, rows, owners[load.source]))
         for run_id, run in own.items():
@@ -64,6 +62,11 @@ def _queue_mail(project: Project, state: StateStore, sources: Sequence[Source]) 
                 state.write(_OWN_RUNS, run_id, None)
         if new:
             state.write(_NOTIFIED, "through", {"time": max(str(load.finished_at) for load in new)})
+
+
+def _needs_attention(load: Load) -> bool:
+    is_empty = load.status == "loaded" and not load.rows_read and messages.NO_ROWS in (load.message or "")
+    return load.status in ("rejected", "duplicate") or bool(load.rows_invalid) or is_empty
 
 
 def _mail(load: Load, rows: Sequence[dead_letters.DeadLetter], to: tuple[str, ...]) -> Notification:
@@ -74,6 +77,8 @@ def _mail(load: Load, rows: Sequence[dead_letters.DeadLetter], to: tuple[str, ..
             "was rejected",
             "None of it was loaded. Correct it, and send the whole file again under the same name.",
         )
+    elif not load.rows_read:
+        what, advice = "has no rows", "If it should have had some, export it again and send it under the same name."
     else:
         what = f"loaded without {counted(load.rows_invalid, 'bad row')}"
         advice = "Its other rows are loaded. Correct the bad ones and send the file again, or ask the data team for an export of just those."
@@ -93,8 +98,10 @@ def _sample(row: dead_letters.DeadLetter) -> str:
     return f"Row {row.file_row_number}: {printable(cells)}\n    {printable(row.causes)}"
 
 
-def summary(outcome: Outcome, unmatched: Sequence[Load]) -> tuple[str, str] | None:
-    if not outcome.loads and not outcome.errors:
+def summary(project: Project, outcome: Outcome, unmatched: Sequence[Load]) -> tuple[str, str] | None:
+    """Returns the subject and text of the run's post to the webhook, if it gets one."""
+    posts_loads = read_variables(Verbosity, project.variables.plain).webhook_events == "all"
+    if not outcome.errors and not (outcome.loads and posts_loads):
         return None
     statuses = [f"{number:,} {status}" for status, number in Counter(load.status for load in outcome.loads).items()]
     if outcome.errors:

@@ -120,7 +120,7 @@ def load_files(project: Project, queue: Queue, run_id: str, force: bool = False)
         alerts.expect_mail(project, stores.state, run_id)
         outcome = Loader(stores, run_id, force).load(queue.sources, queue.files)
     outcome.waiting += queue.waiting
-    alerts.notify(project, queue.all_sources, run_id, alerts.summary(outcome, queue.unmatched))
+    alerts.notify(project, queue.all_sources, run_id, alerts.summary(project, outcome, queue.unmatched))
     return outcome
 
 

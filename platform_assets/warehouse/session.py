@@ -122,6 +122,10 @@ class Session(ABC):
         """Drops the table if it exists."""
         self.execute(f"drop table if exists {self.qualified(table, schema)}")
 
+    def dependents(self, table: Table, column: str | None = None) -> list[str]:
+        """Describes the objects that prevent a change of this column's type or, given none, dropping the table."""
+        return []
+
     def alter(self, table: str, before: Column | None, after: Column, schema: str | None = None) -> None:
         """Adds a column, or widens one."""
         alter, name = f"alter table {self.qualified(table, schema)}", self.quote(after.name)

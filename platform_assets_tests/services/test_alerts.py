@@ -8,7 +8,7 @@ import pytest
 from platform_assets.core.config.deployment import Webhook
 from platform_assets.notifications import outbox, webhook
 from platform_assets.notifications.notification import Notification
-from platform_assets.services import alerts
+from platform_assets.services import alerts, ingest
 from platform_assets.services.sources import sources_of
 from platform_assets_tests.home import HEADER
 from platform_assets_tests.listeners import listening
@@ -116,3 +116,28 @@ def test_a_post_that_comes_too_fast_is_made_again():
         webhook.send(Webhook(WEBHOOK_URL=f"http://127.0.0.1:{http.server_port}"), Notification("webhook", "a", "b"))
         http.shutdown()
     assert statuses == []
+
+
+def test_owners_hear_of_a_file_with_no_rows_and_the_webhook_can_be_kept_to_errors(home, world):
+    def run(name):
+        project = home.project
+        ingest.load_files(project, ingest.find_files(project, sources_of(project)), name)
+
+    home.variables(WEBHOOK_EVENTS="errors")
+    home.drop(HEADER)
+    run("first")
+    assert [message["Subject"] for _, message in world.mailbox.received] == ["t.csv has no rows"]
+    assert world.posts == []
+    home.drop(ANA)
+    run("second")
+    home.source("id: int")
+    home.drop("id\n1\n")
+    run("third")
+    assert [post.splitlines()[0] for post in world.posts] == ["Ingest: 1 source could not load"]
+
+
+def test_log_level_hides_what_is_below_it(home, world):
+    world.status = 503
+    home.drop(ANA)
+    assert "it answered 503" not in home.run("ingest", LOG_LEVEL="error").stderr
+    assert "it answered 503" in alerts.notify(home.project, [])[0]

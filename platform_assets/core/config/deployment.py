@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
@@ -69,6 +69,16 @@ class Webhook(_FromVariables):
     webhook_url: SecretStr | None = None
 
 
+class Verbosity(_FromVariables):
+    log_level: Literal["DEBUG", "INFO", "WARN", "WARNING", "ERROR", "CRITICAL"] = "INFO"
+    webhook_events: Literal["all", "errors"] = "all"
+
+    @field_validator("log_level", mode="before")
+    @classmethod
+    def _in_any_case(cls, level: str) -> str:
+        return level.upper()
+
+
 class Receiver(_FromVariables):
     """Where telemetry goes. It is separate from Deployment so that a token that cannot be fetched fails no load."""
 
@@ -85,7 +95,7 @@ class Receiver(_FromVariables):
         return url
 
 
-MODELS = (Deployment, Mail, Webhook, Receiver)
+MODELS = (Deployment, Mail, Webhook, Verbosity, Receiver)
 NAMES = tuple(name.upper() for model in MODELS for name in model.model_fields)
 
 M = TypeVar("M", bound=_FromVariables)

@@ -2,16 +2,18 @@
 
 import types
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, is_dataclass, replace
 from datetime import date, datetime, time
 from decimal import Decimal
 from enum import Enum
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import pydantic
 from pydantic import AliasChoices, AliasPath, BaseModel
-from pydantic.fields import FieldInfo
+from pydantic.fields import ComputedFieldInfo, FieldInfo
+from pydantic_core import PydanticUndefined
 
+from platform_assets.ingestion.sources.model_features import refuse_serializers, refuse_unsupported
 from platform_assets.warehouse.schema import Column, Kind
 
 MAX_DIGITS = 38
@@ -43,24 +45,43 @@ class ModelField:
     column: Column
     default: object  # A nullable field's plain default, which makes an absent value differ from an empty one.
     is_control: bool = False  # It says what kind of event a row is, and is not a field of the model.
+    is_computed: bool = False  # The model gives its value, and no file does.
 
 
 def fields_of(model: type[BaseModel], grain: Sequence[str]) -> tuple[ModelField, ...]:
     if not model.__pydantic_complete__ and not model.model_rebuild(raise_errors=False):
         raise ValueError(f"source_model: {model.__name__} uses a type that is not defined; import or define it first")
-    if len({name.lower() for name in model.model_fields}) < len(model.model_fields):
+    refuse_unsupported(model)
+    names = [*model.model_fields, *model.model_computed_fields]
+    if len({name.lower() for name in names}) < len(names):
         raise ValueError("source_model: two fields differ only in letter case, which a table cannot hold; rename one")
-    too_long = [name for name in model.model_fields if len(name.encode()) > 63]
+    too_long = [name for name in names if len(name.encode()) > 63]
     if too_long:
         raise ValueError(
             f"source_model: {too_long[0]} is over the 63 bytes of a column's name; shorten it and use an alias"
         )
-    return tuple(_field(name, info, name in grain) for name, info in model.model_fields.items())
+    declared = [_field(name, info, name in grain) for name, info in model.model_fields.items()]
+    if model.model_config.get("validate_by_alias") is False:
+        declared = [replace(field, headers=(field.name,)) for field in declared]
+    return (*declared, *(_computed(name, info) for name, info in model.model_computed_fields.items()))
+
+
+def _computed(name: str, info: ComputedFieldInfo) -> ModelField:
+    annotation = info.return_type
+    if annotation is PydanticUndefined:
+        getter = getattr(info.wrapped_property, "fget", None) or getattr(info.wrapped_property, "func", None)
+        try:
+            annotation = get_type_hints(getter, include_extras=True)["return"]
+        except NameError:
+            raise ValueError(f"source_model: {name} returns a type that is not defined; import it first") from None
+    field = _field(name, FieldInfo.from_annotation(annotation), in_grain=False)
+    return replace(field, headers=(name,), required=False, is_computed=True)
 
 
 def _field(name: str, info: FieldInfo, in_grain: bool) -> ModelField:
     metadata = list(info.metadata)
     options = list(_plain_types(info.annotation, metadata))
+    refuse_serializers(name, metadata)
     accepts_null = type(None) in options or Any in options
     kind = _common_kind({_kind(option) for option in options if option is not type(None)})
 
@@ -81,6 +102,8 @@ def _field(name: str, info: FieldInfo, in_grain: bool) -> ModelField:
     headers = tuple(aliases if aliases[-1:] == [name] else [*aliases, name])
     column = Column(name, kind, nullable, length, precision, scale)
     default = info.default if accepts_null and not info.is_required() and not info.default_factory else None
+    if accepts_null and info.default_factory in (list, dict):
+        default = [] if info.default_factory is list else {}
     return ModelField(name, headers, info.is_required(), accepts_null, column, default)
 
 

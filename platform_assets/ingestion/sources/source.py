@@ -89,11 +89,29 @@ class Source(WriteOptions):
     @model_validator(mode="after")
     def _options_suit_the_model(self) -> Self:
         self._check_against(self._fields)
+        self._check_computed_fields()
         if isinstance(self.changes, Debezium):
             if self.format != "json":
                 raise ValueError("changes: Debezium() reads JSON envelopes, so use a JSONSource, or else Changes(...)")
             self.changes.declared_types(self._fields)
         return self
+
+    def _check_computed_fields(self) -> None:
+        computed = [field.name for field in self._fields if field.is_computed]
+        if computed and isinstance(self.changes, Debezium):
+            raise ValueError(
+                f"source_model: {computed[0]} cannot be computed from Debezium's events, which may leave values out. "
+                "Compute it in a view"
+            )
+        needed = [*self.grain, *self.replace_by]
+        if self.changes:
+            marker = self.changes.delete_marker()
+            needed += [*self.changes.order_columns(self._fields), *([marker.column] if marker else [])]
+        for name in computed:
+            if name in needed:
+                raise ValueError(
+                    f"{name} is a computed field, which a bad row lacks. Use the fields that it comes from"
+                )
 
     @cached_property
     def _fields(self) -> tuple[ModelField, ...]:

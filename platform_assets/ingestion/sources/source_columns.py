@@ -11,15 +11,16 @@ from platform_assets.warehouse.schema import Table
 
 def fields(source: Source) -> tuple[ModelField, ...]:
     """Returns what a reader looks for in a file: the model's fields, then the columns that describe an event."""
+    read = [field for field in model_fields(source) if not field.is_computed]
     controls = list(source.changes.decoded_columns()) if source.changes else []
     marker = delete_marker(source)
     if marker is None:
-        return (*model_fields(source), *map(control_field, controls))
+        return (*read, *map(control_field, controls))
     if not field_for(marker.column, model_fields(source)):
         controls.insert(0, marker.column)
     # A file of nothing but deletes may lack the other columns.
     needed = row_identity(source).key
-    relaxed = (field if field.name in needed else replace(field, required=False) for field in model_fields(source))
+    relaxed = (field if field.name in needed else replace(field, required=False) for field in read)
     return (*relaxed, *map(control_field, controls))
 
 

@@ -56,7 +56,13 @@ class PydanticValidator:
         values, errors = [], []
         for field in self.fields:
             try:
-                values.append(storable(getattr(record, field.name), field.column))
+                value = getattr(record, field.name)
+            except Exception as error:  # A computed field runs the user's code.
+                message = f"computing it failed with {type(error).__name__}: {error}"
+                errors.append(row_error(field.name, "validator_failed", message))
+                continue
+            try:
+                values.append(storable(value, field.column))
             except ValueError as error:
                 errors.append(row_error(field.name, "does_not_fit", str(error)))
         return errors or tuple(values)

@@ -63,7 +63,9 @@ def split_schema(model: type[BaseModel], fields: Sequence[ModelField]) -> ModelS
             return {**schema, "schema": descend(schema["schema"])}
         # Aliases are left behind: the reader has already named each cell by its field.
         with_parsers = {
-            f.name: core_schema.model_field(with_parser(schema["fields"][f.name]["schema"], f)) for f in fields
+            f.name: core_schema.model_field(with_parser(schema["fields"][f.name]["schema"], f))
+            for f in fields
+            if not f.is_computed
         }
         found["with_parsers"] = with_parsers
         return {**schema, "fields": with_parsers}
@@ -76,12 +78,16 @@ def split_schema(model: type[BaseModel], fields: Sequence[ModelField]) -> ModelS
     row = descend(whole["schema"] if whole["type"] == "definitions" else whole)
     config = found["model"].get("config", {})
     declared = {name: field["schema"] for name, field in found["model-fields"]["fields"].items()}
+    # Without its row, a computed field has no value.
+    computed = {field.name: dict(core_schema.none_schema()) for field in fields if field.is_computed}
+    alone = {name: field["schema"] for name, field in found["with_parsers"].items()} | computed
+    sees_row = guarded or bool(computed) or _sees_other_fields([*declared.values(), *definitions.values()])
     return ModelSchema(
         row=validator(row),
-        each={name: validator(field["schema"]) for name, field in found["with_parsers"].items()},
-        declared=declared,
+        each={name: validator(schema) for name, schema in alone.items()},
+        declared=declared | computed,
         config=config,
-        fields_stand_alone=not guarded and not _sees_other_fields([*declared.values(), *definitions.values()]),
+        fields_stand_alone=not sees_row,
     )
 
 

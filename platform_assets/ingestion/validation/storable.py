@@ -24,6 +24,8 @@ _DTYPES: dict[Kind, pl.DataType] = {
     "timestamp": pl.Datetime("us"),
     "instant": pl.Datetime("us", "UTC"),
 }
+# As text these are asterisks, which would take the place of the value.
+_SECRETS = (pydantic.SecretStr, pydantic.SecretBytes, pydantic.Secret)
 
 
 def dtype_of(column: Column) -> pl.DataType:
@@ -72,8 +74,8 @@ def storable(value: Any, column: Column) -> object:
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, pydantic.SecretStr):
-        return value.get_secret_value()
+    if isinstance(value, _SECRETS):
+        value = value.get_secret_value()
     plain = to_jsonable_python(value, fallback=str)
     return plain if isinstance(plain, str) else json_text(value)
 
@@ -101,6 +103,8 @@ def _naive_utc(value: datetime) -> datetime:
 
 def json_text(value: Any) -> str:
     """JSON in which a Decimal stays a number, digit for digit."""
+    if isinstance(value, _SECRETS):
+        value = value.get_secret_value()
     if isinstance(value, pydantic.BaseModel):
         value = value.model_dump()
     if isinstance(value, dict):

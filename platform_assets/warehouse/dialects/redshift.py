@@ -51,6 +51,9 @@ class _RedshiftSession(PostgreSQLSession):
         found = self.execute(f"select column_name from information_schema.columns where {where}", [schema, table])
         return [Column(name, "text") for (name,) in found]
 
+    def dependents(self, table: Table, column: str | None = None) -> list[str]:
+        return []  # Its catalog lacks what PostgreSQL's query reads.
+
     def type_of(self, column: Column) -> str:
         if column.kind != "text":
             return super().type_of(column)

@@ -6,6 +6,7 @@ import json
 import polars as pl
 import pytest
 
+from platform_assets.core.errors import ConfigError
 from platform_assets.ingestion.dlq import exports
 from platform_assets.ingestion.inbox import incoming
 from platform_assets.ingestion.load.dry_run import try_file
@@ -114,3 +115,24 @@ def test_a_stale_export_changes_no_newer_row_in_any_mode(home, options, grain, l
     home.load(f"id,amount,v\n{later}")
     assert "Left out" in home.load(*corrected).message
     assert home.rows() == rows
+
+
+def test_a_check_refuses_a_change_of_type_under_a_postgresql_view_as_a_load_does(home, running):
+    home.variables(DATABASE_URL=running("postgresql").new_database())
+    home.source("id: int; n: int; other: int")
+    home.load("id,n,other\n1,2,3\n")
+    with home.stores() as stores, stores.warehouse.writing() as session:
+        session.execute("create view report as select id, n from t")
+    home.source("id: int; n: int | None; other: str")
+    home.load("id,n,other\n1,,x\n")
+    home.source("id: int; n: str | None; other: str")
+    with pytest.raises(ConfigError, match="Drop view report") as refusal:
+        check(home, "id,n,other\n1,y,x\n")
+    home.drop("id,n,other\n1,y,x\n")
+    assert str(refusal.value) in home.ingest().errors[0]
+
+    for load in home.log():
+        home.undo(load.load_id)
+    home.source("id: int; day: date")
+    with pytest.raises(ConfigError, match=r"created again .* view report"):
+        check(home, "id,day\n1,2026-01-31\n")

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from platform_assets.core.errors import ConfigError
+from platform_assets.core.wording import listed
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.replay.row_rules import MERGE, RowRules, schema_of
@@ -37,14 +38,31 @@ def changes(session: Session, table: Table, rules: RowRules, latest: Load | None
     if not columns:
         return None
     try:
-        return _changes(session, table, {column.name.lower(): column for column in columns})
+        needed = _changes(session, table, {column.name.lower(): column for column in columns})
     except ConfigError:
         # Once all of its loads are undone it has nothing to lose. A table that someone else made is never dropped.
         undone = [] if latest else load_log.loads(session, source=table.name, status="undone")
         is_ours = any(schema_of(load) == table.schema for load in undone)
         if is_ours and not session.count(session.name_of(table)):
+            _refuse_dependents(session, table, None, "it must be created again for the new model")
             return None
         raise
+    for change in needed:
+        if change.before and session.type_of(change.before) != session.type_of(change.after):
+            name, new_type = change.before.name, session.type_of(change.after)
+            _refuse_dependents(session, table, name, f"column {name} must become {new_type}")
+    return needed
+
+
+def _refuse_dependents(session: Session, table: Table, column: str | None, need: str) -> None:
+    """The warehouse would refuse too, but only in a load, and not in its dry run."""
+    dependents = listed(session.dependents(table, column))
+    if dependents:
+        raise ConfigError(
+            f"Table {table.name} was left as it is, because {need}, and it is used by {dependents}. "
+            f"Drop {dependents} with the database's own client, load the file, and create what you dropped again. "
+            "Or restore the field's type."
+        )
 
 
 def alias_advice(new: str, old: str) -> str:

@@ -131,6 +131,23 @@ class PostgreSQLSession(CopyingSession):
         for index in table.indexes:
             self.execute(f"create index on {name} ({self.names(index)})")
 
+    def dependents(self, table: Table, column: str | None = None) -> list[str]:
+        # A view depends on a table through its rule. A table's own triggers and policies are dropped with it.
+        blocks_drop = "d.deptype = 'n' and r.ev_class <> d.refobjid"
+        blocks_change = (
+            "a.attname = ? and d.classid in ('pg_rewrite'::regclass, 'pg_trigger'::regclass, 'pg_policy'::regclass)"
+        )
+        found = self.execute(
+            "select distinct case when r.rulename = '_RETURN' then pg_describe_object('pg_class'::regclass, r.ev_class, 0) "
+            "else pg_describe_object(d.classid, d.objid, 0) end from pg_depend d "
+            "left join pg_rewrite r on d.classid = 'pg_rewrite'::regclass and r.oid = d.objid "
+            "left join pg_attribute a on a.attrelid = d.refobjid and a.attnum = d.refobjsubid "
+            "where d.refclassid = 'pg_class'::regclass and d.refobjid = ?::regclass "
+            f"and {blocks_change if column else blocks_drop} order by 1",
+            [self.name_of(table), column] if column else [self.name_of(table)],
+        )
+        return [description for (description,) in found]
+
     def _unique_keys(self, table: Table) -> list[Row]:
         return self.execute(
             "select indexrelid, attname from pg_index left join pg_attribute on attrelid = indrelid and attnum = any(indkey) "
