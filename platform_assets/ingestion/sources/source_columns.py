@@ -9,9 +9,14 @@ from platform_assets.ingestion.sources.source import Feed, Source, model_fields
 from platform_assets.warehouse.schema import Table
 
 
+def supplied_fields(source: Source) -> tuple[ModelField, ...]:
+    """Returns the model's fields, without those that it computes."""
+    return tuple(field for field in model_fields(source) if not field.is_computed)
+
+
 def fields(source: Source) -> tuple[ModelField, ...]:
     """Returns what a reader looks for in a file: the model's fields, then the columns that describe an event."""
-    read = [field for field in model_fields(source) if not field.is_computed]
+    read = supplied_fields(source)
     controls = list(source.changes.decoded_columns()) if source.changes else []
     marker = delete_marker(source)
     if marker is None:

@@ -14,7 +14,7 @@ from platform_assets.ingestion.load.pull.puller import Extract
 from platform_assets.ingestion.readers.database.reader import write_extract
 from platform_assets.ingestion.readers.layout.header import Matcher
 from platform_assets.ingestion.sources.database_source import DatabaseSource
-from platform_assets.ingestion.sources.source import model_fields
+from platform_assets.ingestion.sources.source_columns import supplied_fields
 from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.config.expressions import require_select
 from platform_assets.migration.connectors import connector_for
@@ -77,9 +77,9 @@ class DatabaseOrigin:
 
     def _columns(self, table: TableMetadata) -> tuple[list[ColumnMetadata], list[str]]:
         """Returns the columns that the model takes, since no other should leave the origin, and the fields with none."""
-        fields = model_fields(self.source)
+        fields = supplied_fields(self.source)
         matcher = Matcher(fields)
-        takes_all = self.source.source_model.model_config.get("extra") == "forbid"
+        takes_all = self.source.source_model.model_config.get("extra") in ("forbid", "allow")
         columns = [column for column in table.columns if takes_all or matcher.field(column.name)]
         if len({column.name for column in columns}) < len(columns):
             raise ConfigError("The query has two columns of one name. Give each its own.")

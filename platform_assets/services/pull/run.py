@@ -56,7 +56,7 @@ def pull(
                 outcome.pulls.append(puller.pull(full))
         except (CouldNotRun, OSError) as error:
             outcome.errors.append(f"The pull of {source.table_name} did not finish. {error}")
-    alerts.notify(project, all_sources, run_id, alerts.summary(Outcome(outcome.loads, outcome.errors), []))
+    alerts.notify(project, all_sources, run_id, alerts.summary(project, Outcome(outcome.loads, outcome.errors), []))
     return outcome
 
 

@@ -13,7 +13,7 @@ from platform_assets.ingestion.readers.batch import Batch, FileLayout
 from platform_assets.ingestion.readers.layout.header import Header, Matcher
 from platform_assets.ingestion.sources.database_source import DatabaseSource
 from platform_assets.ingestion.sources.hidden_columns import DELETED, POSITION, UNCHANGED
-from platform_assets.ingestion.sources.source import model_fields
+from platform_assets.ingestion.sources.source_columns import supplied_fields
 
 # Every pulled event has the same position, so the later load wins.
 PULLED_POSITION = "0"
@@ -43,7 +43,7 @@ class FileReader:
 
     def batches(self) -> Generator[Batch]:
         with pa.OSFile(str(self._path)) as file, pa.ipc.open_stream(file) as stream:
-            header = Matcher(model_fields(self._source)).header(stream.schema.names, None)
+            header = Matcher(supplied_fields(self._source)).header(stream.schema.names, None)
             self.notes, done = header.notes, 0
             for rows in _regrouped(stream):
                 lines = pl.int_range(done + 1, done + len(rows) + 1, eager=True)
