@@ -72,6 +72,8 @@ def _become_command(line):
     os.environ.clear()
     os.environ.update(environment)
     time.tzset()
+    # The server's own may have been a file, and would still take its descriptor for one that can seek.
+    sys.stderr = os.fdopen(2, "w", buffering=1, closefd=False)
     sys.argv = ["platform-assets", *arguments]
     sys.modules["platform_assets.cli"].main()
 
