@@ -225,3 +225,10 @@ def test_mongodb_documents_are_rows(home, running):
         assert home.rows() == ["1|1.50|NULL", "2|2.00|a"]
         orders.delete_one({"_id": 2})
     assert counts(pull(home)) == (0, 0, 1)
+
+
+def test_a_pull_computes_a_computed_field_and_its_copy_checks(home):
+    declare(home, fields="id: int; amount: Money; @computed_field; def v(self) -> int: return -self.id")
+    assert pull(home, ORDERS).check.passed
+    assert home.rows(columns="id, v") == ["1|-1", "2|-2", "3|-3"]
+    assert pull(home).load is None
