@@ -22,6 +22,11 @@ class Convention:
     _proof: tuple[str, str] | None = None
     _scanned: bool = False
 
+    @property
+    def proof(self) -> str | None:
+        """The choice that the values so far have proved."""
+        return self._proof[0] if self._proof else None
+
     def proven(self, choice: str, text: str) -> str:
         """Records that a value allows only `choice`, and returns the choice to parse it by."""
         if self.per_value:

@@ -2,52 +2,35 @@
 
 import re
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta, timezone
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
+from platform_assets.ingestion.parsing import times
+from platform_assets.ingestion.parsing.calendar_names import MONTHS, month_number, weekday_number
 from platform_assets.ingestion.parsing.convention import Convention
+from platform_assets.ingestion.parsing.date_format import NO_SUCH_DAY, WORD, WRONG_WEEKDAY, has_clock, parse_formatted
+from platform_assets.ingestion.parsing.notation import PLAIN, Notation
 
 ADVICE = 'Set date_format on the source, such as date_format="%d/%m/%Y" or date_format="%m/%d/%Y".'
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
 MAX_LENGTH = 100
 
-# Not from `calendar`, whose names follow the machine's locale.
-_MONTH_NAMES = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-]
-_MONTHS = {name.lower()[:cut]: number for number, name in enumerate(_MONTH_NAMES, 1) for cut in (3, 9)} | {"sept": 9}
-
 _FLAGS = re.ASCII | re.IGNORECASE
-_CLOCK = (
-    r"(?P<h>\d\d?):(?P<m>\d\d)(?::(?P<s>\d\d)(?:[.,](?P<fraction>\d+))?)? ?(?P<half>[ap]m)?"
-    r" ?(?P<utc>Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<oh>\d\d)(?::?(?P<om>[0-5]\d))?)?"
-)
-_TIME = re.compile(_CLOCK, _FLAGS)
-_DAY_AND_TIME = re.compile(rf"(?P<day>.+?)(?:T|,? ){_CLOCK}", _FLAGS)
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_DAY_AND_TIME = re.compile(rf"(?P<day>.+?)(?:T|,? ){times.CLOCK}", _FLAGS)
+_WEEKDAY = rf"(?:(?P<weekday>{WORD}(?:-{WORD})?)\.?,? )?"
+_ORDINAL = r"(?:st|nd|rd|th|er|\.?º|\.)?"
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4})", _FLAGS)
 _PLAIN_DAYS = [
     re.compile(pattern, _FLAGS)
     for pattern in (
         r"(?P<y>\d{4})([-/.])(?P<m>\d\d?)\2(?P<d>\d\d?)",
         r"(?P<y>(?:19|20)\d\d)(?P<m>\d\d)(?P<d>\d\d)",
-        r"(?P<y>\d{4})[-/ ](?P<m>[a-z]+)[-/ ](?P<d>\d\d?)",
-        _WEEKDAY + r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?(?P<m>[a-z]+)\.?,?[-/ ]?(?P<y>\d{4})",
-        _WEEKDAY + r"(?P<m>[a-z]+)\.?[-/ ](?P<d>\d\d?)(?:st|nd|rd|th)?(?:, ?|[-/ ])(?P<y>\d{4})",
+        rf"(?P<y>\d{{4}})\.?[-/ ](?P<m>{WORD})\.?[-/ ](?P<d>\d\d?)\.?",
+        rf"{_WEEKDAY}(?P<d>\d\d?){_ORDINAL}[-/ ]?(?:de )?(?P<m>{WORD})\.?,?[-/ ]?(?:del? )?(?P<y>\d{{4}})",
+        rf"{_WEEKDAY}(?P<m>{WORD})\.?[-/ ](?P<d>\d\d?){_ORDINAL}(?:, ?|[-/ ])(?P<y>\d{{4}})",
     )
 ]
-_SHORT_YEAR = re.compile(r"\d\d?[-/. ](?:\d\d?|[a-z]+)[-/. ]\d\d", _FLAGS)
+SHORT_YEAR = re.compile(rf"\d\d?([-/. ])(\d\d?|{WORD})[-/. ]\d\d", _FLAGS)
 _SERIAL = re.compile(r"\d{1,7}(?:[.,]\d+)?", _FLAGS)
 
 
@@ -57,7 +40,7 @@ def declared_order(date_format: str | None) -> str | None:
     return DAY_FIRST if date_format.index("%d") < date_format.index("%m") else MONTH_FIRST
 
 
-def _split(text: str) -> tuple[str, re.Match[str] | None]:
+def split_clock(text: str) -> tuple[str, re.Match[str] | None]:
     text = " ".join(text[: MAX_LENGTH + 1].split()) if len(text) <= MAX_LENGTH else ""
     timed = _DAY_AND_TIME.fullmatch(text)
     return (timed["day"], timed) if timed else (text, None)
@@ -75,77 +58,81 @@ def _candidates(day: str) -> dict[str, date]:
 
 
 def order_shown_by(text: str) -> str | None:
-    candidates = _candidates(_split(text)[0])
+    candidates = _candidates(split_clock(text)[0])
     return next(iter(candidates)) if len(candidates) == 1 else None
 
 
-def parse_datetime(text: str, date_format: str | None, convention: Convention) -> datetime:
-    """A date with no time is its midnight. The result has a zone only if the text has one."""
-    day, clock = _split(text)
+def leaves_iso_alone(date_format: str | None) -> bool:
+    """Whether an ISO date certainly reads the same with this format as with none."""
+    return not date_format or "%" not in date_format or bool(re.match("%[dmbB][-/. ]", date_format))
+
+
+def parse_datetime(text: str, date_format: str | None, convention: Convention, notation: Notation = PLAIN) -> datetime:
+    """A date with no time is its midnight. The result has a zone only if the text has one, or counts from the epoch."""
+    day, clock = split_clock(text)
     if date_format in ("excel", "excel1904"):
         if _SERIAL.fullmatch(text.strip()):
             return from_serial(Decimal(text.strip().replace(",", ".")), since_1904=date_format == "excel1904")
+    elif date_format in times.EPOCH_DIGITS:
+        if number := times.EPOCH_NUMBER.fullmatch(text.strip()):
+            return times.from_epoch(number, date_format, notation.truncate_nanoseconds)
     elif date_format:
-        with suppress(ValueError):
-            return datetime.strptime(text.strip(), date_format)
-        with suppress(ValueError):
-            return _at(datetime.strptime(day, date_format).date(), clock)
+        if whole := parse_formatted(clock[0] if clock else day, date_format, notation):
+            return whole
+        if clock and not has_clock(date_format) and (midnight := parse_formatted(day, date_format, notation)):
+            return _at(midnight.date(), clock, notation)
         if date_format[:2] in ("%Y", "%y") and 0 < date_format.find("%d") < date_format.find("%m"):
             # Falling back to ISO would swap the day and the month.
             raise ValueError(f"this does not fit the source's date_format, {date_format}")
-    return _at(_day(day, convention), clock)
+    return _at(_day(day, convention, notation.language), clock, notation)
 
 
-def _day(day: str, convention: Convention) -> date:
+def _plain_day(parts: dict[str, str], language: str | None) -> date:
+    month = int(parts["m"]) if parts["m"].isascii() and parts["m"].isdigit() else month_number(parts["m"], language)
+    weekday = weekday_number(parts["weekday"], language) if parts.get("weekday") else None
+    if month is None or (parts.get("weekday") and weekday is None):
+        raise ValueError(
+            'this has a name that is no month or weekday. Correct it, or set language on the source, as in language="pt"'
+        )
+    try:
+        day = date(int(parts["y"]), month, int(parts["d"]))
+    except ValueError:
+        raise ValueError(NO_SUCH_DAY) from None
+    if weekday not in (None, day.weekday()):
+        raise ValueError(WRONG_WEEKDAY)
+    return day
+
+
+def _day(day: str, convention: Convention, language: str | None) -> date:
     for pattern in _PLAIN_DAYS:
         if parts := pattern.fullmatch(day):
-            month = int(parts["m"]) if parts["m"].isdigit() else _MONTHS.get(parts["m"].lower(), 0)
-            with suppress(ValueError):
-                return date(int(parts["y"]), month, int(parts["d"]))
-            raise ValueError("there is no such day in the calendar. Correct the date")
+            return _plain_day(parts.groupdict(), language)
     if candidates := _candidates(day):
         if len(candidates) == 1:
             order = convention.proven(next(iter(candidates)), day)
         elif candidates[DAY_FIRST] == candidates[MONTH_FIRST]:
             order = DAY_FIRST
         else:
-            either = " or ".join(f"{each.day} {_MONTH_NAMES[each.month - 1]}" for each in candidates.values())
+            either = " or ".join(f"{each.day} {MONTHS[each.month - 1]}" for each in candidates.values())
             order = convention.resolve(f"{day} could be {either}")
         if order not in candidates:
             raise ValueError(f"this is no date with the {order}, as the source's date_format has it")
         return candidates[order]
     if _YEAR_LAST.fullmatch(day):
-        raise ValueError("there is no such day in the calendar. Correct the date")
-    if _SHORT_YEAR.fullmatch(day):
+        raise ValueError(NO_SUCH_DAY)
+    if SHORT_YEAR.fullmatch(day):
         raise ValueError('the year needs four digits, or set date_format on the source, such as date_format="%d/%m/%y"')
     if _SERIAL.fullmatch(day):
         raise ValueError('this is a number. For spreadsheet serial dates, set date_format="excel" or "excel1904"')
+    if times.EPOCH_NUMBER.fullmatch(day):
+        raise ValueError(
+            'this is a number. For a time since 1970, set date_format="epoch", "epoch_ms", "epoch_us" or "epoch_ns"'
+        )
     raise ValueError("this is not a date. Write it like 2026-01-25, or set date_format on the source")
 
 
-def _at(day: date, clock: re.Match[str] | None) -> datetime:
-    return datetime.combine(day, _time(clock) if clock else time())
-
-
-def parse_time(text: str) -> time:
-    clock = _TIME.fullmatch(" ".join(text.split()))
-    if not clock:
-        raise ValueError("this is not a time of day. Write it like 14:30:00")
-    return _time(clock)
-
-
-def _time(clock: re.Match[str]) -> time:
-    hour, fraction = int(clock["h"]), (clock["fraction"] or "").ljust(6, "0")
-    if fraction[6:].strip("0"):
-        raise ValueError("a time is kept to the microsecond, and this one is finer. Round it at its origin")
-    with suppress(ValueError):
-        if clock["half"]:
-            hour = range(1, 13).index(hour) + 1
-            hour = hour % 12 + (12 if clock["half"].lower() == "pm" else 0)
-        offset = timedelta(hours=int(clock["oh"] or 0), minutes=int(clock["om"] or 0))
-        zone = timezone(-offset if clock["sign"] == "-" else offset) if clock["utc"] or clock["sign"] else None
-        return time(hour, int(clock["m"]), int(clock["s"] or 0), int(fraction[:6]), zone)
-    raise ValueError("there is no such time of day. Correct the time")
+def _at(day: date, clock: re.Match[str] | None, notation: Notation) -> datetime:
+    return datetime.combine(day, times.time_of(clock, notation.truncate_nanoseconds) if clock else time())
 
 
 def from_serial(serial: Decimal, since_1904: bool) -> datetime:

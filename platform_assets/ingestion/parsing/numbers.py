@@ -4,11 +4,13 @@ import re
 from decimal import Decimal
 
 from platform_assets.ingestion.parsing.convention import Convention
+from platform_assets.ingestion.parsing.notation import Notation
 
 ADVICE = 'Set decimal on the source: decimal="." or decimal=",".'
 MAX_LENGTH = 400
 
 _PLAIN = str.maketrans("０１２３４５６７８９．，－−\u00a0\u202f\u2009’", "0123456789.,--   '")
+_CURRENCY = re.compile(r"[A-Z]{0,3}[$£¥\u20a0-\u20bf]|\b(?:USD|EUR|GBP|BRL|CHF|JPY|CAD|AUD|INR|MXN|kr|zł|Kč)\b")
 _SIGNED = re.compile(r"\((.+)\)|-(.+)|(.+)-|\+?(.+)")
 
 
@@ -67,11 +69,44 @@ def _mark(text: str, candidates: dict[str, Decimal], convention: Convention) -> 
 def parse_number(text: str, convention: Convention) -> Decimal:
     candidates = _candidates(text)
     if not candidates:
-        raise ValueError("this is not a number. Write digits only, such as 1234.56, with no unit or currency")
+        raise ValueError(f"this is not a number. {_advice(text)}")
     mark = _mark(text, candidates, convention) or "."
     if mark not in candidates:
         raise ValueError(f'this is not a number with the decimal mark "{mark}", which the source declares')
     return candidates[mark]
+
+
+def _advice(text: str) -> str:
+    if "%" in text:
+        return 'For 12% to be 0.12, set percent="fraction" on the source, and for it to be 12, percent="number"'
+    if sign := currency_in(text):
+        return f'If every amount is in {sign}, set currency="{sign}" on the source'
+    return "Write digits only, such as 1234.56, with no unit"
+
+
+def currency_in(text: str) -> str | None:
+    """The currency sign or code beside a number."""
+    found = _CURRENCY.search(text) if len(text) <= MAX_LENGTH else None
+    return found[0] if found and _candidates(_without_sign(text, found[0])) else None
+
+
+def without_unit(text: str, notation: Notation) -> tuple[str, bool]:
+    """Removes the one sign that the source allows. Also returns whether the number counts hundredths."""
+    if notation.percent and "%" in text:
+        return _without_sign(text, "%"), notation.percent == "fraction"
+    return _without_sign(text, notation.currency) if notation.currency else text, False
+
+
+def _without_sign(text: str, sign: str) -> str:
+    """Only a minus, a plus or a parenthesis may stand further out than the sign."""
+    before, found, after = (part.strip() for part in text.partition(sign.strip() or sign))
+    is_outside = before in ("", "-", "−", "+", "(") or after in ("", "-", "−", ")")
+    return before + after if found and is_outside else text
+
+
+def hundredth(number: Decimal) -> Decimal:
+    sign, digits, exponent = number.as_tuple()
+    return Decimal((sign, digits, int(exponent) - 2))  # Division would round to 28 digits.
 
 
 def refuse_shortened(number: Decimal) -> Decimal:

@@ -12,11 +12,13 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from platform_assets.core.config.deployment import ADDRESS
 from platform_assets.ingestion.cdc.debezium import Debezium
+from platform_assets.ingestion.parsing.calendar_names import month_number
+from platform_assets.ingestion.parsing.date_format import pattern_of
 from platform_assets.ingestion.sources.changes import Deleted
 from platform_assets.ingestion.sources.fields import ModelField, fields_of
 from platform_assets.ingestion.sources.write_options import WriteOptions
 
-SERIAL_FORMATS = ("excel", "excel1904")
+SERIAL_FORMATS = ("excel", "excel1904", "epoch", "epoch_ms", "epoch_us", "epoch_ns")
 
 
 class Source(WriteOptions):
@@ -36,6 +38,7 @@ class Source(WriteOptions):
     percent: Literal["fraction", "number"] | None = None  # Whether 12% is 0.12 or 12.
     language: str | None = None  # Of the names of months.
     latest_year: int | None = Field(default=None, ge=100, le=9999)  # The latest that a year of two digits can mean.
+    truncate_nanoseconds: bool = False  # Whether digits of a second after the sixth are dropped.
     allow_empty: bool = True  # Whether a file with no rows loads.
     expected_by: str | None = None
     expected_within: timedelta | None = Field(default=None, gt=timedelta(0))
@@ -83,8 +86,27 @@ class Source(WriteOptions):
         if date_format is None or date_format in SERIAL_FORMATS:
             return date_format
         if not _round_trips(date_format):
-            raise ValueError('give a strptime format with a day, a month and a year, such as "%d/%m/%Y", or "excel"')
+            raise ValueError(
+                'give a strptime format with a day, a month and a year, each once, such as "%d/%m/%Y", '
+                f"or one of {', '.join(SERIAL_FORMATS)}"
+            )
         return date_format
+
+    @field_validator("language")
+    @classmethod
+    def _is_a_language(cls, language: str | None) -> str | None:
+        try:
+            month_number("", language)
+        except ValueError:
+            raise ValueError('give the code of a language, such as "pt", "de" or "fr_CA"') from None
+        return language
+
+    @field_validator("currency")
+    @classmethod
+    def _is_no_part_of_a_number(cls, currency: str | None) -> str | None:
+        if currency is not None and (re.search(r"[-+()\d]", currency) or not currency.strip("., eE")):
+            raise ValueError('give the sign alone, such as "$", "R$" or "EUR"')
+        return currency
 
     @model_validator(mode="after")
     def _options_suit_the_model(self) -> Self:
@@ -120,10 +142,9 @@ class Source(WriteOptions):
 
 def _round_trips(date_format: str) -> bool:
     """Whether a date that is written in this format parses back to the same date."""
-    if "%Z" in date_format:
-        return False
     sample = datetime(2026, 3, 4)
     try:
+        pattern_of(date_format)
         text = sample.strftime(date_format.replace("%z", "+0000"))
         return datetime.strptime(text, date_format).date() == sample.date()
     except (ValueError, re.error):

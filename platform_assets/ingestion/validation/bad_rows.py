@@ -8,6 +8,7 @@ from datetime import date
 from decimal import Decimal
 
 from platform_assets.ingestion.parsing.convention import AmbiguousFormat
+from platform_assets.ingestion.parsing.notation import Notation
 from platform_assets.ingestion.parsing.parser import CellParser
 from platform_assets.ingestion.rejections.errors import RowError
 from platform_assets.ingestion.sources.fields import ModelField
@@ -38,8 +39,11 @@ def salvage(
     """Returns the row's key and its cells to resend. A cell with no parser is parsed without its column's context."""
 
     def value(field: ModelField, text: str | None, parser: CellParser | None) -> object:
+        if parser is None:
+            notation = Notation.from_options(vars(source))
+            parser = CellParser(field.column, source.decimal, source.date_format, notation=notation)
         with suppress(AmbiguousFormat):
-            return validator.cell(field, text, parser or CellParser(field.column, source.decimal, source.date_format))
+            return validator.cell(field, text, parser)
         return INVALID
 
     key, resend = {}, dict(cells)

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 from pydantic import EmailStr
 
+from platform_assets.ingestion.parsing.dates import leaves_iso_alone
 from platform_assets.ingestion.parsing.parser import CellParser
 from platform_assets.ingestion.sources.fields import ModelField
 from platform_assets.ingestion.validation import fast_path
@@ -65,7 +66,7 @@ class ColumnValidator:
             text = self.prepared(text)
             marked = text.filter(text.str.contains(r"^-?[0-9]+[.,][0-9]+$"))
             expression = fast_path.valid_number(self._type, column, parser.mark_of(marked[0]) if len(marked) else None)
-        elif self._plain and not self._after and kind in ("date", "datetime") and not parser.date_format:
+        elif self._plain and not self._after and kind in ("date", "datetime") and leaves_iso_alone(parser.date_format):
             text = self.prepared(text)
             expression = (
                 fast_path.valid_date(self._type) if kind == "date" else fast_path.valid_datetime(self._type, column)

@@ -23,7 +23,7 @@ _BOUNDS: dict[str, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
 _EXACT_DIGITS = {"integer": (18, 0), "float": (15, 15)}
 _HARMLESS = {"type", "ref", "metadata", "serialization", "strict"}
 _ISO_DAY = "^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}"
-_ISO_DATETIME = _ISO_DAY + r"[ T]([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]{1,6})?"
+_ISO_DATETIME = _ISO_DAY + r"[ T]([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]{1,6}0{0,3})?"
 
 
 def _only(schema: Schema, *known: str) -> bool:

@@ -7,6 +7,7 @@ from functools import partial
 import polars as pl
 
 from platform_assets.ingestion.parsing.convention import AmbiguousFormat
+from platform_assets.ingestion.parsing.notation import Notation
 from platform_assets.ingestion.parsing.parser import CellParser
 from platform_assets.ingestion.readers.batch import Batch, Reader
 from platform_assets.ingestion.rejections.errors import REPEATED_HEADER, TOTALS, RowError
@@ -34,7 +35,10 @@ class RowValidator:
         self._pydantic = PydanticValidator(source.source_model, self._fields)
         self._in_columns = by_column and self._pydantic.schema.fields_stand_alone
         self._columns = {field.name: ColumnValidator(self._pydantic, field) for field in self._fields}
-        self._typed = {field.name: CellParser(field.column, typed=True) for field in self._fields}
+        self._new_parser = partial(
+            CellParser, date_format=source.date_format, notation=Notation.from_options(vars(source))
+        )
+        self._typed = {field.name: self._new_parser(field.column, typed=True) for field in self._fields}
         self._parsers: dict[str, CellParser] = {}
 
     def split(self, batch: Batch, exemptions: Exemptions = NO_EXEMPTIONS) -> tuple[pl.DataFrame, list[BadRow]]:
@@ -147,8 +151,8 @@ class RowValidator:
         values, mark = partial(self._column_values, field.name), self._source.decimal
         if mark == "," and self._columns[field.name].prepared(pl.Series(["1,5"]))[0] == "1.5":
             mark = "."  # The field's own validator has swapped the mark already.
-        return CellParser(
-            field.column, mark, self._source.date_format, values, self._reader.likely_point, corrected=self._corrected
+        return self._new_parser(
+            field.column, mark, values=values, likely_point=self._reader.likely_point, corrected=self._corrected
         )
 
     def _column_values(self, name: str) -> Iterator[str]:

@@ -115,6 +115,8 @@ def json_text(value: Any) -> str:
         return "[" + ",".join(map(json_text, value)) + "]"
     if isinstance(value, Decimal) and value.is_finite():
         return str(value)
+    if isinstance(value, datetime) and (value.utcoffset() or timedelta()).seconds % 60:
+        value = _naive_utc(value).replace(tzinfo=UTC)  # JSON's offsets have no seconds.
     return json.dumps(
         to_jsonable_python(value, fallback=str), ensure_ascii=False, allow_nan=False, separators=(",", ":")
     )

@@ -4,6 +4,7 @@ It is read with Arrow, as DuckDB rounds wide decimals.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -16,6 +17,7 @@ from platform_assets.migration.connectors.batching import arrow_batches, rows_at
 from platform_assets.migration.connectors.connector import BATCH_BYTES, Connector, existing
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata
 from platform_assets.migration.snapshot.canonical import ColumnReading
+from platform_assets.storage.int96 import exact_batches
 
 
 class Parquet(Connector):
@@ -52,9 +54,8 @@ class Parquet(Connector):
     def batches(self, table: TableMetadata, readings: Sequence[ColumnReading]) -> Iterator[Sequence[pl.Series]]:
         names = [reading.column.name for reading in readings]
         for part in self._parts(table.name):
-            with pq.ParquetFile(part, pre_buffer=False, buffer_size=BATCH_BYTES) as file:
-                pieces = file.iter_batches(
-                    rows_at_once(readings), columns=list(dict.fromkeys(names)), use_threads=False
-                )
+            open_part = partial(pq.ParquetFile, part, pre_buffer=False, buffer_size=BATCH_BYTES)
+            with open_part() as file:
+                pieces = exact_batches(file, open_part, rows_at_once(readings), list(dict.fromkeys(names)))
                 for batch in arrow_batches(pieces):
                     yield [arrow.text_of(batch[name]) for name in names]

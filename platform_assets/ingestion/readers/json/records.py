@@ -17,6 +17,8 @@ from platform_assets.ingestion.rejections.errors import FileError, RowError
 
 Record = tuple[int, Any, RowError | None, int]  # Its position, its value, its damage, and about how large it is.
 
+_PARSE_ERRORS = (ijson.JSONError, UnicodeError, ValueError, ArithmeticError)
+
 
 class NoSuchArray(FileError):
     def __init__(self, wanted: str, arrays: list[str]) -> None:
@@ -31,12 +33,37 @@ def _twice(key: str) -> RowError:
     return RowError(key, None, "repeated_key", "this key is in the record twice. Keep one of them")
 
 
-def array_records(stream: BinaryIO, array_path: str) -> Iterator[Record]:
-    # Not ijson.items, which gives nothing for a wrong path, keeps the last of two equal keys and has no limits.
+def _events(stream: BinaryIO, multiple_values: bool) -> tuple[Iterator[tuple[str, Any]], Metered]:
     if stream.read(3) != b"\xef\xbb\xbf":
         stream.seek(0)
     metered = Metered(stream)
-    events, position = ijson.basic_parse(Screened(metered)), 0
+    return ijson.basic_parse(Screened(metered), multiple_values=multiple_values), metered
+
+
+def _malformed(error: Exception, position: int) -> FileError:
+    cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
+    return FileError(
+        f"after {position:,} records the JSON is cut off, malformed or not in the UTF-8 encoding "
+        f"({''.join(cause.splitlines()[:1]).rstrip('.')}). Export it again."
+    )
+
+
+def concatenated_records(stream: BinaryIO) -> Iterator[Record]:
+    events, metered = _events(stream, multiple_values=True)
+    position = 0
+    try:
+        for event, value in events:
+            record, row_error = _build_record(event, value, events, position + 1)
+            position += 1
+            yield position, record, row_error, metered.row_ended()
+    except _PARSE_ERRORS as error:
+        raise _malformed(error, position) from None
+
+
+def array_records(stream: BinaryIO, array_path: str) -> Iterator[Record]:
+    # Not ijson.items, which gives nothing for a wrong path, keeps the last of two equal keys and has no limits.
+    events, metered = _events(stream, multiple_values=False)
+    position, previous = 0, ""
     path: list[str] = []
     arrays: dict[str, None] = {}
     inside = found = False
@@ -47,6 +74,8 @@ def array_records(stream: BinaryIO, array_path: str) -> Iterator[Record]:
                 yield position, *_build_record(event, value, events, position), metered.row_ended()
                 continue
             metered.row_ended()
+            # The path's last "item" may also be a key that holds the array, as in JSON that was made from XML.
+            is_under_key = previous == "map_key" and ".".join(path) == array_path
             if event == "map_key":
                 path[-1] = value[: limits.NAME_LENGTH]
             elif event in ("start_map", "start_array"):
@@ -57,14 +86,15 @@ def array_records(stream: BinaryIO, array_path: str) -> Iterator[Record]:
                     arrays[".".join(path)] = None
             elif event in ("end_map", "end_array"):
                 path.pop()
-            inside = event == "start_array" and ".".join(path) == array_path
+            inside = event == "start_array" and (is_under_key or ".".join(path) == array_path)
             found |= inside
-    except (ijson.JSONError, UnicodeError, ValueError, ArithmeticError) as error:
-        cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
-        raise FileError(
-            f"after {position:,} records the JSON is cut off, malformed or not in the UTF-8 encoding "
-            f"({''.join(cause.splitlines()[:1]).rstrip('.')}). Export it again."
-        ) from None
+            previous = event
+            if is_under_key and event == "start_map" and array_path != "item":  # XML's list of one.
+                path.pop()
+                position, found = position + 1, True
+                yield position, *_build_record(event, value, events, position), metered.row_ended()
+    except _PARSE_ERRORS as error:
+        raise _malformed(error, position) from None
     if not found:
         raise NoSuchArray(array_path, list(arrays))
 

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from platform_assets.core import limits
@@ -21,6 +23,9 @@ from platform_assets.ingestion.rejections.errors import FileError
 from platform_assets.ingestion.sources.source import ParquetSource
 from platform_assets.ingestion.sources.source_columns import fields
 from platform_assets.ingestion.validation.storable import json_text
+from platform_assets.storage.int96 import exact_batches, int96_columns
+
+_open = partial(pq.ParquetFile, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True)
 
 
 class FileReader:
@@ -36,11 +41,13 @@ class FileReader:
         with self._file() as (file, stream):
             header = matcher.header([name for name, _ in _flat(file.schema_arrow.empty_table(), matcher.field)], None)
             self.notes, done = header.notes, 0
-            for stored in file.iter_batches(rows_per_batch(stream, file.metadata), use_threads=False):
+            optional = {field.name for field in fields(self._source) if field.accepts_null}
+            int96 = int96_columns(file)
+            for stored in exact_batches(file, partial(_open, stream), rows_per_batch(stream, file.metadata)):
                 columns = [values for _, values in _flat(pa.table(stored), matcher.field)]
                 lines = pl.int_range(done + 1, done + len(stored) + 1, eager=True)
                 done += len(stored)
-                yield _batch(columns, header, lines)
+                yield _batch(columns, header, lines, optional, int96)
 
     def layout(self) -> FileLayout:
         with self._file() as (file, _):
@@ -53,7 +60,7 @@ class FileReader:
     def _file(self) -> Iterator[tuple[pq.ParquetFile, BinaryIO]]:
         with seekable(self._path, limits.PARQUET_SIZE) as stream:
             try:
-                file = pq.ParquetFile(stream, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True)
+                file = _open(stream)
                 if file.metadata.num_columns > limits.COLUMNS:
                     raise too_many_columns()
                 yield file, stream
@@ -94,11 +101,30 @@ def _text(values: pa.ChunkedArray) -> tuple[pl.Series, bool]:
         return text.replace(plain), True
     if pa.types.is_duration(kind):
         return pl.Series(values).dt.to_string("iso"), True
+    if pa.types.is_timestamp(kind) and kind.tz:
+        return _zoned_text(values), True
     is_text = "string" in str(kind) or "binary" in str(kind)
     return pl.Series(values.cast(pa.large_string()), dtype=pl.String), not is_text
 
 
-def _batch(columns: list[pa.ChunkedArray], header: Header, lines: pl.Series) -> Batch:
+def _zoned_text(values: pa.ChunkedArray) -> pl.Series:
+    """Arrow writes the local time to the second but its offset to the minute, which would shift an old time."""
+    text, local = pl.Series(values.cast(pa.large_string()), dtype=pl.String), pc.local_timestamp(values)
+    offsets = pl.Series(pc.seconds_between(values.cast(local.type), local))
+    is_odd = (offsets % 60 != 0).fill_null(False)
+    if not is_odd.any():
+        return text
+    written = {
+        each: f"{'-' if each < 0 else '+'}{abs(each) // 3600:02}{abs(each) // 60 % 60:02}{abs(each) % 60:02}"
+        for each in offsets.drop_nulls().unique()
+    }
+    exact = pl.Series(local.cast(pa.large_string())) + offsets.replace_strict(written, return_dtype=pl.String)
+    return exact.zip_with(is_odd, text)
+
+
+def _batch(
+    columns: list[pa.ChunkedArray], header: Header, lines: pl.Series, optional: set[str], int96: set[str]
+) -> Batch:
     texts = {field: _text(columns[position]) for field, position in header.positions.items()}
     fields_at = {position: field for field, position in header.positions.items()}
 
@@ -111,7 +137,11 @@ def _batch(columns: list[pa.ChunkedArray], header: Header, lines: pl.Series) -> 
 
         return {name: shown(position) for position, name in enumerate(header.names)}
 
-    cells = pl.DataFrame({field: text for field, (text, _) in texts.items()})
-    typed = pl.DataFrame({field: pl.repeat(exact, len(lines), eager=True) for field, (_, exact) in texts.items()})
+    cells, typed = pl.DataFrame({field: text for field, (text, _) in texts.items()}), pl.DataFrame()
+    for field, position in header.positions.items():
+        is_typed = texts[field][1] or header.names[position] in int96
+        typed = typed.hstack([pl.repeat(is_typed, len(lines), eager=True).alias(field)])
+        if field in optional and pa.types.is_floating(columns[position].type):  # NaN is how pandas writes no value.
+            cells = cells.with_columns(pl.col(field).replace(["nan", "-nan"], None))
     marked = marked_rows({name: _text(columns[at])[0] for name, at in header.markers.items()}, lines)
     return Batch(cells, lines, header.names_by_field, record, typed=typed, marked=marked)
