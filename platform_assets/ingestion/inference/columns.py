@@ -3,18 +3,22 @@
 import keyword
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from platform_assets.core.models import TableModel
+from platform_assets.ingestion.inference.agreement import agreed
+from platform_assets.ingestion.inference.options import NULL_WORDS, Options
 from platform_assets.ingestion.inference.proposal import InferredColumn
-from platform_assets.ingestion.inference.types import Guess, guess_type
+from platform_assets.ingestion.inference.types import Guess, guess_type, guess_with_options
 from platform_assets.ingestion.readers.batch import Batch
 from platform_assets.ingestion.sources.hidden_columns import LINE
 from platform_assets.storage.parquet import scan
 
+_TEXTS = ("str", "EmailStr")
 _TAKEN = {"str", "int", "float", "bool", "list", "dict", "dt"}  # The class's annotations need these names.
 
 
@@ -65,10 +69,54 @@ def holds(rows: pl.LazyFrame, test: pl.Expr) -> bool:
 def describe(
     rows: pl.LazyFrame, names: Mapping[str, str], lists: Collection[str], likely_point: bool
 ) -> list[InferredColumn]:
-    count, columns = rows.select(pl.len()).collect().item(), []
-    for name, header in names.items():
-        cells = rows.filter(is_filled(name)).select(text=name, typed=f"_typed_{name}", line=LINE)
-        values = cells.group_by("text", "typed").agg(pl.col("line").min(), times=pl.len()).sort("line").collect()
-        guess = Guess("list[Any]") if header in lists else guess_type(name, values.drop("times"), likely_point)
-        columns.append(InferredColumn(name, header, guess, optional=values["times"].sum() < count))
-    return columns
+    return [
+        _column(rows, name, header, lists, partial(guess_type, likely_point=likely_point, known={}))
+        for name, header in names.items()
+    ]
+
+
+def describe_with_options(
+    rows: pl.LazyFrame, names: Mapping[str, str], lists: Collection[str], likely_point: bool, given: Options
+) -> tuple[list[InferredColumn], Options]:
+    """Also returns the source's options: those given, and those that the columns need or prove."""
+
+    def described(name: str, null_words: Sequence[str]) -> InferredColumn:
+        guess = partial(guess_with_options, likely_point=likely_point, known=given)
+        return _column(rows, name, names[name], lists, guess, null_words)
+
+    words = {name: _null_words(rows, name) for name in names}
+    columns = {name: described(name, words[name]) for name in names}
+    in_text = {word for name in names if columns[name].guess.annotation in _TEXTS for word in words[name]}
+    # Among text, NA may be Namibia, and the option would empty it there too.
+    null_values = {word for found in words.values() for word in found if word not in in_text or word == "\\N"}
+    null_values |= {"NULL"} & {
+        word for name in names if columns[name].guess.annotation not in _TEXTS for word in words[name]
+    }
+    words = {name: [word for word in found if word in null_values] for name, found in words.items()}
+    if in_text - null_values:
+        columns = {name: described(name, words[name]) for name in names}
+    if null_values:
+        given = {"null_values": sorted(null_values)} | given
+    return agreed(list(columns.values()), given)
+
+
+def _null_words(rows: pl.LazyFrame, name: str) -> list[str]:
+    text = pl.col(name).str.strip_chars()
+    return rows.select(text.filter(text.is_in(NULL_WORDS)).unique()).collect()[name].to_list()
+
+
+def _column(
+    rows: pl.LazyFrame,
+    name: str,
+    header: str,
+    lists: Collection[str],
+    guess: Callable[[str, pl.DataFrame], Guess],
+    null_words: Sequence[str] = (),
+) -> InferredColumn:
+    has_value = is_filled(name) & ~pl.col(name).str.strip_chars().is_in(list(null_words))
+    cells = rows.filter(has_value).select(text=name, typed=f"_typed_{name}", line=LINE)
+    values = cells.group_by("text", "typed").agg(pl.col("line").min(), times=pl.len()).sort("line").collect()
+    optional = values["times"].sum() < rows.select(pl.len()).collect().item()
+    return InferredColumn(
+        name, header, Guess("list[Any]") if header in lists else guess(name, values.drop("times")), optional
+    )

@@ -13,7 +13,8 @@ from platform_assets.core.errors import ConfigError
 from platform_assets.core.models import TableModel
 from platform_assets.ingestion.cdc.envelopes import has_envelope_keys
 from platform_assets.ingestion.cdc.reader import envelope_columns, envelopes_in
-from platform_assets.ingestion.inference.columns import describe, field_names, spool
+from platform_assets.ingestion.inference.agreement import agreed
+from platform_assets.ingestion.inference.columns import describe, describe_with_options, field_names, spool
 from platform_assets.ingestion.inference.envelopes import EnvelopeSample
 from platform_assets.ingestion.inference.flat_events import FlatEvents
 from platform_assets.ingestion.inference.grain import mode_for_rows
@@ -62,8 +63,9 @@ def read_sample(path: Path, options: dict[str, Any], table: str, scratch: Path) 
     tool = events.tool()
     proposal = events.propose(tool, table, columns_of) if tool else None
     if proposal:
-        return Sample(kind, options, *proposal)
-    columns = columns_of(rows, names)
+        columns, options = agreed(proposal[0], options)
+        return Sample(kind, options, columns, proposal[1])
+    columns, options = describe_with_options(rows, names, layout.lists, reader.likely_point, options)
     return Sample(kind, options, columns, mode_for_rows(rows, columns, table))
 
 

@@ -57,6 +57,8 @@ def infer(file: LocalFile, options: dict[str, Any], reserved: Collection[str]) -
 
 
 def _literal(text: object) -> str:
+    if isinstance(text, bool) or text is None:
+        return repr(text)
     return json.dumps(text, ensure_ascii=False) if str(text).isprintable() else repr(text)
 
 

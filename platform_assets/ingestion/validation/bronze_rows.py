@@ -25,6 +25,7 @@ from platform_assets.ingestion.sources.source_columns import delete_marker, fiel
 from platform_assets.ingestion.validation import delete_markers
 from platform_assets.ingestion.validation.bad_rows import BadRow
 from platform_assets.ingestion.validation.exemptions import Exemptions
+from platform_assets.ingestion.validation.null_values import with_nulls
 from platform_assets.ingestion.validation.rows import RowValidator, schema_of
 from platform_assets.ingestion.validation.storable import dtype_of
 
@@ -41,6 +42,7 @@ class BronzeValidator:
         self._live_record: list[str] | None = None  # The columns of its first row that is no delete.
 
     def split(self, batch: Batch) -> tuple[pl.DataFrame, list[BadRow]]:
+        batch = with_nulls(batch, self._source.null_values)
         if not self.hidden:
             return self._rows.split(batch)
         if ORIGIN_LOAD in self.hidden:
