@@ -51,7 +51,7 @@ def test_a_messy_file_gives_a_class_worth_keeping(home):
     assert 'file_pattern="Orders*.csv"' in code
     assert 'grain=["order_id"]' in code
     assert "03/04/2026 could be 3 April or 4 March. Set date_format" in code
-    assert 'would be int, but for "n/a" in row 6' in code
+    assert 'null_values=["n/a"]' in code
     assert (len(rows), rows[0].split("|")[:4]) == (3, ["1", "0042", "1234.50", "2026-01-25"])
 
 

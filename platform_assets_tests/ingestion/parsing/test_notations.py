@@ -11,6 +11,7 @@ import pytest
 from pydantic import AwareDatetime, create_model
 
 from platform_assets import CSVSource, JSONSource, Money, ParquetSource, TableModel
+from platform_assets.ingestion.inbox.incoming import LocalFile
 from platform_assets.ingestion.inference.source_file import infer
 from platform_assets.ingestion.staging.stage import stage
 from platform_assets.migration.config.endpoint import Endpoint

@@ -137,11 +137,12 @@ def _batch(
 
         return {name: shown(position) for position, name in enumerate(header.names)}
 
-    cells, typed = pl.DataFrame({field: text for field, (text, _) in texts.items()}), pl.DataFrame()
+    cells = pl.DataFrame({field: text for field, (text, _) in texts.items()})
+    typed = {}
     for field, position in header.positions.items():
         is_typed = texts[field][1] or header.names[position] in int96
-        typed = typed.hstack([pl.repeat(is_typed, len(lines), eager=True).alias(field)])
+        typed[field] = pl.repeat(is_typed, len(lines), eager=True)
         if field in optional and pa.types.is_floating(columns[position].type):  # NaN is how pandas writes no value.
             cells = cells.with_columns(pl.col(field).replace(["nan", "-nan"], None))
     marked = marked_rows({name: _text(columns[at])[0] for name, at in header.markers.items()}, lines)
-    return Batch(cells, lines, header.names_by_field, record, typed=typed, marked=marked)
+    return Batch(cells, lines, header.names_by_field, record, typed=pl.DataFrame(typed), marked=marked)
