@@ -159,15 +159,6 @@ class SheetSource(Source):
     skip_rows: int = Field(default=0, ge=0)
     skip_footer: int = Field(default=0, ge=0, le=100)
     totals_row: str | None = Field(default=None, min_length=1)
-
-
-class CSVSource(SheetSource):
-    format = "csv"
-    suffixes = (".csv", ".tsv", ".tab", ".txt", ".psv", ".dat")
-
-    delimiter: str | None = Field(default=None, pattern=r'^[^"\r\n]$')
-    quoting: bool = True  # Without it, a quote mark is text like any other.
-    escape: Literal["\\"] | None = None
     encoding: str = "utf-8"
 
     @field_validator("encoding")
@@ -180,9 +171,18 @@ class CSVSource(SheetSource):
         return codecs.lookup(encoding).name
 
 
+class CSVSource(SheetSource):
+    format = "csv"
+    suffixes = (".csv", ".tsv", ".tab", ".txt", ".psv", ".dat")
+
+    delimiter: str | None = Field(default=None, pattern=r'^[^"\r\n]$')
+    quoting: bool = True  # Without it, a quote mark is text like any other.
+    escape: Literal["\\"] | None = None
+
+
 class ExcelSource(SheetSource):
     format = "excel"
-    suffixes = (".xlsx", ".xlsm", ".xls")
+    suffixes = (".xlsx", ".xlsm", ".xltx", ".xltm", ".xlsb", ".xls", ".xlt", ".ods", ".xml", ".html", ".htm", ".mht")
 
     sheet_name: str | None = None
 

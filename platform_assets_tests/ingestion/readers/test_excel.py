@@ -129,7 +129,7 @@ def test_two_sheets_that_fit_need_a_sheet_name(home):
 
 
 @pytest.mark.parametrize(
-    "make", [lambda: workbook(ROWS)[:-200], lambda: old_workbook(ROWS)[:1500], lambda: b"id,name\n", bytes]
+    "make", [lambda: workbook(ROWS)[:-200], lambda: old_workbook(ROWS)[:1500], lambda: b"\x00\x01", bytes]
 )
 def test_what_is_no_whole_workbook_is_rejected(home, make):
     assert "cannot be read as a workbook" in home.load(make(), "t.xlsx").message

@@ -1,1 +1,1 @@
-"""Excel workbooks, in both formats."""
+"""Workbooks, in each format that a spreadsheet saves."""
