@@ -45,6 +45,8 @@ def text_of(cell: Cell, column: Column, since_1904: bool) -> tuple[str, bool]:
         digits = Decimal(f"{number:.15g}")
         if kind in ("decimal", "integer") and len(cell.value) > _NOISY_DIGITS:
             digits = _without_noise(digits, number, column.scale)
+        elif kind == "text" and abs(number) >= 0.005:  # `source infer` reads amounts as text.
+            digits = _without_noise(digits, number, scale=2)
     rounded_digits = 17 if "." in cell.value else 15  # A float is written with up to 17 digits.
     if abs(number) >= 1e15 and kind != "float" and len(digits.normalize().as_tuple().digits) <= rounded_digits:
         raise ValueError("a spreadsheet keeps only 15 digits of a number. Format the column as text and fill it again")

@@ -91,10 +91,7 @@ class SheetRows:
         return batch_of(grid, self._header, damage, pl.DataFrame(typed, list(map(str, places)), orient="row"))
 
     def _sums(self, cells: dict[int, Cell]) -> bool:
-        for at, cell in cells.items():
-            if cell.sums_column and at in self._columns:
-                return True
-        return False
+        return any(cell.sums_column and at in self._columns for at, cell in cells.items())
 
     def _is_labelled(self, cells: dict[int, Cell]) -> bool:
         return any(_TOTALS_WORD.search(cell.value) for cell in cells.values() if cell.kind == "text")
