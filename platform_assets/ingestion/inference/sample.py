@@ -1,7 +1,7 @@
 """Reads a file that has no source yet, every column as text, and finds its types and its write mode."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,9 +22,9 @@ from platform_assets.ingestion.inference.proposal import Sample
 from platform_assets.ingestion.inference.tools import wrapper_of
 from platform_assets.ingestion.readers import classes_by_suffix, reader_for
 from platform_assets.ingestion.readers.batch import Batch
-from platform_assets.ingestion.readers.layout.totals import without_totals
+from platform_assets.ingestion.readers.layout.body import Body
 from platform_assets.ingestion.readers.opening import opened, suffix_of
-from platform_assets.ingestion.rejections.errors import TOTALS, FileError
+from platform_assets.ingestion.rejections.errors import FileError
 from platform_assets.ingestion.sources.source import JSONSource, SheetSource, Source
 
 
@@ -56,7 +56,7 @@ def read_sample(path: Path, options: dict[str, Any], table: str, scratch: Path) 
         name: (list[Any] | None if h in layout.lists else str | None, Field(None, alias=h)) for name, h in names.items()
     }
     reader = reader_for(source(**model), path)
-    batches = _detect_totals(reader.batches(), options) if issubclass(kind, SheetSource) else reader.batches()
+    batches = _data_rows(source(**model), reader.batches(), options)
     rows = spool(batches, list(names), scratch)
     columns_of = partial(describe, lists=layout.lists, likely_point=reader.likely_point)
     events = FlatEvents(rows, names, wrapper)
@@ -90,11 +90,11 @@ def _checked_names(found: list[str], wrapper: str = "") -> dict[str, str]:
     return field_names(sorted(headers, key=lambda header: not header.startswith(wrapper)), wrapper)
 
 
-def _detect_totals(batches: Iterable[Batch], options: dict[str, Any]) -> Iterator[Batch]:
-    """A totals row becomes a damaged one, and its label is added to the options."""
-    for batch in batches:
-        batch, _ = without_totals(batch, None)
-        labels = [each.column_value for each in batch.damage.values() if each.error_type == TOTALS]
-        if labels:
-            options[TOTALS] = labels[0]
-        yield batch
+def _data_rows(source: Source, batches: Generator[Batch], options: dict[str, Any]) -> Iterator[Batch]:
+    """Totals and a footer become damaged rows, and what leaves them out is added to the options."""
+    if not isinstance(source, SheetSource):
+        yield from batches
+        return
+    body = Body(source)
+    yield from body.rows(batches)
+    options.update(body.options)

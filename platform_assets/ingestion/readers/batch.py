@@ -29,6 +29,7 @@ class Batch:
     # In a format with no header: the keys so far that are no field's.
     surplus: tuple[str, ...] | None = None
     origins: frozenset[Origin] = frozenset()  # Of the file's events so far, where they name theirs.
+    grid: pl.DataFrame | None = None  # In a format like a sheet: the file's columns in its order, the model's or not.
 
 
 @dataclass(frozen=True)

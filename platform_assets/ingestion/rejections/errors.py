@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from platform_assets.core.wording import quoted
 
 # These error types mean that a row is not a record at all, and so has no grain.
-TOTALS, REPEATED_HEADER = "totals_row", "repeated_header"
+TOTALS, REPEATED_HEADER, FOOTER = "totals_row", "repeated_header", "footer"
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from platform_assets.ingestion.dlq import exports
 from platform_assets.ingestion.inbox.incoming import LocalFile
 from platform_assets.ingestion.readers import reader_for
 from platform_assets.ingestion.readers.batch import Batch
-from platform_assets.ingestion.readers.layout.totals import without_totals
+from platform_assets.ingestion.readers.layout.body import Body
 from platform_assets.ingestion.rejections import messages
 from platform_assets.ingestion.rejections.errors import FileError
 from platform_assets.ingestion.sources.hidden_columns import DELETED
@@ -57,21 +57,24 @@ class _Staging:
         self._read_as = exports.source_for(source, file.path)
         self._reader = reader_for(self._read_as, file.path)
         self._validator = BronzeValidator(source, self._reader, corrected=self._staged.is_export)
-        self._totals_rows = 0
+        self._body = Body(source) if isinstance(source, SheetSource) and not self._staged.is_export else None
         self._last_valid = pl.DataFrame()
 
     def read(self, content_sha256: str) -> None:
         with ExitStack() as stack:
             writer = ScratchWriter(stack, self._source, self._staged, self._validator, self._file.name, content_sha256)
-            batches = stack.enter_context(closing(read_ahead(self._reader.batches())))
+            rows = self._body.rows(self._reader.batches()) if self._body else self._reader.batches()
+            batches = stack.enter_context(closing(read_ahead(rows)))
             for batch in batches:
                 refuse_undeclared_changes(self._source, batch)
                 self._add(self._prepared(batch), writer)
                 self._log_progress()
         event_notes = self._validator.finish()
         self._staged.notes = self._reader.notes + event_notes
-        if self._totals_rows:
-            self._staged.notes.append(f"Left out {counted(self._totals_rows, 'totals row')}.")
+        if self._body:
+            self._staged.notes += self._body.notes
+            if self._staged.rows_invalid:
+                self._staged.error_messages += self._body.hints
         self._staged.is_read_whole = True
 
     def checked(self) -> Staged:
@@ -89,13 +92,10 @@ class _Staging:
         return Staged(self._staged.scratch, self._staged.rows_read, rejection=rejection)
 
     def _prepared(self, batch: Batch) -> Batch:
-        """Unescapes the cells of a DLQ export, or removes a sheet's totals rows."""
+        """Unescapes the cells of a DLQ export."""
         if self._staged.is_export or exports.is_export(batch):
             batch, dlq_ids = exports.restored(batch, escaped=self._read_as.format == "csv")
             self._staged.dlq_ids = (self._staged.dlq_ids or []) + dlq_ids
-        elif isinstance(self._source, SheetSource):
-            batch, left_out = without_totals(batch, self._source.totals_row)
-            self._totals_rows += left_out
         return batch
 
     def _add(self, batch: Batch, writer: ScratchWriter) -> None:

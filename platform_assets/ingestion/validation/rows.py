@@ -10,7 +10,7 @@ from platform_assets.ingestion.parsing.convention import AmbiguousFormat
 from platform_assets.ingestion.parsing.notation import Notation
 from platform_assets.ingestion.parsing.parser import CellParser
 from platform_assets.ingestion.readers.batch import Batch, Reader
-from platform_assets.ingestion.rejections.errors import REPEATED_HEADER, TOTALS, RowError
+from platform_assets.ingestion.rejections.errors import FOOTER, REPEATED_HEADER, TOTALS, RowError
 from platform_assets.ingestion.sources.fields import ModelField
 from platform_assets.ingestion.sources.hidden_columns import LINE
 from platform_assets.ingestion.sources.source import Source, model_fields
@@ -108,7 +108,7 @@ class RowValidator:
             if at in batch.damage:  # Its cells may have shifted, so only the typed ones are normalized.
                 parsers = {name: each for name, each in parsers.items() if each is self._typed[name]}
             key, resend = salvage(self._source, self._identity, self._pydantic, row, parsers)
-            if result[0].error_type in (TOTALS, REPEATED_HEADER):
+            if result[0].error_type in (TOTALS, REPEATED_HEADER, FOOTER):
                 key = None
             bad.append(BadRow(line, batch.record(at), result, key, resend, at in batch.damage))
         columns = zip(*good, strict=True) if good else [()] * len(self._schema)

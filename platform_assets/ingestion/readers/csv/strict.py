@@ -2,8 +2,7 @@
 
 import csv
 import io
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
@@ -12,40 +11,35 @@ import polars as pl
 from platform_assets.core import limits
 from platform_assets.core.wording import counted
 from platform_assets.ingestion.readers.batch import Batch
+from platform_assets.ingestion.readers.csv.dialect import Dialect
+from platform_assets.ingestion.readers.csv.quotes import open_quote, swallows_rows
+from platform_assets.ingestion.readers.layout.footer import is_footer
 from platform_assets.ingestion.readers.layout.grid import SURPLUS, batch_of, grid_of, text_damage
 from platform_assets.ingestion.readers.layout.header import Header
 from platform_assets.ingestion.readers.sizes import too_wide
 from platform_assets.ingestion.readers.text import Text, ends_line
 from platform_assets.ingestion.rejections.errors import FileError, RowError
+from platform_assets.ingestion.sources.fields import ModelField
 
 CELLS_PER_BATCH = 1_000_000
 
 _Row = tuple[int, list[str], list[str], RowError | None]  # Its line, cells, lines of text and damage.
 
-# A value over this many lines, each with just the header's separators, is rows that two stray quotes have swallowed.
-_SWALLOWED_ROWS = 4
-_STRAY_QUOTE = RowError(
-    None,
-    None,
-    "stray_quote",
-    'text follows a closing quote. Put the whole value in quotes, with "" for each quote in it',
+_ESCAPE_ADVICE = '. If a backslash escapes it, set escape="\\\\" on the source'
+_STRAY_QUOTE = (
+    'text follows a closing quote. Put the whole value in quotes, with "" for each quote in it, '
+    "or set quoting=False on the source if quote marks are only text"
 )
-
-
-def _open_quote(line: int) -> FileError:
-    return FileError(
-        "a quote opens here and is not closed in its row, so the rows after it cannot be told apart. "
-        'Close it, write a quote inside a value as "", or send the file again if it was cut off.',
-        line,
-    )
 
 
 @dataclass
 class StrictParser:
     text: Text
     header: Header
-    delimiter: str
-    spaced: bool
+    dialect: Dialect
+    fields: Sequence[ModelField]
+    has_footer: bool
+    least_cells: int  # A row may lack the cell after a separator that only the header ends in.
     _present: int = 0
     _missing: int = 0
 
@@ -61,20 +55,18 @@ class StrictParser:
             self._present += len(cells)
             if len(cells) < width:
                 self._count_missing(width - len(cells), line)
-            if len(raw_lines) > 1:
-                alike = sum(each.count(self.delimiter) == width - 1 for each in raw_lines)
-                starts = {re.sub("[0-9]+", "0", each.partition(self.delimiter)[0]) for each in raw_lines}
-                numbered = len(starts) == 1 and "0" in starts.pop()  # Each line starts with an id like the row's own.
-                if alike == len(raw_lines) and width > 2 and (numbered or alike >= _SWALLOWED_ROWS):
-                    raise _open_quote(line)
+            if len(raw_lines) > 1 and self.dialect.quoting and '"' in raw_lines[0]:
+                if swallows_rows(raw_lines, self.dialect, self.header, self.fields):
+                    raise open_quote(line)
+                alike = sum(each.count(self.dialect.delimiter) == width - 1 for each in raw_lines)
                 if alike > max(1, len(raw_lines) / 2):
-                    suspect[line] = _open_quote(line)
+                    suspect[line] = open_quote(line)
             if not row_error and len(cells) != width:
                 row_error = self._wrong_width(len(cells), line, raw_lines[-1])
             if row_error:
                 damage[line] = row_error
             rows.append(cells if len(cells) == width else [*cells[:width], *[None] * (width - len(cells))])
-            surplus.append(self.delimiter.join(cells[width:]) if len(cells) > width else None)
+            surplus.append(self.dialect.delimiter.join(cells[width:]) if len(cells) > width else None)
             lines.append(line)
         grid = grid_of(rows, range(width), lines).with_columns(pl.Series(SURPLUS, surplus, pl.String))
         return replace(batch_of(grid, self.header, text_damage(grid, self.header) | damage), suspect=suspect)
@@ -95,35 +87,52 @@ class StrictParser:
         raw_lines: list[str] = []
         self.text.lines_read += len(own)
 
+        taken = 0
+
         def feed() -> Iterator[str]:
+            nonlocal taken
             size = 0
             for line in chain(own, self.text):
                 size = size + len(line) if raw_lines else len(line)
                 if raw_lines and size > limits.ROW_SIZE:
                     raise too_wide(first + start)
                 raw_lines.append(line)
+                taken += 1
                 yield line
 
-        rows = csv.reader(feed(), delimiter=self.delimiter, skipinitialspace=self.spaced, strict=True)
-        while rows.line_num < len(own):
-            start = rows.line_num
+        rows = self.dialect.rows(feed(), strict=True)
+        while taken < len(own):
+            start = taken
             raw_lines.clear()
             try:
                 cells, row_error = next(rows), None
             except csv.Error as error:
                 if len(raw_lines) > 1 or "expected after" not in str(error):
-                    raise _open_quote(first + start) from None
-                cells, row_error = raw_lines[0].rstrip("\r\n").split(self.delimiter), _STRAY_QUOTE
+                    raise open_quote(first + start, raw_lines[0]) from None
+                advice = _STRAY_QUOTE + self._escape_advice(raw_lines[0], '"')
+                cells, row_error = self.dialect.split(raw_lines[0]), RowError(None, None, "stray_quote", advice)
             if row_error or any(map(str.strip, cells)):
                 yield first + start, cells, raw_lines, row_error
 
+    def _escape_advice(self, line: str, characters: str) -> str:
+        has_escape = any(f"\\{each}" in line for each in characters)
+        return _ESCAPE_ADVICE if has_escape and not self.dialect.escaped else ""
+
     def _wrong_width(self, cells: int, line: int, last_line: str) -> RowError | None:
         width = len(self.header.names)
-        if self.header.named <= cells < width:
-            return None  # Only the header ends in a separator.
+        if self.least_cells <= cells < width:
+            return None
         found = f"the row has {counted(cells, 'value')} and the header has {width}"
+        escape = self._escape_advice(last_line, self.dialect.delimiter + "\r\n")
         if cells > width:
-            return RowError(None, None, "row_too_wide", f"{found}. Put quotes around a value that holds the separator")
-        if not ends_line(last_line):
-            raise FileError(f"the file is cut off: it ends inside a row ({found}). Send the whole file again.", line)
-        return RowError(None, None, "row_too_short", f"{found}. Give every column a value or an empty cell")
+            advice = f"Put quotes around a value that holds the separator{escape}"
+            return RowError(None, None, "row_too_wide", f"{found}. {advice}")
+        if not ends_line(last_line) and not self.has_footer and not is_footer(last_line):
+            raise FileError(
+                f"the file is cut off: it ends inside a row ({found}). Send the whole file again, "
+                "or set skip_footer on the source if this line is a footer.",
+                line,
+            )
+        if '"' in self.dialect.split(last_line):
+            escape += ". If quote marks are only text, set quoting=False on the source"
+        return RowError(None, None, "row_too_short", f"{found}. Give every column a value or an empty cell{escape}")

@@ -1,6 +1,7 @@
 """From rows under a header to a batch, for the formats that look like a sheet."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -12,6 +13,8 @@ from platform_assets.ingestion.rejections.errors import REPEATED_HEADER, RowErro
 # Beside the header's columns, which a grid names "0", "1" and so on:
 LINE = "line"
 SURPLUS = "surplus"  # Cells past the header's last column, as one text. Optional.
+
+EXPORT_ID = "_dlq_id"  # A file with this column is a DLQ export, whatever its source's layout.
 
 SPREADSHEET_ERROR = "this is a spreadsheet error. Correct the formula, or type the value"
 
@@ -63,8 +66,7 @@ def batch_of(
         grid, typed = grid.filter(keep), None if typed is None else typed.filter(keep)
 
     found = {field: pl.col(str(position)) for field, position in header.positions.items()}
-    repeats = pl.all_horizontal(found[field] == name for field, name in header.names_by_field.items())
-    damaged = dict.fromkeys(grid.select(pl.arg_where(repeats)).to_series(), _REPEATED_HEADER) if len(found) > 1 else {}
+    damaged = dict.fromkeys(_repeated_headers(grid, header), _REPEATED_HEADER)
     if damage:
         damaged |= {at: damage[line] for at, line in enumerate(grid[LINE]) if line in damage}
 
@@ -77,4 +79,51 @@ def batch_of(
     markers = {name: grid[str(at)] for name, at in header.markers.items() if str(at) in grid.columns}
     typed = None if typed is None else typed.select(**found)
     marked = marked_rows(markers, grid[LINE], damaged)
-    return Batch(cells, grid[LINE], header.names_by_field, record, damaged, typed, marked=marked)
+    return Batch(cells, grid[LINE], header.names_by_field, record, damaged, typed, marked=marked, grid=grid.drop(LINE))
+
+
+def _repeated_headers(grid: pl.DataFrame, header: Header) -> list[int]:
+    """The rows that have the header's names, in any letter case."""
+    names = {str(at): header.names[at] for at in header.positions.values()}
+    if len(names) < 2:
+        return []
+    column, name = next(iter(names.items()))
+    # Comparing lengths is quick, and rules out most rows before any text is copied.
+    rows = grid.select(list(names)).with_row_index()
+    alike = rows.filter(pl.col(column).str.len_bytes().is_between(len(name.encode()), len(name.encode()) + 3))
+    alike = alike.filter(
+        pl.col(column).str.contains_any([name, name.lower(), name.upper()], ascii_case_insensitive=True)
+    )
+    if alike.is_empty():
+        return []
+    same = (pl.col(at).str.strip_chars(" \ufeff").str.to_lowercase() == name.lower() for at, name in names.items())
+    return alike.filter(*same)["index"].to_list()
+
+
+def filled_cells(batch: Batch, at: int) -> list[str]:
+    return [cell.strip() for cell in batch.record(at).values() if cell and cell.strip()]
+
+
+def leading_columns(batch: Batch, count: int) -> list[pl.Series]:
+    columns = batch.cells if batch.grid is None else batch.grid
+    return [columns.to_series(at) for at in range(min(count, columns.width))]
+
+
+def with_damage(batch: Batch, damage: Mapping[int, RowError]) -> Batch:
+    return replace(batch, damage={**batch.damage, **damage}) if damage else batch
+
+
+def without_rows(batch: Batch, positions: Collection[int]) -> Batch:
+    if not positions:
+        return batch
+    kept = pl.int_range(len(batch.lines), eager=True)
+    kept = kept.filter(~kept.is_in(list(positions)))
+    return replace(
+        batch,
+        cells=batch.cells[kept],
+        lines=batch.lines.gather(kept),
+        record=lambda at: batch.record(kept[at]),
+        damage={new: batch.damage[old] for new, old in enumerate(kept) if old in batch.damage},
+        typed=None if batch.typed is None else batch.typed[kept],
+        grid=None if batch.grid is None else batch.grid[kept],
+    )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from platform_assets.core import limits
 from platform_assets.core.wording import counted, listed, quoted
+from platform_assets.ingestion.readers.layout.grid import EXPORT_ID
 from platform_assets.ingestion.readers.layout.header import SEARCHED_ROWS, Header, Matcher
 from platform_assets.ingestion.readers.layout.likeness import by_field, fits, is_record, is_typed
 from platform_assets.ingestion.rejections.errors import FileError
@@ -43,6 +44,8 @@ def find_heading(source: SheetSource, head: Sequence[NumberedRow]) -> Heading:
     matcher = Matcher(fields(source))
     head = [row for row in head if any(map(str.strip, row[1]))]
     rows = [row for row in head if row[0] > source.skip_rows]
+    if head and EXPORT_ID in head[0][1]:
+        return _found(matcher, head, 1)
     if not source.header:
         return _without_header(matcher, rows, source.skip_rows)
     if source.skip_rows and not _has_header(matcher, rows, source.header_rows):

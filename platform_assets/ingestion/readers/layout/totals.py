@@ -1,52 +1,172 @@
-"""A totals row under a sheet's data, which would double every sum if it loaded."""
+"""Totals and subtotals, which would double every sum if they loaded. A firm called Total is still a row."""
 
 import re
-from dataclasses import replace
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
-from platform_assets.core.wording import quoted
+from platform_assets.core.wording import counted, listed, quoted
 from platform_assets.ingestion.readers.batch import Batch
-from platform_assets.ingestion.rejections.errors import TOTALS, RowError
+from platform_assets.ingestion.readers.layout.grid import filled_cells, leading_columns, with_damage, without_rows
+from platform_assets.ingestion.readers.layout.sums import Numbers, agreement, measures_of, numbers_of
+from platform_assets.ingestion.rejections.errors import TOTALS, FileError, RowError
+from platform_assets.ingestion.sources.source import SheetSource
 
-_LABEL = re.compile(r"(grand |sub ?)?totals?( geral)?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
-
-
-def _first_cell(batch: Batch, at: int) -> str:
-    return next((cell.strip() for cell in batch.record(at).values() if cell and cell.strip()), "")
-
-
-def without_totals(batch: Batch, label: str | None) -> tuple[Batch, int]:
-    """Leaves out the rows that start with the declared label, and counts them. With none, a likely one is a bad row."""
-    if not len(batch.lines):
-        return batch, 0
-    if label is None:
-        last = len(batch.lines) - 1
-        first = _first_cell(batch, last)
-        if _LABEL.fullmatch(first) and not all(batch.record(last).values()):
-            advice = f"this looks like a totals row. To leave it out, set totals_row={quoted(first)} on the source"
-            batch = replace(batch, damage={**batch.damage, last: RowError(None, first, TOTALS, advice)})
-        return batch, 0
-    wanted = label.strip().lower()
-    if not _may_have(batch, wanted):
-        return batch, 0
-    kept = [at for at in range(len(batch.lines)) if _first_cell(batch, at).lower() != wanted]
-    if len(kept) == len(batch.lines):
-        return batch, 0
-    shorter = replace(
-        batch,
-        cells=batch.cells[kept],
-        lines=batch.lines.gather(kept),
-        record=lambda at: batch.record(kept[at]),
-        damage={new: batch.damage[old] for new, old in enumerate(kept) if old in batch.damage},
-        typed=None if batch.typed is None else batch.typed[kept],
-    )
-    return shorter, len(batch.lines) - len(kept)
+_STEMS = ["total", "totaal", "sum", "soma", "somme", "gesamt", "合計", "合计", "小計", "小计", "Итог", "ИТОГ"]
+_WORD = r"(?:sub-?|sous-)?total[es]?|(?:sub)?totaal|(?:zwischen|gesamt)?summe|sum[am]?|soma|somme|gesamt|[合小][計计]|итого?"
+_LABEL = re.compile(rf"\W*(?:grand |sub )?(?:{_WORD})(?: geral| general| général)?\W*", re.IGNORECASE)
+_IN_LABEL = re.compile(rf"\b(?:{_WORD})\b", re.IGNORECASE)
+_LEVELS = 30  # How many subtotals a total of a higher level may span, besides one of the whole file.
 
 
-def _may_have(batch: Batch, label: str) -> bool:
-    """A quick test for the label. It may be in a column that the model lacks, so the whole last row is checked too."""
-    in_cells = batch.cells.select(
-        pl.any_horizontal(pl.all().str.strip_chars().str.to_lowercase() == label).any()
-    ).item()
-    return bool(in_cells) or _first_cell(batch, len(batch.lines) - 1).lower() == label
+@dataclass(frozen=True)
+class _Position:
+    """The count and the sums of the data rows up to some row."""
+
+    rows: int
+    sums: Numbers
+
+
+@dataclass(frozen=True)
+class _Labelled:
+    line: int
+    label: str
+    numbers: Numbers
+    end: _Position  # It counts this row too.
+
+
+class Totals:
+    """Takes a file's batches in order. A totals row is left out if `totals_row` names it, and is otherwise a bad row."""
+
+    def __init__(self, source: SheetSource, first: Batch) -> None:
+        self._declared = (source.totals_row or "").strip().lower()
+        self._measures = measures_of(source, first)
+        self._position = self._start = _Position(0, np.zeros((2, len(self._measures))))
+        self._subtotals: deque[_Position] = deque(maxlen=_LEVELS)
+        self._unproven: list[_Labelled] = []  # The first and the latest. A total may stand above its rows.
+        self._left_out = 0
+        self._lead_their_rows = False
+        self._kept_lines: list[str] = []
+        self.labels: dict[str, None] = {}  # Of the rows that were made bad.
+
+    def notes(self) -> list[str]:
+        notes = [f"Left out {counted(self._left_out, 'totals row')}."] if self._left_out else []
+        if self._kept_lines:
+            notes.append(
+                f"Rows named like totals_row that sum no others were read as data: {listed(self._kept_lines)}."
+            )
+        return notes
+
+    def checked(self, batch: Batch, last: int | None) -> Batch:
+        """`last` is the position of the file's last row, if this batch has it."""
+        numbers = numbers_of(batch, self._measures)
+        left_out, damage, done = [], {}, 0
+        for at in self._candidates(batch, last):
+            self._advance(numbers[done:at])
+            done = at
+            cells = filled_cells(batch, at)
+            label = next((cell for cell in cells if self._is_label(cell)), "")
+            if not self._is_total(batch, at, label, numbers[at], at == last):
+                continue
+            done = at + 1
+            self._subtotals.append(self._position)
+            if self._declared and (self._declared in label.lower() or cells[0].lower() == self._declared):
+                left_out.append(at)
+            else:
+                damage[at] = RowError(None, label or None, TOTALS, self._advice(label))
+                self.labels[label if len(self.labels) < _LEVELS else ""] = None
+        self._advance(numbers[done:])
+        self._left_out += len(left_out)
+        return without_rows(with_damage(batch, damage), left_out)
+
+    def finish(self) -> None:
+        for row in self._unproven:
+            self._refuse_total_above(row)
+
+    def _advance(self, numbers: Numbers) -> None:
+        self._position = _Position(self._position.rows + len(numbers), self._position.sums + numbers.sum(axis=0))
+
+    def _is_label(self, cell: str) -> bool:
+        return cell.lower() == self._declared or (len(cell) < 100 and bool(_IN_LABEL.search(cell)))
+
+    def _candidates(self, batch: Batch, last: int | None) -> list[int]:
+        """A quick search of the first columns, for labels and for rows of nothing but numbers."""
+        found = set() if last is None else {last}
+        if not self._measures and not self._declared:
+            return list(found)
+        for cells in leading_columns(batch, 20 if self._declared else 4):
+            hits = cells.str.contains_any(_STEMS, ascii_case_insensitive=True)
+            if hits.any():
+                hits &= cells.str.contains(f"(?i){_IN_LABEL.pattern}")
+            if self._declared:
+                hits |= cells.str.strip_chars().str.to_lowercase() == self._declared
+            found.update(hits.arg_true())
+        others = batch.cells.drop(self._measures)
+        if self._measures and others.width and all(cells.has_nulls() for cells in others):
+            found.update(others.select(pl.arg_where(pl.all_horizontal(pl.all().is_null()))).to_series())
+        return sorted(found)
+
+    def _is_total(self, batch: Batch, at: int, label: str, numbers: Numbers, is_last: bool) -> bool:
+        if not label:
+            is_bare = len(filled_cells(batch, at)) <= len(self._measures) < batch.cells.width
+            is_bare = is_bare and not any(batch.cells.drop(self._measures).row(at))
+            # With no label, only a sum that is too exact to be chance is evidence.
+            return any(
+                share == 1 and ((is_bare and rows >= 2) or (is_last and rows >= 3 and digits >= 4))
+                for rows, share, digits in self._agreements(numbers)
+            )
+        is_first_cell = filled_cells(batch, at)[0] == label
+        is_declared = is_first_cell and label.lower() == self._declared
+        has_empty_cell = not all(batch.record(at).values())
+        if is_declared and not self._position.rows:
+            self._lead_their_rows = True
+        if is_declared and (is_last or has_empty_cell or self._lead_their_rows or not numbers.any()):
+            return True
+        is_plain = bool(_LABEL.fullmatch(label))
+        if is_last and is_first_cell and is_plain and has_empty_cell:
+            return True
+        if self._unproven:
+            self._refuse_total_above(self._unproven[-1])
+        # A group may have one row, but then the label must leave less doubt.
+        is_sure = is_declared or self._subtotals or (is_plain and is_last) or re.search("(?i)sub|.total$", label)
+        for rows, share, digits in self._agreements(numbers):
+            if (rows >= 2 and _convinces(share, digits)) or (rows == 1 and share == 1 and is_sure):
+                return True
+        end = _Position(self._position.rows + 1, self._position.sums + numbers)
+        self._unproven[1:] = [_Labelled(batch.lines[at], label, numbers.copy(), end)]
+        if is_declared and len(self._kept_lines) < _LEVELS:
+            self._kept_lines.append(str(batch.lines[at]))
+        return False
+
+    def _agreements(self, numbers: Numbers) -> Iterator[tuple[int, float, int]]:
+        for start in (self._start, *self._subtotals):
+            yield self._position.rows - start.rows, *agreement(numbers, self._position.sums - start.sums)
+
+    def _refuse_total_above(self, row: _Labelled) -> None:
+        below = self._position.sums - row.end.sums
+        if self._position.rows - row.end.rows >= 2 and _convinces(*agreement(row.numbers, below)):
+            advice = f"Remove it, or set totals_row={quoted(row.label)} on the source."
+            raise FileError(f"this row holds the sums of the rows under it. {advice}", row.line)
+
+    def _advice(self, label: str) -> str:
+        if not label:
+            return (
+                "this row holds the sums of the rows above. Remove it, label it and set totals_row, or set skip_footer"
+            )
+        return f"this looks like a totals row. To leave it out, set totals_row={quoted(common_label([label]))} on the source"
+
+
+def _convinces(share: float, digits: int) -> bool:
+    """Not every column of a totals row is a sum: some are averages or counts."""
+    return share >= 0.5 or digits >= 3
+
+
+def common_label(labels: list[str]) -> str:
+    """The `totals_row` that covers all these labels, where one word does."""
+    if len(labels) == 1 and _LABEL.fullmatch(labels[0]):
+        return labels[0]
+    words = [word for label in labels for word in _IN_LABEL.findall(label)]
+    return min(words or labels, key=len)

@@ -1,0 +1,84 @@
+"""A second table under the first. Its rows could pass for data, each value in the wrong field."""
+
+import re
+
+import polars as pl
+
+from platform_assets.ingestion.readers.batch import Batch
+from platform_assets.ingestion.readers.layout.grid import filled_cells, leading_columns
+from platform_assets.ingestion.readers.layout.header import Matcher
+from platform_assets.ingestion.readers.layout.likeness import is_typed, is_value
+from platform_assets.ingestion.rejections.errors import FileError
+from platform_assets.ingestion.sources.source import SheetSource
+from platform_assets.ingestion.sources.source_columns import fields
+
+_NO_VALUE = re.compile(r"\W*(n/?a|nan|null|none|nil|tbd|unknown)?\W*", re.IGNORECASE)
+
+
+class OtherTables:
+    """Takes a file's batches in order, and rejects the file at a row that is another table's header."""
+
+    def __init__(self, source: SheetSource, first: Batch) -> None:
+        self._matcher = Matcher(fields(source))
+        self._null_values = source.null_values
+        typed = {field.name for field in fields(source) if is_typed(field)}
+        self._typed = [name for name in first.cells.columns if name in typed]
+        # The columns in which a word stands out: those of numbers and dates, by the model or by their first rows.
+        self._valued = self._typed or [cells.name for cells in first.cells[:2, :20] if _are_values(cells)]
+        names = {name for each in first.headers.values() for name in (each, each.lower(), each.upper(), each.title())}
+        self._names = pl.Series(list(names), dtype=pl.String).implode()
+        self._last_lines: list[int] = []
+
+    def check(self, batch: Batch) -> None:
+        lines = pl.concat([pl.Series(self._last_lines, dtype=pl.Int64), batch.lines.cast(pl.Int64)])
+        has_gap = (lines.diff() > 1).fill_null(False)
+        # The header is the first or second row after an empty one, since a table may have a title.
+        after_gap = has_gap | has_gap.shift(1, fill_value=False) | has_gap.shift(2, fill_value=False)
+        after_gap = after_gap.tail(len(batch.lines))
+        self._last_lines = lines.tail(3).to_list()
+        suspects = after_gap.clone()
+        for cells in leading_columns(batch, 2):
+            suspects |= cells.is_in(self._names).fill_null(False)
+        if self._valued:
+            worded = ~batch.cells[self._valued[0]].str.contains("[0-9]").fill_null(True)
+            suspects = worded | (suspects & batch.cells[self._valued[0]].is_null())
+        for at in suspects.arg_true():
+            if self._is_header(batch, at, after_gap[at]):
+                raise FileError(
+                    "this looks like the header of a second table. Send each table as its own file or sheet.",
+                    batch.lines[at],
+                )
+
+    def _is_header(self, batch: Batch, at: int, after_gap: bool) -> bool:
+        cells = filled_cells(batch, at)
+        if len(cells) < 2 or any(map(is_value, cells)):
+            return False
+        row = batch.cells.row(at, named=True)
+        if all(self._matcher.field(cell or "") == name for name, cell in row.items()):
+            return False  # The same header again, which is a bad row.
+        names = len(self._matcher.positions(cells))
+        if names >= 2 and names >= len(cells) / 2:
+            return True
+        words = [row[name] for name in self._valued if row[name]]
+        if any(_NO_VALUE.fullmatch(word) or word in self._null_values for word in words):
+            return False
+        if names and words and self._typed:
+            return True
+        return after_gap and bool(names or words) and _follows_a_break(batch, at)
+
+
+def _follows_a_break(batch: Batch, at: int) -> bool:
+    """Whether an empty line comes before the row or its title. A value of several lines leaves a gap too."""
+    while at > 0:
+        above = filled_cells(batch, at - 1)
+        own_lines = sum(len(re.findall(r"\r\n?|\n", cell or "")) for cell in batch.record(at - 1).values())
+        if batch.lines[at] - batch.lines[at - 1] > 1 + own_lines:
+            return True
+        if len(above) > 1:
+            return False
+        at -= 1
+    return True
+
+
+def _are_values(cells: pl.Series) -> bool:
+    return all(is_value(cell or "") for cell in cells)
