@@ -54,7 +54,7 @@ def staged(tmp_path_factory):
         ("Sales\nWho,What\n" + H + ROWS, {"header_rows": 2}, "1 line above"),
         ("Sales\n" + H + "text,EUR\n" + ROWS, {"header_rows": 2}, "EUR"),
         ("na,amount\nme,\n" + ROWS, {"header_rows": 2}, ""),
-        (H + ROWS + "\n(2 rows)\nMade by Eva", {"skip_footer": 2}, '"(2 rows)" and "Made by Eva"'),
+        (H + ROWS + "\n(2 rows)\nMade by Eva", {"skip_footer": 2}, '"(2 rows)", "Made by Eva"'),
         (H + "Customer,In euros\n" + ROWS, {"skip_rows": 1}, "1 row after the header"),
         ('5" disks\n"Title\n' + H + ROWS, {}, "2 lines above"),
         ("x\n" * 150 + H + ROWS, {"skip_rows": 150}, ""),

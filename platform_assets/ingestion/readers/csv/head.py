@@ -90,12 +90,16 @@ class Head:
             return best[1], best[2]
         return max(self.dialects, key=self._fit), min(self._skipped, len(self._lines))
 
-    def _fit(self, dialect: Dialect) -> tuple[int, int]:
-        """With no header: how many rows would be records, and how many have a cell for each field."""
+    def _fit(self, dialect: Dialect) -> tuple[int, int, bool]:
+        """With no header: the rows that would be records, and those with a cell for each field.
+
+        A comma loses a tie, since it also stands in numbers and text.
+        """
         positions = {field.name: at for at, field in enumerate(self._matcher.fields)}
         rows = dialect.rows(self._searched[self._skipped :])
         whole = [row for row in rows if len(row) == len(positions) or row[len(positions) :] == [""]]
-        return sum(is_record(by_field(row, positions), self._matcher.fields) for row in whole), len(whole)
+        records = sum(is_record(by_field(row, positions), self._matcher.fields) for row in whole)
+        return records, len(whole), bool(whole) and len(positions) > 1 and dialect.delimiter != ","
 
     def _rows_end_in_separator(self, header: Header, rows: list[list[str]]) -> bool:
         """A single such row may instead have a separator in a value, which shifts the others by one."""

@@ -42,9 +42,14 @@ def swallows_rows(lines: Sequence[str], dialect: Dialect, header: Header, fields
     opens_alone = '"' in map(str.strip, first)
     closes_alone = '"' in map(str.strip, last)
     closes_as_inches = any(re.fullmatch(r'[^"]*\d ?"', cell) for cell in last)
-    if opens_alone and (closes_alone or closes_as_inches):
-        return all(fits(cells, fields) for cells in ends) or (header.named > 2 and bool(last[0]))
-    return (opens_alone or closes_alone or closes_as_inches) and (are_records or (closes_alone and header.named > 2))
+    if opens_alone and closes_alone:
+        return header.named > 2 or all(fits(cells, fields) for cells in ends)
+    if header.named == 2:  # Any line with one separator has that width, so the ids must follow each other too.
+        ids = [int(row[0]) for row in rows if re.fullmatch("[0-9]{1,18}", row[0])]
+        return len(ids) == len(rows) and ids == list(range(ids[0], ids[0] + len(ids)))
+    if closes_alone or (opens_alone and closes_as_inches):
+        return all(fits(cells, fields) for cells in ends)
+    return (opens_alone or closes_as_inches) and are_records
 
 
 def _alone(line: str, dialect: Dialect, widths: range) -> list[str]:

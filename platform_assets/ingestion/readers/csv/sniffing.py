@@ -30,11 +30,11 @@ def sniffed(head: Sequence[str], dialects: Sequence[Dialect]) -> FileLayout:
     separator, text = re.escape(dialect.delimiter), "".join(head)
     has_null = re.search(rf"(?m)(^|{separator})\\N({separator}|\r?$)", text)
     escaped = replace(dialect, escaped=True)
+    quotes_misfit = fit(plain)[0] > fit(dialect)[0] or _is_malformed(head, dialect)
     if has_null or (_is_malformed(head, dialect) and not _is_malformed(head, escaped)) or fit(escaped) > fit(dialect):
         dialect, options["escape"] = escaped, "\\"
-    elif '"' in text and fit(plain)[0] >= fit(dialect)[0] and _has_only_lone_quotes(head, plain):
-        if fit(plain)[0] > fit(dialect)[0] or _is_malformed(head, dialect):
-            dialect, options["quoting"] = plain, False
+    elif quotes_misfit and '"' in text and _has_only_lone_quotes(head, plain):
+        dialect, options["quoting"] = plain, False
     layout = likely_layout(list(dialect.rows(head)))
     return replace(layout, options=layout.options | options)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
+from itertools import chain
 
 from platform_assets.ingestion.readers.batch import Batch
 from platform_assets.ingestion.readers.layout.footer import footer_start, without_footer
@@ -26,12 +27,17 @@ class Body:
     def rows(self, batches: Generator[Batch]) -> Generator[Batch]:
         """What the source declares is left out, and anything else that is no data is damaged. Raises FileError."""
         with closing(batches):
-            filled = (batch for batch in batches if len(batch.lines))
+            filled: Iterator[Batch] = (batch for batch in batches if len(batch.lines))
+            first = next(filled, None)
+            if first is None:
+                return
+            is_export = EXPORT_ID in first.record(0)
+            filled = chain([first], filled)
+            if is_export:
+                yield from filled
+                return
             totals = tables = None
             for batch, is_last in _with_last(self._without_footer(filled)):
-                if EXPORT_ID in batch.record(0):
-                    yield batch
-                    continue
                 if totals is None or tables is None:
                     totals, tables = Totals(self._source, batch), OtherTables(self._source, batch)
                     self._hint_at_header(batch)
