@@ -17,13 +17,24 @@ if TYPE_CHECKING:
     from platform_assets.ingestion.inbox.incoming import Arrival
 
 
-def _arrival(context: click.Context, file: str) -> "Arrival":
-    from platform_assets.ingestion.inbox import incoming
+def _arrivals(context: click.Context, file: str) -> list["Arrival"]:
+    """The file as `ingest` would see it. A zip gives its members."""
     from platform_assets.services.folders import absolute, folders_of
 
+    return folders_of(Project.open(context.obj)).arrivals([absolute(file, Path.cwd())])
+
+
+def _sample(context: click.Context, file: str) -> "Arrival":
+    from platform_assets.ingestion.inbox import incoming
+    from platform_assets.ingestion.inbox.names import is_zip
+    from platform_assets.services.folders import absolute, folders_of
+
+    if is_zip(file):
+        raise ConfigError(f"{file} is a zip, whose files may differ. Unpack it, and name one of them.")
     if "://" not in file:
         return incoming.named([file])[0]
-    return folders_of(Project.open(context.obj)).arrivals([absolute(file, Path.cwd())])[0]
+    folders = folders_of(Project.open(context.obj))
+    return incoming.named([absolute(file, Path.cwd())], folders.split_at_name)[0]
 
 
 @click.group()
@@ -43,7 +54,7 @@ def infer(context: click.Context, /, file: str, **options: object) -> None:
     from platform_assets.ingestion.inference import source_file
     from platform_assets.metrics.gmv.feeds import FEEDS
 
-    arrival = _arrival(context, file)
+    arrival = _sample(context, file)
     given = {name: value for name, value in options.items() if value is not None}
     try:
         with tempfile.TemporaryDirectory() as scratch:
@@ -71,21 +82,25 @@ def check(context: click.Context, file: str, name: str | None, form: str) -> Non
     from platform_assets.services.sources import sources_of
     from platform_assets.warehouse.connect import open_warehouse
 
-    project, arrival = Project.open(context.obj), _arrival(context, file)
+    project, arrivals = Project.open(context.obj), _arrivals(context, file)
     sources = {each.table_name: each for each in sources_of(project)}
-    batches, unmatched = incoming.assign([arrival], list(sources.values()))
-    name = known_source(project, name) or next(iter(batches), None)
-    if not name:
+    batches, unmatched = incoming.assign(arrivals, list(sources.values()))
+    name = known_source(project, name)
+    if name:
+        batches, unmatched = {name: arrivals}, []
+    if not batches and unmatched[0].status == "unmatched":
         raise ConfigError(
             f"{unmatched[0].message} To try it as a source, add --source NAME; for a new one, `source infer`."
         )
     with open_warehouse(project) as warehouse:
-        load = try_file(warehouse, lake_files(project), sources[name], arrival)
+        lake = lake_files(project)
+        loads = [try_file(warehouse, lake, sources[each], arrival) for each in batches for arrival in batches[each]]
+    loads += unmatched
     columns = [column for column in INGEST_COLUMNS if column != "load_id"]
     if form != "table":
         columns.append("message")
-    show_loads([load], columns, form)
+    show_loads(loads, columns, form)
     if form == "table":
-        show_messages([load])
+        show_messages(loads)
     say("\nThat is what `ingest` would do. Nothing was written.")
-    context.exit(BAD_DATA if load.status == "rejected" else 0)
+    context.exit(BAD_DATA if any(load.status == "rejected" for load in loads) else 0)

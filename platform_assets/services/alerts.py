@@ -112,7 +112,10 @@ def summary(project: Project, outcome: Outcome, unmatched: Sequence[Load]) -> tu
         f"{load.source_filename}: {load.status}, {counted(load.rows_read, 'row')}, {load.rows_invalid:,} bad"
         for load in outcome.loads
     ]
-    unmatched_names = [f"{load.source_filename}: matches no source" for load in unmatched]
+    unmatched_names = [
+        f"{load.source_filename}: {'matches no source' if load.status == 'unmatched' else 'cannot be unpacked'}"
+        for load in unmatched
+    ]
     return subject, "\n".join(map(printable, [*outcome.errors, *files, *unmatched_names]))
 
 

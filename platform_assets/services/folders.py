@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from platform_assets.core import identity
+from platform_assets.core.config.deployment import Sftp, read_variables
 from platform_assets.core.errors import ConfigError, MissingExtra
 from platform_assets.core.project import Project
 from platform_assets.storage.atomic import replacing
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 _SCHEME = re.compile(r"^([A-Za-z][A-Za-z0-9+]+)://")
 _SHARED_MARK = "shared.txt"
+_OWN_FOLDERS = ("archive", "duplicates", "rejected", "bronze", "silver", "gold", "gold_history", "metrics")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ def absolute(location: str, start: Path) -> str:
         return str(start / Path(location).expanduser())
     rest = location[scheme.end() :]
     # A location is printed and stored.
+    if scheme[1].lower() == "sftp":
+        if not re.fullmatch(r"[^:]+@[\w.-]+(:\d+)?", rest.partition("/")[0]):
+            raise ConfigError("Write an SFTP path like sftp://user@host:22/folder. A password goes in SFTP_PASSWORD.")
+        return f"sftp://{rest.rstrip('/')}"
     if not re.fullmatch(r"[\w.-]*(:\d+)?", rest.partition("/")[0]) or re.search(r"\?.*=|^[^/]*:.*@", rest):
         raise ConfigError(
             f"A {scheme[0]} path holds a user or a token. Take that out, and give it in its own variable, "
@@ -50,6 +56,7 @@ def absolute(location: str, start: Path) -> str:
 
 def folders_of(project: Project, paths: Paths | None = None) -> "Folders":
     from platform_assets.ingestion.inbox.archiving import Folders
+    from platform_assets.ingestion.inbox.zip_members import Zips
 
     def chosen(name: str) -> str | None:
         given = getattr(paths, name, None) or getattr(project.deployment, name)
@@ -65,6 +72,8 @@ def folders_of(project: Project, paths: Paths | None = None) -> "Folders":
             "duplicate": chosen("duplicate_files_path") or str(project.data / "duplicates"),
             "rejected": f"{archive or project.data}/rejected",
         },
+        zips=Zips(project),
+        reserved=[str(project.data), *(str(project.data / name) for name in _OWN_FOLDERS), chosen("lake_path") or ""],
     )
     if folders.inbox in folders.destinations.values():
         raise ConfigError(
@@ -85,6 +94,8 @@ def lake_files(project: Project) -> LakeFiles:
         )
     if not location:
         return LakeFiles(project.data)
+    if location.startswith("sftp://"):
+        raise ConfigError("The lake cannot be on SFTP. Set LAKE_PATH to a folder on disk or on S3.")
     store = _open(project, project.overrides.lake_s3_client, location)
 
     @cache
@@ -122,7 +133,7 @@ def _open(project: Project, given_s3_client: Callable[[], Any] | None, location:
         return DiskFolder(Path(location), optional=Path(location) == project.inbox)
     if scheme[1] not in _STORES:
         raise ConfigError(
-            f"{location} is on no store that is known here. Use a path, s3://, gs:// or Azure's https://."
+            f"{location} is on no store that is known here. Use a path, s3://, gs://, sftp:// or Azure's https://."
         )
     open_store, extra = _STORES[scheme[1]]
     try:
@@ -169,10 +180,20 @@ def _gcs(project: Project, location: str) -> Folder:
     return GCSFolder(location, identity.for_google(project.deployment.google_application_credentials), None)
 
 
+def _sftp(project: Project, location: str) -> Folder:
+    from platform_assets.storage.stores.sftp import SftpFolder
+
+    settings = read_variables(Sftp, project.variables)
+    files = {name: getattr(settings, name) for name in ("sftp_private_key_file", "sftp_known_hosts")}
+    in_project = {name: str(project.root / Path(path).expanduser()) for name, path in files.items() if path}
+    return SftpFolder(location, settings.model_copy(update=in_project))
+
+
 # By scheme: what opens it, and the extra that has its library.
 _STORES: dict[str, tuple[Callable[[Project, str], Folder], str]] = {
     "s3": (_s3, "aws"),
     "gs": (_gcs, "gcp"),
+    "sftp": (_sftp, "sftp"),
     "https": (_azure, "azure"),
     "http": (_azure, "azure"),
     "azure": (_azure, "azure"),

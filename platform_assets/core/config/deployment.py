@@ -65,6 +65,14 @@ class Mail(_FromVariables):
     data_team_email: str | None = Field(default=None, pattern=rf"^{ADDRESS}(, ?{ADDRESS})*$")
 
 
+class Sftp(_FromVariables):
+    sftp_password: SecretStr | None = None
+    sftp_private_key_file: str | None = None
+    sftp_private_key_passphrase: SecretStr | None = None
+    sftp_host_key: str | None = None
+    sftp_known_hosts: str | None = None
+
+
 class Webhook(_FromVariables):
     webhook_url: SecretStr | None = None
 
@@ -95,7 +103,7 @@ class Receiver(_FromVariables):
         return url
 
 
-MODELS = (Deployment, Mail, Webhook, Verbosity, Receiver)
+MODELS = (Deployment, Sftp, Mail, Webhook, Verbosity, Receiver)
 NAMES = tuple(name.upper() for model in MODELS for name in model.model_fields)
 
 M = TypeVar("M", bound=_FromVariables)

@@ -59,8 +59,8 @@ class Source(WriteOptions):
     @field_validator("file_pattern")
     @classmethod
     def _names_a_file(cls, pattern: str) -> str:
-        if "/" in pattern:
-            raise ValueError("this is matched against a file's name, so leave the folder out")
+        if "/" in pattern and {"", ".", ".."} & set(pattern.split("/")):
+            raise ValueError('give a file\'s name or its path under the inbox, such as "shop/orders/**/*.csv"')
         return pattern
 
     @field_validator("table_name")

@@ -7,6 +7,7 @@ from platform_assets.core.state import has_state, open_state
 from platform_assets.core.wording import counted
 from platform_assets.ingestion.inbox import late_writes
 from platform_assets.ingestion.inbox.incoming import LocalFile
+from platform_assets.ingestion.inbox.names import archived_path
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.services.doctor.diagnosis import ProbeResult
 
@@ -20,7 +21,11 @@ def check(project: Project, source: str, log: list[Load]) -> Iterator[ProbeResul
     reported = {file.watched.load_id for file in changed}
 
     # The name of a deleted file is free for a later one.
-    latest = {load.kept_path: load for load in log if load.kept_path and load.kept_path.endswith(load.source_filename)}
+    latest = {
+        load.kept_path: load
+        for load in log
+        if load.kept_path and load.kept_path.endswith(archived_path(load.source_filename))
+    }
     matching = absent = remote = 0
     for location, load in latest.items():
         path = project.data / location

@@ -41,9 +41,15 @@ class AzureFolder(BucketFolder):
 
     def _list(self, prefix: str, deep: bool = False) -> Iterator[ListedObject]:
         list_blobs = self._container.list_blobs if deep else self._container.walk_blobs
-        for each in list_blobs(prefix or None):
-            if isinstance(each, BlobProperties):
+        for each in list_blobs(prefix or None, include=["metadata"]):
+            # With a hierarchical namespace, each folder is listed as an empty blob.
+            if isinstance(each, BlobProperties) and (each.metadata or {}).get("hdi_isfolder") != "true":
                 yield each.name, each.last_modified, each.size, each.etag
+
+    def _subfolders(self, prefix: str) -> Iterator[str]:
+        for each in self._container.walk_blobs(prefix or None):
+            if not isinstance(each, BlobProperties):
+                yield each.name
 
     def _download(self, key: str, version: str, path: Path) -> None:
         with path.open("wb") as file:

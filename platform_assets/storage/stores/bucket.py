@@ -1,7 +1,7 @@
 """The base of the object stores. Each one implements list, download, upload and delete, and classifies its errors."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from http import HTTPStatus
@@ -33,6 +33,10 @@ class BucketFolder(ABC):
         """Lists every key with this prefix, across all pages. Keys in subfolders are included only with `deep`."""
 
     @abstractmethod
+    def _subfolders(self, prefix: str) -> Iterator[str]:
+        """Lists the prefixes one level below this one. Each ends in `/`."""
+
+    @abstractmethod
     def _download(self, key: str, version: str, path: Path) -> None:
         """Downloads exactly this version of the object, without decompressing it."""
 
@@ -54,6 +58,30 @@ class BucketFolder(ABC):
     def files(self) -> list[StoredFile]:
         with self._translate_errors("list"):
             return [file for file in map(self._stored, self._list(self._prefix)) if file.name]
+
+    def tree(self, excluded: Collection[str], is_hidden: Callable[[str], bool]) -> list[StoredFile]:
+        with self._translate_errors("list"):
+            listed = self._list_around(self._prefix, [f"{self._prefix}{each}/" for each in excluded])
+            files = list(map(self._stored, listed))
+        # Some tools mark a folder with an empty object, whose name may or may not end in `/`.
+        folders = {file.name[:end] for file in files for end, letter in enumerate(file.name) if letter == "/"}
+        return [
+            file
+            for file in files
+            if file.name.rpartition("/")[2]
+            and (file.size or file.name not in folders)
+            and not any(map(is_hidden, file.name.split("/")[:-1]))
+        ]
+
+    def _list_around(self, prefix: str, excluded: list[str]) -> Iterator[ListedObject]:
+        """Lists at any depth, and never enters an excluded folder: an archive may have millions of objects."""
+        if prefix in excluded:
+            return
+        is_above_excluded = any(each.startswith(prefix) for each in excluded)
+        yield from self._list(prefix, deep=not is_above_excluded)
+        if is_above_excluded:
+            for subfolder in self._subfolders(prefix):
+                yield from self._list_around(subfolder, excluded)
 
     def walk(self, prefix: str) -> list[StoredFile]:
         with self._translate_errors("list"):

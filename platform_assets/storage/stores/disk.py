@@ -1,7 +1,9 @@
 """A folder on a local disk or a mounted share."""
 
+import errno
+import os
 import shutil
-from contextlib import suppress
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from stat import S_ISREG
@@ -27,12 +29,40 @@ class DiskFolder:
             return []
         raise Unavailable(f"There is no folder {self.path}. Check the path, and that its drive is mounted.")
 
+    def tree(self, excluded: Collection[str], is_hidden: Callable[[str], bool]) -> list[StoredFile]:
+        if not self.path.is_dir():
+            return self.files()
+        found: list[StoredFile | None] = []
+        pending = [""]
+        while pending:
+            prefix = pending.pop()
+            try:
+                with os.scandir(self.path / prefix) as entries:
+                    for entry in entries:
+                        name = prefix + entry.name
+                        if not os.path.isdir(entry):  # noqa: PTH112
+                            found.append(self.stat(name))
+                        elif name in excluded or is_hidden(entry.name):
+                            continue
+                        elif entry.is_symlink():  # It may loop, or lead to files that are not ours to move.
+                            found.append(StoredFile(0, f"{name}/", 0))
+                        else:
+                            pending.append(f"{name}/")
+            except (FileNotFoundError, PermissionError) as error:
+                if not prefix:
+                    raise
+                if isinstance(error, PermissionError):
+                    found.append(StoredFile(0, prefix, 0))
+        return list(filter(None, found))
+
     def stat(self, name: str) -> StoredFile | None:
-        with suppress(FileNotFoundError, NotADirectoryError):
+        try:
             status = (self.path / name).stat()
-            if S_ISREG(status.st_mode):
-                return StoredFile(status.st_mtime_ns, name, status.st_size)
-        return None
+        except OSError as error:
+            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+                return None
+            raise
+        return StoredFile(status.st_mtime_ns, name, status.st_size) if S_ISREG(status.st_mode) else None
 
     def fetch(self, file: StoredFile, download_to: Path) -> Path:
         return self.path / file.name

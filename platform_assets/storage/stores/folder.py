@@ -1,5 +1,6 @@
 """The protocol that every file store implements."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -39,6 +40,12 @@ class Folder(Protocol):
 
     def files(self) -> list[StoredFile]:
         """Lists the files directly in the folder, without those in subfolders."""
+
+    def tree(self, excluded: Collection[str], is_hidden: Callable[[str], bool]) -> list[StoredFile]:
+        """Lists the files at any depth, but for those in folders that are `excluded` by path or hidden by name.
+
+        A subfolder that is not entered, being a link or unreadable, is listed under its name and a `/`.
+        """
 
     def stat(self, name: str) -> StoredFile | None:
         """Returns the file's metadata, or None if it does not exist."""

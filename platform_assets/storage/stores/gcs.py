@@ -40,6 +40,10 @@ class GCSFolder(BucketFolder):
         for each in self._bucket.list_blobs(prefix=prefix, delimiter=None if deep else "/", **_REQUEST_OPTIONS):
             yield each.name, each.updated, each.size, str(each.generation)
 
+    def _subfolders(self, prefix: str) -> Iterator[str]:
+        for page in self._bucket.list_blobs(prefix=prefix, delimiter="/", **_REQUEST_OPTIONS).pages:
+            yield from page.prefixes
+
     def _download(self, key: str, version: str, path: Path) -> None:
         blob = self._bucket.blob(key)
         blob.download_to_filename(str(path), raw_download=True, if_generation_match=int(version), **_REQUEST_OPTIONS)

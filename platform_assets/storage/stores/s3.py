@@ -39,6 +39,11 @@ class S3Folder(BucketFolder):
             for each in page.get("Contents", ()):
                 yield each["Key"], each["LastModified"], each["Size"], each["ETag"]
 
+    def _subfolders(self, prefix: str) -> Iterator[str]:
+        paginator = self._client.get_paginator("list_objects_v2")
+        for page in paginator.paginate(Bucket=self._bucket, Prefix=prefix, Delimiter="/"):
+            yield from (each["Prefix"] for each in page.get("CommonPrefixes", ()))
+
     def _download(self, key: str, version: str, path: Path) -> None:
         response = self._client.get_object(Bucket=self._bucket, Key=key, IfMatch=version)
         with path.open("wb") as file:

@@ -1,0 +1,156 @@
+"""A folder on an SFTP server."""
+
+import re
+import threading
+import uuid
+import weakref
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+from stat import S_ISDIR, S_ISLNK, S_ISREG
+
+import paramiko
+from paramiko import SFTPAttributes, SFTPClient
+
+from platform_assets.core.config.deployment import Sftp
+from platform_assets.core.errors import ConfigError, CouldNotRun, Dropped, Unavailable
+from platform_assets.storage.stores import ssh
+from platform_assets.storage.stores.folder import Changed, StoredFile
+
+_URL = re.compile(r"sftp://(?P<user>[^/:]+)@(?P<host>[\w.-]+)(:(?P<port>\d{1,5}))?(?P<path>/.*)?", re.DOTALL)
+# As many reads in flight as OpenSSH's client has. Some servers drop a client that sends more.
+_CONCURRENT_READS = 64
+
+
+class SftpFolder:
+    """Connects on first use, and again after the connection is lost."""
+
+    def __init__(self, location: str, settings: Sftp) -> None:
+        url = _URL.fullmatch(location)
+        if not url or int(url["port"] or 0) >= 2**16:
+            raise ConfigError(f"{location} is not like sftp://user@host:22/folder. Write it so.")
+        self.location, self._path, self._settings = location, PurePosixPath(url["path"] or "/"), settings
+        self._server = ssh.Server(url["user"], url["host"].lower(), int(url["port"] or ssh.DEFAULT_PORT))
+        self._ssh = paramiko.SSHClient()
+        self._sftp: SFTPClient | None = None
+        self._lock = threading.Lock()  # Paramiko's client cannot serve two threads at once.
+        weakref.finalize(self, self._ssh.close)
+
+    def files(self) -> list[StoredFile]:
+        return self.tree((), is_hidden=lambda _: True)
+
+    def tree(self, excluded: Collection[str], is_hidden: Callable[[str], bool]) -> list[StoredFile]:
+        found: list[StoredFile | None] = []
+        pending = [""]
+        with self._session("list") as sftp:
+            while pending:
+                prefix, entries = pending.pop(), []
+                try:
+                    entries = sftp.listdir_attr(self._remote(prefix))
+                except FileNotFoundError:
+                    if not prefix:
+                        raise Unavailable(f"There is no folder {self.location}. Check the path.") from None
+                except PermissionError:
+                    if not prefix:
+                        raise
+                    found.append(StoredFile(0, prefix, 0))
+                for entry in entries:
+                    name, is_link = prefix + entry.filename, S_ISLNK(entry.st_mode or 0)
+                    target = self._attributes(sftp, name) if is_link else entry
+                    if not target or not S_ISDIR(target.st_mode or 0):
+                        found.append(_stored(name, target))
+                    elif name in excluded or is_hidden(entry.filename):
+                        continue
+                    elif is_link:
+                        found.append(StoredFile(0, f"{name}/", 0))
+                    else:
+                        pending.append(f"{name}/")
+        return list(filter(None, found))
+
+    def stat(self, name: str) -> StoredFile | None:
+        with self._session("list") as sftp:
+            return _stored(name, self._attributes(sftp, name))
+
+    def fetch(self, file: StoredFile, download_to: Path) -> Path:
+        download_to.parent.mkdir(parents=True, exist_ok=True)
+        with download_to.open("wb") as copy, self._session("read") as sftp, suppress(FileNotFoundError):
+            sftp.getfo(self._remote(file.name), copy, max_concurrent_prefetch_requests=_CONCURRENT_READS)
+        if self.stat(file.name) != file:
+            raise Changed
+        size = download_to.stat().st_size
+        if size != file.size:
+            raise Dropped(f"{self.location} gave {size:,} of the {file.size:,} bytes of {file.name}.")
+        return download_to
+
+    def put(self, path: Path, name: str) -> None:
+        target = self._path / name
+        temp_file = str(target.with_name(f".{uuid.uuid4().hex}.tmp"))
+        with path.open("rb") as file, self._session("write") as sftp:
+            _make_folder(sftp, target.parent)
+            sftp.putfo(file, temp_file, confirm=True)
+            try:
+                sftp.posix_rename(temp_file, str(target))
+            except OSError:  # It is an extension. The standard rename does not overwrite.
+                with suppress(FileNotFoundError):
+                    sftp.remove(str(target))
+                sftp.rename(temp_file, str(target))
+
+    def delete(self, file: StoredFile) -> None:
+        if self.stat(file.name) == file:
+            with self._session("delete") as sftp, suppress(FileNotFoundError):
+                sftp.remove(self._remote(file.name))
+
+    def _remote(self, name: str) -> str:
+        return str(self._path / name)
+
+    def _attributes(self, sftp: SFTPClient, name: str) -> SFTPAttributes | None:
+        with suppress(FileNotFoundError):
+            return sftp.stat(self._remote(name))
+        return None
+
+    @contextmanager
+    def _session(self, action: str) -> Iterator[SFTPClient]:
+        with self._lock:
+            try:
+                yield self._sftp or self._connect()
+            except PermissionError:
+                raise CouldNotRun(f"{self.location} was refused. Check the right to {action} there.") from None
+            except UnicodeDecodeError:
+                raise CouldNotRun(f"A name in {self.location} is not UTF-8. Rename that file.") from None
+            except (OSError, EOFError, paramiko.SSHException, paramiko.SFTPError) as error:
+                self._sftp = None
+                self._ssh.close()
+                cause = str(error) or type(error).__name__
+                raise Dropped(f"The server of {self.location} failed or is not answering ({cause}).") from None
+
+    def _connect(self) -> SFTPClient:
+        self._ssh.close()
+        ssh.sign_in(self._ssh, self._server, self._settings)
+        transport = self._ssh.get_transport()
+        assert transport
+        channel = transport.open_session()
+        channel.settimeout(ssh.TIMEOUT_SECONDS)
+        # The channel's timeout does not cover the wait for the subsystem.
+        deadline = threading.Timer(ssh.TIMEOUT_SECONDS, transport.close)
+        deadline.start()
+        try:
+            channel.invoke_subsystem("sftp")
+        finally:
+            deadline.cancel()
+        self._sftp = SFTPClient(channel)
+        return self._sftp
+
+
+def _stored(name: str, attributes: SFTPAttributes | None) -> StoredFile | None:
+    if not attributes or not S_ISREG(attributes.st_mode or 0):
+        return None
+    return StoredFile(int(attributes.st_mtime or 0) * 10**9, name, attributes.st_size or 0)
+
+
+def _make_folder(sftp: SFTPClient, folder: PurePosixPath) -> None:
+    with suppress(FileNotFoundError):
+        sftp.stat(str(folder))
+        return
+    if folder != folder.parent:
+        _make_folder(sftp, folder.parent)
+    sftp.mkdir(str(folder))
