@@ -16,6 +16,8 @@ from platform_assets.services.folders import folders_of
 from platform_assets.storage.stores.s3 import S3Folder
 from platform_assets_tests.daemon import Daemon
 from platform_assets_tests.home import HEADER
+from platform_assets_tests.ingestion.inbox.test_folders import declare, queued
+from platform_assets_tests.ingestion.inbox.test_zip import zipped
 from platform_assets_tests.listeners import listening
 from platform_assets_tests.stores import SECRET, STORES
 
@@ -58,6 +60,17 @@ def test_each_file_ends_in_the_folder_of_its_outcome(home, bucket):
     bucket.write("in/t_1.csv", ANA.replace(b"Ana", b"Eva"))
     home.ingest()
     assert (bucket.read("kept/t_1.csv"), b"Eva" in bucket.read("kept/load-5/t_1.csv")) == (ANA, True)
+
+
+def test_folders_and_zips_load_and_an_archive_under_the_inbox_is_not_read(home, bucket):
+    declare(home, "**/*.csv")
+    home.variables(PROD_ARCHIVE_PATH=f"{bucket.url}/in/x/kept")
+    files = {"x/day=1%3A/t.csv": b"id\n1\n", "y/d.zip": zipped({"t.csv": "id\n2\n"})}
+    for key, body in (files | dict.fromkeys(["y/", "y/_temporary/t.csv", "x/kept/t.csv"], b"")).items():
+        bucket.write(f"in/{key}", body)
+    assert [load.source_filename for load in home.ingest().loads] == ["x/day=1%3A/t.csv", "y/d.zip/t.csv"]
+    assert {f"in/x/kept/{name}" for name in [*files, "y/d_zip/t.csv"]} <= set(bucket.listed())
+    assert (home.rows(columns="id"), queued(home)) == (["1", "2"], ([], []))
 
 
 @pytest.mark.parametrize("stage", ["download", "upload", "delete"])

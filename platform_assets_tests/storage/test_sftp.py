@@ -1,0 +1,88 @@
+"""An inbox and an archive on SFTP."""
+
+import socket
+
+import pytest
+
+from platform_assets.core.errors import ConfigError, CouldNotRun, Dropped
+from platform_assets.ingestion.load.commit import transaction
+from platform_assets.services.folders import absolute, folders_of
+from platform_assets.storage.stores import ssh
+from platform_assets_tests.ingestion.inbox.test_folders import declare, queued
+from platform_assets_tests.ingestion.inbox.test_zip import ONE, TWO, zipped
+from platform_assets_tests.storage.sftp_server import PASSWORD, serving
+
+
+@pytest.fixture
+def server(home):
+    (home.root / "remote/in").mkdir(parents=True)
+    with serving(home.root / "remote") as server:
+        home.variables(DIRECTORY_PATH=f"{server.url}/in", SFTP_KNOWN_HOSTS="known_hosts")
+        home.write("known_hosts", f"# Ours\n@cert-authority * {public(server.user_key)}\n{known(server)}")
+        yield server
+
+
+def public(key):
+    return f"{key.get_name()} {key.get_base64()}"
+
+
+def known(server, key=None):
+    return f"[127.0.0.1]:{server.port} {public(key or server.host_key)}\n"
+
+
+def test_folders_and_zips_load_through_a_lost_connection(home, server, monkeypatch):
+    declare(home, "shop/**/*.csv")
+    server.user_key.write_private_key_file(str(home.root / "key"), password="phrase")
+    home.variables(
+        ARCHIVE_PATH=f"{server.url}/in/done", SFTP_PRIVATE_KEY_FILE="key", SFTP_PRIVATE_KEY_PASSPHRASE="phrase"
+    )
+    home.write("remote/in/shop/1/a.csv", ONE)
+    home.write("remote/in/shop/1/b.csv.filepart", ONE)
+    home.write("remote/in/z.zip", zipped({"shop/a.csv": TWO}))
+    (server.root / "in/loop").symlink_to(".")
+    commit = transaction.commit
+    monkeypatch.setattr(transaction, "commit", lambda *given: (commit(*given), server.drop_connections())[0])
+
+    assert home.ingest().errors == []
+    assert (home.rows(columns="id"), len(home.log())) == (["1", "2"], 2)
+    done = server.root / "in/done"
+    kept = sorted(str(path.relative_to(done)) for path in done.rglob("*") if path.is_file())
+    assert (kept, (done / "shop/1/a.csv").read_text()) == (["shop/1/a.csv", "z.zip", "z_zip/shop/a.csv"], ONE)
+    files, unmatched = queued(home)
+    assert (files, [load.source_filename for load in unmatched]) == ([], ["loop/"])
+
+
+def test_no_credentials_go_to_a_host_whose_key_is_not_the_known_one(home, server):
+    home.variables(SFTP_PASSWORD=PASSWORD)
+    for hosts, cause in [
+        ("", "is not known"),
+        (known(server, server.user_key), "not the expected one"),
+        (f"{known(server)}@revoked * {public(server.host_key)}\n", "is not known"),
+    ]:
+        home.write("known_hosts", hosts)
+        with pytest.raises(CouldNotRun, match=cause):
+            folders_of(home.project).arrivals()
+    assert server.sign_ins == 0
+    home.variables(SFTP_HOST_KEY=f'"{public(server.host_key)}"')
+    assert (folders_of(home.project).arrivals(), server.sign_ins) == ([], 1)
+
+
+def test_errors_name_the_cause_and_no_secret(home, server, monkeypatch):
+    def error(**variables):
+        home.variables(**variables)
+        with pytest.raises(CouldNotRun) as raised:
+            folders_of(home.project).arrivals()
+        assert PASSWORD not in str(raised.value)
+        return raised.value
+
+    assert "set SFTP_PRIVATE_KEY_FILE or SFTP_PASSWORD" in str(error())
+    assert "did not let loader sign in" in str(error(SFTP_PASSWORD=f"not-{PASSWORD}"))
+    assert "There is no folder" in str(error(SFTP_PASSWORD=PASSWORD, DIRECTORY_PATH=f"{server.url}/typo"))
+    monkeypatch.setattr(ssh, "TIMEOUT_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        assert isinstance(error(DIRECTORY_PATH=f"sftp://loader@127.0.0.1:{silent.getsockname()[1]}/in"), Dropped)
+    assert "cannot be read" in str(error(SFTP_PRIVATE_KEY_FILE=PASSWORD))
+    for password in (PASSWORD, f"a/{PASSWORD}", f"a@{PASSWORD}"):
+        with pytest.raises(ConfigError, match="goes in SFTP_PASSWORD") as raised:
+            absolute(f"sftp://loader:{password}@127.0.0.1/in", home.root)
+        assert PASSWORD not in str(raised.value)
