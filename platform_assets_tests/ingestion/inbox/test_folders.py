@@ -9,7 +9,7 @@ from platform_assets.services.sources import sources_of
 
 
 def declare(home, pattern, name="t", grain=("id",)):
-    home.source("id: int", name=name, grain=grain)
+    home.source("id: int", "" if grain else "append=True", name=name, grain=grain)
     path = home.root / f"sources/{name}.py"
     path.write_text(path.read_text().replace(f'"{name}*"', f'"{pattern}"'))
 
