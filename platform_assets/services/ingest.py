@@ -74,11 +74,15 @@ def _with_changed_files(
     return files
 
 
-def wait_until_quiet(find: Callable[[], Queue], quiet_seconds: float) -> Queue:
-    """Waits for the files to be unchanged for the quiet period. One that keeps changing is left for a later run."""
+def wait_until_quiet(find: Callable[[], Queue], quiet_seconds: float, only_sftp: bool = False) -> Queue:
+    """Waits for the files to be unchanged for the quiet period. One that keeps changing is left for a later run.
+
+    Even a run that is in a hurry waits for files on SFTP, where nothing else shows that an upload is under way.
+    """
 
     def files_of(queue: Queue) -> list[Arrival]:
-        return [each for source in queue.sources for each in queue.files.get(source.table_name, [])]
+        files = [each for source in queue.sources for each in queue.files.get(source.table_name, [])]
+        return [each for each in files if not only_sftp or each.location.startswith("sftp://")]
 
     queue = find()
     for period in range(MAX_QUIET_PERIODS):

@@ -1,12 +1,16 @@
 """An inbox and an archive on SFTP."""
 
+import os
 import socket
+import time
 
 import pytest
 
 from platform_assets.core.errors import ConfigError, CouldNotRun, Dropped
 from platform_assets.ingestion.load.commit import transaction
+from platform_assets.services import ingest
 from platform_assets.services.folders import absolute, folders_of
+from platform_assets.services.sources import sources_of
 from platform_assets.storage.stores import ssh
 from platform_assets_tests.ingestion.inbox.test_folders import declare, queued
 from platform_assets_tests.ingestion.inbox.test_zip import ONE, TWO, zipped
@@ -86,3 +90,18 @@ def test_errors_name_the_cause_and_no_secret(home, server, monkeypatch):
         with pytest.raises(ConfigError, match="goes in SFTP_PASSWORD") as raised:
             absolute(f"sftp://loader:{password}@127.0.0.1/in", home.root)
         assert PASSWORD not in str(raised.value)
+
+
+def test_an_upload_that_goes_on_waits(home, server, monkeypatch):
+    declare(home, "t*")
+    home.variables(SFTP_PASSWORD=PASSWORD)
+    upload = home.write("remote/in/t.csv", ONE)
+    monkeypatch.setattr(ingest, "MAX_QUIET_PERIODS", 1)
+
+    def find():
+        upload.write_text(upload.read_text() + "2")
+        os.utime(upload, (time.time() + 2,) * 2)  # SFTP has only whole seconds.
+        return ingest.find_files(home.project, sources_of(home.project))
+
+    queue = ingest.wait_until_quiet(find, 0.1, only_sftp=True)
+    assert (queue.files, [file.status for file in queue.waiting]) == ({"t": []}, ["waiting"])

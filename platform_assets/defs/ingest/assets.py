@@ -77,10 +77,10 @@ def ingest_assets(sources: Sequence[Source], quiet_hours: float) -> dg.AssetsDef
         paths = Paths(config.directory_path, config.archive_path, config.duplicate_files_path)
         with open_step(context) as step:
             files = [absolute(file, step.project.root) for file in config.files]
-            must_wait = config.wait_until_quiet and config.ready is None
             queue = ingest.wait_until_quiet(
                 lambda: ingest.find_files(step.project, sources, files, paths).only(selected, config.ready),
-                step.project.settings.ingest.quiet_seconds if must_wait else 0,
+                step.project.settings.ingest.quiet_seconds if config.ready is None else 0,
+                only_sftp=not config.wait_until_quiet,
             )
             for file in queue.unmatched[:_MESSAGES_SHOWN]:
                 context.log.warning(file.message)

@@ -80,6 +80,13 @@ def test_zips_that_cannot_be_trusted_are_refused_from_their_directory(tmp_path, 
         assert cause in str(read_contents(tmp_path / "d.zip").refusal)
 
 
+def test_a_zip_that_is_open_for_writing_waits(home):
+    declare(home, "t*")
+    with home.drop(zipped({"t.csv": ONE}), "d.zip").open("ab"):
+        files, (report,) = queued(home)
+    assert (files, report.status, queued(home)) == ([], "waiting", (["d.zip/t.csv"], []))
+
+
 def test_what_is_refused_changes_no_row_and_is_kept(home):
     declare(home, "t*")
     home.drop(zipped({"t1.csv": ONE, "../t2.csv": TWO}), "1.zip")
