@@ -42,9 +42,11 @@ def leave_out(session: Session, lake: LakeFiles, source: Source, staged: Staged,
     bad = {}
     if staged.rows_invalid:
         bad = dict(scan(staged.bad).select(_BAD_LINE, KEY).drop_nulls().collect().iter_rows())
-    stale = _overtaken(session, lake, source, good | bad, staged.dlq_id_by_line, file)
+    keys = good | bad
+    stale = _overtaken(session, lake, source, keys, staged.dlq_id_by_line, file)
     if not stale:
         return
+    staged.dlq_ids = [*(staged.dlq_ids or []), *_also_stale(session, source, staged, {n: keys[n] for n in stale})]
     _remove(staged.rows, LINE, stale)
     if staged.rows_invalid:
         _remove(staged.bad, _BAD_LINE, stale)
@@ -55,6 +57,14 @@ def leave_out(session: Session, lake: LakeFiles, source: Source, staged: Staged,
         text for text in staged.error_messages if not (found := place.match(text)) or int(found[1]) not in stale
     ]
     staged.notes.append(messages.stale_corrections(stale))
+
+
+def _also_stale(session: Session, source: Source, staged: Staged, stale_keys: dict[int, str]) -> list[DlqId]:
+    """An export has only the latest bad row of each key, so the earlier ones close with it."""
+    latest = {key: staged.dlq_id_by_line[line] for line, key in stale_keys.items()}
+    query = f"select {KEY}, load_id, file_row_number from {dead_letters.OPEN.name} where source = ?"
+    rows = session.execute(query, [source.table_name])
+    return [(load_id, line) for key, load_id, line in rows if (load_id, line) < latest.get(key, (0, 0))]
 
 
 def _overtaken(

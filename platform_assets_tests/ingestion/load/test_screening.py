@@ -117,6 +117,22 @@ def test_a_stale_export_changes_no_newer_row_in_any_mode(home, options, grain, l
     assert home.rows() == rows
 
 
+def test_a_correction_does_not_outrank_a_later_line_of_its_own_file(home):
+    home.source(f"{AMOUNT}; v: int", f'{LENIENT}, changes=Changes(order_by="v")')
+    home.load("id,amount,v\n1,one,1\n1,two,1\n1,3,1\n")
+    home.load(*export(home, ("two", 2)))
+    assert (home.rows(), home.dlq()) == (["1|3|1"], [])
+
+
+def test_a_rename_is_noticed_in_debezium_events(home):
+    def event(lsn, **row):
+        return json.dumps({"op": "u", "after": row, "source": {"connector": "postgresql", "lsn": lsn}}) + "\n"
+
+    home.source(COUPON, "changes=Debezium()", "JSONSource")
+    assert home.load(event(1, id=1, coupon="A"), "t.jsonl").status == "loaded"
+    assert 'lacks "coupon"' in check(home, event(2, id=1, promo="A"), "t.jsonl").message
+
+
 def test_a_check_refuses_a_change_of_type_under_a_postgresql_view_as_a_load_does(home, running):
     home.variables(DATABASE_URL=running("postgresql").new_database())
     home.source("id: int; n: int; other: int")
