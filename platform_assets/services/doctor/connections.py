@@ -72,8 +72,9 @@ def _inbox(project: Project, sources: list[Source]) -> Iterator[ProbeResult]:
     for end in folders.destinations.values():
         folders.open(end).stat("any file")
     yield "ok", f"{folders.inbox} has {counted(sum(map(len, waiting.values())), 'file')} to load."
-    if unmatched:
-        names = listed([load.source_filename for load in unmatched])
+    yield from (("warning", str(load.message)) for load in unmatched if load.status == "rejected")
+    names = listed([load.source_filename for load in unmatched if load.status == "unmatched"])
+    if names:
         yield "warning", f"No source takes {names}. Rename each, or declare its source: see `source infer`."
 
 
