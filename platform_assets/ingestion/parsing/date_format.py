@@ -18,6 +18,7 @@ _SHORTHANDS |= {"%T": "%H:%M:%S", "%R": "%H:%M", "%r": "%I:%M:%S %p", "%B": "%b"
 _WIDTHS = {"Y": 4, "G": 4, "j": 3, "u": 1, "w": 1} | dict.fromkeys("ymdHIMSUWV", 2)
 _NAME = rf"{WORD}(?:-{WORD})??\.?"
 _PATTERNS = {"b": _NAME, "a": _NAME, "p": "[ap]m", "f": r"\d+", "z": f"Z|{times.OFFSET}"}
+_YEARS_AHEAD = 10  # Due dates and expiry dates lie this far ahead.
 _FIRST_OF_1900S = 69  # As in POSIX.
 
 
@@ -101,7 +102,7 @@ def _full_year(short: int, latest_year: int | None, text: str) -> int:
     if latest_year is not None:
         return latest_year - (latest_year - short) % 100
     this_year = datetime.now(UTC).year
-    if 2000 + short <= this_year + 1:
+    if 2000 + short <= this_year + _YEARS_AHEAD:
         return 2000 + short
     if short >= _FIRST_OF_1900S:
         return 1900 + short
