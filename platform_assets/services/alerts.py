@@ -17,6 +17,8 @@ from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.outcome import Outcome
 from platform_assets.ingestion.rejections import messages
+from platform_assets.ingestion.rejections.messages import PULL_AGAIN
+from platform_assets.ingestion.sources.database_source import pull_name
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.notifications import outbox
 from platform_assets.notifications.notification import Notification
@@ -82,6 +84,8 @@ def _mail(load: Load, rows: Sequence[dead_letters.DeadLetter], to: tuple[str, ..
     else:
         what = f"loaded without {counted(load.rows_invalid, 'bad row')}"
         advice = "Its other rows are loaded. Correct the bad ones and send the file again, or ask the data team for an export of just those."
+    if load.source_filename == pull_name(load.source):
+        advice = PULL_AGAIN
     name = printable(load.source_filename)
     parts = [
         f"{name} {what}.",

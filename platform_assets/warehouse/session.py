@@ -173,6 +173,10 @@ class Session(ABC):
         matched = f"{stage} s join {self.name_of(table)} t on {self.same_key(table, 't', 's')}"
         return self.count(stage) - self.count(matched), self.count(f"{matched} where {differs or '1 = 0'}")
 
+    def has_same_checksum(self, table: Table, stage: str) -> bool:
+        """Whether a checksum shows that both have the same rows. If not, or if there is none, use `compare`."""
+        return False
+
     def exact_grouping(self, column: Column) -> str:
         """What to group by so that only equal values of this column fall together."""
         return self.quote(column.name)

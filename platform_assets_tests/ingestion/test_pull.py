@@ -11,7 +11,6 @@ import sqlalchemy as sa
 from platform_assets import BadData, ConfigError, CouldNotRun, Platform
 from platform_assets.defs.build import standalone_definitions
 from platform_assets.ingestion.load.commit import archive
-from platform_assets.ingestion.rejections.unresolved import unresolved_rejections
 from platform_assets.services.pull import run
 from platform_assets.services.sources import sources_of
 
@@ -85,9 +84,14 @@ def test_a_rejected_pull_is_unresolved_until_one_loads(home):
         assert rejected.load.status == "rejected"
         assert cause in rejected.load.message
         assert len(home.rows()) == 3
-    assert unresolved_rejections(home.log())
+    home.write(
+        "metrics/m.yml",
+        "query: select id, date '2026-01-09' d, amount from t\nkey: id\ndate: d\nmeasures: [amount]\nstart_date: 2026-01-08",
+    )
+    assert "run `pull`" in str(home.build("m"))
     assert pull(home, "alter table orders rename w to v").check.passed
-    assert not unresolved_rejections(home.log())
+    home.build("m")
+    assert home.gold("m") == ["2026-01-09,60.00"]
 
 
 def test_a_cursor_pull_says_what_it_misses_and_a_full_one_finds_it(home, monkeypatch):
@@ -196,6 +200,9 @@ def test_gold_comes_to_equal_a_query_on_postgresql_with_a_writer_going(home, run
     assert home.gold("revenue") == expected
     declare(home, "query=\"select * from orders where 'a' like 'a%'\"", fields, url)
     assert pull(home).load is None
+    declare(home, 'query="select * from orders where 1 / (id - 250) < 9"', fields, url)
+    with pytest.raises(CouldNotRun, match="division by zero"):  # A read that breaks off must delete nothing.
+        Platform(home.root).pull()
 
 
 def test_mariadb_gives_the_same_rows_by_table_and_by_query(home, running):

@@ -24,7 +24,9 @@ MAX_KEYS, MAX_KEY_CHARACTERS = 2_000, 30_000
 def examine(session: Session, source: Source, staged: Staged, load: Load) -> tuple[FileEvidence, list[str]]:
     """Returns the evidence to log for this loaded or rejected file, and notes for its message."""
     if isinstance(source, DatabaseSource):  # The pull after a rejected one reads every row, and so corrects it.
-        return FileEvidence(is_snapshot=staged.is_snapshot and load.status == "loaded"), []
+        if load.status == "rejected":
+            return FileEvidence(), [messages.PULL_AGAIN]
+        return FileEvidence(is_snapshot=staged.is_snapshot), []
     needs_proof = _name_repeats(session, source, load)
     evidence = FileEvidence(corrects=[] if needs_proof else None)
     if load.status == "rejected":

@@ -133,6 +133,7 @@ def _format_keys(keys: Sequence[str]) -> str:
     return listed([" ".join(f"{name}={value}" for name, value in json.loads(key).items()) for key in keys], 3)
 
 
+PULL_AGAIN = "A pull has no file to send: correct the database or the source, then run `pull`."
 NO_ROWS = "The file has no rows."
 
 

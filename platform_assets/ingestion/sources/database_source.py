@@ -14,6 +14,10 @@ _FOR_FILES = (
 )
 
 
+def pull_name(source: str) -> str:
+    return f"pull of {source}"
+
+
 class DatabaseSource(Source):
     format = "database"
 
@@ -56,4 +60,4 @@ class DatabaseSource(Source):
     @property
     def load_name(self) -> str:
         """What the load log has in place of a file's name."""
-        return f"pull of {self.table_name}"
+        return pull_name(self.table_name)

@@ -10,7 +10,7 @@ import pyarrow.csv
 from platform_assets.migration.connectors.connector import BATCH_BYTES
 
 
-def csv_batches(lines: Iterable[bytes | memoryview], width: int) -> Iterator[Sequence[pl.Series]]:
+def csv_batches(lines: Iterable[bytes | bytearray | memoryview], width: int) -> Iterator[Sequence[pl.Series]]:
     """Parses whole CSV lines, in which only NULL is empty and unquoted. That is many times quicker than a driver's rows.
 
     Each line starts with one more field, which is dropped. It keeps a row of one NULL from being a blank line.

@@ -1,12 +1,15 @@
 """PostgreSQL, and Neon. Rows come by COPY."""
 
 import re
+import selectors
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import Any
 
 import polars as pl
 
 from platform_assets.migration.config.endpoint import Endpoint
+from platform_assets.migration.connectors.connector import BATCH_BYTES
 from platform_assets.migration.connectors.csv_lines import csv_batches
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, ValueKind
 from platform_assets.migration.connectors.sql import HashingConnector, grouped_keys
@@ -138,10 +141,8 @@ class PostgreSQL(HashingConnector):
         values = ", ".join(self._value(reading.column) for reading in readings)
         self._query("savepoint reading")
         try:
-            with self._connection.cursor().copy(
-                f"copy (select 0, {values} from {rows}) to stdout (format csv)"
-            ) as copy:
-                yield from csv_batches(copy, len(readings))
+            with self._connection.cursor().copy(f"copy (select 0, {values} from {rows}) to stdout (format csv)"):
+                yield from csv_batches(_copied_blocks(self._connection.pgconn), len(readings))
         except Exception:
             with suppress(Exception):  # A rule that fails must not abort the snapshot's transaction.
                 self._query("rollback to savepoint reading")
@@ -173,6 +174,31 @@ class PostgreSQL(HashingConnector):
             f"concat({parts(fields[at : at + _FIELDS_PER_CALL])})" for at in range(0, len(fields), _FIELDS_PER_CALL)
         )
         return f"('x' || left({_digest(line, algorithm)}, {digits}))::bit({digits * 4})::int8"
+
+
+def _copied_blocks(connection: Any) -> Iterator[bytearray]:
+    """The whole lines of a COPY that has begun. psycopg's own iterator takes four times as long for each."""
+    from psycopg import errors, pq
+
+    block, next_line = bytearray(), connection.get_copy_data
+    with selectors.DefaultSelector() as selector:
+        selector.register(connection.socket, selectors.EVENT_READ)
+        while True:
+            size, line = next_line(1)  # Waiting here, not in libpq, lets a signal through.
+            if size > 0:
+                block += line
+                if len(block) > BATCH_BYTES:
+                    yield block
+                    block = bytearray()
+            elif size == 0:
+                selector.select()
+                connection.consume_input()
+            else:
+                break
+    for result in list(iter(connection.get_result, None)):
+        if result.status != pq.ExecStatus.COMMAND_OK:
+            raise errors.error_from_result(result)
+    yield block
 
 
 def _digest(text: str, algorithm: str) -> str:

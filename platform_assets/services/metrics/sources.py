@@ -9,7 +9,8 @@ from platform_assets.core.state import has_state, open_state
 from platform_assets.ingestion.dlq import dead_letters
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.rejections import unresolved
-from platform_assets.ingestion.rejections.messages import how_to_resolve
+from platform_assets.ingestion.rejections.messages import PULL_AGAIN, how_to_resolve
+from platform_assets.ingestion.sources.database_source import pull_name
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.metrics.loads import LoadLog, SourceLoad
 from platform_assets.metrics.monitors.observation import DeadLetters
@@ -52,6 +53,7 @@ def read_load_log(project: Project, sources: Collection[str], wait_seconds: floa
 
     rejections = unresolved.unresolved_rejections(log)
     advice = {load.load_id: how_to_resolve(load.load_id, unresolved.name_repeats(load, log)) for load in rejections}
+    advice |= {load.load_id: PULL_AGAIN for load in rejections if load.source_filename == pull_name(load.source)}
     rejected = tuple(replace(load, advice=advice[load.load_id]) for load in with_status(rejections, "rejected"))
     return LoadLog(with_status(log, "loaded"), with_status(log, "undone"), rejected, tuple(in_flight), changed)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import duckdb
 
-from platform_assets.core.queries import read_parquet
+from platform_assets.core.queries import read_parquet, row_digest
 from platform_assets.core.wording import quoted
 from platform_assets.warehouse.primitives.duckdb import SYNTAX
 from platform_assets.warehouse.schema import KINDS, Column, Table
@@ -128,6 +128,13 @@ class DuckDBSession(Session):
             updated = self.execute(update)[0][0]
         inserted = self.execute(f"{self._insert(table, stage)} anti join {target} t on {same_key}")[0][0]
         return inserted, updated
+
+    def has_same_checksum(self, table: Table, stage: str) -> bool:
+        """Unlike a join of whole rows, this takes little memory."""
+        if not set(table.names) <= {column.name for column in self.columns(table.name, table.schema)}:
+            return False
+        checksum = f"select count(*), sum(cast({row_digest(table.names)} >> 64 as ubigint)) from"
+        return self.execute(f"{checksum} {stage}") == self.execute(f"{checksum} {self.name_of(table)}")
 
     def fill(self, table: Table, files: Sequence[Path]) -> None:
         with self.stage(table, files) as stage:

@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from platform_assets.core.queries import identifier, read_parquet
+from platform_assets.core.queries import identifier, read_parquet, row_digest
 from platform_assets.core.wording import counted
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.replay.bronze import equal, names
@@ -37,8 +37,11 @@ def changed_rows(
     replay: TableReplay, source: DatabaseSource, read: Staged, active: Sequence[Load], pending: Load
 ) -> Staged:
     """`pending` has the rows of `read` as its bronze file. Only a snapshot can show that a row is gone."""
-    only_keys = None if read.is_snapshot else replay.keys_of([pending])
-    stored = read_parquet([replay.write(_digests(replay, replay.current(active, only_keys)))])
+    if read.is_snapshot:
+        digests = _stored_digests(replay, source, active)
+    else:
+        digests = _digests(replay, replay.current(active, replay.keys_of([pending])))
+    stored = read_parquet([replay.write(digests)])
     found = read_parquet([replay.write(_digests(replay, replay.bronze([pending]).rows()))])
     lines = replay.write(f"select n.{LINE} from {found} n anti join {stored} o on n._digest = o._digest")
     gone, notes = None, list(read.notes)
@@ -66,8 +69,21 @@ def changed_rows(
 
 def _digests(replay: TableReplay, rows: str) -> str:
     """Joining keys and digests keeps the wide columns out of memory."""
-    cells = ", ".join(f"cast({identifier(name)} as varchar)" for name in replay.rules.names)
-    return f"select {names(replay.rules.grain)}, {LINE}, md5(to_json([{cells}])) as _digest from ({rows})"
+    digest = f"cast(cast({row_digest(replay.rules.names)} as bit) as blob)"  # Parquet would round so large a number.
+    return f"select {names(replay.rules.grain)}, {digest} as _digest, {LINE} from ({rows})"
+
+
+def _stored_digests(replay: TableReplay, source: DatabaseSource, active: Sequence[Load]) -> str:
+    """One pull has most of the rows, each once. Only the keys that other loads have need their events ranked."""
+    if any(load.source_filename != source.load_name for load in active):
+        return _digests(replay, replay.current(active))
+    largest = max(active, key=lambda load: load.rows_read)
+    keys = replay.keys_of([load for load in active if load is not largest])
+    untouched = (
+        f"select e.* from ({replay.bronze([largest]).rows()}) e "
+        f"anti join {read_parquet([keys])} k on {equal(source.grain, 'e', 'k')} where not {DELETED}"
+    )
+    return f"{_digests(replay, untouched)} union all {_digests(replay, replay.current(active, keys))}"
 
 
 def _unidentified_rows(replay: TableReplay, source: DatabaseSource, read: Staged, stored: str) -> int:

@@ -21,7 +21,7 @@ def check_copy(session: Session, source: DatabaseSource, snapshot: Staged, rows:
         return CopyCheck(False, f"There is no table {table.name} to compare with its origin.")
     valid = pq.read_metadata(rows).num_rows
     with session.stage(table, [rows]) as stage:
-        missing, changed = session.compare(table, stage)
+        missing, changed = (0, 0) if session.has_same_checksum(table, stage) else session.compare(table, stage)
     others = session.count(session.name_of(table)) - (valid - missing)
     if not (missing or changed or others or snapshot.rows_invalid):
         return CopyCheck(True, f"The table {table.name} equals its origin in every cell of {counted(valid, 'row')}.")

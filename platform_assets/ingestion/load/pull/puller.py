@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
+import pyarrow as pa
+
 from platform_assets import telemetry
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import counted
@@ -26,6 +28,8 @@ from platform_assets.ingestion.load.replay.planner import TableReplay
 from platform_assets.ingestion.load.replay.row_rules import MERGE
 from platform_assets.ingestion.load.stores import Stores
 from platform_assets.ingestion.load.table import evolution
+from platform_assets.ingestion.readers.database.reader import EXTRACT
+from platform_assets.ingestion.rejections import messages
 from platform_assets.ingestion.rejections.unresolved import unresolved_rejections
 from platform_assets.ingestion.sources.database_source import DatabaseSource
 from platform_assets.ingestion.sources.source_columns import table
@@ -34,8 +38,6 @@ from platform_assets.ingestion.staging.staged import Staged
 from platform_assets.storage.locks import distributed_lock
 from platform_assets.storage.parquet import scan
 from platform_assets.warehouse.session import Session
-
-_EXTRACT = "extract.arrow"
 
 
 @dataclass(frozen=True)
@@ -108,14 +110,16 @@ class Puller:
         self.stores.warehouse.release()
         folder.mkdir()
         with telemetry.span("read and validate") as span:
-            extract = self.origin.extract(folder / _EXTRACT, since)
+            extract = self.origin.extract(folder / EXTRACT, since)
             # Few rows past a cursor are no sign of an empty origin.
             source = self.source if since is None else self.source.model_copy(update={"allow_empty": True})
             read = stage(
-                source, incoming.LocalFile(load.source_filename, folder / _EXTRACT), load.content_sha256, folder
+                source, incoming.LocalFile(load.source_filename, folder / EXTRACT), load.content_sha256, folder
             )
             span.describe(read)
-        return extract, replace(read, is_snapshot=since is None)
+        pa.default_memory_pool().release_unused()  # Before DuckDB takes its share.
+        notes = [note for note in read.notes if note != messages.NO_ROWS]  # The pull's own message has the count.
+        return extract, replace(read, notes=notes, is_snapshot=since is None)
 
     def _describe(self, read: Staged, start: bookmark.Bookmark | None, extract: Extract) -> str:
         rows, cursor = counted(read.rows_read, "row"), self.source.cursor
@@ -159,7 +163,7 @@ class Puller:
             return changed if is_emptied or _changes_dlq(session, load.source, read) else None
 
     def _commit(self, load: Load, staged: Staged, read: Staged) -> Load:
-        (arrival,) = incoming.named([read.scratch / _EXTRACT])
+        (arrival,) = incoming.named([read.scratch / EXTRACT])
         load = transaction.commit(self.stores, self.source, arrival, load, staged, force=False)
         return archive.finish(self.stores, load, arrival.location, arrival.version, staged.scratch)
 

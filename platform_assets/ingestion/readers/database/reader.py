@@ -11,14 +11,16 @@ import pyarrow as pa
 
 from platform_assets.ingestion.readers.batch import Batch, FileLayout
 from platform_assets.ingestion.readers.layout.header import Header, Matcher
+from platform_assets.ingestion.rejections.errors import FileError
 from platform_assets.ingestion.sources.database_source import DatabaseSource
 from platform_assets.ingestion.sources.hidden_columns import DELETED, POSITION, UNCHANGED
 from platform_assets.ingestion.sources.source_columns import supplied_fields
 
 # Every pulled event has the same position, so the later load wins.
 PULLED_POSITION = "0"
+EXTRACT = "extract.arrow"
 
-_BATCH_BYTES, _BATCH_ROWS = 2**23, 100_000
+_BATCH_BYTES, _BATCH_ROWS = 2**22, 65_536
 _TYPED = b"typed"
 
 
@@ -42,6 +44,8 @@ class FileReader:
         self.notes: list[str] = []
 
     def batches(self) -> Generator[Batch]:
+        if self._path.name != EXTRACT:
+            raise FileError(f"{self._source.table_name} is a copy of a database, and takes no file. Use `pull`.")
         with pa.OSFile(str(self._path)) as file, pa.ipc.open_stream(file) as stream:
             header = Matcher(supplied_fields(self._source)).header(stream.schema.names, None)
             self.notes, done = header.notes, 0
