@@ -75,7 +75,12 @@ class Platform:
         if given is not None and not given:
             return []  # An empty list, as from a glob that matched nothing, does not mean the inbox.
         named = [absolute(fspath(file), Path.cwd()) for file in given or ()]
-        queue = ingest.find_files(self._project, current_sources(self._project), named)
+        sources = current_sources(self._project)
+        queue = ingest.wait_until_quiet(
+            lambda: ingest.find_files(self._project, sources, named),
+            self._project.settings.ingest.quiet_seconds,
+            only_sftp=True,
+        )
         outcome = ingest.load_files(self._project, queue, str(uuid.uuid4()), force)
         results = [_result_of(load) for load in outcome.loads + outcome.waiting + queue.unmatched]
         if outcome.errors:

@@ -3,6 +3,7 @@
 The state store has each file's size and time as it was read. A file is hashed only if those have changed.
 """
 
+import hashlib
 from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -74,6 +75,16 @@ def _touched(
         # Deleting or emptying an archived file frees space, and takes no rows back.
         if file and file.size and file.etag != watched.etag:
             yield watched, folder, file
+
+
+def has_grown(path: Path, etag: str, sha256: str, padding: bytes = b"") -> bool:
+    """Whether the file is the version that was read, followed by something other than `padding`."""
+    remaining, digest = int(etag.partition("-")[0]), hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(min(remaining, 2**20)):
+            digest.update(block)
+            remaining -= len(block)
+        return digest.hexdigest() == sha256 and bool(file.read(2**20).strip(padding))
 
 
 def unique_name(arrival: Arrival) -> str:

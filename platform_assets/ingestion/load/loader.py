@@ -122,12 +122,10 @@ class Loader:
                         outcome.waiting.extend(as_waiting(source.table_name, waiting[::-1], "is open for writing"))
                         break
                     following = waiting[-2] if len(waiting) > 1 else None
-                    for attempt in _with_retries(arrival.name):
-                        with attempt, telemetry.span("file", file=arrival.name, source=source.table_name) as span:
-                            # An attempt that failed may have committed first.
-                            is_retry = attempt.retry_state.attempt_number > 1
-                            done = recovery.recover(self.stores, source.table_name, ahead.scratch) if is_retry else None
-                            report(span.describe(done or self._load(source, arrival, following, ahead)))
+                    try:
+                        report(self._load_with_retries(source, arrival, following, ahead))
+                    except reloading.EditedFile as error:
+                        outcome.errors.append(str(error))
                     waiting.pop()
                     ahead.advance()
         except (CouldNotRun, OSError) as error:
@@ -138,6 +136,18 @@ class Loader:
             # unless that source may be slow to need it.
             if self._slow.is_set():
                 self.stores.warehouse.release()
+
+    def _load_with_retries(
+        self, source: Source, arrival: Arrival, following: Arrival | None, ahead: Lookahead
+    ) -> Load | None:
+        load = None
+        for attempt in _with_retries(arrival.name):
+            with attempt, telemetry.span("file", file=arrival.name, source=source.table_name) as span:
+                # An attempt that failed may have committed first.
+                is_retry = attempt.retry_state.attempt_number > 1
+                done = recovery.recover(self.stores, source.table_name, ahead.scratch) if is_retry else None
+                load = span.describe(done or self._load(source, arrival, following, ahead))
+        return load
 
     def _release_warehouse(self) -> None:
         self._slow.set()

@@ -31,6 +31,22 @@ def is_pending(stores: Stores, file: ChangedFile) -> bool:
     return file.watched in late_writes.watched_files(stores.state, [file.watched.source])
 
 
+class EditedFile(ConfigError):
+    """An archived file was edited, and is not the source's newest. It keeps no other file waiting."""
+
+
+def _refuse_edit(file: ChangedFile, later: Sequence[str]) -> None:
+    """A writer that resumes adds to what it wrote. Someone who saves an old file does not mean it as the newest."""
+    watched = file.watched
+    # An editor may add a line end and nothing else.
+    if later and not late_writes.has_grown(Path(file.location), watched.etag, watched.sha256, padding=b"\r\n"):
+        raise EditedFile(
+            f"{file.location} was edited after load {watched.load_id} read it. It was not loaded, since it could "
+            f"overwrite the newer rows of load {listed(later)}. Restore it or move it elsewhere. If it should load as "
+            f"the newest file, run `loads undo {watched.load_id}` and move it to the inbox."
+        )
+
+
 def take_back(stores: Stores, source: Source, file: ChangedFile, scratch: Path) -> str:
     """Returns a note for the new load. The file stays watched, and gold held, until that load has committed."""
     watched = file.watched
@@ -38,6 +54,7 @@ def take_back(stores: Stores, source: Source, file: ChangedFile, scratch: Path) 
         log = load_log.loads(session, [source.table_name])
     note = f"{file.name} changed after it was archived, so it was read again in place of load {watched.load_id}."
     later = [str(load.load_id) for load in log if load.load_id > watched.load_id and load.status == "loaded"]
+    _refuse_edit(file, later)
     if later and mode_of(source).has_table:
         note += f" It now counts as newer than load {listed(later)}."
     earlier = next(

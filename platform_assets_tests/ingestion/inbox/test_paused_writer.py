@@ -94,6 +94,19 @@ def test_a_file_that_changes_in_the_archive_takes_the_place_of_its_half(home, un
     assert (find(home).files, home.dlq(), [status for status, _ in diagnoses(home)]) == ({}, [], ["ok"])
 
 
+@pytest.mark.parametrize("saved", [HALF.replace("\n", "\r\n"), HALF + "\n"])
+def test_saving_an_old_archived_file_overwrites_no_newer_row(home, saved):
+    home.source(FIELDS)
+    old = home.data / home.load(HALF, "t1.csv").kept_path
+    home.load("amount,id\n9.00,1\n", "t2.csv")
+    old.write_text(saved)
+    home.drop("amount,id\n3.00,3\n", "t3.csv")
+    assert "newer rows of load 2" in run(home).errors[0]
+    assert (home.rows(columns="id, amount"), statuses(home.log())) == (["1|9.00", "2|2.00", "3|3.00"], ["loaded"] * 3)
+    old.write_text(HALF + REST)
+    assert "newer than load 2" in run(home).loads[0].message
+
+
 def test_a_half_that_was_a_duplicate_leaves_its_original_alone(home):
     home.source(FIELDS)
     home.load(HALF)

@@ -1,6 +1,5 @@
 """The step after the commit, which moves the file out of the inbox and clears the intent record."""
 
-import hashlib
 import shutil
 import time
 from collections.abc import Callable
@@ -123,11 +122,4 @@ def _archive_copy(
 def _has_grown(location: str, version: str, load: Load) -> bool:
     """Whether the file stayed behind because more was written to it during its commit. It is then no new delivery."""
     path = Path(location)
-    if "://" in location or not path.is_file():
-        return False
-    remaining, digest = int(version.partition("-")[0]), hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(min(remaining, 2**20)):
-            digest.update(block)
-            remaining -= len(block)
-        return digest.hexdigest() == load.content_sha256 and bool(file.read(1))
+    return "://" not in location and path.is_file() and late_writes.has_grown(path, version, load.content_sha256)
