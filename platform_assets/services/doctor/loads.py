@@ -10,7 +10,8 @@ from platform_assets.ingestion.load.modes import mode_of
 from platform_assets.ingestion.load.outcome import source_lock
 from platform_assets.ingestion.load.verification import bronze_check, table_check
 from platform_assets.ingestion.rejections import unresolved
-from platform_assets.ingestion.rejections.messages import how_to_resolve
+from platform_assets.ingestion.rejections.messages import PULL_AGAIN, how_to_resolve
+from platform_assets.ingestion.sources.database_source import DatabaseSource
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.services.doctor import archive
 from platform_assets.services.doctor.diagnosis import ProbeResult
@@ -45,6 +46,9 @@ def check(project: Project, source: Source) -> Iterator[ProbeResult]:
     yield from archived
     for load in unresolved.unresolved_rejections(log):
         advice = how_to_resolve(load.load_id, unresolved.name_repeats(load, log))
+        if isinstance(source, DatabaseSource):
+            advice = PULL_AGAIN
         yield "warning", f"{load.source_filename} stands rejected. {advice}"
     if bad:
-        yield "warning", f"The DLQ has {counted(bad, 'row')}. See `dlq list`, and correct them through `dlq export`."
+        place = "in their database" if isinstance(source, DatabaseSource) else "through `dlq export`"
+        yield "warning", f"The DLQ has {counted(bad, 'row')}. See `dlq list`, and correct them {place}."
