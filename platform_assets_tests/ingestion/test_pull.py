@@ -94,6 +94,14 @@ def test_a_rejected_pull_is_unresolved_until_one_loads(home):
     assert home.gold("m") == ["2026-01-09,60.00"]
 
 
+def test_a_default_does_not_overwrite_a_renamed_column(home):
+    declare(home, 'table="orders", cursor="id"', "id: int; v: int = 0; shop: str = 'eu'")
+    pull(home, ORDERS)
+    assert pull(home, "delete from orders where id = 3").load is None
+    assert "no column for v" in pull(home, "alter table orders rename v to w", full=True).load.message
+    assert home.rows() == ["1|1|eu", "2|2|eu", "3|3|eu"]
+
+
 def test_a_cursor_pull_says_what_it_misses_and_a_full_one_finds_it(home, monkeypatch):
     declare(home, 'query="select * from orders; ", cursor="v"')
     pull(home, ORDERS)

@@ -64,6 +64,15 @@ def test_a_renamed_column_is_rejected_until_it_is_forced_or_has_an_alias(home):
     assert home.rows() == ["1|SUMMER"]
 
 
+def test_a_rename_is_noticed_after_a_load_of_an_earlier_release(home):
+    home.source(f"{COUPON}; shop: str = 'eu'")
+    home.load("id,coupon,note\n1,SPRING,x\n")
+    with home.stores() as stores, stores.warehouse.writing() as session:
+        session.execute("update file_load_log set file_columns = null")
+    assert check(home, "id,coupon,new\n1,A,x\n").status == check(home, "id,note\n1,x\n").status == "loaded"
+    assert home.load("id,promo,note\n1,SUMMER,x\n").status == "rejected"
+
+
 @pytest.mark.parametrize(
     ("kind", "suffix"), [("JSONSource", "json"), ("ParquetSource", "parquet"), ("ExcelSource", "xlsx")]
 )

@@ -17,6 +17,7 @@ from platform_assets.ingestion.load.replay.planner import TableReplay
 from platform_assets.ingestion.readers.database.reader import PULLED_POSITION
 from platform_assets.ingestion.sources.database_source import DatabaseSource
 from platform_assets.ingestion.sources.hidden_columns import DELETED, LINE, POSITION
+from platform_assets.ingestion.staging.file_columns import FileColumns
 from platform_assets.ingestion.staging.staged import Staged
 from platform_assets.storage.parquet import scan
 
@@ -24,11 +25,15 @@ _BATCH_ROWS = 20_000
 
 
 def erased_field(replay: TableReplay, absent: Sequence[str], active: Sequence[Load], pending: Load) -> str | None:
-    """Returns a field with stored values that this pull would empty, because the origin has lost its column."""
+    """Returns a field whose stored values would be emptied or defaulted, because the origin has lost its column."""
+    recorded = [load.file_columns for load in active if load.file_columns]
+    supplied = FileColumns.from_json(recorded[-1]).fields if recorded else []
     for name in absent:
         filled = f"where {identifier(name)} is not null limit 1"
-        had_values = replay.count(f"from ({replay.current(active)}) {filled}")
-        if had_values and not replay.count(f"from ({replay.bronze([pending]).rows()}) {filled}"):
+        if not replay.count(f"from ({replay.current(active)}) {filled}"):
+            continue
+        pulled = f"from ({replay.bronze([pending]).rows()})"
+        if name in supplied or (replay.count(f"{pulled} limit 1") and not replay.count(f"{pulled} {filled}")):
             return name
     return None
 
