@@ -23,7 +23,7 @@ RESULTS = (PlatformMetric, LoadResult, ValidationResult)
 METHODS = {
     "Comparison": ("value", "ask", "samples", "column"),
     "Connector": plugins.Connector.__abstractmethods__,
-    "Platform": ("__init__", "ingest", "sql", "metric", "validate"),
+    "Platform": ("__init__", "ingest", "pull", "sql", "metric", "validate"),
     "PlatformMetric": ("build", "show", "history", "explain"),
     "ValidationResult": ("differences",),
 }
@@ -78,6 +78,10 @@ def in_dagster(home):
     home.source(options="expected_within=timedelta(days=1)")
     metric = "{query: 'select day::timestamp as t, amount from t', key: t, date: t, measures: [amount], serve: true"
     home.write("metrics/m.yml", metric + ", timezone: Asia/Tokyo}")
+    pulled = (
+        'DatabaseSource(url="${URL}", table="p", source_model=Row, table_name="p", grain=["id"], schedule="0 * * * *")'
+    )
+    home.write("sources/p.py", f"from platform_assets import DatabaseSource\nfrom .t import Row\nP = {pulled}")
     Move(home, None)
     repository = standalone_definitions(home.project).get_repository_def()
     yield from (f"asset {key.to_user_string()}" for key in repository.asset_graph.get_all_asset_keys())

@@ -66,7 +66,8 @@ class Zips:
         return self.project.work / "zip-cache" / digest
 
     def finished(self) -> dict[str, str]:
-        return dict(open_state(self.project).read(FINISHED)) if has_state(self.project) else {}
+        stored = open_state(self.project).read(FINISHED) if has_state(self.project) else {}
+        return {location: each["version"] for location, each in stored.items()}
 
     def forget(self, zip_location: str) -> None:
         state, prefix = open_state(self.project), printable_name(f"{zip_location}/")
@@ -115,7 +116,7 @@ class ZipFolder:
         raise ConfigError(f"{self.file.name} is a zip, and nothing is written into one.")
 
     def delete(self, file: StoredFile) -> None:
-        open_state(self.zips.project).write(FINISHED, self._key(file.name), self.file.etag)
+        open_state(self.zips.project).write(FINISHED, self._key(file.name), {"version": self.file.etag})
 
     def _key(self, name: str) -> str:
         return printable_name(f"{self.location}/{name}")

@@ -120,7 +120,7 @@ def _best(
     for options in candidates:
         untyped, exact = _parsers(Column(name, kind), values, likely_point, known | options)
         try:
-            read = [(exact if typed else untyped)(cell) for cell, typed, _ in values.iter_rows()]
+            read: list[Any] = [(exact if typed else untyped)(cell) for cell, typed, _ in values.iter_rows()]
         except AmbiguousFormat as error:
             doubt = f"set {_written(options)}. {error.cause}"
         except ValueError:

@@ -12,7 +12,8 @@ def refuse_unsupported(model: type[BaseModel]) -> None:
     if issubclass(model, RootModel):
         raise ValueError("source_model: a RootModel has no named columns. Declare a TableModel with a field for each")
     decorators = model.__pydantic_decorators__
-    for name, decorator in [*decorators.field_serializers.items(), *decorators.model_serializers.items()]:
+    serializers: dict[str, Any] = {**decorators.field_serializers, **decorators.model_serializers}
+    for name, decorator in serializers.items():
         if _applies_to_values(decorator.info.when_used):
             raise ValueError(f"source_model: the serializer {name} would not run in a load. {_USE_A_VALIDATOR}")
     for name, info in model.model_fields.items():

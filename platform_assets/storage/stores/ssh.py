@@ -8,6 +8,7 @@ from pathlib import Path
 import paramiko
 from cryptography.exceptions import UnsupportedAlgorithm
 from paramiko.hostkeys import HostKeyEntry, InvalidHostKey
+from paramiko.pkey import UnknownKeyType
 
 from platform_assets.core.config.deployment import Sftp
 from platform_assets.core.errors import ConfigError, CouldNotRun
@@ -109,14 +110,15 @@ def _private_key(settings: Sftp) -> paramiko.PKey | None:
     secret = settings.sftp_private_key_passphrase
     passphrase = secret.get_secret_value().encode() if secret else None
     try:
-        return paramiko.PKey.from_path(settings.sftp_private_key_file, passphrase)
+        # Paramiko declares text, but hands the passphrase to a library that takes only bytes.
+        return paramiko.PKey.from_path(settings.sftp_private_key_file, passphrase)  # type: ignore[arg-type]
     except (
         OSError,
         ValueError,
         TypeError,
         UnsupportedAlgorithm,
         paramiko.SSHException,
-        paramiko.UnknownKeyType,
+        UnknownKeyType,
     ) as error:
         # The value is left out, since someone may have given the key itself.
         raise ConfigError(

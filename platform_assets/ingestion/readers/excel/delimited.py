@@ -17,4 +17,4 @@ def delimited_reader(source: ExcelSource, path: Path) -> Reader | None:
         encoding = encoding_of(file) or source.encoding
     kind = CSVFeed if isinstance(source, Feed) else CSVSource
     shared = {name: getattr(source, name) for name in kind.model_fields if name in type(source).model_fields}
-    return FileReader(kind.model_construct(**shared | {"encoding": encoding}), path)
+    return FileReader(kind.model_construct(None, **shared | {"encoding": encoding}), path)

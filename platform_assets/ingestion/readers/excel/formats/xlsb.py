@@ -38,7 +38,7 @@ def _records(package: Package, name: str | None, *limit: Any) -> Iterator[tuple[
             yield kind, data
 
 
-def _varint(part: io.BufferedReader) -> int:
+def _varint(part: io.BufferedIOBase) -> int:
     number = 0
     for shift in (0, 7, 14, 21):
         byte = part.read(1)[0]
