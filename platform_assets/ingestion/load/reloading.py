@@ -14,6 +14,8 @@ from platform_assets.ingestion.load.modes import mode_of
 from platform_assets.ingestion.load.stores import Stores
 from platform_assets.ingestion.sources.source import Source
 
+_REASON = "Its file changed after it was archived."
+
 
 def with_new_changes(stores: Stores, source: str, arrivals: Sequence[Arrival], recovered: Load | None) -> list[Arrival]:
     """A file that grew during its commit is known as changed only afterwards, which may be since the listing."""
@@ -32,19 +34,28 @@ def is_pending(stores: Stores, file: ChangedFile) -> bool:
 
 
 class EditedFile(ConfigError):
-    """An archived file was edited, and is not the source's newest. It keeps no other file waiting."""
+    """An archived file was edited, and loading it could do harm. It keeps no other file waiting."""
 
 
-def _refuse_edit(file: ChangedFile, later: Sequence[str]) -> None:
+def _refuse_edit(file: ChangedFile, earlier: Load | None, later: Sequence[str]) -> None:
     """A writer that resumes adds to what it wrote. Someone who saves an old file does not mean it as the newest."""
     watched = file.watched
+    if later:
+        risk = f"overwrite the newer rows of load {listed(later)}"
+    elif earlier and earlier.status not in ("loaded", "rejected") and _REASON not in (earlier.message or ""):
+        risk = f"bring in rows that were left out, as that load's status is {earlier.status}"
+    else:
+        return
     # An editor may add a line end and nothing else.
-    if later and not late_writes.has_grown(Path(file.location), watched.etag, watched.sha256, padding=b"\r\n"):
-        raise EditedFile(
-            f"{file.location} was edited after load {watched.load_id} read it. It was not loaded, since it could "
-            f"overwrite the newer rows of load {listed(later)}. Restore it or move it elsewhere. If it should load as "
-            f"the newest file, run `loads undo {watched.load_id}` and move it to the inbox."
-        )
+    if late_writes.has_grown(Path(file.location), watched.etag, watched.sha256, padding=b"\r\n"):
+        return
+    advice = "To load it as the newest file, move it to the inbox"
+    if earlier and earlier.status == "loaded":
+        advice += f" after `loads undo {earlier.load_id}`"
+    raise EditedFile(
+        f"{file.location} was edited after load {watched.load_id} read it. It was not loaded, since it could {risk}. "
+        f"Restore it or move it elsewhere. {advice}."
+    )
 
 
 def take_back(stores: Stores, source: Source, file: ChangedFile, scratch: Path) -> str:
@@ -54,16 +65,16 @@ def take_back(stores: Stores, source: Source, file: ChangedFile, scratch: Path) 
         log = load_log.loads(session, [source.table_name])
     note = f"{file.name} changed after it was archived, so it was read again in place of load {watched.load_id}."
     later = [str(load.load_id) for load in log if load.load_id > watched.load_id and load.status == "loaded"]
-    _refuse_edit(file, later)
     if later and mode_of(source).has_table:
         note += f" It now counts as newer than load {listed(later)}."
     earlier = next(
         (each for each in log if (each.load_id, each.content_sha256) == (watched.load_id, watched.sha256)), None
     )
+    _refuse_edit(file, earlier, later)
     if earlier is None or earlier.status not in ("loaded", "rejected"):
         return note
     try:
-        undo.undo_under_lock(stores, source, earlier.load_id, scratch, "Its file changed after it was archived.")
+        undo.undo_under_lock(stores, source, earlier.load_id, scratch, _REASON)
     except ConfigError as error:
         if not source.grain:  # Loading it on top would double its rows.
             raise ConfigError(

@@ -107,6 +107,15 @@ def test_saving_an_old_archived_file_overwrites_no_newer_row(home, saved):
     assert "newer than load 2" in run(home).loads[0].message
 
 
+def test_saving_a_duplicate_or_an_undone_file_loads_nothing(home):
+    home.source(FIELDS, "append=True, same_name='append'", grain=[])
+    loads = [home.load(HALF), home.load(HALF)]
+    home.undo(1)
+    for load in loads:
+        append(home.data / load.kept_path, "\n")
+    assert (len(run(home).errors), home.rows()) == (2, [])
+
+
 def test_a_half_that_was_a_duplicate_leaves_its_original_alone(home):
     home.source(FIELDS)
     home.load(HALF)
