@@ -18,7 +18,8 @@ class SourceLoad:
     rows: int  # In its bronze file.
     loaded_at: datetime | None = None
     deletes: int = 0
-    advice: str = field(default="", compare=False, repr=False)  # For a rejected file: how to answer it.
+    # How to answer a rejected file, or why an archived one could not be checked.
+    advice: str = field(default="", compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,8 @@ class LoadLog:
     undone: tuple[SourceLoad, ...] = ()
     rejected: tuple[SourceLoad, ...] = ()  # And not yet corrected or dismissed.
     in_flight: tuple[str, ...] = field(default=(), compare=False, repr=False)  # Bronze paths about to be committed.
-    changed: tuple[
-        SourceLoad, ...
-    ] = ()  # Their files have changed since they were archived, and are yet to load again.
+    # Their files have changed since they were archived and are yet to load again, or could not be checked.
+    changed: tuple[SourceLoad, ...] = ()
 
     @property
     def bronze_paths(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Loads the files that have arrived, and undoes a load. The loader is imported late: no other use case needs polars."""
 
+import logging
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,18 +10,22 @@ from typing import TYPE_CHECKING
 from platform_assets.core.project import Project
 from platform_assets.core.state import has_state, open_state
 from platform_assets.ingestion.inbox import incoming, late_writes
+from platform_assets.ingestion.inbox.archiving import Folders
 from platform_assets.ingestion.inbox.incoming import Arrival
 from platform_assets.ingestion.inbox.quiet_period import as_waiting
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.outcome import IN_FLIGHT, Outcome
 from platform_assets.ingestion.sources.database_source import DatabaseSource
 from platform_assets.ingestion.sources.source import Source
+from platform_assets.services.changed_files import inspect_archived
 from platform_assets.services.folders import Paths, folders_of, lake_files
 from platform_assets.services.warehouse_marker import require_same_warehouse
 from platform_assets.warehouse.connect import open_warehouse
 
 if TYPE_CHECKING:
     from platform_assets.ingestion.load.stores import Stores
+
+log = logging.getLogger(__name__)
 
 # How many quiet periods a run waits for a file that keeps changing.
 MAX_QUIET_PERIODS = 6
@@ -53,8 +58,9 @@ def find_files(
 ) -> Queue:
     """The named files, or else those in the inbox. Archived files that have changed come before them."""
     all_sources, sources = sources, [source for source in sources if not isinstance(source, DatabaseSource)]
-    files, unmatched = incoming.assign(folders_of(project, paths).arrivals(named), list(sources))
-    files = _with_changed_files(project, sources, files)
+    folders = folders_of(project, paths)
+    files, unmatched = incoming.assign(folders.arrivals(named), list(sources))
+    files = _with_changed_files(project, folders, sources, files)
     # A load that was interrupted may have left work, though its file has gone.
     interrupted = open_state(project).read(IN_FLIGHT) if has_state(project) else {}
     with_work = [source for source in sources if source.table_name in files or source.table_name in interrupted]
@@ -62,13 +68,13 @@ def find_files(
 
 
 def _with_changed_files(
-    project: Project, sources: Sequence[Source], files: dict[str, list[Arrival]]
+    project: Project, folders: Folders, sources: Sequence[Source], files: dict[str, list[Arrival]]
 ) -> dict[str, list[Arrival]]:
-    if not has_state(project):
-        return files
-    names = {source.table_name for source in sources}
+    archived = inspect_archived(project, {source.table_name for source in sources}, folders)
+    for reason in dict.fromkeys(archived.unchecked.values()):  # It holds gold, but other files can load.
+        log.warning("%s", reason)
     files = dict(files)
-    for changed in reversed(late_writes.changed_files(open_state(project), project.data, names)):
+    for changed in reversed(archived.changed):
         others = [each for each in files.get(changed.watched.source, []) if each.location != changed.location]
         files[changed.watched.source] = [changed, *others]
     return files

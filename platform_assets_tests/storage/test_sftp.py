@@ -3,18 +3,24 @@
 import os
 import socket
 import time
+from dataclasses import replace
 
+import paramiko
 import pytest
 
 from platform_assets.core.errors import ConfigError, CouldNotRun, Dropped
+from platform_assets.ingestion.inbox import late_writes, sftp_originals
 from platform_assets.ingestion.load.commit import transaction
+from platform_assets.metrics.gold.publish import Held
 from platform_assets.services import ingest
 from platform_assets.services.folders import absolute, folders_of
 from platform_assets.services.sources import sources_of
 from platform_assets.storage.stores import ssh
+from platform_assets_tests.home import extra, item, purchase
 from platform_assets_tests.ingestion.inbox.test_folders import declare, queued
+from platform_assets_tests.ingestion.inbox.test_paused_writer import run
 from platform_assets_tests.ingestion.inbox.test_zip import ONE, TWO, zipped
-from platform_assets_tests.storage.sftp_server import PASSWORD, serving
+from platform_assets_tests.storage.sftp_server import PASSWORD, _Files, serving
 
 
 @pytest.fixture
@@ -105,3 +111,47 @@ def test_an_upload_that_goes_on_waits(home, server, monkeypatch):
 
     queue = ingest.wait_until_quiet(find, 0.1, only_sftp=True)
     assert (queue.files, [file.status for file in queue.waiting]) == ({"t": []}, ["waiting"])
+
+
+def test_an_upload_that_pauses_holds_gold_until_it_has_loaded_whole(home, server, monkeypatch):
+    def held():
+        result = home.build()
+        return str(result) if isinstance(result, Held) else ""
+
+    def kept():
+        return [path.read_text() for path in (server.root / "in/.archived").glob("*-purchase_?.csv")]
+
+    home.variables(SFTP_PASSWORD=PASSWORD)
+    home.drop_feeds([purchase(1)], [extra(1), extra(2), extra(3)], [item(1), item(2), item(3)])
+    for path in (home.data / "inbox").iterdir():
+        path.rename(server.root / "in" / path.name)
+    first = (server.root / "in/purchase_1.csv").read_text()
+    commit = transaction.commit
+    with paramiko.Transport(("127.0.0.1", server.port)) as transport:
+        transport.connect(username="sender", password=PASSWORD)
+        with paramiko.SFTPClient.from_transport(transport).open("/in/purchase_1.csv", "w", 0) as upload:
+            upload.write(first)
+            assert (run(home).errors, held(), kept()) == ([], "", [first])
+            upload.write(purchase(2) + "\n")
+            assert "purchase_1.csv (load" in held()
+            with monkeypatch.context() as patch:  # It goes on again while the reload commits.
+                patch.setattr(transaction, "commit", lambda *given: (commit(*given), upload.write(purchase(3)))[0])
+                assert run(home).errors == []
+            assert "changed after it was archived" in held()
+    [load] = run(home).loads
+    whole = f"{first}{purchase(2)}\n{purchase(3)}"
+    assert (load.source_filename, (home.data / load.kept_path).read_text()) == ("purchase_1.csv", whole)
+    assert (held(), kept(), "300.00" in home.gmv()[0]) == ("", [whole], True)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(_Files, "list_folder", lambda *given: server.drop_connections())
+        assert "could not be checked" in held()
+
+    with home.stores() as stores:
+        for file in sftp_originals.watched_files(stores.state, [load.source]):
+            late_writes.watch(stores.state, replace(file, expires_at=1))
+    monkeypatch.setattr(_Files, "rename", lambda *given: paramiko.SFTP_OP_UNSUPPORTED)
+    home.write("remote/in/purchase_2.csv", first)
+    assert run(home).errors == []
+    assert "The server refused to move purchase_2.csv" in home.log()[-1].message
+    assert (kept(), [path.name for path in (server.root / "in").iterdir()]) == ([], [".archived"])

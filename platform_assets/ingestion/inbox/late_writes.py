@@ -4,6 +4,7 @@ The state store has each file's size and time as it was read. A file is hashed o
 """
 
 import hashlib
+import time
 from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -14,18 +15,26 @@ from platform_assets.storage.stores.disk import DiskFolder
 from platform_assets.storage.stores.folder import StoredFile
 
 # The state store's topics, whose names are stored.
-_WATCHED, _DIGESTS = "archived files", "archived file digests"
+_WATCHED, DIGESTS = "archived files", "archived file digests"
 
 
 @dataclass(frozen=True)
 class WatchedFile:
-    location: str  # A path on disk that ends with `name`. A relative one is in the data folder.
+    location: str  # A path on disk that ends with `name`. A relative one is in the data folder. Or an SFTP URL.
     name: str
     source: str
     load_id: int
     sha256: str
     etag: str
     expires_at: float | None = None  # Set if this is an original that was kept beside its archived copy.
+
+    @property
+    def is_on_sftp(self) -> bool:
+        return self.location.startswith("sftp://")
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= time.time()
 
 
 @dataclass(frozen=True)
@@ -49,9 +58,9 @@ def watched_files(state: StateStore, sources: Collection[str]) -> list[WatchedFi
 
 
 def changed_files(state: StateStore, data: Path, sources: Collection[str]) -> list[ChangedFile]:
-    """Returns the files whose content is no longer what was loaded, in the order of their loads."""
+    """Returns the files on disk whose content is no longer what was loaded, in the order of their loads."""
     touched = list(_touched(state, data, sources))
-    digests = state.read(_DIGESTS) if touched else {}
+    digests = state.read(DIGESTS) if touched else {}
     changed = []
     for watched, folder, file in touched:
         cached = digests.get(watched.location, {})
@@ -60,7 +69,7 @@ def changed_files(state: StateStore, data: Path, sources: Collection[str]) -> li
                 cached = {"etag": file.etag, "sha256": LocalFile(file.name, folder.path / file.name).sha256()}
             except FileNotFoundError:  # Another run has just taken it.
                 continue
-            state.write(_DIGESTS, watched.location, cached)
+            state.write(DIGESTS, watched.location, cached)
         if cached["sha256"] != watched.sha256:
             changed.append(ChangedFile(file, folder, watched=watched))
     return changed
@@ -70,6 +79,8 @@ def _touched(
     state: StateStore, data: Path, sources: Collection[str]
 ) -> Iterator[tuple[WatchedFile, DiskFolder, StoredFile]]:
     for watched in watched_files(state, sources):
+        if watched.is_on_sftp:
+            continue
         folder = DiskFolder(data / watched.location.removesuffix(watched.name))
         file = folder.stat(watched.name)
         # Deleting or emptying an archived file frees space, and takes no rows back.

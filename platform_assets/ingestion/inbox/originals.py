@@ -4,7 +4,6 @@ Once such a file was deleted, whatever its writer wrote next would be lost witho
 """
 
 import errno
-import time
 import uuid
 from contextlib import suppress
 from pathlib import Path
@@ -43,7 +42,7 @@ def _is_same_mount(folder: Path, destination: Path) -> bool:
 def delete_expired(state: StateStore, source: str) -> None:
     """The caller holds the source's lock. An original that has changed stays until it has loaded."""
     for watched in late_writes.watched_files(state, [source]):
-        if watched.expires_at is None or watched.expires_at > time.time():
+        if watched.is_on_sftp or not watched.has_expired:
             continue
         path = Path(watched.location)
         file = DiskFolder(path.parent).stat(path.name)

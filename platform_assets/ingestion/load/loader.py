@@ -13,7 +13,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_at
 from platform_assets import telemetry
 from platform_assets.core.errors import CouldNotRun, is_transient
 from platform_assets.core.wording import counted
-from platform_assets.ingestion.inbox import open_files, originals
+from platform_assets.ingestion.inbox import open_files, originals, sftp_originals
 from platform_assets.ingestion.inbox.incoming import Arrival
 from platform_assets.ingestion.inbox.late_writes import ChangedFile
 from platform_assets.ingestion.inbox.quiet_period import as_waiting
@@ -114,6 +114,7 @@ class Loader:
                 report(recovered)
                 waiting = reloading.with_new_changes(self.stores, source.table_name, arrivals, recovered)[::-1]
                 originals.delete_expired(self.stores.state, source.table_name)
+                sftp_originals.delete_expired(self.stores.state, self.stores.folders, source.table_name)
                 while waiting and not self._stopping.is_set():
                     arrival = waiting[-1]
                     if open_files.is_being_written(arrival):

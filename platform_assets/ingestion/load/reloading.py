@@ -5,9 +5,9 @@ from pathlib import Path
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import listed
-from platform_assets.ingestion.inbox import late_writes
+from platform_assets.ingestion.inbox import late_writes, sftp_originals
 from platform_assets.ingestion.inbox.incoming import Arrival
-from platform_assets.ingestion.inbox.late_writes import ChangedFile
+from platform_assets.ingestion.inbox.late_writes import ChangedFile, WatchedFile
 from platform_assets.ingestion.load import load_log, undo
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes import mode_of
@@ -20,11 +20,14 @@ _REASON = "Its file changed after it was archived."
 def with_new_changes(stores: Stores, source: str, arrivals: Sequence[Arrival], recovered: Load | None) -> list[Arrival]:
     """A file that grew during its commit is known as changed only afterwards, which may be since the listing."""
     locations = {each.location for each in arrivals}
-    changed = {
-        each.location: each
-        for each in late_writes.changed_files(stores.state, stores.folders.data, [source])
-        if each.location in locations or (recovered and each.watched.load_id == recovered.load_id)
-    }
+
+    def is_due(watched: WatchedFile, location: str) -> bool:
+        return location in locations or bool(recovered and watched.load_id == recovered.load_id)
+
+    on_sftp = [each for each in sftp_originals.watched_files(stores.state, [source]) if is_due(each, each.location)]
+    found = late_writes.changed_files(stores.state, stores.folders.data, [source])
+    found += sftp_originals.inspect(stores.state, stores.folders, on_sftp).changed
+    changed = {each.location: each for each in found if is_due(each.watched, each.location)}
     return [*changed.values(), *(each for each in arrivals if each.location not in changed)]
 
 

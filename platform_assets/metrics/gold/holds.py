@@ -15,7 +15,8 @@ def of_sources(spec: MetricSpec, log: LoadLog) -> list[str]:
         if source not in loaded
     ]
     reasons += [
-        f"{load.file} (load {load.load_id}) changed after it was archived, so {naming.row_noun}s of {load.source} "
+        load.advice
+        or f"{load.file} (load {load.load_id}) changed after it was archived, so {naming.row_noun}s of {load.source} "
         "may be missing or cut short. Run `ingest` to load it whole."
         for load in log.changed
     ]

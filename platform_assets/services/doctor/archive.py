@@ -3,18 +3,20 @@
 from collections.abc import Iterator
 
 from platform_assets.core.project import Project
-from platform_assets.core.state import has_state, open_state
 from platform_assets.core.wording import counted
-from platform_assets.ingestion.inbox import late_writes
 from platform_assets.ingestion.inbox.incoming import LocalFile
 from platform_assets.ingestion.inbox.names import archived_path
 from platform_assets.ingestion.load.load_log import Load
+from platform_assets.services.changed_files import inspect_archived
 from platform_assets.services.doctor.diagnosis import ProbeResult
 
 
 def check(project: Project, source: str, log: list[Load]) -> Iterator[ProbeResult]:
     """The caller holds the source's lock. A file in a remote store is not downloaded."""
-    changed = late_writes.changed_files(open_state(project), project.data, [source]) if has_state(project) else []
+    archived = inspect_archived(project, [source])
+    for reason in dict.fromkeys(archived.unchecked.values()):
+        yield "fault", reason
+    changed = archived.changed
     for file in changed:
         message = f"{file.location} has changed since load {file.watched.load_id} read it."
         yield "fault", f"{message} Run `ingest` to load it whole or, if the change is a mistake, restore the file."

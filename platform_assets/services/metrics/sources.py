@@ -24,14 +24,17 @@ def read_load_log(project: Project, sources: Collection[str], wait_seconds: floa
     in_flight: list[str] = []
     changed: tuple[SourceLoad, ...] = ()
     if has_state(project):  # Read before the log: a load that ends in between is then in one or the other.
-        from platform_assets.ingestion.inbox.late_writes import changed_files
         from platform_assets.ingestion.load.outcome import bronze_in_flight
+        from platform_assets.services.changed_files import inspect_archived
 
         state = open_state(project)
         in_flight = bronze_in_flight(state)
+        archived = inspect_archived(project, sources)
+        # One file stands for all that are unchecked for the same reason.
+        unchecked = {reason: file for file, reason in archived.unchecked.items()}
         changed = tuple(
-            SourceLoad(file.watched.load_id, file.watched.source, file.name, bronze_path="", rows=0)
-            for file in changed_files(state, project.data, sources)
+            SourceLoad(file.load_id, file.source, file.name, bronze_path="", rows=0, advice=reason)
+            for reason, file in [*(("", each.watched) for each in archived.changed), *unchecked.items()]
         )
     with open_warehouse(project, wait_seconds) as warehouse, warehouse.reading() as session:
         log = load_log.summaries(session, list(sources))

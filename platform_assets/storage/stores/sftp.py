@@ -67,6 +67,41 @@ class SftpFolder:
                         pending.append(f"{name}/")
         return list(filter(None, found))
 
+    def files_in(self, subfolder: str) -> list[StoredFile]:
+        """Lists one subfolder, which has no files if it does not exist."""
+        with self._session("list") as sftp:
+            try:
+                entries = sftp.listdir_attr(self._remote(subfolder))
+            except FileNotFoundError:
+                if not self._attributes(sftp, ""):
+                    raise Unavailable(f"There is no folder {self.location}. Check the path.") from None
+                return []
+            found = []
+            for entry in entries:
+                name = str(PurePosixPath(subfolder, entry.filename))
+                found.append(_stored(name, self._attributes(sftp, name) if S_ISLNK(entry.st_mode or 0) else entry))
+        return list(filter(None, found))
+
+    def has(self, name: str) -> bool:
+        """False also where we may not look."""
+        with self._session("list") as sftp, suppress(PermissionError):
+            return self._attributes(sftp, name) is not None
+        return False
+
+    def rename(self, name: str, new_name: str) -> str | None:
+        """Returns the server's reason if it refuses."""
+        with self._session("rename") as sftp:
+            try:
+                with suppress(OSError):  # Another run may have just made it. If not, the rename fails.
+                    _make_folder(sftp, (self._path / new_name).parent)
+                sftp.rename(self._remote(name), self._remote(new_name))
+            except TimeoutError:
+                raise
+            except OSError as error:
+                self._attributes(sftp, name)  # A lost connection is an OSError too, but it fails this as well.
+                return error.strerror or str(error) or "no reason given"
+        return None
+
     def stat(self, name: str) -> StoredFile | None:
         with self._session("list") as sftp:
             return _stored(name, self._attributes(sftp, name))

@@ -12,6 +12,7 @@ from platform_assets.ingestion.inbox import archiving, late_writes, originals
 from platform_assets.ingestion.inbox.incoming import LocalFile
 from platform_assets.ingestion.inbox.late_writes import WatchedFile
 from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.load.commit import sftp_archive
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.outcome import IN_FLIGHT
 from platform_assets.ingestion.load.stores import Stores
@@ -58,6 +59,13 @@ def finish(
         with stores.warehouse.writing() as session:
             load_log.record_move(session, load)
 
+    def note(text: str) -> None:
+        nonlocal load
+        if text not in (load.message or ""):
+            load = replace(load, message=f"{load.message or ''}\n{text}".strip())
+            with stores.warehouse.writing() as session:
+                load_log.record_move(session, load)
+
     if load.kept_path:
         try:
             with telemetry.span("move"):
@@ -66,6 +74,11 @@ def finish(
                 if original:
                     watch(str(original), time.time() + originals.RETENTION_SECONDS)
                     _archive_copy(stores, load, Path(location), original, scratch, record, is_retry)
+                elif sftp_archive.applies_to(load, location, version):
+                    if sftp_archive.move_file(
+                        stores, load, location, version, scratch, record, note, is_retry, is_reload=bool(replaces)
+                    ):
+                        watched.add(location)
                 else:
                     archiving.move_file(stores.folders, load, location, version, scratch, record, is_retry)
                     if replaces and Path(location).is_file():  # It has changed once more.
