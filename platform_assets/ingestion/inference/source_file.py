@@ -51,6 +51,9 @@ def infer(file: LocalFile, options: dict[str, Any], reserved: Collection[str]) -
         staged = stage(discover(scratch)[0], file, "", scratch)
     code = _code(sample, name, pattern, math.ceil(100 * staged.rows_invalid / max(staged.rows_read, 1)) / 100)
     remarks = [*sample.mode.remarks, *filter(None, [staged.rejection]), *staged.error_messages]
+    if staged.rows_invalid and staged.rows_invalid == staged.rows_read:
+        remarks.append("No row of the sample loads. Check its delimiter and its header.")
+        return Inferred(name, code, remarks, loads=False)
     if staged.rows_invalid:
         remarks.append("validation_error_threshold is set just high enough to let those rows go to the DLQ.")
     return Inferred(name, code, remarks, loads=not staged.rejection)

@@ -9,6 +9,7 @@ from pydantic import create_model
 from platform_assets import CSVSource, Money, TableModel
 from platform_assets.ingestion.inbox.incoming import LocalFile
 from platform_assets.ingestion.inference.sample import read_sample
+from platform_assets.ingestion.inference.source_file import infer
 from platform_assets.ingestion.readers import text as text_module
 from platform_assets.ingestion.staging.stage import stage
 
@@ -46,6 +47,7 @@ def staged(tmp_path_factory):
             "3 totals",
         ),
         (H + "Total,30.50\n" + ROWS, {"totals_row": "Total"}, "1 totals row"),
+        (H + ROWS + "Total,30.50\nAverage,15.25\n", {"skip_footer": 2}, "Average"),
         (ROWS, {"header": False}, ""),
         ("Ana;10,00;\nBia;20,50;\n", {"header": False}, ""),
         ("Sales\n" + ROWS, {"header": False, "skip_rows": 1}, "first 1 line"),
@@ -73,6 +75,10 @@ def test_a_declared_or_plain_layout_gives_the_clean_rows(staged, text, options, 
         (H + ROWS + "Total,30.50\n", SALES, {}, 'totals_row="Total"'),
         (H + ROWS + "North total,30.50\nEva,1.00\n", SALES, {}, 'totals_row="total"'),
         (H + "Total,30.50\n" + ROWS, SALES, {}, "rows under it"),
+        (H + "A,33.3\nB,33.3\nC,33.3\nTotal,100\n", SALES, {}, 'totals_row="Total"'),
+        (H + "A,10\nB,-10\nTotal,0\n", SALES, {}, 'totals_row="Total"'),
+        (H + "A,1\nB,3\nAll,4\n", SALES, {}, "sums of the rows above"),
+        (H + ROWS + "Total,30.50\nAverage,15.25\n", SALES, {"totals_row": "Total"}, "summary of the rows"),
         ("name;amount\nA;1.200,50\nB;-0,25\nSumme;1.200,25\nC;1,00\n", SALES, {}, 'totals_row="Summe"'),
         ("x,name,amount\n,A,1.00\n,B,2.00\nTotal,-,3.00\n,C,5.00\n", SALES, {}, "totals_row"),
         (H + ROWS + "Eva,1.25\nAll,31.75\n", SALES, {}, "sums of the rows above"),
@@ -111,6 +117,10 @@ def test_what_is_no_data_never_loads_and_the_way_out_is_named(staged, text, mode
     ("text", "model", "options", "expected"),
     [
         (H + ROWS + "Total,7.00\n", SALES, {}, [*CLEAN, "Total|7.00"]),
+        (P + "A1,Tea,1\nA2,Rice,1\nA3,Dim Sum,2\n", PARTS, {}, ["A1|Tea|1", "A2|Rice|1", "A3|Dim Sum|2"]),
+        (P + "1,Total Gas,2\n2,B,1\n3,C,1\n", PARTS, {"totals_row": "Total"}, ["1|Total Gas|2", "2|B|1", "3|C|1"]),
+        (P + "1,A,1000\n2,B,200\n3,C,34\n4,D,1234\n", PARTS, {}, ["1|A|1000", "2|B|200", "3|C|34", "4|D|1234"]),
+        ("code,name,x,y\nLogin,Ana,,\nCreated by Eva,Bia,,\n", WORDS, {}, ["Login|Ana", "Created by Eva|Bia"]),
         (H + "A,1\nB,2\nC,3\nD,6\n", SALES, {}, ["A|1.00", "B|2.00", "C|3.00", "D|6.00"]),
         (H + "A,1\nTotal,7\nB,2\nTotal,10\n", SALES, {"totals_row": "Total"}, ["A|1.00", "Total|7.00", "B|2.00"]),
         (P + 'A,",5\nB,",6\nC,"x",7\n', PARTS, {"quoting": False}, ['A|"|5', 'B|"|6', 'C|"x"|7']),
@@ -147,6 +157,9 @@ def test_a_dlq_export_has_its_own_layout_even_when_renamed(staged, name):
     [
         (H + ROWS, {}),
         ("name,2025,2026\nAna,1,2\nBia,3,4\n", {}),
+        ("name,1990,2000,2010\nAna,1,2,3\nBia,3,4,5\n", {}),
+        ("name,age,score\nEva,NA,NA\nAna,1,2\nBia,3,4\n", {"null_values": ["NA"]}),
+        ('name,address\nAna,"1 High St\nLeeds, UK"\nBia,"2 Low St\nYork, UK"\n', {}),
         ("1;Ana;1,50\n2;Bia;2,50\n", {"header": False}),
         ("name,Sales,\n,net,gross\nAna,1,2\nBia,3,4\n", {"header_rows": 2}),
         (H + ROWS + "Total,30.50\n(3 rows)", {"totals_row": "Total", "skip_footer": 1}),
@@ -158,3 +171,8 @@ def test_inference_proposes_the_options_that_a_layout_needs(tmp_path, text, opti
     (tmp_path / "t.csv").write_text(text)
     found = read_sample(tmp_path / "t.csv", {}, "t", tmp_path).options
     assert {name: value for name, value in found.items() if name != "decimal"} == options
+
+
+def test_inference_fails_if_no_row_of_the_sample_loads(tmp_path):
+    (tmp_path / "t.csv").write_text('"a" "b"\n"x" 1\n"y" 2\n')
+    assert not infer(LocalFile("t.csv", tmp_path / "t.csv"), {}, []).loads

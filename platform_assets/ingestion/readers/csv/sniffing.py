@@ -30,7 +30,10 @@ def sniffed(head: Sequence[str], dialects: Sequence[Dialect]) -> FileLayout:
     separator, text = re.escape(dialect.delimiter), "".join(head)
     has_null = re.search(rf"(?m)(^|{separator})\\N({separator}|\r?$)", text)
     escaped = replace(dialect, escaped=True)
-    quotes_misfit = fit(plain)[0] > fit(dialect)[0] or _is_malformed(head, dialect)
+    # A value of several lines also gives more rows without quoting, so that alone is no evidence.
+    has_ditto = any('"' in row for row in plain.rows(head))
+    gains_rows = fit(plain)[0] > fit(dialect)[0] and (has_ditto or text.count('"') % 2 == 1)
+    quotes_misfit = gains_rows or _is_malformed(head, dialect)
     if has_null or (_is_malformed(head, dialect) and not _is_malformed(head, escaped)) or fit(escaped) > fit(dialect):
         dialect, options["escape"] = escaped, "\\"
     elif quotes_misfit and '"' in text and _has_only_lone_quotes(head, plain):

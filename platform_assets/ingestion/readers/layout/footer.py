@@ -17,7 +17,7 @@ _ROW_COUNT = re.compile(r"\(\d[\d,.]* (rows?|records?)( affected)?\)|\d+ rows? (
 _REMARK = re.compile(
     r"\W*((report )?(generated|exported|printed|created|extracted|downloaded|run)( on| at| by| from|:)"
     r"|page \d+ of \d|end of (report|file|data)|(source|notes?): |\d+ (rows|records)\W*$"
-    r"|(total |number of )?(rows|records)( count)?: ?\d|(row|record) count|copyright |confidential\W*$)",
+    r"|(total |number of )?(rows|records)( count)?: ?\d|(row|record) count|copyright .*(©|\(c\)|\d{4}|reserved)|confidential\W*$)",
     re.IGNORECASE,
 )
 _MAX_LINES = 20
@@ -34,9 +34,17 @@ def footer_start(batch: Batch) -> int:
         cells, width = filled_cells(batch, at), len(batch.record(at))
         if not cells or (len(cells) > max(1, width / 2) and at not in batch.damage):
             break
+        if len(cells) > 1 and at not in batch.damage and _is_filled_like_the_first(batch, at):
+            break
         if _ROW_COUNT.fullmatch(cells[0]) or (width > 1 and is_footer(cells[0])):
             start = at
     return start
+
+
+def _is_filled_like_the_first(batch: Batch, at: int) -> bool:
+    """In a sparse table, a row that starts with "Created by" is one of the others."""
+    first, row = ([bool(cell) for cell in batch.record(each).values()] for each in (0, at))
+    return at > 0 and first == row
 
 
 def without_footer(batches: Iterable[Batch], source: SheetSource, notes: list[str]) -> Iterator[Batch]:
@@ -64,7 +72,11 @@ def without_footer(batches: Iterable[Batch], source: SheetSource, notes: list[st
 
 def _refuse_data(batch: Batch, at: int, source: SheetSource) -> None:
     cells, filled = batch.cells.row(at, named=True), filled_cells(batch, at)
-    if not filled or is_footer(filled[0]) or re.search(r"(?i)total|^sum", filled[0]):
+    if (
+        not filled
+        or is_footer(filled[0])
+        or re.search(r"(?i)total|^sum|^(all|overall|average|avg|mean|median|count|min|max)(imum)?\W*$", filled[0])
+    ):
         return
     typed = [cells[field.name] for field in fields(source) if is_typed(field) and cells.get(field.name)]
     starts_as_data = len(filled) > 1 and filled[0] in typed and all(map(is_value, typed))

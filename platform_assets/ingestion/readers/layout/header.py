@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import pairwise
 
 from platform_assets.core import limits
 from platform_assets.core.wording import counted, listed, quoted
@@ -172,9 +173,17 @@ def likely_header(rows: Sequence[Sequence[str]]) -> list[str]:
     widest = max(map(len, filled), default=0)
     usual = Counter(len(cells) for cells in filled if len(cells) > widest / 2).most_common(1)
     for row, cells in zip(rows, filled, strict=True):
-        if usual and len(cells) >= usual[0][0] and sum(not _VALUE.search(cell) for cell in cells) >= len(cells) / 3:
+        values = [cell for cell in cells if _VALUE.search(cell)]
+        if usual and len(cells) >= usual[0][0] and (len(values) <= len(cells) * 2 / 3 or _are_years(values)):
             return list(row)
     return []
+
+
+def _are_years(cells: Sequence[str]) -> bool:
+    """Years at even steps, as statistical tables name their columns."""
+    years = [int(cell) for cell in cells if re.fullmatch("(19|20)[0-9]{2}", cell)]
+    steps = {later - year for year, later in pairwise(years)}
+    return len(years) == len(cells) > 2 and len(steps) == 1 and 0 not in steps
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

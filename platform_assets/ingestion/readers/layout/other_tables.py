@@ -7,12 +7,10 @@ import polars as pl
 from platform_assets.ingestion.readers.batch import Batch
 from platform_assets.ingestion.readers.layout.grid import filled_cells, leading_columns
 from platform_assets.ingestion.readers.layout.header import Matcher
-from platform_assets.ingestion.readers.layout.likeness import is_typed, is_value
+from platform_assets.ingestion.readers.layout.likeness import is_placeholder, is_typed, is_value
 from platform_assets.ingestion.rejections.errors import FileError
 from platform_assets.ingestion.sources.source import SheetSource
 from platform_assets.ingestion.sources.source_columns import fields
-
-_NO_VALUE = re.compile(r"\W*(n/?a|nan|null|none|nil|tbd|unknown)?\W*", re.IGNORECASE)
 
 
 class OtherTables:
@@ -60,7 +58,7 @@ class OtherTables:
         if names >= 2 and names >= len(cells) / 2:
             return True
         words = [row[name] for name in self._valued if row[name]]
-        if any(_NO_VALUE.fullmatch(word) or word in self._null_values for word in words):
+        if any(is_placeholder(word) or word in self._null_values for word in words):
             return False
         if names and words and self._typed:
             return True

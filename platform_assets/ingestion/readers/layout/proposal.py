@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from platform_assets.ingestion.readers.batch import FileLayout
 from platform_assets.ingestion.readers.layout.header import likely_header
 from platform_assets.ingestion.readers.layout.heading import joined_names
-from platform_assets.ingestion.readers.layout.likeness import is_value
+from platform_assets.ingestion.readers.layout.likeness import is_placeholder, is_value
 
 
 def likely_layout(head: Sequence[Sequence[str]]) -> FileLayout:
@@ -60,5 +60,5 @@ def _has_no_header(rows: list[list[str]], at: int) -> bool:
 def _continues_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """A row of words, over two or more columns that have only numbers or dates."""
     valued = set.intersection(*(_shape(each) for each in below[:3]))
-    worded = [at for at in valued if at < len(row) and row[at].strip()]
+    worded = [at for at in valued if at < len(row) and not is_placeholder(row[at])]
     return not _shape(row) and len(worded) >= 2

@@ -19,6 +19,8 @@ _STEMS = ["total", "totaal", "sum", "soma", "somme", "gesamt", "合計", "合计
 _WORD = r"(?:sub-?|sous-)?total[es]?|(?:sub)?totaal|(?:zwischen|gesamt)?summe|sum[am]?|soma|somme|gesamt|[合小][計计]|итого?"
 _LABEL = re.compile(rf"\W*(?:grand |sub )?(?:{_WORD})(?: geral| general| général)?\W*", re.IGNORECASE)
 _IN_LABEL = re.compile(rf"\b(?:{_WORD})\b", re.IGNORECASE)
+_ALL = re.compile(r"all|overall", re.IGNORECASE)
+_STATISTIC = re.compile(r"(average|avg|mean|median|count|min(imum)?|max(imum)?)\W*", re.IGNORECASE)
 _LEVELS = 30  # How many subtotals a total of a higher level may span, besides one of the whole file.
 
 
@@ -72,6 +74,7 @@ class Totals:
             if not self._is_total(batch, at, label, numbers[at], at == last):
                 continue
             done = at + 1
+            damage |= _statistics_from(batch, done)
             self._subtotals.append(self._position)
             if self._declared and (self._declared in label.lower() or cells[0].lower() == self._declared):
                 left_out.append(at)
@@ -114,8 +117,10 @@ class Totals:
             is_bare = len(filled_cells(batch, at)) <= len(self._measures) < batch.cells.width
             is_bare = is_bare and not any(batch.cells.drop(self._measures).row(at))
             # With no label, only a sum that is too exact to be chance is evidence.
+            is_named = is_last and any(map(_ALL.fullmatch, filled_cells(batch, at)[:1]))
+            may_be_total = is_last and not self._has_own_key(batch, at)
             return any(
-                share == 1 and ((is_bare and rows >= 2) or (is_last and rows >= 3 and digits >= 4))
+                share == 1 and (((is_bare or is_named) and rows >= 2) or (may_be_total and rows >= 3 and digits >= 4))
                 for rows, share, digits in self._agreements(numbers)
             )
         is_first_cell = filled_cells(batch, at)[0] == label
@@ -128,6 +133,12 @@ class Totals:
         is_plain = bool(_LABEL.fullmatch(label))
         if is_last and is_first_cell and is_plain and has_empty_cell:
             return True
+        if is_last and is_first_cell and is_plain and self._is_nearly_the_sum(numbers):
+            return True
+        # Small numbers often add up by chance, as for "Dim Sum" or "Colgate Total" in a list of orders.
+        is_exact = "total" in label.lower() and any(digits >= 4 for _, _, digits in self._agreements(numbers))
+        if not is_plain and not is_first_cell and not is_exact and self._has_own_key(batch, at):
+            return False
         if self._unproven:
             self._refuse_total_above(self._unproven[-1])
         # A group may have one row, but then the label must leave less doubt.
@@ -140,6 +151,24 @@ class Totals:
         if is_declared and len(self._kept_lines) < _LEVELS:
             self._kept_lines.append(str(batch.lines[at]))
         return False
+
+    def _has_own_key(self, batch: Batch, at: int) -> bool:
+        """Whether the row is as full as its neighbour, and starts with another id or date of the same form."""
+        beside = at - 1 if at else 1
+        if beside >= len(batch.lines):
+            return False
+        row, other = filled_cells(batch, at), filled_cells(batch, beside)
+        if len(row) < max(3, len(other)) or not other or row[0] == other[0]:
+            return False
+        forms = {re.sub("[0-9]+", "0", cells[0]) for cells in (row, other)}
+        return len(forms) == 1 and not re.fullmatch("9{3,}|0+", row[0])
+
+    def _is_nearly_the_sum(self, numbers: Numbers) -> bool:
+        """A report may round each row, as shares of 33.3 that total 100. A balanced journal totals 0."""
+        sums = self._position.sums
+        if not self._measures or self._position.rows < (3 if numbers.any() else 2):
+            return False
+        return bool((np.abs(numbers - sums) <= np.abs(sums) / 100 + 1e-6).all(axis=1).any())
 
     def _agreements(self, numbers: Numbers) -> Iterator[tuple[int, float, int]]:
         for start in (self._start, *self._subtotals):
@@ -157,6 +186,17 @@ class Totals:
                 "this row holds the sums of the rows above. Remove it, label it and set totals_row, or set skip_footer"
             )
         return f"this looks like a totals row. To leave it out, set totals_row={quoted(common_label([label]))} on the source"
+
+
+def _statistics_from(batch: Batch, start: int) -> dict[int, RowError]:
+    """The rows such as "Average" that follow a totals row."""
+    advice = "this looks like a summary of the rows above. Remove it, or set skip_footer on the source"
+    damage = {}
+    for at in range(start, len(batch.lines)):
+        if not any(map(_STATISTIC.fullmatch, filled_cells(batch, at)[:1])):
+            break
+        damage[at] = RowError(None, None, TOTALS, advice)
+    return damage
 
 
 def _convinces(share: float, digits: int) -> bool:
