@@ -1,5 +1,6 @@
 """Proposes the names and the header options of a table that has no source yet."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -20,6 +21,8 @@ def likely_layout(head: Sequence[Sequence[str]]) -> FileLayout:
     if _has_no_header(rows, at):
         width = Counter(map(len, rows)).most_common(1)[0][0]
         return FileLayout([f"column_{number}" for number in range(1, width + 1)], options={"header": False})
+    if not names and below and len(rows[0]) == len(below[0]) and all(rows[0]) and _stands_out(rows[0], below):
+        names = rows[0]
     if names and len(below) > 1 and _continues_header(below[0], below[1:]):
         return FileLayout(joined_names([names, below[0]]), options={"header_rows": 2})
     # Groups over names that repeat, or that leave a column to its group's name alone.
@@ -54,7 +57,22 @@ def _has_no_header(rows: list[list[str]], at: int) -> bool:
     are_periods = len(values) > 1 and values == sorted(set(values)) and len(set(map(len, values))) == 1
     if len(values[0]) >= 4 and values[0][:2] in ("19", "20") and (are_periods or values[0].isdigit()) and min(shape):
         return False
-    return any(shape <= _shape(row) for row in rows[1:6])
+    return any(shape <= _shape(row) for row in rows[1:6]) and not _stands_out(rows[0], rows[1:])
+
+
+def _stands_out(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether a cell is unlike all the values under it, as the names "Q1", "Jan 2026" and "15-64" are."""
+    for at, cell in enumerate(row):
+        column = [each[at] for each in below if at < len(each) and not is_placeholder(each[at])]
+        has_values = column and all(map(is_value, column))
+        if has_values and not is_placeholder(cell) and _form(cell) not in map(_form, column):
+            return True
+    return False
+
+
+def _form(cell: str) -> tuple[bool, bool]:
+    """Whether it has letters, and whether it is a range or a date."""
+    return bool(re.search(r"(?![eE][+-]?\d+$)[^\W\d]", cell)), bool(re.search(r"\d[-/]\d", cell))
 
 
 def _continues_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
