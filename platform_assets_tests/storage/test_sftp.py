@@ -132,6 +132,8 @@ def test_an_upload_that_pauses_holds_gold_until_it_has_loaded_whole(home, server
         with paramiko.SFTPClient.from_transport(transport).open("/in/purchase_1.csv", "w", 0) as upload:
             upload.write(first)
             assert (run(home).errors, held(), kept()) == ([], "", [first])
+            home.write("remote/in/purchase_later.csv", first.replace("09:00", "10:00"))
+            assert [load.status for load in run(home).loads] == ["loaded"]
             upload.write(purchase(2) + "\n")
             assert "purchase_1.csv (load" in held()
             with monkeypatch.context() as patch:  # It goes on again while the reload commits.

@@ -40,7 +40,7 @@ class EditedFile(ConfigError):
     """An archived file was edited, and loading it could do harm. It keeps no other file waiting."""
 
 
-def _refuse_edit(file: ChangedFile, earlier: Load | None, later: Sequence[str]) -> None:
+def _refuse_edit(file: ChangedFile, earlier: Load | None, later: Sequence[str], scratch: Path) -> None:
     """A writer that resumes adds to what it wrote. Someone who saves an old file does not mean it as the newest."""
     watched = file.watched
     if later:
@@ -50,7 +50,7 @@ def _refuse_edit(file: ChangedFile, earlier: Load | None, later: Sequence[str]) 
     else:
         return
     # An editor may add a line end and nothing else.
-    if late_writes.has_grown(Path(file.location), watched.etag, watched.sha256, padding=b"\r\n"):
+    if late_writes.has_grown(file.fetch(scratch).path, watched.etag, watched.sha256, padding=b"\r\n"):
         return
     advice = "To load it as the newest file, move it to the inbox"
     if earlier and earlier.status == "loaded":
@@ -73,7 +73,7 @@ def take_back(stores: Stores, source: Source, file: ChangedFile, scratch: Path) 
     earlier = next(
         (each for each in log if (each.load_id, each.content_sha256) == (watched.load_id, watched.sha256)), None
     )
-    _refuse_edit(file, earlier, later)
+    _refuse_edit(file, earlier, later, scratch)
     if earlier is None or earlier.status not in ("loaded", "rejected"):
         return note
     try:
