@@ -11,7 +11,7 @@ from platform_assets.ingestion.readers.layout.grid import SPREADSHEET_ERROR
 from platform_assets.warehouse.schema import Column, Kind
 
 # A bare number in a date column is a serial date from 1927 on. A smaller one is more likely a year or a mistake.
-_LIKELY_SERIALS = range(10_000, 100_000)
+_FIRST_SERIAL, _SERIALS_END = 10_000, 100_000
 # A workbook shows 15 digits. Below this they reach the cent, and what lies past them is binary noise.
 _SHOWN_WHOLE = 1e13
 # Noise fills nearly all of a float's digits, and starts well past the last one that means something.
@@ -35,7 +35,7 @@ def text_of(cell: Cell, column: Column, since_1904: bool) -> tuple[str, bool]:
         if kind not in ("text", "time"):
             raise ValueError("this is a duration. Make the field a timedelta, or format the cell as a number")
         return _duration(number), True
-    if cell.kind == "date" or (kind in ("date", "timestamp", "instant") and number // 1 in _LIKELY_SERIALS):
+    if cell.kind == "date" or (kind in ("date", "timestamp", "instant") and _FIRST_SERIAL <= number < _SERIALS_END):
         return _iso_datetime(Decimal(cell.value), kind, since_1904), True
     if _INTEGER.fullmatch(cell.value):
         digits = Decimal(cell.value)

@@ -54,7 +54,12 @@ def _opened(file: BinaryIO) -> Any:
     content = file.read()
     try:
         return xlrd.open_workbook(
-            file_contents=content, formatting_info=True, ragged_rows=True, on_demand=True, logfile=io.StringIO()
+            file_contents=content,
+            formatting_info=True,
+            ragged_rows=True,
+            on_demand=True,
+            logfile=io.StringIO(),
+            ignore_workbook_corruption=True,  # Some programs misnumber a sector, which Excel accepts.
         )
     except xlrd.XLRDError as error:
         # A locked .xlsx is wrapped in the container of an .xls.
