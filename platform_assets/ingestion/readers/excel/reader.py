@@ -15,8 +15,9 @@ from platform_assets.ingestion.readers.excel.formats.spool import Spool
 from platform_assets.ingestion.readers.excel.merges import filled_down
 from platform_assets.ingestion.readers.excel.rows import SheetRows
 from platform_assets.ingestion.readers.excel.sheet import Row, Sheet
-from platform_assets.ingestion.readers.layout.header import Matcher, likely_header
+from platform_assets.ingestion.readers.layout.header import Matcher
 from platform_assets.ingestion.readers.layout.heading import Heading, NumberedRow, find_heading, head_of, no_rows
+from platform_assets.ingestion.readers.layout.proposal import likely_layout
 from platform_assets.ingestion.readers.opening import seekable
 from platform_assets.ingestion.readers.sizes import too_large, too_wide
 from platform_assets.ingestion.readers.text import BLOCK
@@ -75,7 +76,8 @@ class FileReader:
             skipped = self._source.skip_rows
             heads = {sheet.name: [names for at, names in self._head(sheet) if at > skipped] for sheet in sheets}
         name = max(heads, key=lambda each: len(heads[each]))
-        return FileLayout(likely_header(heads[name]), options={"sheet_name": name} if len(heads) > 1 else {})
+        layout = likely_layout(heads[name])
+        return FileLayout(layout.names, options=layout.options | ({"sheet_name": name} if len(heads) > 1 else {}))
 
     def _delegated(self, reader: Reader) -> Iterator[Batch]:
         for batch in reader.batches():

@@ -18,7 +18,7 @@ class OtherTables:
 
     def __init__(self, source: SheetSource, first: Batch) -> None:
         self._matcher = Matcher(fields(source))
-        self._null_values = source.null_values
+        self._null_values = list(source.null_values)
         typed = {field.name for field in fields(source) if is_typed(field)}
         self._typed = [name for name in first.cells.columns if name in typed]
         # The columns in which a word stands out: those of numbers and dates, by the model or by their first rows.
@@ -34,18 +34,24 @@ class OtherTables:
         after_gap = has_gap | has_gap.shift(1, fill_value=False) | has_gap.shift(2, fill_value=False)
         after_gap = after_gap.tail(len(batch.lines))
         self._last_lines = lines.tail(3).to_list()
-        suspects = after_gap.clone()
-        for cells in leading_columns(batch, 2):
-            suspects |= cells.is_in(self._names).fill_null(False)
-        if self._valued:
-            worded = ~batch.cells[self._valued[0]].str.contains("[0-9]").fill_null(True)
-            suspects = worded | (suspects & batch.cells[self._valued[0]].is_null())
-        for at in suspects.arg_true():
+        for at in self._suspects(batch, after_gap):
             if self._is_header(batch, at, after_gap[at]):
                 raise FileError(
                     "this looks like the header of a second table. Send each table as its own file or sheet.",
                     batch.lines[at],
                 )
+
+    def _suspects(self, batch: Batch, after_gap: pl.Series) -> pl.Series:
+        """A quick search for the rows that are worth a closer look."""
+        if self._typed:
+            cells = batch.cells[self._typed[0]]
+            worded = (cells >= "A").fill_null(False)  # Digits and signs sort before letters.
+            if worded.any():
+                worded &= ~cells.str.contains(f"(?i)[0-9]|^{_NO_VALUE.pattern}$") & ~cells.is_in(self._null_values)
+            return (worded | (after_gap & cells.is_null())).arg_true()
+        for cells in leading_columns(batch, 2):
+            after_gap = after_gap | cells.is_in(self._names)
+        return after_gap.arg_true()
 
     def _is_header(self, batch: Batch, at: int, after_gap: bool) -> bool:
         cells = filled_cells(batch, at)

@@ -41,7 +41,7 @@ def numbers_of(batch: Batch, measures: Sequence[str]) -> Numbers:
         point = comma = text.cast(pl.Float64, strict=False)
         if point.null_count() > text.null_count():
             point, comma = point.fill_null(_read(text, ".")), _read(text, ",")
-        elif (text.str.slice(-4, 1) == ".").any():
+        elif text.str.contains(r"\.[0-9]{3}$").any():
             comma = _read(text, ",")
         if batch.typed is not None:
             comma = point.zip_with(batch.typed[name].fill_null(False), comma)

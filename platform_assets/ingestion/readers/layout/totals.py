@@ -11,11 +11,12 @@ import polars as pl
 from platform_assets.core.wording import counted, listed, quoted
 from platform_assets.ingestion.readers.batch import Batch
 from platform_assets.ingestion.readers.layout.grid import filled_cells, leading_columns, with_damage, without_rows
+from platform_assets.ingestion.readers.layout.likeness import is_typed
 from platform_assets.ingestion.readers.layout.sums import Numbers, agreement, measures_of, numbers_of
 from platform_assets.ingestion.rejections.errors import TOTALS, FileError, RowError
-from platform_assets.ingestion.sources.source import SheetSource
+from platform_assets.ingestion.sources.source import SheetSource, model_fields
 
-_STEMS = ["total", "totaal", "sum", "soma", "somme", "gesamt", "合計", "合计", "小計", "小计", "Итог", "ИТОГ"]
+_STEMS = "(?i-u:tota|sum|som|gesamt)|計|计|тог|ТОГ"  # Quicker to search for than the whole words.
 _WORD = r"(?:sub-?|sous-)?total[es]?|(?:sub)?totaal|(?:zwischen|gesamt)?summe|sum[am]?|soma|somme|gesamt|[合小][計计]|итого?"
 _LABEL = re.compile(rf"\W*(?:grand |sub )?(?:{_WORD})(?: geral| general| général)?\W*", re.IGNORECASE)
 _IN_LABEL = re.compile(rf"\b(?:{_WORD})\b", re.IGNORECASE)
@@ -46,6 +47,8 @@ class Totals:
     def __init__(self, source: SheetSource, first: Batch) -> None:
         self._declared = (source.totals_row or "").strip().lower()
         self._measures = measures_of(source, first)
+        typed = {first.headers.get(field.name) for field in model_fields(source) if is_typed(field)}
+        self._typed_columns = {str(at) for at, name in enumerate(first.record(0)) if name in typed}
         self._position = self._start = _Position(0, np.zeros((2, len(self._measures))))
         self._subtotals: deque[_Position] = deque(maxlen=_LEVELS)
         self._unproven: list[_Labelled] = []  # The first and the latest. A total may stand above its rows.
@@ -101,7 +104,10 @@ class Totals:
         if not self._measures and not self._declared:
             return list(found)
         for cells in leading_columns(batch, 20 if self._declared else 4):
-            hits = cells.str.contains_any(_STEMS, ascii_case_insensitive=True)
+            # In a column of numbers or dates, a label that starts with a digit is a bad row already.
+            if not self._declared and cells.name in self._typed_columns and not (cells >= "A").any():
+                continue
+            hits = cells.str.contains(_STEMS)
             if hits.any():
                 hits &= cells.str.contains(f"(?i){_IN_LABEL.pattern}")
             if self._declared:
