@@ -8,6 +8,7 @@ from platform_assets.ingestion.readers.csv.dialect import Dialect
 from platform_assets.ingestion.readers.layout.header import SEARCHED_ROWS, Header, Matcher, header_too_long
 from platform_assets.ingestion.readers.layout.heading import find_heading, joined_names, no_rows
 from platform_assets.ingestion.readers.layout.likeness import by_field, is_record
+from platform_assets.ingestion.readers.sizes import too_many_columns
 from platform_assets.ingestion.readers.text import Text
 from platform_assets.ingestion.sources.source import CSVSource
 from platform_assets.ingestion.sources.source_columns import fields
@@ -53,12 +54,14 @@ class Head:
         # "a, b, c" in the header shows that the space belongs to the separator, and not to the values.
         line = "".join(self._searched[start : start + 1])
         width = len(next(dialect.rows([line]), []))
+        if width > limits.COLUMNS:
+            raise too_many_columns(self._first + start)
         spaced = width > 1 and line.count(f"{dialect.delimiter} ") >= width - 1
         # A title is parsed by itself, so that a quote mark in it cannot hide the header.
         rows = [row for at in range(start) for row in dialect.numbered([self._searched[at]], self._first + at)]
         rows += dialect.numbered(self._searched[start:], self._first + start)
         above = sum(map(len, self._lines[self._skipped : start + 1]))
-        if self._source.header and width <= limits.COLUMNS and above > limits.HEADER_SIZE:
+        if self._source.header and above > limits.HEADER_SIZE:
             raise header_too_long(self._first + start)
         header, last_row = find_heading(
             self._source, [(first, cells[: limits.COLUMNS + 1]) for first, _, cells in rows]
