@@ -9,12 +9,12 @@ NUMERIC = ("integer", "decimal", "float")
 
 _NUMBER = re.compile(r"\W{0,3}(?:[A-Z]{1,3}\W{0,3})?\d[\d\W]{0,60}(?:[eE][+-]?\d+|[A-Z]{3})?")
 _DATE = re.compile(r"(?:[^\W\d]{3,10}\W{1,2}){0,2}\d{1,4}(?:\W{0,2}\w{1,10}\W{1,2}\d|\d{3}|:\d)")
-_NO_VALUE = re.compile(r"\W*(n/?a|nan|null|none|nil|tbd|unknown)?\W*", re.IGNORECASE)
+NO_VALUE = re.compile(r"\W*(n/?a|nan|null|none|nil|tbd|unknown)?\W*", re.IGNORECASE)
 
 
 def is_placeholder(cell: str) -> bool:
     """Whether the cell says that a value is missing."""
-    return bool(_NO_VALUE.fullmatch(cell))
+    return bool(NO_VALUE.fullmatch(cell))
 
 
 def is_typed(field: ModelField) -> bool:

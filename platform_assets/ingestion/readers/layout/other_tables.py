@@ -7,7 +7,7 @@ import polars as pl
 from platform_assets.ingestion.readers.batch import Batch
 from platform_assets.ingestion.readers.layout.grid import filled_cells, leading_columns
 from platform_assets.ingestion.readers.layout.header import Matcher
-from platform_assets.ingestion.readers.layout.likeness import is_placeholder, is_typed, is_value
+from platform_assets.ingestion.readers.layout.likeness import NO_VALUE, is_placeholder, is_typed, is_value
 from platform_assets.ingestion.rejections.errors import FileError
 from platform_assets.ingestion.sources.source import SheetSource
 from platform_assets.ingestion.sources.source_columns import fields
@@ -47,7 +47,7 @@ class OtherTables:
             cells = batch.cells[self._typed[0]]
             worded = (cells >= "A").fill_null(False)  # Digits and signs sort before letters.
             if worded.any():
-                worded &= ~cells.str.contains(f"(?i)[0-9]|^{_NO_VALUE.pattern}$") & ~cells.is_in(self._null_values)
+                worded &= ~cells.str.contains(f"(?i)[0-9]|^{NO_VALUE.pattern}$") & ~cells.is_in(self._null_values)
             return (worded | (after_gap & cells.is_null())).arg_true()
         for cells in leading_columns(batch, 2):
             after_gap = after_gap | cells.is_in(self._names)
