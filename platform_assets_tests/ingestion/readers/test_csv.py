@@ -104,7 +104,7 @@ def test_a_mistyped_optional_column_does_not_empty_the_field(home):
     home.source("id: int; comment: str | None = None")
     home.load("id,comment\n1,keep\n")
     assert "may be a misspelling" in home.load("id,comments\n1,keep\n").message
-    assert "took their defaults, in updated rows too: comment" in home.load("id,other\n2,x\n").message
+    assert "took their defaults, in updated rows too: comment" in home.load("id\n2\n").message
     assert home.rows() == ["1|keep", "2|NULL"]
 
 
