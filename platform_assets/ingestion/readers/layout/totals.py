@@ -164,7 +164,8 @@ class Totals:
         if beside >= len(batch.lines):
             return False
         row, other = filled_cells(batch, at), filled_cells(batch, beside)
-        if len(row) < max(3, len(other)) or not other or row[0] == other[0]:
+        starts_with_a_sum = any(batch.cells[name][at] in row[:1] for name in self._measures)
+        if len(row) < max(3 if starts_with_a_sum else 2, len(other)) or not other or row[0] == other[0]:
             return False
         forms = {re.sub("[0-9]+", "0", cells[0]) for cells in (row, other)}
         return len(forms) == 1 and not re.fullmatch("9{3,}|0+", row[0])
