@@ -8,7 +8,10 @@ PYTEST := $(BIN)/pytest -n auto --dist loadfile --durations 10
 # `test-slow` runs these and `test` runs the rest, so every test runs in exactly one of the two.
 SLOW := $(addprefix platform_assets_tests/, \
 	crash cluster conformance limits web/test_browser.py cli/test_installed.py defs/test_dagster_cli.py defs/test_dev.py defs/test_distributed.py \
-	metrics/gmv/test_large_lakes.py metrics/gmv/test_spark.py metrics/gmv/test_year.py)
+	metrics/gmv/test_large_lakes.py metrics/gmv/test_spark.py metrics/gmv/test_year.py \
+	migration/connectors migration/repair migration/diff/test_lag.py migration/diff/test_planted_property.py \
+	ingestion/load/test_modes_property.py ingestion/load/test_undo_property.py metrics/gmv/test_rules_property.py \
+	metrics/custom/test_explain.py storage/test_stores.py test_manual.py upgrade)
 
 .PHONY: demo test test-slow lint benchmark install install-dbt servers lock
 

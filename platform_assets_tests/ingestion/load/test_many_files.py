@@ -55,7 +55,7 @@ def test_a_file_takes_few_statements_and_fetches_neither_the_log_nor_the_dlq(hom
 def test_the_next_file_is_read_during_a_commit(home, monkeypatch):
     read, stage, finish = threading.Event(), prefetch.stage, archive.finish
     monkeypatch.setattr(prefetch, "stage", lambda *given: (stage(*given), read.set())[0])
-    monkeypatch.setattr(archive, "finish", lambda *given: read.wait(60) and finish(*given))
+    monkeypatch.setattr(archive, "finish", lambda *given, **named: read.wait(60) and finish(*given, **named))
     home.source()
     drop(home, range(3))
     assert [load.source_filename for load in home.ingest().loads] == ["t_00.csv", "t_01.csv", "t_02.csv"]
