@@ -107,9 +107,9 @@ class _History:
 
     def __init__(self, session: Session, source: str) -> None:
         self._corrected: dict[DlqId, DlqId] = {}
-        test = f"source = ? and file_record_data like '%{exports.ID}%'"
+        test = "source = ? and file_record_data like ?"
         columns = "load_id, file_row_number, file_record_data"
-        for load_id, line, record in dead_letters.open_or_resolved(session, columns, test, [source]):
+        for load_id, line, record in dead_letters.open_or_resolved(session, columns, test, [source, f"%{exports.ID}%"]):
             earlier = exports.parse_id(json.loads(record).get(exports.ID))
             if earlier and earlier[0] < load_id:
                 self._corrected[load_id, line] = earlier

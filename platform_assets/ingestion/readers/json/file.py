@@ -35,6 +35,7 @@ class JSONFile:
 
     def _framing(self, stream: BinaryIO) -> Framing:
         first = stream.readline(limits.ROW_SIZE).removeprefix(b"\xef\xbb\xbf").strip()
+        is_too_long = stream.tell() >= limits.ROW_SIZE
         more = stream.read(4096).strip()
         if not first and not more:
             raise FileError("the file is empty. Export it again; an export with no records is [].")
@@ -47,7 +48,7 @@ class JSONFile:
             return by_name
         if first == b"null":  # A tombstone.
             return "lines"
-        if not first.startswith(b"{"):
+        if not first.startswith(b"{") or (is_too_long and self._is_named_lines):
             return by_name
         line = first.decode(errors="replace").strip()
         try:
