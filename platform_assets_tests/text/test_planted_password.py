@@ -110,8 +110,8 @@ def test_a_password_that_is_right_stays_out_of_a_load_a_validation_and_a_failing
     home.drop(GOOD + BAD.removeprefix(HEADER))
     world.tells("loaded", "ingest", exits=0, DATABASE_URL=text, STATE_DATABASE_URL=text)
     world.tells("division by zero", "sql", "select 1 / 0", DATABASE_URL=text)
-    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
-        connection.execute(sa.text("create table original as select * from t; grant select on original to public"))
+    with sa.create_engine(text, poolclass=sa.NullPool).begin() as connection:
+        connection.execute(sa.text("create table original as select * from t"))
     config = {
         "source": {"type": "postgres", "connection_string": "${URL}"},
         "target": {"type": "postgres", "host": url.host, "port": url.port, "database": url.database}
