@@ -30,9 +30,7 @@ def write_project(home, running):
     move = Move(home, running, "postgresql", "postgresql")
     move.configure(f"validation_mode: live_sync\ntables: [{', '.join(f'{{name: {name}, pk: id}}' for name in TABLES)}]")
     table = "create table {0} (id int primary key, v text); insert into {0} select n, n from generate_series(1, 500) n"
-    move.fill(
-        "; ".join(map(table.format, TABLES)), "update a set v = 'x' where id = 7; update c set v = '' where id = 9"
-    )
+    move.fill("; ".join(map(table.format, TABLES)), "delete from a where id = 500; delete from c where id = 500")
     return move.config
 
 

@@ -68,7 +68,8 @@ class Totals:
     def checked(self, batch: Batch, last: int | None) -> Batch:
         """`last` is the position of the file's last row, if this batch has it."""
         numbers = numbers_of(batch, self._measures)
-        left_out, damage, done = [], {}, 0
+        damage: dict[int, RowError] = {}
+        left_out, done = [], 0
         for at in self._candidates(batch, last):
             self._advance(numbers[done:at])
             done = at
