@@ -39,7 +39,7 @@ def lines(folder: Path, scale: float, repeats: int) -> Iterator[Line]:
 
         ours = median(lambda: first_pull("ours"), repeats)
         yield Line(WORK, "ours, with validation and the check of the copy", ours)
-        for name, way in {"dlt, as it comes": "sqlalchemy", "dlt, with its pyarrow backend": "pyarrow"}.items():
+        for name, way in {"dlt, with its pyarrow backend": "pyarrow", "dlt, as it comes": "sqlalchemy"}.items():
             peer = median(lambda way=way: first_pull(way), repeats)
             agree(WORK, [ours.result, peer.result])
             yield Line(WORK, name, peer, ours)
