@@ -18,22 +18,18 @@ def latest(table: "Comparison", column: "Pair") -> tuple[datetime | None, dateti
     return table.value(newest.format("source")), table.value(newest.format("target"))
 
 
-def oldest_waiting(table: "Comparison", column: "Pair") -> datetime | None:
-    """When the source made its first change after the target's latest. The table may have been idle until then."""
-    source, target = latest(table, column)
-    if not source or not target or source <= target:
-        return None
+def oldest_waiting(
+    table: "Comparison", column: "Pair", source: datetime, target: datetime
+) -> tuple[datetime, timedelta]:
+    """The source's first change after the target's latest, and its age in whole seconds when the snapshot was taken.
+
+    `source` and `target` are each side's latest, and the source's is the later. The table may have been idle in between.
+    """
     oldest: datetime = table.value(
         f"select min(v) from (select {as_timestamp(column.slot)} as v from source) where v > ?", target
     )
-    return oldest
-
-
-def age_of(table: "Comparison", change: datetime) -> timedelta:
-    """In whole seconds, when the snapshot was taken. The source's latest row may show that its clock is ahead of ours."""
-    assert table.pairing.timestamp
-    now = max(table.snapshot.taken_at.replace(tzinfo=None), latest(table, table.pairing.timestamp)[0] or change)
-    return timedelta(seconds=int((now - change).total_seconds()))
+    now = max(table.snapshot.taken_at.replace(tzinfo=None), source)  # The source's clock may be ahead of ours.
+    return oldest, timedelta(seconds=int((now - oldest).total_seconds()))
 
 
 @rule("freshness")
@@ -59,7 +55,7 @@ def fresh(table: "Comparison") -> CheckOutput:
             message=message,
             advice="Fill it, or name another in timestamp_column.",
         )
-    elif source - target > allowed and age_of(table, oldest_waiting(table, column) or source) > allowed:
+    elif source - target > allowed and oldest_waiting(table, column, source, target)[1] > allowed:
         yield Finding(
             severity="HIGH",
             column=column.name,

@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from platform_assets.core.wording import counted
-from platform_assets.migration.checks.freshness import age_of, latest, oldest_waiting
+from platform_assets.migration.checks.freshness import latest, oldest_waiting
 from platform_assets.migration.checks.rule import CheckOutput, rule
 from platform_assets.migration.findings import Finding, Severity
 
@@ -147,17 +147,15 @@ def cdc_lag(table: "Comparison") -> CheckOutput:
     if table.snapshot.limits.keys:
         yield "A recheck reads too few rows to measure lag."
         return
-    waiting = oldest_waiting(table, column)
-    if not waiting:
-        return
     source, target = latest(table, column)
-    assert source
-    assert target
-    if min(age_of(table, waiting), source - target) > timedelta(minutes=float(allowed)):
+    if not source or not target or source <= target:
+        return
+    waiting, age = oldest_waiting(table, column, source, target)
+    if min(age, source - target) > timedelta(minutes=float(allowed)):
         yield Finding(
             severity="MEDIUM",
             column=column.name,
             message=f"The target is over {allowed} minutes behind: it lacks the source's changes since {waiting}.",
             advice="Check that replication is running, and let it catch up.",
         )
-    yield f"The oldest change that the target lacks had waited {age_of(table, waiting)}."
+    yield f"The oldest change that the target lacks had waited {age}."
