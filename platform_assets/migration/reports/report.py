@@ -48,13 +48,24 @@ def _outcome(run: Run) -> str:
     return f"Go-live is cleared, with {' and '.join(cautions)}." if cautions else "Go-live is cleared."
 
 
+def offered_ddl(run: Run) -> tuple[list[Finding], list[Finding]]:
+    """The unwaived findings whose DDL goes into the repair script, and those whose DDL has a script of its own."""
+    sequences: list[Finding] = []
+    structure: list[Finding] = []
+    for finding in run.findings:
+        if finding.ddl and not finding.waived:
+            (sequences if run.dialect and advances_sequence(finding) else structure).append(finding)
+    return sequences, structure
+
+
 def has_repair(run: Run) -> bool:
-    sequences = any(each.ddl and not each.waived and advances_sequence(each) for each in run.findings)
-    return bool(run.dialect and sequences) or any(table.repair for table in run.tables.values())
+    sequences, _ = offered_ddl(run)
+    return bool(sequences) or any(table.repair for table in run.tables.values())
 
 
 def has_ddl(run: Run) -> bool:
-    return any(each.ddl and not each.waived and not (run.dialect and advances_sequence(each)) for each in run.findings)
+    _, structure = offered_ddl(run)
+    return bool(structure)
 
 
 def summary(run: Run) -> dict[str, Any]:

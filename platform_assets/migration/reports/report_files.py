@@ -7,7 +7,7 @@ from pathlib import Path
 from platform_assets.core.errors import NewerFormat
 from platform_assets.core.wording import counted
 from platform_assets.migration.repair.dialects import DIALECTS
-from platform_assets.migration.repair.script import Repair, advances_sequence, ddl_script, script
+from platform_assets.migration.repair.script import Repair, ddl_script, script
 from platform_assets.migration.reports import report
 from platform_assets.migration.run.record import Run
 from platform_assets.migration.run.run_store import RunStore, fetch
@@ -68,9 +68,7 @@ def write(run_store: RunStore, run: Run) -> None:
 
 def _scripts(run: Run, repairs: dict[str, Repair]) -> dict[str, str]:
     """By suffix, those that have something to say."""
-    offered = [each for each in run.findings if each.ddl and not each.waived]
-    sequences = [each for each in offered if run.dialect and advances_sequence(each)]
-    structure = [each for each in offered if each not in sequences]
+    sequences, structure = report.offered_ddl(run)
     again = "Validate again." if run.request.force else "Validate again, with --force."
     by_hand = [f"{name}: Its rows were not compared. {again}" for name in run.unreconciled]
     by_hand += [
