@@ -16,9 +16,12 @@ from platform_assets.core.project import Project
 @click.option("--directory-path", metavar="FOLDER", help="The inbox. Default: $DIRECTORY_PATH, or data/inbox.")
 @click.option("--archive-path", metavar="FOLDER", help="Default: $ARCHIVE_PATH, or data/archive.")
 @click.option("--duplicate-files-path", metavar="FOLDER", help="Default: $DUPLICATE_FILES_PATH, or data/duplicates.")
+@click.option("--by", metavar="WHO", help="Your name, for the load log.")
 @format_option
 @click.pass_context
-def ingest(context: click.Context, /, files: tuple[str, ...], force: bool, form: str, **given: str | None) -> None:
+def ingest(
+    context: click.Context, /, files: tuple[str, ...], force: bool, by: str | None, form: str, **given: str | None
+) -> None:
     """Load the inbox, or the named files, which stay where they are.
 
     A file or a folder is a path, or a URL on S3 (s3://), GCS (gs://) or Azure (https://).
@@ -45,7 +48,7 @@ def ingest(context: click.Context, /, files: tuple[str, ...], force: bool, form:
         from platform_assets.defs.launch import open_launcher
 
         with open_launcher(project, sources=sources) as launcher:
-            outcome = launcher.ingest(queue.sources, named, force, paths)
+            outcome = launcher.ingest(queue.sources, named, force, paths, by)
         loads, errors = outcome.loads + outcome.waiting + loads, outcome.errors
     if form != "table":
         show_loads(loads, (*INGEST_COLUMNS, "message"), form)

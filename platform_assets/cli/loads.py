@@ -27,7 +27,11 @@ def list_loads(folder: Path | None, form: str) -> None:
 
     with open_warehouse(Project.open(folder)) as warehouse, warehouse.reading() as session:
         log = load_log.loads(session)
-    show_loads(log, LOG_COLUMNS if form == "table" else (*LOG_COLUMNS, "message", "kept_path", "run_id"), form)
+    show_loads(
+        log,
+        LOG_COLUMNS if form == "table" else (*LOG_COLUMNS, "message", "kept_path", "run_id", "loaded_by", "undone_by"),
+        form,
+    )
     unanswered = unresolved.unresolved_rejections(log)
     if form == "table" and unanswered:
         say(
@@ -38,13 +42,15 @@ def list_loads(folder: Path | None, form: str) -> None:
 
 @loads.command()
 @click.argument("load_id", metavar="ID", type=int)
+@click.option("--by", metavar="WHO", help="Your name, for the load log.")
+@click.option("--reason", default="", help="Why, for the load log.")
 @click.pass_context
-def undo(context: click.Context, load_id: int) -> None:
+def undo(context: click.Context, load_id: int, by: str | None, reason: str) -> None:
     """Take a load back, as if its file had never come, or dismiss a rejected file."""
     from platform_assets.defs.launch import open_launcher
 
     with open_launcher(Project.open(context.obj)) as launcher:
-        load = launcher.undo(load_id)
+        load = launcher.undo(load_id, by, reason)
         click.echo(
             f"Load {load.load_id}, {printable(load.source_filename)}. {printable(str(load.message).splitlines()[0])}"
         )

@@ -81,17 +81,29 @@ class Launcher:
         return self._metrics[name]
 
     def ingest(
-        self, sources: Sequence[Source], files: Sequence[str] = (), force: bool = False, paths: Paths | None = None
+        self,
+        sources: Sequence[Source],
+        files: Sequence[str] = (),
+        force: bool = False,
+        paths: Paths | None = None,
+        by: str | None = None,
     ) -> Outcome:
-        config = {"files": list(files), "force": force, "wait_until_quiet": False, **(asdict(paths) if paths else {})}
+        config = {
+            "files": list(files),
+            "force": force,
+            "by": by,
+            "wait_until_quiet": False,
+            **(asdict(paths) if paths else {}),
+        }
         return self._run(self._files, sensor.JOB, Outcome, {STEP: config}, selection=specs.keys_of(sources))
 
     def pull(self, sources: Sequence[Source], full: bool = False) -> PullOutcome:
         config = {pulling.STEP: {"full": full}}
         return self._run(self._files, pulling.JOB, PullOutcome, config, selection=specs.keys_of(sources))
 
-    def undo(self, load_id: int) -> Load:
-        return self._run(self._files, "undo_load", Load, {"take_back": {"load_id": load_id}})
+    def undo(self, load_id: int, by: str | None = None, reason: str = "") -> Load:
+        config = {"load_id": load_id, "by": by, "reason": reason}
+        return self._run(self._files, "undo_load", Load, {"take_back": config})
 
     def build_silver(self, name: str = "gmv") -> SilverBuild:
         return self._run(self._metric(name), Names(name).silver_job, SilverBuild)

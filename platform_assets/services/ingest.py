@@ -121,21 +121,23 @@ def open_stores(project: Project, paths: Paths | None = None) -> Iterator["Store
         yield Stores(lake_files(project), project, warehouse, open_state(project), folders_of(project, paths))
 
 
-def load_files(project: Project, queue: Queue, run_id: str, force: bool = False) -> Outcome:
+def load_files(project: Project, queue: Queue, run_id: str, force: bool = False, by: str | None = None) -> Outcome:
     """Also notifies the files' owners and the webhook."""
     from platform_assets.ingestion.load.loader import Loader
     from platform_assets.services import alerts
 
     with open_stores(project, queue.paths) as stores:
         alerts.expect_mail(project, stores.state, run_id)
-        outcome = Loader(stores, run_id, force).load(queue.sources, queue.files)
+        outcome = Loader(stores, run_id, force, by).load(queue.sources, queue.files)
     outcome.waiting += queue.waiting
     alerts.notify(project, queue.all_sources, run_id, alerts.summary(project, outcome, queue.unmatched))
     return outcome
 
 
-def undo_load(project: Project, sources: Sequence[Source], load_id: int) -> Load:
+def undo_load(
+    project: Project, sources: Sequence[Source], load_id: int, by: str | None = None, reason: str = ""
+) -> Load:
     from platform_assets.ingestion.load import undo
 
     with open_stores(project) as stores:
-        return undo.undo(stores, sources, load_id)
+        return undo.undo(stores, sources, load_id, by, reason)

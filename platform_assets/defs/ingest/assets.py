@@ -34,11 +34,14 @@ class IngestConfig(dg.Config):
     archive_path: str | None = Field(default=None, description="In place of ARCHIVE_PATH.")
     duplicate_files_path: str | None = Field(default=None, description="In place of DUPLICATE_FILES_PATH.")
     wait_until_quiet: bool = Field(default=True, description="First wait out `ingest.quiet_seconds` for new files.")
+    by: str | None = Field(default=None, description="Your name, for the load log.")
     ready: dict[str, str] | None = Field(default=None, description="Set by the sensor: the files that were stable.")
 
 
 class UndoConfig(dg.Config):
     load_id: int
+    by: str | None = Field(default=None, description="Your name, for the load log.")
+    reason: str = Field(default="", description="Why, for the load log.")
 
 
 def source_events(project: Project, sources: Sequence[Source], loads: Sequence[Load]) -> list[Any]:
@@ -84,7 +87,7 @@ def ingest_assets(sources: Sequence[Source], quiet_hours: float) -> dg.AssetsDef
             )
             for file in queue.unmatched[:_MESSAGES_SHOWN]:
                 context.log.warning(file.message)
-            outcome = ingest.load_files(step.project, queue, context.run.run_id, config.force)
+            outcome = ingest.load_files(step.project, queue, context.run.run_id, config.force, config.by)
             for message in filter(None, (file.message for file in outcome.waiting)):
                 context.log.warning(message)
             step.report(outcome)
@@ -123,7 +126,7 @@ def undo_job(sources: Sequence[Source]) -> dg.JobDefinition:
     @dg.op(out={}, required_resource_keys=resources.KEYS)
     def take_back(context: dg.OpExecutionContext, config: UndoConfig) -> Iterator[Any]:
         with open_step(context) as step:
-            load = ingest.undo_load(step.project, sources, config.load_id)
+            load = ingest.undo_load(step.project, sources, config.load_id, config.by, config.reason)
             step.report(step.span.describe(load))
             events = source_events(
                 step.project, [source for source in sources if source.table_name == load.source], [load]

@@ -49,6 +49,8 @@ class Load:
     write_mode: str | None = None  # It is JSON, or None for a merge with no lineage or a feed with no deletes.
     evidence: str | None = None  # A `FileEvidence`, as JSON.
     file_columns: str | None = None  # A `FileColumns`, as JSON. None for an export, or a file with no live row.
+    loaded_by: str | None = None  # Who asked for the load, if they gave a name.
+    undone_by: str | None = None
 
 
 def record(session: Session, load: Load) -> None:
@@ -59,8 +61,8 @@ def record(session: Session, load: Load) -> None:
 
 def record_undo(session: Session, load: Load) -> None:
     session.execute(
-        f"update {LOG.name} set status = ?, message = ?, undone_at = ? where load_id = ?",
-        [load.status, load.message, load.undone_at, load.load_id],
+        f"update {LOG.name} set status = ?, message = ?, undone_at = ?, undone_by = ? where load_id = ?",
+        [load.status, load.message, load.undone_at, load.undone_by, load.load_id],
     )
 
 

@@ -71,6 +71,7 @@ class Loader:
     stores: Stores
     run_id: str | None = None
     force: bool = False
+    by: str | None = None
     _stopping: threading.Event = field(default_factory=threading.Event)
     # This is set once some source has had to wait for its lock, or to read a large file.
     _slow: threading.Event = field(default_factory=threading.Event)
@@ -193,7 +194,13 @@ class Loader:
         if staged and staged.seconds > PROGRESS_SECONDS:
             log.info("%s: %s read. Committing.", arrival.name, counted(staged.rows_read, "row"))
         load = Load(
-            source.table_name, arrival.name, "loaded", content_sha256=digest, run_id=self.run_id, started_at=started
+            source.table_name,
+            arrival.name,
+            "loaded",
+            content_sha256=digest,
+            run_id=self.run_id,
+            started_at=started,
+            loaded_by=self.by,
         )
         load = transaction.commit(self.stores, source, arrival, load, staged, self.force, note)
         return archive.finish(self.stores, load, arrival.location, arrival.version, ahead.scratch, replaces=replaces)

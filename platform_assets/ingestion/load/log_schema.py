@@ -10,7 +10,9 @@ from platform_assets.warehouse.session import Session
 # releases can read the rest.
 FORMAT, PLAIN_FORMAT = 2, 1
 # An earlier release's log may lack these columns.
-ADDED_COLUMNS = (Column("write_mode", "text"), Column("evidence", "text"), Column("file_columns", "text"))
+ADDED_COLUMNS = tuple(
+    Column(name, "text") for name in ("write_mode", "evidence", "file_columns", "loaded_by", "undone_by")
+)
 
 LOG = Table(
     "file_load_log",

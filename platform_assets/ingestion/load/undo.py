@@ -9,7 +9,7 @@ from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import counted, listed
 from platform_assets.ingestion.dlq.reopening import restore_dlq
 from platform_assets.ingestion.load import load_log
-from platform_assets.ingestion.load.commit import recovery
+from platform_assets.ingestion.load.commit import recovery, transaction
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes import mode_for, mode_of, row_rules_of
 from platform_assets.ingestion.load.outcome import source_lock
@@ -25,7 +25,7 @@ from platform_assets.warehouse.schema import Table
 from platform_assets.warehouse.session import Session
 
 
-def undo(stores: Stores, sources: Sequence[Source], load_id: int) -> Load:
+def undo(stores: Stores, sources: Sequence[Source], load_id: int, by: str | None = None, reason: str = "") -> Load:
     feeds = [each.table_name for each in sources if not mode_of(each).has_table]
     with stores.warehouse.reading() as session:
         name = _find(session, load_id, feeds).source
@@ -35,11 +35,14 @@ def undo(stores: Stores, sources: Sequence[Source], load_id: int) -> Load:
             f"Load {load_id} belongs to the source {name}, which is no longer declared. Declare it again first."
         )
     with distributed_lock(stores.project, source_lock(name)) as scratch:
+        transaction.prepare(stores)
         recovery.recover(stores, name, scratch)
-        return undo_under_lock(stores, source, load_id, scratch)
+        return undo_under_lock(stores, source, load_id, scratch, f"Reason: {reason}" if reason else "", by)
 
 
-def undo_under_lock(stores: Stores, source: Source, load_id: int, scratch: Path, reason: str = "") -> Load:
+def undo_under_lock(
+    stores: Stores, source: Source, load_id: int, scratch: Path, reason: str = "", by: str | None = None
+) -> Load:
     """The caller holds the source's lock, and has recovered any interrupted load."""
     name = source.table_name
     stores.lake.refresh(f"bronze/{name}/")
@@ -59,7 +62,7 @@ def undo_under_lock(stores: Stores, source: Source, load_id: int, scratch: Path,
         if reason:
             message += f" {reason}"
         message = f"{message}\n{load.message or ''}".strip()
-        load = replace(load, status=status, message=message, undone_at=load_log.now())
+        load = replace(load, status=status, message=message, undone_at=load_log.now(), undone_by=by)
         load_log.record_undo(session, load)
         restore_dlq(session, source, load, log, stores.lake.root, scratch)
         return load
