@@ -13,6 +13,7 @@ from platform_assets.core.config import environment
 from platform_assets.core.config.config_file import read_config
 from platform_assets.core.config.deployment import MODELS, Deployment, read_variables
 from platform_assets.core.config.settings import Settings
+from platform_assets.core.console_links import ConsoleLinks
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.redaction import register_secrets_among
 from platform_assets.core.secrets.variables import Variables
@@ -123,6 +124,10 @@ class Project:
     @property
     def migration_configs(self) -> list[Path]:
         return sorted(path for path in self.migrations.glob("[!.]*") if path.suffix.lower() in (".yml", ".yaml"))
+
+    @property
+    def console(self) -> ConsoleLinks:
+        return ConsoleLinks(self.settings.console.url)
 
     @property
     def reports(self) -> Path:

@@ -1,5 +1,5 @@
-"""The migration dashboard and its API.
+"""The console and its API.
 
-It reads what runs have stored, and leaves all checking to `validate`. `api` and `pages` hold the routes, `guard` and
-`access` check each request, `run_index` finds runs, and `launches` starts them.
+Each subject has a folder of routes: `files`, `dlq`, `metrics` and `migrations`. They read through `services`, and make
+every change by running the command line (`commands`), so that it shows in Dagster. `security` checks each request.
 """

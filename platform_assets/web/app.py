@@ -7,21 +7,42 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from platform_assets.core.errors import CouldNotRun
-from platform_assets.web import api, pages
-from platform_assets.web.guard import Guard
-from platform_assets.web.rates import RateLimited
+from platform_assets.web import sign_in
+from platform_assets.web.dlq import api as dlq_api
+from platform_assets.web.dlq import pages as dlq_pages
+from platform_assets.web.files import api as files_api
+from platform_assets.web.files import pages as files_pages
+from platform_assets.web.metrics import api as metrics_api
+from platform_assets.web.metrics import pages as metrics_pages
+from platform_assets.web.migrations import api as migrations_api
+from platform_assets.web.migrations import pages as migrations_pages
 from platform_assets.web.refusals import Refusal
+from platform_assets.web.rendering import render
+from platform_assets.web.security.guard import Guard
+from platform_assets.web.security.rates import RateLimited
 from platform_assets.web.site import Site
+
+ROUTERS = (
+    sign_in.router,
+    files_api.router,
+    files_pages.router,
+    dlq_api.router,
+    dlq_pages.router,
+    metrics_api.router,
+    metrics_pages.router,
+    migrations_api.router,
+    migrations_pages.router,
+)
 
 
 def build_app(site: Site) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from a CDN.
     app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None, redirect_slashes=False)
     app.state.site = site
-    app.include_router(api.router)
-    app.include_router(pages.router)
+    for router in ROUTERS:
+        app.include_router(router)
     app.mount("/static", StaticFiles(packages=[("platform_assets.web", "static")]))
-    app.add_middleware(Guard, access=site.access, refuse=_refuse)
+    app.add_middleware(Guard, access=site.access, upload_mb=site.project.settings.console.upload_mb, refuse=_refuse)
     for kind in (Refusal, RequestValidationError, HTTPException, CouldNotRun, OSError):
         app.add_exception_handler(kind, _refuse)
     return app
@@ -32,7 +53,7 @@ def _refuse(request: Request, error: Exception) -> Response:
     if request.scope["path"].startswith("/api/") or "text/html" not in request.headers.get("accept", ""):
         response: Response = JSONResponse({"error": message}, status)
     else:
-        response = pages.render(request, "sign_in" if status == 401 else "refusal", status, message=message)
+        response = render(request, "sign_in" if status == 401 else "refusal", status, message=message)
     if isinstance(error, RateLimited):
         response.headers["Retry-After"] = str(error.seconds)
     return response

@@ -1,9 +1,12 @@
 """The template filters that format values, times and states for a page."""
 
+import re
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from itertools import groupby
 from typing import Any
+
+from markupsafe import Markup, escape
 
 SHOWN_CHARACTERS = 2000
 _ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
@@ -43,8 +46,15 @@ def status_label(summary: Mapping[str, Any]) -> tuple[str, str]:
     return _STATES.get(summary["state"], cleared)
 
 
-def utc_time(timestamp: str) -> str:
-    return f"{datetime.fromisoformat(timestamp).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+def prose(message: str | None) -> Markup:
+    """Escapes one of our messages, and shows what it has between backticks as code."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(message or "")))
+
+
+def utc_time(timestamp: str | datetime) -> str:
+    """A time with no zone is in UTC already."""
+    time = datetime.fromisoformat(timestamp) if isinstance(timestamp, str) else timestamp
+    return f"{time.astimezone(UTC) if time.tzinfo else time:%Y-%m-%d %H:%M} UTC"
 
 
 def number(count: int | None) -> str:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from types import SimpleNamespace
 
 from platform_assets.core.project import Project
-from platform_assets.web import rates
 from platform_assets.web.app import build_app
+from platform_assets.web.security import rates
 from platform_assets.web.site import Site
 
 WAIT = "a minute"

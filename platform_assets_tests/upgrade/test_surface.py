@@ -15,7 +15,7 @@ from platform_assets.defs.build import standalone_definitions
 from platform_assets.metrics.custom.definition import MetricSettings
 from platform_assets.migration import plugins
 from platform_assets.migration.config.migration_config import Config
-from platform_assets.web import api, pages
+from platform_assets.web.app import ROUTERS
 from platform_assets_tests.moves import Move
 
 PINNED = Path(__file__).with_name("surface.txt")
@@ -99,7 +99,7 @@ def in_dagster(home):
 def surface(home):
     yield from exports()
     yield from commands(cli)
-    for route in (*api.router.routes, *pages.router.routes):
+    for route in (route for router in ROUTERS for route in router.routes):
         yield from (f"route {method} {route.path}" for method in route.methods)
     yield from (f"variable {name}" for name in NAMES)
     for model, path in ((Settings, "setting "), (MetricSettings, "setting of a metric "), (Config, "migration key ")):

@@ -7,9 +7,12 @@ import pytest
 import requests
 import uvicorn
 
-from platform_assets.web.access import API_KEY, APPROVER_KEYS, HEADER
+from platform_assets.web import commands
 from platform_assets.web.app import build_app
+from platform_assets.web.security.access import HEADER
+from platform_assets.web.security.keys import RIGHTS
 from platform_assets.web.site import Site
+from platform_assets_tests import warm
 from platform_assets_tests.moves import Move
 
 
@@ -22,6 +25,10 @@ class Client:
 
     def post(self, path, secret=None, headers=None, **body):
         return requests.post(self.url + path, json=body, headers={HEADER: secret, **(headers or {})}, timeout=120)
+
+    def put(self, path, content, secret=None, **query):
+        headers = {HEADER: secret, "Content-Type": "application/octet-stream"}
+        return requests.put(self.url + path, content, params=query, headers=headers, timeout=120)
 
     def ended(self, run_id):
         deadline = time.monotonic() + 120
@@ -47,8 +54,9 @@ def _serving(site):
 
 @pytest.fixture
 def serve(home, monkeypatch):
-    for name in (API_KEY, APPROVER_KEYS):
+    for name in RIGHTS:
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(commands, "PROGRAM", [str(warm.executable())])
     with ExitStack() as stack:
         yield lambda **options: stack.enter_context(_serving(Site(home.project, **options)))
 
@@ -56,6 +64,16 @@ def serve(home, monkeypatch):
 @pytest.fixture
 def keys(home):
     home.variables(DQVF_API_KEY="api-secret", DQVF_APPROVER_KEYS="lead:lead-secret,dba:dba-secret")
+
+
+@pytest.fixture
+def people(home):
+    """Rita reads, Carl and Cora correct, and Abe approves. Each key is the name in lower case, then `-secret`."""
+    home.variables(
+        CONSOLE_READER_KEYS="Rita:rita-secret",
+        CONSOLE_CORRECTOR_KEYS="Carl:carl-secret,Cora:cora-secret",
+        DQVF_APPROVER_KEYS="Abe:abe-secret",
+    )
 
 
 @pytest.fixture

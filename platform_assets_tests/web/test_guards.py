@@ -55,7 +55,7 @@ def test_off_loopback_every_route_needs_a_key_or_a_sign_in(keys, move, serve):
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "reports.example"])
 def test_another_address_is_refused_without_the_api_key(home, host):
-    with pytest.raises(ConfigError, match="Set DQVF_API_KEY"):
+    with pytest.raises(ConfigError, match="or DQVF_API_KEY"):
         Site(home.project, host)
 
 

@@ -2,7 +2,7 @@ import subprocess
 
 import requests
 
-from platform_assets.web import launches
+from platform_assets.web.migrations import launches
 from platform_assets_tests.home import COMMAND
 
 

@@ -152,8 +152,14 @@ class MigrationSettings(Section):
     memory_mb: int = Field(default=160, ge=80)
 
 
+class ConsoleSettings(Section):
+    url: str = Field(default="http://127.0.0.1:4173", pattern=r"^https?://[^\s/@?#()<>]+/?$")
+    upload_mb: int = Field(default=200, ge=1)
+
+
 class Settings(Section):
     ingest: IngestSettings = IngestSettings()
     gmv: GmvSettings = GmvSettings()
     migration: MigrationSettings = MigrationSettings()
+    console: ConsoleSettings = ConsoleSettings()
     secrets: SecretsSettings = SecretsSettings()

@@ -15,7 +15,7 @@ from platform_assets.migration.run.record import Run
 from platform_assets.migration.run.run_store import RunStore
 from platform_assets.storage.parquet import require_format
 from platform_assets.web.refusals import Refusal
-from platform_assets.web.safe_paths import run_file
+from platform_assets.web.security.safe_paths import run_file
 
 _READERS = threading.Semaphore(2)
 # With one thread, the rows before an offset are dropped as they pass. With more, they are held to be put in order.

@@ -7,7 +7,6 @@ ends, so any later server can tell whether it is still running.
 import fcntl
 import os
 import subprocess
-import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -21,8 +20,9 @@ from platform_assets.migration.run import decision_tokens
 from platform_assets.migration.run.run_store import RunStore
 from platform_assets.storage.atomic import replacing
 from platform_assets.storage.locks import local_lock
+from platform_assets.web import commands
 from platform_assets.web.refusals import Refusal
-from platform_assets.web.safe_paths import file_in
+from platform_assets.web.security.safe_paths import file_in
 
 MAX_CONCURRENT_RUNS = 2
 _LOG, _RECORD = "launch.log", "launch.json"
@@ -63,7 +63,7 @@ class Launches:
         """Give `decision` only for one that came with an approver's key, since it is recorded as authenticated."""
         # Joined by `=`, a value that starts with a dash is still a value.
         given = [f"--{name}" if value is True else f"--{name}={value}" for name, value in flags.items() if value]
-        command = [sys.executable, "-m", "platform_assets", f"--project={self._project.root}", "validate"]
+        command = [*commands.PROGRAM, f"--project={self._project.root}", "validate"]
         folder = self.root / run_id
         folder.mkdir(parents=True, exist_ok=True)
         (folder / _LOG).unlink(missing_ok=True)

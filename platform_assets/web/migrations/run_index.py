@@ -13,9 +13,9 @@ from platform_assets.migration.reports import report, report_files
 from platform_assets.migration.run.record import COULD_NOT_RUN, Run
 from platform_assets.migration.run.run_store import RECORD, NoSuchRun, RunStore
 from platform_assets.storage.locks import is_locked
-from platform_assets.web.launches import Launches
+from platform_assets.web.migrations.launches import Launches
 from platform_assets.web.refusals import Refusal
-from platform_assets.web.safe_paths import file_in, run_file
+from platform_assets.web.security.safe_paths import file_in, run_file
 
 _NO_VERDICT = {
     "running": "The checks are running.",

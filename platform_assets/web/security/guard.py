@@ -10,12 +10,14 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from platform_assets.core import limits
-from platform_assets.web.access import HEADER, Access, Caller, is_loopback
-from platform_assets.web.rates import RateLimit
 from platform_assets.web.refusals import Refusal
+from platform_assets.web.security.access import HEADER, Access, is_loopback
+from platform_assets.web.security.keys import Caller
+from platform_assets.web.security.rates import RateLimit
 
 COOKIE = "platform_assets_session"
-_BEFORE_SIGNING_IN = {"/sign-in", "/api/session", "/static/dashboard.css", "/static/dashboard.js", "/static/icon.svg"}
+UPLOAD_TYPE = "application/octet-stream"
+_BEFORE_SIGNING_IN = {"/sign-in", "/api/session"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -31,6 +33,7 @@ _HEADERS = {
 class Guard:
     app: ASGIApp
     access: Access
+    upload_mb: int
     refuse: Callable[[Request, Refusal], Response]
     _requests: RateLimit = field(default_factory=lambda: RateLimit(limits.REQUESTS_A_MINUTE, "requests"))
     _key_tries: RateLimit = field(
@@ -62,12 +65,30 @@ class Guard:
         self._requests.spend(address)
         _require_small_head(request.scope)
         request.state.caller = self._caller(request, address)
-        if request.scope["path"] not in _BEFORE_SIGNING_IN:
-            self.access.admit(request.state.caller, mutating)
-        if request.method == "POST":
-            _require_small_json(request)
-            if request.scope["path"] == "/api/session":  # Counted before its key is read, so that many at once count.
+        path = request.scope["path"]
+        if path not in _BEFORE_SIGNING_IN and not path.startswith("/static/"):
+            self.access.require(request.state.caller, "read")
+        if request.method in ("POST", "PUT", "PATCH"):
+            self._check_body(request, path)
+            if path == "/api/session":  # Counted before its key is read, so that many at once count.
                 self._key_tries.spend(address)
+
+    def _check_body(self, request: Request, path: str) -> None:
+        """Uploads, and only they, are sent by PUT."""
+        is_upload = request.method == "PUT"
+        # A plain HTML form cannot send either type.
+        content_type = UPLOAD_TYPE if is_upload else "application/json"
+        if request.headers.get("content-type", "").partition(";")[0].strip().lower() != content_type:
+            form = "the file's own bytes" if is_upload else "JSON"
+            raise Refusal(415, f"Send the body as {form}, with Content-Type: {content_type}.")
+        if "transfer-encoding" in request.headers:
+            raise Refusal(411, "Send the body in one piece, with a Content-Length.")
+        size = int(request.headers.get("content-length", 0))
+        most = limits.CORRECTIONS_BODY if path.startswith("/api/dlq/") else limits.REQUEST_BODY
+        if is_upload and size > self.upload_mb * limits.MB:
+            raise Refusal(413, f"An upload may hold up to {self.upload_mb:,} MB. Put a larger file in the inbox.")
+        if not is_upload and size > most:
+            raise Refusal(413, f"A request may hold up to {most // 1024:,} KB. Shorten its text.")
 
     def _caller(self, request: Request, address: str) -> Caller | None:
         key = request.headers.get(HEADER)
@@ -76,7 +97,7 @@ class Guard:
         # A valid key is rate limited too, or the response would still reveal that it is valid.
         self._key_tries.check(address)
         caller = self.access.holder_of(key)
-        if not caller and (self.access.has_api_key or self.access.has_approvers):
+        if not caller and self.access.has_keys:
             self._key_tries.spend(address)
         return caller
 
@@ -97,7 +118,7 @@ def _require_own_page(request: Request, mutating: bool) -> None:
         return  # A link that was followed. The page that held it cannot see the answer.
     foreign_origin = "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host")
     if foreign_origin or headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
-        raise Refusal(403, "Another site's page may not use this server. Open the dashboard itself.")
+        raise Refusal(403, "Another site's page may not use this server. Open the console itself.")
 
 
 def _require_small_head(scope: Scope) -> None:
@@ -107,13 +128,3 @@ def _require_small_head(scope: Scope) -> None:
         raise Refusal(
             431, f"A request's address and headers may hold up to {most}. Shorten them, or clear the cookies."
         )
-
-
-def _require_small_json(request: Request) -> None:
-    # A plain HTML form cannot send this type.
-    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
-        raise Refusal(415, "Send the body as JSON, with Content-Type: application/json.")
-    if "transfer-encoding" in request.headers:
-        raise Refusal(411, "Send the body in one piece, with a Content-Length.")
-    if int(request.headers.get("content-length", 0)) > limits.REQUEST_BODY:
-        raise Refusal(413, f"A request may hold up to {limits.REQUEST_BODY // 1024} KB. Shorten its text.")

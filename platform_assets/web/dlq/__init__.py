@@ -1,0 +1,1 @@
+"""The Bad rows pages and their API."""

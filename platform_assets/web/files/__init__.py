@@ -1,0 +1,1 @@
+"""The Files pages and their API."""

@@ -1,0 +1,1 @@
+"""The Metrics pages and their API."""
