@@ -116,4 +116,4 @@ def summary(session: Session, source: str, limit: int = 10_000) -> Summary:
         (error["column_name"] or "", error["error_msg"]) for row in rows for error in row.validation_errors
     )
     total = count_open(session, source) if len(rows) == limit else len(rows)
-    return Summary(total, rows[:20], [(*cause, count) for cause, count in causes.most_common(10)], len(rows))
+    return Summary(total, rows[:20], [(*cause, count) for cause, count in causes.most_common()], len(rows))
