@@ -63,7 +63,7 @@ compared as (
     left join went on went.id = old_load
 )
 
-select date, reason, purchase_id, subsidiary, amount, file, if(is_undone, old_line, new_line) as line
+select date, reason, purchase_id, subsidiary, amount, file, if(is_undone, old_line, new_line) as line, load_id
 from compared
 left join past_files on load_id = if(is_undone, old_load, new_load)
 order by date, purchase_id, is_correction, amount;

@@ -71,10 +71,10 @@ def parse_id(text: str | None) -> tuple[int, int] | None:
 
 def _write_csv(path: Path, rows: list[list[str]]) -> None:
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows(map(_escaped, row) for row in rows)
+        csv.writer(file).writerows(map(escaped_cell, row) for row in rows)
 
 
-def _escaped(cell: str) -> str:
+def escaped_cell(cell: str) -> str:
     """Adds apostrophes, so that a spreadsheet neither converts the cell nor runs it as a formula."""
     escaped = re.sub(f"(?<={_CELL_END})(?={_FORMULA_START})", "'", cell)
     return escaped if _SAFE.fullmatch(cell) else f"'{escaped}"

@@ -26,8 +26,8 @@ def register_loads(
 
 def of_rules(movements: str) -> str:
     return (
-        f"select moved.* exclude (_origin), 'rules changed' as reason, _file as file, {_line('_origin')} as line "
-        f"from ({movements}) as moved left join _files on _load = _origin >> {LINE_BITS}"
+        f"select moved.* exclude (_origin), 'rules changed' as reason, _file as file, {_line('_origin')} as line, "
+        f"_load as load_id from ({movements}) as moved left join _files on _load = _origin >> {LINE_BITS}"
     )
 
 
@@ -68,7 +68,8 @@ def of_loads(
         ),
         named as (
             select _id, list(distinct _file order by _file) as _named, count(*) as _rows, max(_origin) as _origin,
-                bool_and(list_contains(getvariable('went'), _load)) as _is_undone
+                bool_and(list_contains(getvariable('went'), _load)) as _is_undone,
+                if(min(_load) = max(_load), max(_load), null) as _only_load
             from candidates join _files on _load = _origin >> {LINE_BITS} group by _id
         )
         select
@@ -79,7 +80,8 @@ def of_loads(
                 || if(len(_named) > {_FILES_NAMED}, format(' and {{:,}} more', len(_named) - {_FILES_NAMED}), ''),
                 {any_file}
             ) as file,
-            if(_rows = 1, {_line("named._origin")}, null) as line
+            if(_rows = 1, {_line("named._origin")}, null) as line,
+            _only_load as load_id
         from _moved left join named using (_id)"""
 
 

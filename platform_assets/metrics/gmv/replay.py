@@ -120,7 +120,7 @@ class PurchaseReplay:
         self._register_loads("came", now.load_ids - old_loads)
         self._register_loads("went", old_loads - now.load_ids)
         moved = self._lake.sql.sql(query("gold/movements"), params={"days": list(days)}).to_arrow_table()
-        return moved.rename_columns(_LINE_COLUMNS)
+        return moved.rename_columns([*_LINE_COLUMNS, "load_id"])
 
     def overruled(self, version: Version, day: date) -> list[dict[str, Any]]:
         self._purchases("new_silver", version, self._rules_of(version))

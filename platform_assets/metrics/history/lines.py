@@ -1,7 +1,7 @@
 """The lines of an explanation: what one entry adds to a figure, or to a change in one.
 
-A replay gives them as a table with the columns `date`, `reason`, `file` and `line`, and one for each of the entry's
-own columns, dimensions and amounts, named with the prefixes below.
+A replay gives them as a table with the columns `date`, `reason`, `file`, `line` and `load_id`, and one for each of the
+entry's own columns, dimensions and amounts, named with the prefixes below.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
