@@ -16,7 +16,7 @@ from platform_assets_tests.servers import free_port
 
 class Mailbox:
     def __init__(self):
-        self.received, self.refuses = [], set()
+        self.received, self.refuses, self.takes_attachments = [], set(), True
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address.startswith("gone"):
@@ -27,6 +27,8 @@ class Mailbox:
         return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
+        if not self.takes_attachments and b"Content-Disposition: attachment" in envelope.content:
+            return "552 No attachments"
         self.received.append(
             (envelope.rcpt_tos, email.message_from_bytes(envelope.content, policy=email.policy.default))
         )

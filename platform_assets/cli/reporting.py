@@ -41,6 +41,8 @@ def show_messages(loads: Sequence[Load]) -> None:
                 else f"{load.source_filename}: {load.message}"
             )
             say("\n" + message.replace("\n", "\n  "))
+    if any(load.load_id and load.rows_invalid for load in loads):
+        say("\nFor the bad rows that are still open, see `dlq list`.")
 
 
 def known_source(project: Project, name: str | None) -> str | None:

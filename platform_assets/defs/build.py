@@ -12,9 +12,11 @@ from platform_assets.core.redaction import passwords_in
 from platform_assets.defs import resources
 from platform_assets.defs.cluster.executor import execution_of
 from platform_assets.defs.ingest import sensor
-from platform_assets.defs.ingest.assets import ingest_assets, undo_job
+from platform_assets.defs.ingest.assets import ingest_assets
 from platform_assets.defs.ingest.freshness import freshness_sensor
 from platform_assets.defs.ingest.outbox import outbox_sensor
+from platform_assets.defs.ingest.undo import undo_job
+from platform_assets.defs.ingest.unmatched import inbox_definitions
 from platform_assets.defs.metrics.definitions import custom_definitions, metric_definitions
 from platform_assets.defs.migration.assets import migration_definitions
 from platform_assets.defs.migration.specs import migrations_of
@@ -89,9 +91,9 @@ def _metric_parts(project: Project, sources: Sequence[Source], with_custom: bool
 def ingest_definitions(project: Project, sources: Sequence[Source]) -> dg.Definitions:
     files = [source for source in sources if not isinstance(source, DatabaseSource)]
     databases = [source for source in sources if isinstance(source, DatabaseSource)]
-    parts = [dg.Definitions(jobs=[undo_job(sources)], sensors=[outbox_sensor(sources)])]
+    parts = [dg.Definitions(jobs=[undo_job(sources, project.console)], sensors=[outbox_sensor(sources)])]
     if files:
-        parts.append(_file_definitions(project, files))
+        parts += [_file_definitions(project, files), inbox_definitions(files)]
     if databases:
         parts.append(pull_definitions(databases, sources))
     return dg.Definitions.merge(dg.Definitions(), *parts)

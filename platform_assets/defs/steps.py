@@ -17,6 +17,8 @@ from platform_assets.defs.resources import open_project
 from platform_assets.services import alerts
 
 SHOWN_CHARACTERS = 2000
+SHOWN_ROWS = 50
+SHOWN_MESSAGES = 20
 
 StepContext = dg.AssetExecutionContext | dg.AssetCheckExecutionContext | dg.OpExecutionContext
 
@@ -75,3 +77,24 @@ def table(rows: Sequence[Mapping[str, object]]) -> dg.MetadataValue:
     if not rows:
         return dg.MetadataValue.text("none")
     return dg.MetadataValue.table([dg.TableRecord({name: shown(value) for name, value in row.items()}) for row in rows])
+
+
+def cut_table(
+    name: str, rows: Sequence[Mapping[str, object]], link: str, limit: int = SHOWN_ROWS, total: int | None = None
+) -> dict[str, dg.MetadataValue]:
+    """The first rows under `name`, and how many more are at `link`. Give `total` if `rows` are not all of them."""
+    shown = rows[:limit]
+    more = (len(rows) if total is None else total) - len(shown)
+    if more <= 0:
+        return {name: table(shown)}
+    return {
+        name: table(shown),
+        f"{name}_not_shown": dg.MetadataValue.text(f"{more:,} more"),
+        f"{name}_see_all": dg.MetadataValue.url(link),
+    }
+
+
+def cut_messages(messages: Sequence[str], link: str, limit: int = SHOWN_MESSAGES) -> list[str]:
+    if len(messages) <= limit:
+        return list(messages)
+    return [*messages[:limit], f"And {len(messages) - limit:,} more. See {link}"]

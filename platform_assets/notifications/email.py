@@ -4,6 +4,7 @@ import smtplib
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from email.header import Header
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid, parseaddr
@@ -46,7 +47,7 @@ def send(mail: Mail, notification: Notification, only: tuple[str, ...] = ()) -> 
     """`only` limits a retry to the addresses that the first attempt missed."""
     with _signed_in(mail) as server:
         try:
-            refused = server.send_message(_message(mail, notification), to_addrs=only or None)
+            refused = _deliver(server, mail, notification, only)
         except smtplib.SMTPRecipientsRefused as error:
             refused = error.recipients
             if any(code == 421 for code, _ in refused.values()):  # It hung up, and never saw the other addresses.
@@ -54,6 +55,19 @@ def send(mail: Mail, notification: Notification, only: tuple[str, ...] = ()) -> 
     if refused:
         gone = tuple(address for address, (code, _) in refused.items() if code in _NO_SUCH_MAILBOX)
         raise NotSent(f"the server refused {', '.join(refused)}", tuple(refused.keys() - gone), gone)
+
+
+def _deliver(
+    server: smtplib.SMTP, mail: Mail, notification: Notification, only: tuple[str, ...]
+) -> dict[str, tuple[int, bytes]]:
+    """A server that will never take the attachment, for its size or its type, still gets the text."""
+    try:
+        return server.send_message(_message(mail, notification), to_addrs=only or None)
+    except (smtplib.SMTPDataError, smtplib.SMTPSenderRefused) as error:
+        if not notification.attachment or error.smtp_code < 500:
+            raise
+    text = f"The mail server refused the attachment, so use the links below.\n\n{notification.text}"
+    return _deliver(server, mail, replace(notification, text=text, attachment=None), only)
 
 
 def _connected(host: str, port: int) -> smtplib.SMTP:
@@ -84,4 +98,8 @@ def _message(mail: Mail, notification: Notification) -> EmailMessage:
     message["Date"] = formatdate(usegmt=True)
     message["Message-ID"] = make_msgid(domain=parseaddr(str(mail.from_email))[1].rpartition("@")[2])
     message.set_content(notification.text, cte="quoted-printable")
+    attachment = notification.attachment
+    if attachment:
+        maintype, subtype = attachment.media_type.split("/")
+        message.add_attachment(attachment.content, maintype=maintype, subtype=subtype, filename=attachment.name)
     return message

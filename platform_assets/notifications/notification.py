@@ -5,11 +5,19 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
+class Attachment:
+    name: str
+    media_type: str
+    content: bytes
+
+
+@dataclass(frozen=True)
 class Notification:
     channel: Literal["email", "webhook"]
     subject: str
     text: str
     to: tuple[str, ...] = ()  # For an email. The data team is added in copy, or gets it alone if this is empty.
+    attachment: Attachment | None = None  # For an email.
 
 
 class NotSent(Exception):

@@ -3,9 +3,10 @@
 Delivery is at least once: a crash just after a send can repeat a notification, but none is lost.
 """
 
+import base64
 import logging
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from platform_assets.core.config.deployment import Mail, Webhook, read_variables
@@ -15,7 +16,7 @@ from platform_assets.core.retries import backoff_seconds
 from platform_assets.core.secrets.variables import Variables
 from platform_assets.core.state import StateStore
 from platform_assets.notifications import email
-from platform_assets.notifications.notification import Notification, NotSent
+from platform_assets.notifications.notification import Attachment, Notification, NotSent
 from platform_assets.storage.locks import distributed_lock
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ LOCK = "outbox"
 LONGEST_RETRY_SECONDS = 3600
 
 _TOPIC = "outbox"
+_ATTACHMENT_FORMAT = 1
 
 
 def _send(variables: Variables, notification: Notification, only: tuple[str, ...]) -> None:
@@ -40,7 +42,21 @@ def _send(variables: Variables, notification: Notification, only: tuple[str, ...
 
 def put(state: StateStore, key: str, notification: Notification) -> None:
     """Queues a notification. Putting the same key again while it waits replaces it."""
-    state.write(_TOPIC, key, {"notice": asdict(notification), "tries": 0, "retry_at": 0, "only": []})
+    notice = asdict(notification)
+    attachment = notice.pop("attachment")
+    entry = {"notice": notice, "tries": 0, "retry_at": 0, "only": []}
+    if attachment:  # Beside the notice, whose keys an earlier release must know.
+        content = base64.b64encode(attachment["content"]).decode()
+        entry["attachment"] = attachment | {"content": content, "format": _ATTACHMENT_FORMAT}
+    state.write(_TOPIC, key, entry)
+
+
+def _notification_of(entry: dict[str, Any]) -> Notification:
+    notification, stored = Notification(**entry["notice"]), entry.get("attachment")
+    if not stored:
+        return notification
+    attachment = Attachment(stored["name"], stored["media_type"], base64.b64decode(stored["content"]))
+    return replace(notification, attachment=attachment)
 
 
 def flush(state: StateStore, project: Project, seconds: float = 30) -> list[str]:
@@ -52,7 +68,7 @@ def flush(state: StateStore, project: Project, seconds: float = 30) -> list[str]
     with distributed_lock(project, LOCK):
         deadline, down = time.monotonic() + seconds, set()
         for key, entry in sorted(state.read(_TOPIC).items(), key=lambda each: (each[1]["tries"], each[0])):
-            notification = Notification(**entry["notice"])
+            notification = _notification_of(entry)
             if entry["retry_at"] > time.time() or notification.channel in down or time.monotonic() > deadline:
                 continue
             try:

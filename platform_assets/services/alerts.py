@@ -11,23 +11,19 @@ from platform_assets.core.config.deployment import Verbosity, read_variables
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.core.state import StateStore, open_state
-from platform_assets.core.wording import counted, printable, quoted
-from platform_assets.ingestion.dlq import dead_letters
+from platform_assets.core.wording import counted, printable
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.outcome import Outcome
-from platform_assets.ingestion.rejections import messages
-from platform_assets.ingestion.rejections.messages import PULL_AGAIN
-from platform_assets.ingestion.sources.database_source import pull_name
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.notifications import outbox
 from platform_assets.notifications.notification import Notification
+from platform_assets.services.load_mail import mail_about, needs_attention
 from platform_assets.storage.locks import distributed_lock
 from platform_assets.warehouse.connect import open_warehouse
 
 log = logging.getLogger(__name__)
 
-SAMPLE_ROWS = 10
 # Or mail that was switched off for a year would come all at once.
 OLDEST_NEWS = timedelta(days=7)
 
@@ -47,7 +43,7 @@ def expect_mail(project: Project, state: StateStore, run_id: str) -> None:
 
 
 def _queue_mail(project: Project, state: StateStore, sources: Sequence[Source]) -> None:
-    owners = {source.table_name: tuple(source.notification_emails or ()) for source in sources}
+    with_owners = {source.table_name: source for source in sources if source.notification_emails}
     with distributed_lock(project, outbox.LOCK):
         notified = state.read(_NOTIFIED).get("through")
         if not notified or not project.variables.is_set("SMTP_HOST"):
@@ -56,50 +52,14 @@ def _queue_mail(project: Project, state: StateStore, sources: Sequence[Source]) 
         with open_warehouse(project, wait_seconds=5) as warehouse, warehouse.reading() as session:
             new, own = load_log.loads_since(session, since), state.read(_OWN_RUNS)
             for load in new:
-                if load.run_id in own and owners.get(load.source) and _needs_attention(load):
-                    rows = dead_letters.open_rows(session, load.source, SAMPLE_ROWS, load.load_id)
-                    outbox.put(state, f"load {load.finished_at} {load.load_id}", _mail(load, rows, owners[load.source]))
+                if load.run_id in own and load.source in with_owners and needs_attention(load):
+                    mail = mail_about(session, with_owners[load.source], load, project.console)
+                    outbox.put(state, f"load {load.finished_at} {load.load_id}", mail)
         for run_id, run in own.items():
             if datetime.fromisoformat(run["time"]) < load_log.now() - OLDEST_NEWS:
                 state.write(_OWN_RUNS, run_id, None)
         if new:
             state.write(_NOTIFIED, "through", {"time": max(str(load.finished_at) for load in new)})
-
-
-def _needs_attention(load: Load) -> bool:
-    is_empty = load.status == "loaded" and not load.rows_read and messages.NO_ROWS in (load.message or "")
-    return load.status in ("rejected", "duplicate") or bool(load.rows_invalid) or is_empty
-
-
-def _mail(load: Load, rows: Sequence[dead_letters.DeadLetter], to: tuple[str, ...]) -> Notification:
-    if load.status == "duplicate":
-        what, advice = "was a duplicate", "If you meant to send new data, check that you picked the right file."
-    elif load.status == "rejected":
-        what, advice = (
-            "was rejected",
-            "None of it was loaded. Correct it, and send the whole file again under the same name.",
-        )
-    elif not load.rows_read:
-        what, advice = "has no rows", "If it should have had some, export it again and send it under the same name."
-    else:
-        what = f"loaded without {counted(load.rows_invalid, 'bad row')}"
-        advice = "Its other rows are loaded. Correct the bad ones and send the file again, or ask the data team for an export of just those."
-    if load.source_filename == pull_name(load.source):
-        advice = PULL_AGAIN
-    name = printable(load.source_filename)
-    parts = [
-        f"{name} {what}.",
-        f"What is wrong\n{str(load.message).replace(load.source_filename, name)}",
-    ]
-    if rows:
-        parts.append("\n".join(["Sample rows", *map(_sample, rows)]))
-    text = "\n\n".join([*parts, f"What to do\n{advice}", f"Source {load.source}, load {load.load_id}."])
-    return Notification("email", f"{load.source_filename} {what}", text, to)
-
-
-def _sample(row: dead_letters.DeadLetter) -> str:
-    cells = ", ".join(f"{name} {quoted(cell or '')}" for name, cell in row.file_record_data.items())
-    return f"Row {row.file_row_number}: {printable(cells)}\n    {printable(row.causes)}"
 
 
 def summary(project: Project, outcome: Outcome, unmatched: Sequence[Load]) -> tuple[str, str] | None:
@@ -113,7 +73,8 @@ def summary(project: Project, outcome: Outcome, unmatched: Sequence[Load]) -> tu
     subject = "Ingest: " + ", ".join(statuses)
     # Counts only. Row values go to the file's owners, and not to a channel.
     files = [
-        f"{load.source_filename}: {load.status}, {counted(load.rows_read, 'row')}, {load.rows_invalid:,} bad"
+        f"{load.source_filename}: {load.status}, {counted(load.rows_read, 'row')}, {load.rows_invalid:,} bad. "
+        f"{project.console.load(load.load_id)}"
         for load in outcome.loads
     ]
     unmatched_names = [

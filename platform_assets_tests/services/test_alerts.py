@@ -1,10 +1,13 @@
 """Email and the webhook, on a real SMTP server and a local HTTP server."""
 
+import io
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import openpyxl
 import pytest
 
+from platform_assets.core import limits
 from platform_assets.core.config.deployment import Webhook
 from platform_assets.notifications import outbox, webhook
 from platform_assets.notifications.notification import Notification
@@ -42,12 +45,16 @@ def test_owners_hear_of_each_faulty_file_and_the_webhook_of_the_run(home, world)
     assert [to for to, _ in world.mailbox.received] == [["owner@example.com", "data@example.com"]] * 3
     duplicate, rejected, partly = (message for _, message in world.mailbox.received)
     assert (duplicate["Subject"], duplicate["Bcc"]) == ("t_2 <!channel> Bcc: x.csv was a duplicate", None)
-    assert (partly["Subject"], rejected.get_content_type()) == ("t_4.csv loaded without 1 bad row", "text/plain")
+    assert (partly["Subject"], rejected.get_body().get_content_type()) == (
+        "t_4.csv loaded without 1 bad row",
+        "text/plain",
+    )
     for part in ('Row 2: id "2", name "João", amount "<b>abc"', "this is not a number", "send the whole file again"):
-        assert part in rejected.get_content()
+        assert part in rejected.get_body().get_content()
     (post,) = world.posts
     assert post.startswith("Ingest: 2 loaded, 1 duplicate, 1 rejected\n")
     assert ("&lt;!channel&gt;" in post, "João" in post) == (True, False)
+    assert "1 bad. http://127.0.0.1:4173/files/loads/4" in post
 
 
 def test_a_failed_send_fails_no_load_shows_no_secret_and_goes_out_later_just_once(home, world, monkeypatch):
@@ -141,3 +148,39 @@ def test_log_level_hides_what_is_below_it(home, world):
     home.drop(ANA)
     assert "it answered 503" not in home.run("ingest", LOG_LEVEL="error").stderr
     assert "it answered 503" in alerts.notify(home.project, [])[0]
+
+
+def mail_of(home, world, text, name="t.csv"):
+    home.drop(text, name)
+    ingest.load_files(home.project, ingest.find_files(home.project, sources_of(home.project)), name)
+    return world.mailbox.received[-1][1] if world.mailbox.received else None
+
+
+def test_the_attached_rows_outlast_a_retry_and_load_once_corrected(home, world, monkeypatch):
+    world.mailbox.refuses = {"owner@example.com", "data@example.com"}
+    assert mail_of(home, world, ANA + BAD) is None
+    with home.stores() as stores:  # As an earlier release queued it.
+        notice = {"channel": "email", "subject": "old", "text": "old", "to": ["owner@example.com"]}
+        stores.state.write("outbox", "old", {"notice": notice, "tries": 0, "retry_at": 0, "only": []})
+    world.mailbox.refuses = set()
+    assert send_waiting(home, monkeypatch) == []
+    old, mail = (message for _, message in world.mailbox.received)
+    text = mail.get_body().get_content()
+    assert (old["Subject"], "http://127.0.0.1:4173/files/loads/1" in text, "`" in text) == ("old", True, False)
+
+    (attached,) = mail.iter_attachments()
+    book, corrected = openpyxl.load_workbook(io.BytesIO(attached.get_content())), io.BytesIO()
+    book.active["C2"] = "2.50"
+    book.save(corrected)
+    home.load(corrected.getvalue(), attached.get_filename())
+    assert (home.rows()[1], home.dlq()) == ("2|João|2.50|2026-01-25", [])
+
+
+def test_rows_that_cannot_be_attached_are_linked(home, world, monkeypatch):
+    many = "".join(f"{number},Ana,bad,2026-01-25\n" for number in range(limits.ATTACHED_ROWS + 5))
+    text = mail_of(home, world, HEADER + many).get_content()
+    for part in ("And 4,995 more", "at most 5,000 rows and 2 MB", "/files/sources/t/bad-rows?load=1"):
+        assert part in text
+
+    world.mailbox.takes_attachments = False
+    assert "refused the attachment" in mail_of(home, world, ANA + BAD, "t_2.csv").get_content()

@@ -1,4 +1,4 @@
-"""The `ingest_files` and `undo_load` jobs.
+"""The assets of the `ingest_files` job.
 
 All sources share one step, in which their files load side by side. A step for each would cost a process each.
 """
@@ -13,9 +13,9 @@ from platform_assets import telemetry
 from platform_assets.core.project import Project
 from platform_assets.defs import resources
 from platform_assets.defs.ingest import specs
-from platform_assets.defs.ingest.events import events_of
-from platform_assets.defs.steps import failure, open_step
-from platform_assets.ingestion.inbox.freshness import is_expected
+from platform_assets.defs.ingest.events import Event, events_of
+from platform_assets.defs.ingest.run_outcome import report_outcome
+from platform_assets.defs.steps import cut_messages, failure, open_step
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.outcome import Outcome
 from platform_assets.ingestion.sources.source import Source
@@ -24,7 +24,6 @@ from platform_assets.services.folders import Paths, absolute
 from platform_assets.warehouse.connect import open_warehouse
 
 STEP = "load_files"
-_MESSAGES_SHOWN = 20
 
 
 class IngestConfig(dg.Config):
@@ -38,12 +37,6 @@ class IngestConfig(dg.Config):
     ready: dict[str, str] | None = Field(default=None, description="Set by the sensor: the files that were stable.")
 
 
-class UndoConfig(dg.Config):
-    load_id: int
-    by: str | None = Field(default=None, description="Your name, for the load log.")
-    reason: str = Field(default="", description="Why, for the load log.")
-
-
 def source_events(project: Project, sources: Sequence[Source], loads: Sequence[Load]) -> list[Any]:
     if not sources:
         return []
@@ -51,7 +44,9 @@ def source_events(project: Project, sources: Sequence[Source], loads: Sequence[L
         return [
             event
             for source in sources
-            for event in events_of(session, source, [load for load in loads if load.source == source.table_name])
+            for event in events_of(
+                session, source, [load for load in loads if load.source == source.table_name], project.console
+            )
         ]
 
 
@@ -64,6 +59,22 @@ def _trace(span: telemetry.Span, outcome: Outcome) -> None:
         rows_read=sum(load.rows_read for load in outcome.loads),
         rows_invalid=sum(load.rows_invalid for load in outcome.loads),
     )
+
+
+def _why_no_loads(outcome: Outcome, config: IngestConfig, has_assets: bool) -> tuple[str, str]:
+    """A few words, and advice, for the case that the run has no loads."""
+    if outcome.errors:
+        return "could not load", ""
+    if outcome.waiting:
+        return "files still being written", ""
+    if not has_assets:
+        return "checks only", ""
+    if config.ready and not outcome.loads:
+        return "files no longer waiting", (
+            "The files that this run was started for have changed or left the inbox. A rejected file is moved out, "
+            "so executing its run again does not load it: correct the file and put it in the inbox."
+        )
+    return "no file waiting", ""
 
 
 def ingest_assets(sources: Sequence[Source], quiet_hours: float) -> dg.AssetsDefinition:
@@ -85,56 +96,40 @@ def ingest_assets(sources: Sequence[Source], quiet_hours: float) -> dg.AssetsDef
                 step.project.settings.ingest.quiet_seconds if config.ready is None else 0,
                 only_sftp=not config.wait_until_quiet,
             )
-            for file in queue.unmatched[:_MESSAGES_SHOWN]:
-                context.log.warning(file.message)
+            console = step.project.console
+            for unmatched in cut_messages([str(file.message) for file in queue.unmatched], console.files()):
+                context.log.warning(unmatched)
             outcome = ingest.load_files(step.project, queue, context.run.run_id, config.force, config.by)
             for message in filter(None, (file.message for file in outcome.waiting)):
                 context.log.warning(message)
             step.report(outcome)
             _trace(step.span, outcome)
-            # A check that is run by itself, or that is about a file's absence, needs no load.
-            expected = {source.table_name for source in sources if is_expected(source)}
-            affected = {load.source for load in outcome.loads} | (checked - selected) | (checked & expected)
+            report_outcome(context, console, outcome.loads, *_why_no_loads(outcome, config, bool(selected)))
+            # Dagster shows a selected check that gives no result as skipped, which would hide a failure.
+            affected = {load.source for load in outcome.loads} | checked
             events = source_events(
                 step.project, [each for each in sources if each.table_name in affected], outcome.loads
             )
         yield from (as_result(context, event) for event in events)
-        messages = [str(load.message) for load in outcome.loads if load.status == "rejected"] + outcome.errors
+        messages = outcome.errors + [str(load.message) for load in outcome.loads if load.status == "rejected"]
         if messages:
-            raise failure("\n\n".join(messages[:_MESSAGES_SHOWN]))
+            raise failure("\n\n".join(cut_messages(messages, console.files())))
 
     return load_files
 
 
-def as_result(context: dg.AssetExecutionContext, event: dg.AssetMaterialization | dg.AssetCheckEvaluation) -> object:
+def as_result(context: dg.AssetExecutionContext, event: Event) -> object:
     """A load changes all of its source's assets, selected or not. Only the selected ones are outputs of the step."""
     if isinstance(event, dg.AssetMaterialization):
         selected = event.asset_key in context.selected_asset_keys
         return dg.MaterializeResult(asset_key=event.asset_key, metadata=event.metadata) if selected else event
-    if event.asset_check_key not in context.selected_asset_check_keys:
+    if isinstance(event, dg.AssetObservation) or event.asset_check_key not in context.selected_asset_check_keys:
         return event
     return dg.AssetCheckResult(
         asset_key=event.asset_key,
         check_name=event.check_name,
         passed=event.passed,
         severity=event.severity,
+        description=event.description,
         metadata=event.metadata,
     )
-
-
-def undo_job(sources: Sequence[Source]) -> dg.JobDefinition:
-    @dg.op(out={}, required_resource_keys=resources.KEYS)
-    def take_back(context: dg.OpExecutionContext, config: UndoConfig) -> Iterator[Any]:
-        with open_step(context) as step:
-            load = ingest.undo_load(step.project, sources, config.load_id, config.by, config.reason)
-            step.report(step.span.describe(load))
-            events = source_events(
-                step.project, [source for source in sources if source.table_name == load.source], [load]
-            )
-        yield from events
-
-    @dg.job(description="Undoes one load, or dismisses a rejected file.")
-    def undo_load() -> None:
-        take_back()
-
-    return undo_load

@@ -1,76 +1,79 @@
-"""A source's materializations and check results after some loads."""
+"""A source's materializations, observations and check results after some loads.
 
+Only a load that changed data is a materialization. A check reads the stored state, and not what the run did.
+"""
+
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import dagster as dg
 
+from platform_assets.core.console_links import ConsoleLinks
+from platform_assets.core.wording import counted
 from platform_assets.defs.ingest import specs
-from platform_assets.defs.steps import table
-from platform_assets.ingestion.dlq import dead_letters
+from platform_assets.defs.ingest.dlq_events import dlq_events
+from platform_assets.defs.steps import cut_table
 from platform_assets.ingestion.inbox import freshness
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes import mode_of
 from platform_assets.ingestion.load.table import location
-from platform_assets.ingestion.rejections import unresolved
+from platform_assets.ingestion.rejections import messages, unresolved
+from platform_assets.ingestion.sources.database_source import DatabaseSource
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.warehouse.session import Session
 
-SHOWN_LOADS = 50
+Event = dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation
 
 
-def events_of(
-    session: Session, source: Source, loads: Sequence[Load]
-) -> Iterator[dg.AssetMaterialization | dg.AssetCheckEvaluation]:
-    name, is_feed = source.table_name, not mode_of(source).has_table
-    changed = [load for load in loads if load.status in ("loaded", "undone")]
-    if changed:
-        loaded = [load for load in changed if load.status == "loaded"]
-        rows = sum(load.rows_read - load.rows_invalid for load in loaded)
-        yield dg.AssetMaterialization(specs.bronze_key(name), metadata={"rows_loaded": rows, "loads": _listed(loads)})
-        if not is_feed:
-            counts = {what: sum(getattr(load, what) for load in loaded) for what in ("inserted", "updated", "deleted")}
+def events_of(session: Session, source: Source, loads: Sequence[Load], console: ConsoleLinks) -> Iterator[Event]:
+    name = source.table_name
+    loaded = [load for load in loads if load.status == "loaded"]
+    undone = [load for load in loads if load.status == "undone"]
+    if loaded or undone:
+        shared = _about(name, loads, console)
+        rows = {"rows_loaded": sum(load.rows_read - load.rows_invalid for load in loaded)} if loaded else {}
+        yield dg.AssetMaterialization(specs.bronze_key(name), metadata=rows | shared)
+        if mode_of(source).has_table:
+            # An undone load's counts are those of the load. Its `undo` entry says what the undo did.
+            changes = ("inserted", "updated", "deleted") if loaded else ()
+            counts = {what: sum(getattr(load, what) for load in loaded) for what in changes}
             counts["dagster/row_count"] = location.row_count(session, source)
-            yield dg.AssetMaterialization(specs.table_key(name), metadata=counts)
+            yield dg.AssetMaterialization(specs.table_key(name), metadata=counts | shared)
+    elif loads:
+        metadata = {"nothing_loaded": tally(loads), **_about(name, loads, console)}
+        yield dg.AssetObservation(specs.bronze_key(name), metadata=metadata)
 
-    # A feed's rejected file holds gold until it is answered, so its check stays red that long.
-    rejected = unresolved.rejections_of(session, name) if is_feed else unresolved.unresolved_rejections(loads)
-    yield dg.AssetCheckEvaluation(
+    yield _accepted(session, source, console)
+    if freshness.is_expected(source):
+        yield on_time(session, source)
+    if undone and isinstance(source, DatabaseSource):
+        result = f"Load {undone[-1].load_id} was undone, and nothing has compared the table since. Run `pull --full`."
+        yield equals_origin(name, passed=False, result=result, severity=dg.AssetCheckSeverity.WARN)
+    yield from dlq_events(session, name, loads, console)
+
+
+def _accepted(session: Session, source: Source, console: ConsoleLinks) -> dg.AssetCheckEvaluation:
+    name = source.table_name
+    rejected = unresolved.rejections_of(session, name)
+    metadata: dict[str, Any] = {}
+    if rejected:
+        link = console.loads(name, "rejected")
+        advice = "Send each file again, corrected, under the same name. If it is not wanted, dismiss it in the console."
+        metadata = {
+            **loads_table("rejected", rejected, link),
+            "what_to_do": messages.PULL_AGAIN if isinstance(source, DatabaseSource) else advice,
+            "console": dg.MetadataValue.url(link),
+        }
+    return dg.AssetCheckEvaluation(
         asset_key=specs.bronze_key(name),
         check_name=specs.ACCEPTED,
         passed=not rejected,
-        metadata={"rejected": _listed(rejected)} if rejected else {},
-    )
-
-    if freshness.is_expected(source):
-        yield on_time(session, source)
-
-    waiting = dead_letters.summary(session, name)
-    shown = {
-        "most_common_causes": table(
-            [{"rows": n, "column": column, "cause": cause} for column, cause, n in waiting.causes]
-        ),
-        "oldest_rows": table(
-            [
-                {
-                    "file": row.source_filename,
-                    "line": row.file_row_number,
-                    "cause": row.causes,
-                    "values": row.bad_values,
-                }
-                for row in waiting.sample
-            ]
-        ),
-    }
-    if waiting.counted < waiting.open_rows:
-        shown["causes_counted_in"] = dg.MetadataValue.text(f"the oldest {waiting.counted:,} rows")
-    yield dg.AssetMaterialization(specs.dlq_key(name), metadata={"dagster/row_count": waiting.open_rows, **shown})
-    yield dg.AssetCheckEvaluation(
-        asset_key=specs.dlq_key(name),
-        check_name=specs.EMPTY,
-        passed=not waiting.open_rows,
-        severity=dg.AssetCheckSeverity.WARN,
-        metadata={"open_rows": dg.MetadataValue.int(waiting.open_rows), **(shown if waiting.open_rows else {})},
+        description=f"{counted(len(rejected), 'rejected file')} to resolve."
+        if rejected
+        else "No file stands rejected.",
+        metadata=metadata,
     )
 
 
@@ -85,17 +88,47 @@ def on_time(session: Session, source: Source) -> dg.AssetCheckEvaluation:
     )
 
 
-def _listed(loads: Sequence[Load]) -> dg.MetadataValue:
-    return table(
-        [
-            {
-                "load": load.load_id,
-                "file": load.source_filename,
-                "status": load.status,
-                "rows": load.rows_read,
-                "bad": load.rows_invalid,
-                "message": load.message,
-            }
-            for load in loads[-SHOWN_LOADS:]
-        ]
+def equals_origin(
+    source: str, passed: bool, result: str, severity: dg.AssetCheckSeverity = dg.AssetCheckSeverity.ERROR
+) -> dg.AssetCheckEvaluation:
+    return dg.AssetCheckEvaluation(
+        asset_key=specs.table_key(source),
+        check_name=specs.EQUALS_ORIGIN,
+        passed=passed,
+        severity=severity,
+        metadata={"result": dg.MetadataValue.text(result)},
     )
+
+
+def _about(source: str, loads: Sequence[Load], console: ConsoleLinks) -> dict[str, Any]:
+    link = console.load(loads[0].load_id) if len(loads) == 1 else console.loads(source)
+    metadata: dict[str, Any] = {"console": dg.MetadataValue.url(link)}
+    last = loads[-1]
+    if last.status in ("undone", "dismissed"):
+        metadata |= {"undo": describe(last), "undone_by": last.undone_by}
+    else:
+        metadata |= loads_table("loads", loads, console.loads(source))
+        metadata["loaded_by"] = last.loaded_by  # One run has one name.
+    return {name: value for name, value in metadata.items() if value is not None}
+
+
+def describe(load: Load) -> str:
+    """One line. The first line of a load's message has its cause, or what its undo did."""
+    cause = (load.message or "").partition("\n")[0]
+    return f"Load {load.load_id}, {load.source_filename}. {cause}".strip()
+
+
+def tally(loads: Sequence[Load]) -> str:
+    statuses = Counter(load.status for load in loads)
+    return ", ".join(f"{number:,} {status}" for status, number in statuses.items())
+
+
+def loads_table(name: str, loads: Sequence[Load], link: str) -> dict[str, dg.MetadataValue]:
+    """Newest first, in two columns: with more, the UI leaves the message no room."""
+    rows = []
+    for load in reversed(loads):
+        facts = f"{load.status}: {counted(load.rows_read, 'row')}, {load.rows_invalid:,} bad"
+        if load.loaded_by:
+            facts += f", sent by {load.loaded_by}"
+        rows.append({"load": f"{load.load_id}, {load.source_filename}", "outcome": f"{facts}. {load.message or ''}"})
+    return cut_table(name, rows, link)

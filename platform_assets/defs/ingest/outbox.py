@@ -10,6 +10,8 @@ from platform_assets.notifications import outbox
 from platform_assets.services import alerts
 from platform_assets.storage.locks import is_locked
 
+SHOWN = 3
+
 
 def outbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
     @dg.sensor(
@@ -21,6 +23,8 @@ def outbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
     def unsent_notices(context: dg.SensorEvaluationContext) -> dg.SkipReason:
         project = resources.open_project(context.resources)
         waiting = ["A run is sending."] if is_locked(project, outbox.LOCK) else alerts.notify(project, sources)
-        return dg.SkipReason(" ".join(waiting[:3]) or "No notification is waiting.")
+        if len(waiting) > SHOWN:
+            waiting = [*waiting[:SHOWN], f"And {len(waiting) - SHOWN:,} more, which `doctor` shows."]
+        return dg.SkipReason(" ".join(waiting) or "No notification is waiting.")
 
     return unsent_notices

@@ -1,5 +1,6 @@
 """Turns files that arrive into ingest runs."""
 
+import hashlib
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,9 @@ from platform_assets.core.wording import counted
 from platform_assets.defs import resources
 from platform_assets.defs.ingest import specs
 from platform_assets.defs.ingest.assets import STEP, IngestConfig
+from platform_assets.defs.ingest.unmatched import unmatched_check, unreadable_check
 from platform_assets.defs.runs import Attempts, is_running
+from platform_assets.defs.steps import cut_messages
 from platform_assets.ingestion.inbox.late_writes import unique_name
 from platform_assets.ingestion.inbox.quiet_period import Watch
 from platform_assets.ingestion.load.outcome import source_lock
@@ -26,6 +29,11 @@ LISTING_SECONDS = 35
 
 class _Cursor(Watch, Attempts):
     unreadable: bool = False
+    inbox_check: str = ""  # A digest of the result that was last recorded.
+
+    def if_changed(self, check: dg.AssetCheckEvaluation) -> list[dg.AssetCheckEvaluation]:
+        before, self.inbox_check = self.inbox_check, hashlib.sha256(repr(check.metadata).encode()).hexdigest()
+        return [] if before == self.inbox_check else [check]
 
 
 def _find_files(project: Project, sources: Sequence[Source]) -> ingest.Queue:
@@ -53,19 +61,26 @@ def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
         try:
             queue = _find_files(project, sources)
         except (CouldNotRun, OSError) as error:
+            events = []
             if not watch.unreadable:  # Once for each outage, since no run starts that could report it.
+                events = watch.if_changed(unreadable_check(error))
                 alerts.notify_error(project, "The inbox cannot be read", error)
             watch.unreadable = True
-            return dg.SensorResult(skip_reason=f"The inbox cannot be read. {error}", cursor=watch.model_dump_json())
+            return dg.SensorResult(
+                skip_reason=f"The inbox cannot be read. {error}", asset_events=events, cursor=watch.model_dump_json()
+            )
         watch.unreadable = False
         batches, unmatched = queue.files, queue.unmatched
+        events = watch.if_changed(unmatched_check(unmatched, project.console))
         ready = watch.stable_files(batches, project.settings.ingest.quiet_seconds, now)
         ready = {name: files for name, files in ready.items() if not is_locked(project, source_lock(name))}
         versions = {unique_name(arrival): arrival.version for files in ready.values() for arrival in files}
 
         def skip(reason: str) -> dg.SensorResult:
-            unmatched_names = [str(file.message) for file in unmatched[:5]]
-            return dg.SensorResult(skip_reason=" ".join([reason, *unmatched_names]), cursor=watch.model_dump_json())
+            unmatched_names = cut_messages([str(file.message) for file in unmatched], project.console.files(), 5)
+            return dg.SensorResult(
+                skip_reason=" ".join([reason, *unmatched_names]), asset_events=events, cursor=watch.model_dump_json()
+            )
 
         if not batches:
             return skip("No file is waiting.")
@@ -85,6 +100,6 @@ def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
             asset_check_keys=specs.check_keys_of(chosen),
             run_config=dg.RunConfig(ops={STEP: IngestConfig(ready=versions)}),
         )
-        return dg.SensorResult(run_requests=[request], cursor=watch.model_dump_json())
+        return dg.SensorResult(run_requests=[request], asset_events=events, cursor=watch.model_dump_json())
 
     return files_in_inbox

@@ -94,7 +94,7 @@ def check_specs(source: Source) -> list[dg.AssetCheckSpec]:
     on_time = dg.AssetCheckSpec(ON_TIME, asset=bronze_key(name), description="Fails while an expected file is missing.")
     checks = [
         *[on_time] * is_expected(source),
-        dg.AssetCheckSpec(ACCEPTED, asset=bronze_key(name), description="Fails when a file is rejected."),
+        dg.AssetCheckSpec(ACCEPTED, asset=bronze_key(name), description="Fails while a rejected file is unresolved."),
         dg.AssetCheckSpec(EMPTY, asset=dlq_key(name), description="Warns while bad rows wait to be corrected."),
     ]
     if isinstance(source, DatabaseSource):

@@ -11,14 +11,14 @@ from platform_assets.core.project import Project
 from platform_assets.core.wording import as_code, listed
 from platform_assets.defs.migration.skipped_checks import withdraw_planned
 from platform_assets.defs.migration.specs import CLEARED, Migration
-from platform_assets.defs.steps import table
+from platform_assets.defs.steps import cut_table, table
 from platform_assets.migration.findings import DATABASE, Finding, Result, Sample
 from platform_assets.migration.reports import report, report_files
 from platform_assets.migration.run.previous_runs import PreviousRuns
 from platform_assets.migration.run.record import Run
 from platform_assets.services.migration.validate import open_run_store
 
-SHOWN_SAMPLES = 30
+SHOWN_SAMPLES, SHOWN_CAUSES = 30, 20
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def end_of(context: dg.OpExecutionContext, migration: Migration, project: Projec
         )
         withdraw_planned(context, migration)
         return
-    yield from _results_of(context, migration, run)
+    yield from _results_of(context, migration, run, project.console.report(run.run_id))
     # The go-live step does not run after a blocking check fails, and its last result would still show.
     if run.not_cleared:
         yield dg.AssetCheckEvaluation(
@@ -60,7 +60,7 @@ def end_of(context: dg.OpExecutionContext, migration: Migration, project: Projec
         raise dg.Failure(f"{run.run_id}: {report.verdict(run)}", how_to_decide(migration, run), allow_retries=False)
 
 
-def _results_of(context: dg.OpExecutionContext, migration: Migration, run: Run) -> Iterator[Any]:
+def _results_of(context: dg.OpExecutionContext, migration: Migration, run: Run, link: str) -> Iterator[Any]:
     assets, checks = context.selected_asset_keys, context.selected_asset_check_keys
     for name, record in run.tables.items():
         key = migration.keys.get(name)
@@ -87,14 +87,14 @@ def _results_of(context: dg.OpExecutionContext, migration: Migration, run: Run) 
                 check_name=spec.name,
                 passed=result.passed,
                 severity=dg.AssetCheckSeverity.ERROR if blocks or result.passed else dg.AssetCheckSeverity.WARN,
-                metadata=_evidence(run, result),
+                metadata=_evidence(run, result, link),
             )
 
 
-def _evidence(run: Run, result: Result) -> dict[str, Any]:
+def _evidence(run: Run, result: Result, link: str) -> dict[str, Any]:
     metadata: dict[str, Any] = {"could_not_run": result.error} if result.error else {}
     if result.findings:
-        metadata |= _findings(run, result.findings)
+        metadata |= _findings(run, result.findings, link)
         if result.family == "reconciliation" and result.table in run.tables:
             causes = [
                 {"column": cause.column, "cause": cause.description, "count": cause.count, "what to do": cause.advice}
@@ -111,7 +111,7 @@ def _evidence(run: Run, result: Result) -> dict[str, Any]:
     return metadata
 
 
-def _findings(run: Run, findings: Sequence[Finding]) -> dict[str, Any]:
+def _findings(run: Run, findings: Sequence[Finding], link: str) -> dict[str, Any]:
     rows, samples, has_waivers = [], [], any(finding.waived for finding in findings)
     for finding in findings:
         row = {"severity": finding.severity, "column": finding.column, "finding": finding.message}
@@ -129,7 +129,8 @@ def _findings(run: Run, findings: Sequence[Finding]) -> dict[str, Any]:
         "what_to_do": " ".join(dict.fromkeys(finding.advice for finding in findings)),
     }
     if samples:
-        metadata["sample_rows"] = table(samples[:SHOWN_SAMPLES])
+        total = sum(max(finding.count or 0, len(finding.samples)) for finding in findings if finding.samples)
+        metadata |= cut_table("sample_rows", samples, link, SHOWN_SAMPLES, total)
     return metadata
 
 
@@ -161,26 +162,25 @@ def described(project: Project, run: Run) -> dict[str, Any]:
         "recommendation": run.recommendation,
     }
     causes, unresolved = report.causes_of(run), run.unresolved()
+    link = project.console.report(run.run_id)
+    metadata["console"] = dg.MetadataValue.url(link)
     if causes:
-        metadata["causes"] = table(
-            [
-                {
-                    "cause": c["description"],
-                    "in": listed([p["table"] for p in c["places"]]),
-                    "count": c["count"],
-                    "what to do": c["advice"],
-                }
-                for c in causes[:20]
-            ]
-        )
+        rows = [
+            {
+                "cause": c["description"],
+                "in": listed([p["table"] for p in c["places"]]),
+                "count": c["count"],
+                "what to do": c["advice"],
+            }
+            for c in causes
+        ]
+        metadata |= cut_table("causes", rows, link, SHOWN_CAUSES)
     if unresolved:
-        metadata["findings"] = table(
-            [{"severity": f.severity, "check": f.rule, "finding": str(f)} for f in unresolved[:50]]
-        )
+        rows = [{"severity": f.severity, "check": f.rule, "finding": str(f)} for f in unresolved]
+        metadata |= cut_table("findings", rows, link)
     if run.errors:
-        metadata["could_not_run"] = table(
-            [{"table": e.table, "check": e.rule, "cause": e.error} for e in run.errors[:50]]
-        )
+        rows = [{"table": e.table, "check": e.rule, "cause": e.error} for e in run.errors]
+        metadata |= cut_table("could_not_run", rows, link)
     if run.decisions:
         metadata["decisions"] = table(
             [

@@ -4,11 +4,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import dagster as dg
+from dagster._core.storage.asset_check_execution_record import AssetCheckExecutionRecordStatus
 from pydantic import Field
 
 from platform_assets.defs import resources
 from platform_assets.defs.ingest import specs
 from platform_assets.defs.ingest.assets import as_result, source_events
+from platform_assets.defs.ingest.events import equals_origin
+from platform_assets.defs.ingest.run_outcome import report_outcome
 from platform_assets.defs.steps import asset_job, failure, open_step
 from platform_assets.ingestion.sources.database_source import DatabaseSource
 from platform_assets.ingestion.sources.source import Source
@@ -48,24 +51,33 @@ def _assets(sources: Sequence[DatabaseSource], all_sources: Sequence[Source]) ->
             step.report(outcome)
             checks = {each.source: each.check for each in outcome.pulls if each.check}
             checks |= {s.table_name: run.check_copy(step.project, s) for s in sources if s.table_name in to_compare}
-            affected = {load.source for load in outcome.loads} | {key.asset_key.path[1] for key in only_checked}
+            if_none = "could not pull" if outcome.errors else "no row changed" if chosen else "checks only"
+            report_outcome(context, step.project.console, outcome.loads, if_none)
+            checked = {key.asset_key.path[1] for key in context.selected_asset_check_keys}
+            affected = {load.source for load in outcome.loads} | checked
             events = source_events(step.project, [s for s in sources if s.table_name in affected], outcome.loads)
         for each in outcome.pulls:
             context.log.info(f"{each.source}: {each.message}")
-        events += [
-            dg.AssetCheckEvaluation(
-                asset_key=specs.table_key(name),
-                check_name=specs.EQUALS_ORIGIN,
-                passed=check.passed,
-                metadata={"result": dg.MetadataValue.text(check.message)},
-            )
-            for name, check in checks.items()
-        ]
+        events += [equals_origin(name, check.passed, check.message) for name, check in checks.items()]
+        for name in sorted(affected - checks.keys()):
+            events += _unresolved_difference(context.instance, name)
         yield from (as_result(context, event) for event in events)
         if outcome.violations or outcome.errors:
             raise failure("\n\n".join(outcome.violations + outcome.errors))
 
     return pull_rows
+
+
+def _unresolved_difference(instance: dg.DagsterInstance, source: str) -> list[dg.AssetCheckEvaluation]:
+    """Repeats a failed comparison. A pull that compares nothing would otherwise show the check as skipped."""
+    key = dg.AssetCheckKey(specs.table_key(source), specs.EQUALS_ORIGIN)
+    evaluated = {AssetCheckExecutionRecordStatus.SUCCEEDED, AssetCheckExecutionRecordStatus.FAILED}
+    records = instance.event_log_storage.get_asset_check_execution_history(key, limit=1, status=evaluated)
+    last = records[0].evaluation if records else None
+    if last is None or last.passed:
+        return []
+    repeated = equals_origin(source, False, str(last.metadata["result"].value), last.severity)
+    return [repeated._replace(description="This run compared nothing, so the last result stands.")]
 
 
 def _schedule(source: DatabaseSource, job: Any) -> dg.ScheduleDefinition:

@@ -34,6 +34,10 @@ SHORT_YEAR = re.compile(rf"\d\d?([-/. ])(\d\d?|{WORD})[-/. ]\d\d", _FLAGS)
 _SERIAL = re.compile(r"\d{1,7}(?:[.,]\d+)?", _FLAGS)
 
 
+class NotADate(ValueError):
+    """The text has no shape that a date can have."""
+
+
 def declared_order(date_format: str | None) -> str | None:
     if not date_format or "%d" not in date_format or "%m" not in date_format or date_format[:2] in ("%Y", "%y"):
         return None
@@ -128,7 +132,7 @@ def _day(day: str, convention: Convention, language: str | None) -> date:
         raise ValueError(
             'this is a number. For a time since 1970, set date_format="epoch", "epoch_ms", "epoch_us" or "epoch_ns"'
         )
-    raise ValueError("this is not a date. Write it like 2026-01-25, or set date_format on the source")
+    raise NotADate("this is not a date. Write it like 2026-01-25, or set date_format on the source")
 
 
 def _at(day: date, clock: re.Match[str] | None, notation: Notation) -> datetime:

@@ -66,22 +66,28 @@ def _mark(text: str, candidates: dict[str, Decimal], convention: Convention) -> 
     return None
 
 
-def parse_number(text: str, convention: Convention) -> Decimal:
+def parse_number(text: str, convention: Convention, places: int = 2) -> Decimal:
+    """`places` is how many decimal places the column has room for, which the advice for a bad cell must respect."""
     candidates = _candidates(text)
     if not candidates:
-        raise ValueError(f"this is not a number. {_advice(text)}")
+        raise ValueError(f"this is not a number. {_advice(text, _example(convention, places))}")
     mark = _mark(text, candidates, convention) or "."
     if mark not in candidates:
         raise ValueError(f'this is not a number with the decimal mark "{mark}", which the source declares')
     return candidates[mark]
 
 
-def _advice(text: str) -> str:
+def _example(convention: Convention, places: int) -> str:
+    """A number that the column would accept."""
+    return f"1234{convention.declared or '.'}{'56'[:places]}" if places else "1234"
+
+
+def _advice(text: str, example: str) -> str:
     if "%" in text:
         return 'For 12% to be 0.12, set percent="fraction" on the source, and for it to be 12, percent="number"'
     if sign := currency_in(text):
         return f'If every amount is in {sign}, set currency="{sign}" on the source'
-    return "Write digits only, such as 1234.56, with no unit"
+    return f"Write digits only, such as {example}, with no unit"
 
 
 def currency_in(text: str) -> str | None:

@@ -32,6 +32,7 @@ class CellParser:
         if typed and date_format not in times.EPOCH_DIGITS:
             date_format = None
         self._kind, self.date_format, self._notation = column.kind, date_format, notation
+        self._places = {"integer": 0, "decimal": column.scale}.get(column.kind, 2)
         # 1.250 in a comma-separated file has a decimal point, unless the field has no room for three places.
         likely = "." if likely_point and (column.kind == "float" or column.scale >= 3) else None
         self._mark = Convention(
@@ -86,11 +87,16 @@ class CellParser:
 
     def _number(self, text: str) -> Decimal:
         digits, is_hundredths = numbers.without_unit(text, self._notation)
-        number = numbers.parse_number(digits, self._mark)
+        number = numbers.parse_number(digits, self._mark, self._places)
         return numbers.hundredth(number) if is_hundredths else number
 
     def _timestamp(self, text: str) -> datetime:
-        timestamp = dates.parse_datetime(text, self.date_format, self._order, self._notation)
+        try:
+            timestamp = dates.parse_datetime(text, self.date_format, self._order, self._notation)
+        except dates.NotADate:
+            raise ValueError(
+                "this is not a date and time. Write it like 2026-01-25 14:30:00, or set date_format on the source"
+            ) from None
         offset = timestamp.utcoffset()
         if offset and offset.seconds % 60 and 1 < timestamp.year < 9999:
             return timestamp.astimezone(UTC)  # Some libraries keep an offset only to the minute.

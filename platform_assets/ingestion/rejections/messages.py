@@ -24,13 +24,13 @@ def too_many_bad_rows(file: str, rows_invalid: int, rows_read: int, allowed: Fra
 
 
 def repeated_grain(file: str, grain: Sequence[str], total: int, examples: Sequence[Sequence[Any]], unit: str) -> str:
-    """Each example has the values of the grain, followed by the list of lines that repeat them."""
+    """Each example has the values of the grain, followed by the first lines that repeat them, and how many do."""
     described = []
-    for *key, lines in examples:
+    for *key, lines, count in examples:
         values = ", ".join(f"{name} {quoted(str(part))}" for name, part in zip(grain, key, strict=True))
-        places = listed([str(line) for line in lines[:MAX_LINES_LISTED]])
-        if len(lines) > MAX_LINES_LISTED:
-            places += " and more"
+        places = listed([str(line) for line in lines])
+        if count > len(lines):
+            places += f" and {count - len(lines):,} more"
         described.append(f"{values} is on {unit}s {places}")
     return (
         f"{file} repeats {counted(total, 'value')} of its grain: {'; '.join(described)}. "
@@ -107,6 +107,21 @@ def still_rejected(load_id: int, missing_keys: Sequence[str]) -> str:
     return (
         f"Load {load_id}, of the same name, still stands rejected: {reason}. "
         f"Once its rows have loaded, or if they are not wanted, dismiss it with `loads undo {load_id}`."
+    )
+
+
+def rejected_under_other_name(load_id: int, file: str) -> str:
+    return (
+        f"This file has rows of {file} (load {load_id}), which still stands rejected, as its name differs. "
+        f"If this file takes its place, dismiss that one in the console or with `loads undo {load_id}`."
+    )
+
+
+def keyless_rows_stay_open(rows: int, files: Sequence[str]) -> str:
+    return (
+        f"Still open in the DLQ: {counted(rows, 'bad row')} of {listed(files, 3)}, with no readable key to match "
+        "to a row of this file. If this file has the correction, discard the bad row in the console, "
+        "and do not correct it there too."
     )
 
 

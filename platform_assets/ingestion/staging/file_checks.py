@@ -54,7 +54,7 @@ def _repeated_grain(grain: Sequence[str], files: Sequence[Path], file: str, unit
     repeats = (
         rows.filter(hashed.is_in(shared.unique().implode()))
         .group_by(grain)
-        .agg(pl.col(LINE).sort().head(messages.MAX_LINES_LISTED + 1))
+        .agg(pl.col(LINE).sort().head(messages.MAX_LINES_LISTED), pl.len().alias(f"{LINE}_count"))
         .filter(pl.col(LINE).list.len() > 1)
         .sort(pl.col(LINE).list.first())
         .collect(engine="streaming")

@@ -15,7 +15,7 @@ from platform_assets.ingestion.load.modes import row_rules_of
 from platform_assets.ingestion.load.outcome import IN_FLIGHT
 from platform_assets.ingestion.load.stores import Stores
 from platform_assets.ingestion.load.table import writing
-from platform_assets.ingestion.rejections import corrections
+from platform_assets.ingestion.rejections import corrections, leftovers
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.ingestion.staging.staged import Staged
 from platform_assets.storage.lake_files import LakeFiles
@@ -101,10 +101,12 @@ def _update_dlq(session: Session, source: Source, staged: Staged, load: Load) ->
     lines = []
     if staged.rows_invalid:
         resolution.add(session, load, staged.bad)
-        lines.append(f"{counted(staged.rows_invalid, 'bad row')} went to the DLQ; see `dlq list`.")
+        lines.append(f"{counted(staged.rows_invalid, 'bad row')} went to the DLQ.")
         lines += staged.error_messages
     if is_loaded and resolved:
         lines.append(f"Closed {counted(resolved, 'earlier DLQ row')}.")
+    if is_loaded:
+        lines += leftovers.hints(session, source, load, resolved)
     return lines
 
 
