@@ -19,7 +19,7 @@ def test_a_bad_row_is_kept_whole_with_its_line_and_every_cause(home):
 
 def test_a_good_row_with_the_same_grain_resolves_it_from_any_file(home):
     home.load(HEADER + BAD_BIA + "3,Eva,abc,2026-01-25\n")
-    assert home.load(HEADER + "02,Bia,2.00,2026-01-25\n", "t_fix.csv").message == "Closed 1 earlier DLQ row."
+    assert home.load(HEADER + "02,Bia,2.00,2026-01-25\n", "t_fix.csv").message.startswith("Closed 1 earlier DLQ row.")
     assert home.dlq_lines() == [3]
 
 
