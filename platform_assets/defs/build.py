@@ -13,6 +13,7 @@ from platform_assets.defs import resources
 from platform_assets.defs.cluster.executor import execution_of
 from platform_assets.defs.ingest import sensor
 from platform_assets.defs.ingest.assets import ingest_assets
+from platform_assets.defs.ingest.discard import discard_job
 from platform_assets.defs.ingest.freshness import freshness_sensor
 from platform_assets.defs.ingest.outbox import outbox_sensor
 from platform_assets.defs.ingest.undo import undo_job
@@ -91,7 +92,11 @@ def _metric_parts(project: Project, sources: Sequence[Source], with_custom: bool
 def ingest_definitions(project: Project, sources: Sequence[Source]) -> dg.Definitions:
     files = [source for source in sources if not isinstance(source, DatabaseSource)]
     databases = [source for source in sources if isinstance(source, DatabaseSource)]
-    parts = [dg.Definitions(jobs=[undo_job(sources, project.console)], sensors=[outbox_sensor(sources)])]
+    parts = [
+        dg.Definitions(
+            jobs=[undo_job(sources, project.console), discard_job(sources)], sensors=[outbox_sensor(sources)]
+        )
+    ]
     if files:
         parts += [_file_definitions(project, files), inbox_definitions(files)]
     if databases:

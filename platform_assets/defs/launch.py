@@ -13,7 +13,7 @@ import dagster as dg
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.defs import build, results
-from platform_assets.defs.ingest import sensor, specs
+from platform_assets.defs.ingest import discard, sensor, specs
 from platform_assets.defs.ingest.assets import STEP
 from platform_assets.defs.instance import open_instance
 from platform_assets.defs.metrics import gold
@@ -31,6 +31,7 @@ from platform_assets.metrics.gold.rebuild import Rebuilt
 from platform_assets.metrics.gold.restating import Approval
 from platform_assets.metrics.metric import SilverBuild
 from platform_assets.migration.run.record import Run
+from platform_assets.services.dlq.discard import Discarded
 from platform_assets.services.folders import Paths
 from platform_assets.services.metrics.catalog import open_metric, spec_of
 from platform_assets.services.metrics.monitor import Monitored
@@ -104,6 +105,9 @@ class Launcher:
     def undo(self, load_id: int, by: str | None = None, reason: str = "") -> Load:
         config = {"load_id": load_id, "by": by, "reason": reason}
         return self._run(self._files, "undo_load", Load, {"take_back": config})
+
+    def discard(self, config: Mapping[str, Any]) -> Discarded:
+        return self._run(self._files, discard.JOB, Discarded, {discard.STEP: dict(config)})
 
     def build_silver(self, name: str = "gmv") -> SilverBuild:
         return self._run(self._metric(name), Names(name).silver_job, SilverBuild)

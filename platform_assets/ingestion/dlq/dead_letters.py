@@ -34,6 +34,30 @@ RESOLVED = Table(
     key=(*OPEN.key, "failed_at"),  # Load ids start again if someone drops the log.
     indexes=(("resolved_by",),),
 )
+# A discarded row is resolved by this load id, which no load has, so that no undo reopens it.
+NO_LOAD = 0
+# Who discarded each such row, and why. The first discard creates it.
+DISCARDED = Table(
+    "file_load_dlq_discarded",
+    (
+        *(column for column in OPEN.columns if column.name in RESOLVED.key),
+        Column("discarded_at", "timestamp", nullable=False),
+        Column("discarded_by", "text", nullable=False),
+        Column("reason", "text", nullable=False),
+        Column("format_version", "integer", nullable=False),
+    ),
+    key=RESOLVED.key,
+)
+DISCARD_FORMAT = 1
+
+DlqId = tuple[int, int]  # A load and a line.
+ROW_COLUMNS = (
+    "source, source_filename, file_row_number, load_id, grain_key, file_record_data, validation_errors, resend_data"
+)
+
+
+def format_id(dlq_id: DlqId) -> str:
+    return f"L{dlq_id[0]}-R{dlq_id[1]}"
 
 
 @dataclass(frozen=True)
@@ -46,6 +70,15 @@ class DeadLetter:
     file_record_data: dict[str, str | None]
     validation_errors: list[dict[str, Any]]
     resend_data: dict[str, str | None]
+
+    @classmethod
+    def from_row(cls, row: Row) -> "DeadLetter":
+        """`row` has `ROW_COLUMNS`."""
+        return cls(*row[:5], *map(json.loads, row[5:]))
+
+    @property
+    def dlq_id(self) -> DlqId:
+        return self.load_id, self.file_row_number
 
     @property
     def causes(self) -> str:
@@ -89,17 +122,14 @@ def open_rows(
     if not session.columns(OPEN.name):
         return []
     log_schema.refuse_newer(session)
-    columns = (
-        "source, source_filename, file_row_number, load_id, grain_key, file_record_data, validation_errors, resend_data"
-    )
     equal = {name: value for name, value in {"source": source, "load_id": load_id}.items() if value}
     where = " and ".join(f"{name} = ?" for name in equal) or "1 = 1"
     rows = session.execute(
-        f"select {columns} from {OPEN.name} where {where} "
+        f"select {ROW_COLUMNS} from {OPEN.name} where {where} "
         f"order by load_id, file_row_number {session.limit(limit) if limit else ''}",
         list(equal.values()),
     )
-    return [DeadLetter(*row[:5], *map(json.loads, row[5:])) for row in rows]
+    return list(map(DeadLetter.from_row, rows))
 
 
 @dataclass(frozen=True)

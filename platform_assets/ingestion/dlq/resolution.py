@@ -117,12 +117,13 @@ def _candidates(source: Source, rows: pl.LazyFrame | None, bad: pl.LazyFrame | N
     return " or ".join([f"{KEY} is null", *tests]), keys + hashes
 
 
-def close(session: Session, by: int, which: str) -> None:
+def close(session: Session, by: int, which: str, parameters: Sequence[object] = ()) -> None:
     columns = session.names(OPEN.names)
     session.execute(
-        f"insert into {RESOLVED.name} ({columns}, resolved_by) select {columns}, {by} from {OPEN.name} where {which}"
+        f"insert into {RESOLVED.name} ({columns}, resolved_by) select {columns}, {by} from {OPEN.name} where {which}",
+        parameters,
     )
-    session.execute(f"delete from {OPEN.name} where {which}")
+    session.execute(f"delete from {OPEN.name} where {which}", parameters)
 
 
 def reopen(session: Session, which: str) -> None:

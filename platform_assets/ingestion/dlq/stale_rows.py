@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from platform_assets.ingestion.dlq import dead_letters, exports
+from platform_assets.ingestion.dlq.dead_letters import DlqId
 from platform_assets.ingestion.dlq.grain_keys import KEY, key_text
 from platform_assets.ingestion.dlq.reopening import identities
 from platform_assets.ingestion.load import load_log
@@ -28,8 +29,6 @@ from platform_assets.ingestion.staging.staged import Staged
 from platform_assets.storage.lake_files import LakeFiles
 from platform_assets.storage.parquet import scan
 from platform_assets.warehouse.session import Session
-
-DlqId = tuple[int, int]  # A load and a line.
 
 _BAD_LINE = "file_row_number"
 
@@ -47,16 +46,20 @@ def leave_out(session: Session, lake: LakeFiles, source: Source, staged: Staged,
     if not stale:
         return
     staged.dlq_ids = [*(staged.dlq_ids or []), *_also_stale(session, source, staged, {n: keys[n] for n in stale})]
-    _remove(staged.rows, LINE, stale)
+    take_out(staged, stale, file)
+    staged.notes.append(messages.stale_corrections(stale))
+
+
+def take_out(staged: Staged, lines: Collection[int], file: str) -> None:
+    """Removes these lines from a staged file's rows, counts and messages."""
+    _remove(staged.rows, LINE, lines)
     if staged.rows_invalid:
-        _remove(staged.bad, _BAD_LINE, stale)
-    staged.rows_read -= len(stale)
-    staged.rows_invalid -= len(stale.keys() & bad.keys())
+        staged.rows_invalid -= _remove(staged.bad, _BAD_LINE, lines)
+    staged.rows_read -= len(lines)
     place = re.compile(rf"{re.escape(file)}, \w+ (\d+)")
     staged.error_messages = [
-        text for text in staged.error_messages if not (found := place.match(text)) or int(found[1]) not in stale
+        text for text in staged.error_messages if not (found := place.match(text)) or int(found[1]) not in lines
     ]
-    staged.notes.append(messages.stale_corrections(stale))
 
 
 def _also_stale(session: Session, source: Source, staged: Staged, stale_keys: dict[int, str]) -> list[DlqId]:
@@ -140,7 +143,9 @@ def _is_later(export: str, other: str) -> bool:
     return bool(made and other_made and made[0] > other_made[0])
 
 
-def _remove(path: Path, column: str, lines: Collection[int]) -> None:
+def _remove(path: Path, column: str, lines: Collection[int]) -> int:
     with path.open("rb") as file:
         rows = pq.read_table(file)
-    pq.write_table(rows.filter(pc.invert(pc.is_in(rows[column], pa.array(list(lines), pa.int64())))), path)
+    kept = rows.filter(pc.invert(pc.is_in(rows[column], pa.array(list(lines), pa.int64()))))
+    pq.write_table(kept, path)
+    return len(rows) - len(kept)

@@ -18,12 +18,14 @@ from platform_assets.warehouse.session import Warehouse
 MAX_ERROR_MESSAGES = 20
 
 
-def try_file(warehouse: Warehouse, lake: LakeFiles, source: Source, arrival: Arrival) -> Load:
+def try_file(warehouse: Warehouse, lake: LakeFiles, source: Source, arrival: Arrival, by: str | None = None) -> Load:
     with tempfile.TemporaryDirectory() as scratch:
         file = arrival.fetch(Path(scratch))
         digest = file.sha256()
         staged = stage(source, file, digest, Path(scratch), max_messages=MAX_ERROR_MESSAGES)
-        load = Load(source.table_name, arrival.name, "loaded", content_sha256=digest, started_at=load_log.now())
+        load = Load(
+            source.table_name, arrival.name, "loaded", content_sha256=digest, started_at=load_log.now(), loaded_by=by
+        )
         with warehouse.reading(stages=True) as session:
             has_log = bool(session.columns(log_schema.LOG.name))
             load_id = log_schema.next_id(session) if has_log else 1

@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from platform_assets.core.wording import quoted
-from platform_assets.ingestion.dlq import stale_rows
+from platform_assets.ingestion.dlq import conflicts, stale_rows
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.commit import duplicates
 from platform_assets.ingestion.load.load_log import Load
@@ -27,6 +27,7 @@ def screen(session: Session, lake: LakeFiles, source: Source, staged: Staged, lo
     if staged.rejection:
         return load
     if staged.is_export:
+        conflicts.leave_out(session, source, staged, load)
         stale_rows.leave_out(session, lake, source, staged, load.source_filename)
         return load
     if staged.rows_read == staged.deletes:  # A delete needs few columns, so such a file says nothing of the others.

@@ -1,0 +1,1 @@
+"""The use cases of bad rows: browsing, exporting, correcting and discarding them."""
