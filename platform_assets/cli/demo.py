@@ -1,5 +1,8 @@
 """`demo`: the whole product on generated data."""
 
+import shlex
+import shutil
+import sys
 import tempfile
 from datetime import datetime, time, timedelta
 from pathlib import Path
@@ -35,6 +38,11 @@ def _empty_project(folder: Path | None) -> Project:
     # Made-up data must reach no one's database or mailbox, whatever the environment names.
     environment.isolate()
     return Project.open(root)
+
+
+def _program() -> list[str]:
+    """`make demo` runs it from an environment that is not on the PATH."""
+    return ["platform-assets"] if shutil.which("platform-assets") else [sys.executable, "-m", "platform_assets"]
 
 
 @click.command()
@@ -93,5 +101,7 @@ def demo(context: click.Context) -> None:
     findings.show_run(project, checked)
     click.echo()
     context.invoke(findings.differences, run_id=checked.run_id, form="table")
-    click.echo(f"\nSee it all in Dagster: platform-assets --project {project.root} dev")
+    command = shlex.join([*_program(), "--project", str(project.root)])
+    click.echo(f"\nSee it all in Dagster: {command} dev")
+    click.echo(f"Open the console, at {project.settings.console.url}, with: {command} serve")
     context.exit(0 if sound else BAD_DATA)

@@ -13,10 +13,10 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 @click.command()
-@click.option("--host", default="127.0.0.1", show_default=True, help="Any but a loopback address needs DQVF_API_KEY.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any but a loopback address needs keys.")
 @click.option("--port", default=4173, type=click.IntRange(0, 65535), show_default=True, help="0 takes a free one.")
-@click.option("--report-dir", type=_FOLDER, help="Where reports are read and written. Default: data/reports.")
-@click.option("--config-dir", type=_FOLDER, help="The configs that may be run. Default: migrations/.")
+@click.option("--report-dir", type=_FOLDER, help="Where migration reports are. Default: data/reports.")
+@click.option("--config-dir", type=_FOLDER, help="The migration configs to offer. Default: migrations/.")
 @click.option("--dagster-url", default="http://127.0.0.1:3000", show_default=True, help="For links to the Dagster UI.")
 @click.option("--debug", is_flag=True, help="Log every request.")
 @click.pass_obj
@@ -29,7 +29,7 @@ def serve(
     dagster_url: str,
     debug: bool,
 ) -> None:
-    """Start the migration dashboard and API."""
+    """Start the console, with Files, Metrics and Migrations, and its API."""
     import uvicorn
 
     from platform_assets.web.app import build_app
@@ -45,7 +45,7 @@ def serve(
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise ConfigError(f"Cannot listen on {host}, port {port}: {error.strerror}. Change --host or --port.") from None
-    say(f"The dashboard is at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+    say(f"The console is at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
     # h11 refuses an oversized header as it comes, and httptools would buffer it first.
     config = uvicorn.Config(
         app, http="h11", log_level="debug" if debug else "warning", ws="none", timeout_graceful_shutdown=3

@@ -39,6 +39,7 @@ _SEVERAL: dict[str, Any] = {"multiple": True, "callback": _names}
 @click.option("-o", "--report-dir", type=click.Path(file_okay=False, path_type=Path), help="Default: data/reports.")
 @click.option("--env", metavar="NAME", help="Read .env.NAME on top of .env.")
 @click.option("--run-id", metavar="ID", help="Default: one made from the time.")
+@click.option("--started-by", metavar="WHO", help="A name to record with the run.")
 @click.option("--ci", is_flag=True, help="Print a JSON summary. A blocked gate exits 2, and does not pause.")
 @click.option("--fail-on", type=_choice("HIGH", "MEDIUM", "LOW"), help="The least severity that fails. Default: HIGH.")
 @click.option("--force", is_flag=True, help="Go past the gates. A HIGH finding still blocks go-live.")

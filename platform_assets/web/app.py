@@ -1,5 +1,7 @@
 """Builds the app: the routes behind the guard, with every error rendered as a page or as JSON."""
 
+from functools import cache
+
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -7,7 +9,8 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from platform_assets.core.errors import CouldNotRun
-from platform_assets.web import sign_in
+from platform_assets.core.redaction import without_secrets
+from platform_assets.web import openapi, sign_in
 from platform_assets.web.dlq import api as dlq_api
 from platform_assets.web.dlq import pages as dlq_pages
 from platform_assets.web.files import api as files_api
@@ -24,6 +27,7 @@ from platform_assets.web.site import Site
 
 ROUTERS = (
     sign_in.router,
+    openapi.router,
     files_api.router,
     files_pages.router,
     dlq_api.router,
@@ -39,6 +43,7 @@ def build_app(site: Site) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from a CDN.
     app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None, redirect_slashes=False)
     app.state.site = site
+    app.state.describe_api = cache(lambda: openapi.describe(ROUTERS))
     for router in ROUTERS:
         app.include_router(router)
     app.mount("/static", StaticFiles(packages=[("platform_assets.web", "static")]))
@@ -67,4 +72,4 @@ def _status_and_message(error: Exception) -> tuple[int, str]:
         return 422, f"Correct the request. {'; '.join(details)}."
     if isinstance(error, HTTPException):
         return error.status_code, f"{error.detail}. Check the address and the method."
-    return 500, str(error)
+    return 500, without_secrets(str(error)) if isinstance(error, OSError) else str(error)

@@ -1,23 +1,14 @@
 """The template filters that format values, times and states for a page."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import groupby
-from typing import Any
 
 from markupsafe import Markup, escape
 
 SHOWN_CHARACTERS = 2000
 _ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
-_STATES = {
-    "running": ("busy", "Running"),
-    "not_started": ("bad", "Could not start"),
-    "interrupted": ("bad", "Cut short"),
-    "paused": ("wait", "Paused for review"),
-    "rejected": ("bad", "Rejected"),
-}
-_RECOMMENDATIONS = {"PROCEED": ("good", "Cleared"), "PROCEED_WITH_CAUTION": ("warn", "Cleared with caution")}
 
 
 def pieces(text: str) -> Iterator[tuple[str, str]]:
@@ -40,15 +31,9 @@ def pieces(text: str) -> Iterator[tuple[str, str]]:
         yield "code", f"and {len(text) - SHOWN_CHARACTERS:,} more characters"
 
 
-def status_label(summary: Mapping[str, Any]) -> tuple[str, str]:
-    """Returns the CSS class and the label of a run's status."""
-    cleared = _RECOMMENDATIONS.get(summary["go_live_recommendation"], ("bad", "Not cleared"))
-    return _STATES.get(summary["state"], cleared)
-
-
 def prose(message: str | None) -> Markup:
     """Escapes one of our messages, and shows what it has between backticks as code."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(message or "")))
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(message or ""))))
 
 
 def utc_time(timestamp: str | datetime) -> str:

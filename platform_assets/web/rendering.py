@@ -10,13 +10,15 @@ from fastapi.responses import HTMLResponse
 from platform_assets.core.console_links import ConsoleLinks
 from platform_assets.migration.findings import DATABASE
 from platform_assets.web import display
+from platform_assets.web.migrations.go_live import status_label
 from platform_assets.web.site import site_of
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("platform_assets.web"), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
 _templates.globals |= {"DATABASE": DATABASE, "links": ConsoleLinks()}
-for _name in ("pieces", "prose", "status_label", "utc_time", "number", "duration", "words"):
+_templates.filters["status_label"] = status_label
+for _name in ("pieces", "prose", "utc_time", "number", "duration", "words"):
     _templates.filters[_name] = getattr(display, _name)
 
 

@@ -1,7 +1,5 @@
 """Signing in and out."""
 
-from typing import Any
-
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel
@@ -18,20 +16,26 @@ class SignInRequest(BaseModel):
     key: str
 
 
+class SessionState(BaseModel):
+    signed_in: bool
+
+
 @router.get("/sign-in", include_in_schema=False)
 def sign_in_page(request: Request) -> HTMLResponse:
     return render(request, "sign_in", then="/")
 
 
 @router.post("/api/session")
-async def sign_in(site: ThisSite, request: Request, body: SignInRequest, response: Response) -> dict[str, Any]:
+async def sign_in(site: ThisSite, request: Request, body: SignInRequest, response: Response) -> SessionState:
+    """Gives a browser a cookie that stands for the key."""
     token, secure = site.access.sign_in(body.key), request.url.scheme == "https"
     response.set_cookie(COOKIE, token, max_age=SESSION_SECONDS, httponly=True, samesite="strict", secure=secure)
-    return {"signed_in": True}
+    return SessionState(signed_in=True)
 
 
 @router.delete("/api/session")
-async def sign_out(site: ThisSite, request: Request, response: Response) -> dict[str, Any]:
+async def sign_out(site: ThisSite, request: Request, response: Response) -> SessionState:
+    """Ends the browser's session."""
     site.access.sign_out(request.cookies.get(COOKIE, ""))
     response.delete_cookie(COOKIE)
-    return {"signed_in": False}
+    return SessionState(signed_in=False)

@@ -10,6 +10,7 @@ from platform_assets.web.site import Site
 
 READS = (
     *("/", "/report/r", "/report/r/differences", "/download/r.pdf", "/api/status", "/api/runs"),
+    *("/migrations", "/api/go-live", "/openapi.json"),
     *("/api/run/r", "/api/run/r/progress", "/api/run/r/differences"),
 )
 APPROVAL = {"decision": "approved", "reason": "known"}
@@ -95,7 +96,7 @@ def test_a_bad_request_starts_nothing(move, serve):
     assert requests.post(f"{web.url}/api/run", "{", **as_json).status_code == 422
     assert requests.post(f"{web.url}/api/run", iter([b"{}"]), **as_json).status_code == 411
     assert web.get("/api/runs").json() == []
-    assert {web.get(path).status_code for path in ("/docs", "/redoc", "/openapi.json")} == {404}
+    assert {web.get(path).status_code for path in ("/docs", "/redoc")} == {404}
 
 
 def test_a_config_name_stays_in_its_folder(home, move, serve):

@@ -65,7 +65,7 @@ def test_a_run_is_running_only_while_its_process_lives(home, move, serve):
         answer = web.get("/api/run/r")
         assert (answer.status_code, answer.json()["overall_status"]) == (202, None)
     assert web.get("/api/runs").json()[0]["state"] == "interrupted"
-    assert "--resume" in web.get("/report/r").text
+    assert "<code>validate --resume</code>" in web.get("/report/r").text
 
 
 def test_a_damaged_record_says_so_and_hides_no_other(home, move, serve):
@@ -85,6 +85,9 @@ def test_differences_are_filtered(move, serve):
     assert keys() == ["1", "2", "3", "15"]
     assert keys(kind="missing") == ["15"]
     assert keys(column="name", key="1") == ["1"]
+    assert keys(key=" 1\t") == ["1", "15"]
+    assert keys(key=" 1 ", exact=True) == ["1"]
+    assert keys(key=" ", exact=True) == keys()
     assert keys(table="other") == keys(key="%") == keys(key="' or true --") == keys(page=9) == []
     assert web.get("/api/run/r/differences", per_page=10**6).status_code == 422
 

@@ -10,7 +10,10 @@ def test_run_report_waits_for_the_pdf_of_a_config_in_the_given_folders(home, mov
     home.write("configs/other.yml", move.config.read_text())
     web = serve(config_dir=home.root / "configs", report_dir=home.root / "out")
     answer = web.post("/api/run-report", config="other.yml", instruction="", force=True).json()
-    assert (answer["state"], answer["differences"]) == ("finished", 4)
+    assert (answer["state"], answer["differences"], answer["started_by"]) == ("finished", 4, "local user")
+    assert [(each["config"], each["run_id"]) for each in web.get("/api/go-live").json()] == [
+        ("configs/other.yml", answer["runId"])
+    ]
     assert web.get(answer["downloadUrl"]).content == (home.root / f"out/{answer['runId']}.pdf").read_bytes()
 
 
@@ -60,6 +63,19 @@ def test_an_approval_that_cannot_run_leaves_the_run_paused_and_says_why(keys, mo
     progress = web.ended("r")
     assert (progress["state"], progress["decision_lost"], "tabels" in progress["log"]) == ("paused", True, True)
     assert "was not recorded" in web.get("/report/r").text
+
+
+def test_a_misspelt_table_in_an_instruction_starts_nothing(home, move, serve):
+    move.fill("create table orders (id integer primary key)")
+    move.configure("tables: [{name: t, pk: id}, {name: orders, pk: id}]")
+    web = serve()
+    answer = web.post("/api/run", config="move.yml", instruction="reconcile ordres")
+    assert (answer.status_code, "Did you mean orders?" in answer.json()["error"]) == (422, True)
+    assert "Did you mean orders?" in home.run("validate", "-i", "all but ordrs", exits=4).stderr
+    assert web.get("/api/runs").json() == []
+    said = home.run("validate", "-i", "reconcile invoices", "--run-id", "r", exits=2).stderr
+    assert "singles out no table, so all of these are checked: t, orders." in said
+    assert "singles out no table" in web.get("/report/r").text
 
 
 def test_a_port_that_is_taken_is_reported_plainly(home, serve):

@@ -36,6 +36,7 @@ class ValidateConfig(dg.Config):
     ci: bool = False
     recheck: str | None = Field(default=None, description="A run's id. Compare only the keys that differed in it.")
     max_rows_per_second: int | None = Field(default=None, ge=1, description="Read no faster than this.")
+    started_by: str = Field(default="", description="A name to record with a new run.")
     resume: str | None = Field(
         default=None, description="A blocked run to decide on, or an interrupted one to go on with."
     )
@@ -52,6 +53,8 @@ def attempt_of(
     flags["config"] = str(migration.path)
     if config.resume and flags.keys() & _FIXED_AT_THE_START:
         raise ConfigError("To resume a run, leave its tables and agents as they were.")
+    if config.resume and config.started_by:
+        raise ConfigError("A resumed run keeps the name of whoever started it. Leave that name out.")
     if config.resume and config.approve:
         verdict: Literal["approved", "rejected"] = "approved" if config.approve == "approved" else "rejected"
         return validation.resuming(config.resume, verdict, config.approved_by, config.approval_reason, flags)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from platform_assets.migration.config.families import FAMILIES
 from platform_assets.migration.findings import Finding
 from platform_assets.migration.llm.client import Model, NoAnswer, Reply
-from platform_assets.migration.llm.keywords import Intent, by_keywords
+from platform_assets.migration.llm.keywords import Intent, by_keywords, refuse_misspelt_tables
 from platform_assets.migration.run.record import Explanation, Run
 
 MAX_FINDINGS = 100
@@ -42,6 +42,8 @@ class Adviser:
             "the instruction", task, {"instruction": instruction, "agents": FAMILIES, "tables": tables}, Intent
         )
         if found and set(found.agents) <= set(FAMILIES) and set(found.tables) <= set(tables):
+            if not found.tables:
+                refuse_misspelt_tables(instruction, tables)
             self.notes.append("The model read the instruction.")
             return found
         if found:

@@ -84,7 +84,9 @@ def summary(run: Run) -> dict[str, Any]:
         "findings": {severity: severities[severity] for severity in ("HIGH", "MEDIUM", "LOW")},
         "errors": len(run.errors),
         "differences": sum(table.differences or 0 for table in run.tables.values()),
+        "tables_compared": sum(table.differences is not None for table in run.tables.values()),
         "duration_ms": run.duration_ms,
+        "started_by": run.request.started_by,
     }
 
 

@@ -1,4 +1,4 @@
-"""How the dashboard tells the process that it starts that an approver's key was behind a decision.
+"""How the console tells the process that it starts that an approver's key was behind a decision.
 
 The process gets a random token in its environment, and the run's folder gets a hash of the token with the decision. No flag
 and no run config can stand in for that: a forger would have to write to the folder, which holds the record itself.

@@ -1,5 +1,7 @@
 """Which tables and families a run checks."""
 
+import logging
+
 from platform_assets.core import limits
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import listed
@@ -8,6 +10,8 @@ from platform_assets.migration.config.migration_config import Config
 from platform_assets.migration.connectors.metadata import closest
 from platform_assets.migration.llm.questions import Adviser
 from platform_assets.migration.run.record import Plan, Request
+
+log = logging.getLogger(__name__)
 
 
 def plan(config: Config, request: Request, adviser: Adviser) -> Plan:
@@ -33,6 +37,9 @@ def plan(config: Config, request: Request, adviser: Adviser) -> Plan:
         raise ConfigError(f"An instruction may have {limits.INSTRUCTION_LENGTH:,} characters. Shorten it.")
     if request.instruction:  # It can narrow what the flags and the config allow, and never widen it.
         intent = adviser.intent(request.instruction, list(known))
+        if len(chosen) > 1 and chosen <= set(intent.tables or known):
+            names = listed([name for name in known if name in chosen])
+            log.warning("The instruction singles out no table, so all of these are checked: %s.", names)
         chosen, families = chosen & set(intent.tables or known), families & set(intent.agents or FAMILIES)
     if not chosen or not families:
         raise ConfigError(f"That leaves no {'agent' if chosen else 'table'} to run. Keep at least one.")

@@ -35,6 +35,7 @@ class Request(BaseModel):
     no_checkpoint: bool = False
     recheck: str | None = None  # An earlier run's id. Only the keys that differed in it are compared.
     max_rows_per_second: int | None = None
+    started_by: str | None = Field(default=None, exclude_if=lambda value: value is None)
 
 
 class Plan(BaseModel):

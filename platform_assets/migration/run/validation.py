@@ -132,7 +132,7 @@ class Validation:
         report_files.refuse_newer(self.run_store, run)
         run.request = sign_off.resumed_request(run, flags, self.project.root)
         self.run_store.share(run.run_id)
-        # The dashboard writes on this machine, even if the record is in a shared lake.
+        # The console writes on this machine, even if the record is in a shared lake.
         authenticated = decision_tokens.is_authenticated(RunStore(self.project).folder(run.run_id), verdict, by, reason)
         sign_off.add_decision(run, verdict, by, reason, authenticated)
         if verdict == "rejected":  # A rejection needs no database and no config.
@@ -245,7 +245,7 @@ class Validation:
 
 
 def _log_stage(run: Run, stage: int) -> None:
-    """The dashboard reads a run's progress from these lines."""
+    """The console reads a run's progress from these lines."""
     planned = [family for family in STAGES[stage - 1] if family in run.plan.families]
     if planned:
         log.info("Stage %d: %s.", stage, ", ".join(planned))

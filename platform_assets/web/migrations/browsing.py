@@ -27,13 +27,14 @@ class Selection(BaseModel):
     kind: Literal["", "missing", "extra", "changed", "duplicate"] = ""
     column: str = ""
     only: Literal["", "lag", "loss"] = ""
-    key: str = ""  # Matches any part of the key, ignoring case.
+    key: str = Field(default="", description="Any part of the key, in any case. Spaces at its ends are ignored.")
+    exact: bool = Field(default=False, description="Match the whole key, in the same case.")
     page: int = Field(default=1, ge=1, le=10**12)
     per_page: int = Field(default=50, ge=1, le=1000)
 
 
 @dataclass(frozen=True)
-class Page:
+class DifferencePage:
     total: int
     page: int
     pages: int
@@ -41,14 +42,22 @@ class Page:
     not_compared: list[str]
 
 
-def page_of(run: Run | None, run_store: RunStore, wanted: Selection) -> Page:
+def _condition(wanted: Selection) -> tuple[str, list[str]]:
+    tests = {"kind = ?": [wanted.kind], '"column" = ?': [wanted.column]}
+    if wanted.exact:
+        tests["key in (?, ?)"] = [wanted.key.strip(), wanted.key]  # A key may itself end in a space.
+    else:
+        tests["contains(lower(key), lower(?))"] = [wanted.key.strip()]
+    used = {test: values for test, values in tests.items() if all(values)}
+    if wanted.only:
+        used[f"{lag.COLUMN} is {'not null' if wanted.only == 'lag' else 'null'}"] = []
+    return " and ".join(used) or "true", [value for values in used.values() for value in values]
+
+
+def page_of(run: Run | None, run_store: RunStore, wanted: Selection) -> DifferencePage:
     if not run:
         raise Refusal(409, "This project holds no differences for that run. Wait for it to end, or start a new one.")
-    tests = {"kind = ?": wanted.kind, '"column" = ?': wanted.column, "contains(lower(key), lower(?))": wanted.key}
-    where = " and ".join(test for test, value in tests.items() if value) or "true"
-    values = [value for value in tests.values() if value]
-    if wanted.only:
-        where += f" and {lag.COLUMN} is {'not null' if wanted.only == 'lag' else 'null'}"
+    where, values = _condition(wanted)
     fields = (*differences.SHOWN, lag.COLUMN) if lag.is_told_apart(run) else differences.SHOWN
     shown = ", ".join(f'"{name}"' for name in fields)
     first, total = (wanted.page - 1) * wanted.per_page, 0
@@ -71,4 +80,4 @@ def page_of(run: Run | None, run_store: RunStore, wanted: Selection) -> Page:
                 rows += [{"table": table, **dict(zip(fields, row, strict=True))} for row in found]
             total += count
     pages = max(1, math.ceil(total / wanted.per_page))
-    return Page(total, wanted.page, pages, rows, run.unreconciled)
+    return DifferencePage(total, wanted.page, pages, rows, run.unreconciled)

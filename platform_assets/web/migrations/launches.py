@@ -34,6 +34,7 @@ class Launch(BaseModel):
 
     config: str
     at: datetime
+    started_by: str | None = None
     decision: int | None = None  # How many decisions the run will have once this one is recorded.
 
 
@@ -71,10 +72,12 @@ class Launches:
         if decision:
             verdict, by, reason = (str(flags[name]) for name in ("approve", "approved-by", "approval-reason"))
             environment |= decision_tokens.issue(folder, verdict, by, reason)
+        started_by = str(flags.get("started-by", "")) or None
+        record = Launch(config=config, at=datetime.now(UTC), started_by=started_by, decision=decision)
         with (folder / _LOG).open("xb") as log:
             fcntl.flock(log, fcntl.LOCK_EX)
             with replacing(folder / _RECORD) as temp_file:
-                temp_file.write_text(Launch(config=config, at=datetime.now(UTC), decision=decision).model_dump_json())
+                temp_file.write_text(record.model_dump_json())
             process = subprocess.Popen(
                 [*command, f"--run-id={run_id}", *given],
                 stdin=subprocess.DEVNULL,

@@ -4,13 +4,12 @@ from typing import Annotated
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query, Request
-from fastapi.responses import FileResponse, HTMLResponse
+from fastapi.responses import HTMLResponse
 
 from platform_assets.migration.config.families import STAGES
 from platform_assets.migration.findings import RANK
 from platform_assets.migration.reports import lag, report_files
 from platform_assets.web.migrations.browsing import Selection, page_of
-from platform_assets.web.refusals import Refusal
 from platform_assets.web.rendering import render
 from platform_assets.web.site import ThisSite
 
@@ -28,8 +27,15 @@ router = APIRouter(include_in_schema=False)
 @router.get("/")
 @router.get("/migrations")
 def index(site: ThisSite, request: Request, page: Annotated[int, Query(ge=1)] = 1) -> HTMLResponse:
-    runs, end = site.migrations.run_index.summaries(), page * RUNS_ON_A_PAGE
-    return render(request, "migrations/index", runs=runs[end - RUNS_ON_A_PAGE : end], page=page, more=len(runs) > end)
+    runs, end = site.migrations.run_index.runs(), page * RUNS_ON_A_PAGE
+    return render(
+        request,
+        "migrations/index",
+        runs=runs[end - RUNS_ON_A_PAGE : end],
+        go_live=site.migrations.go_live(runs),
+        page=page,
+        more=len(runs) > end,
+    )
 
 
 @router.get("/report/{run_id}")
@@ -43,6 +49,7 @@ def report(site: ThisSite, request: Request, run_id: str) -> HTMLResponse:
         "migrations/report",
         run=view.document,
         view=view,
+        standing=site.migrations.standing(view),
         log=log,
         findings=sorted(
             findings, key=lambda each: (bool(each["accepted_by"] or each.get("waived")), -RANK[each["severity"]])
@@ -71,11 +78,3 @@ def differences(site: ThisSite, request: Request, run_id: str, wanted: Annotated
         columns=sorted({each.column for each in findings if each.rule == "cell_values" and each.column}),
         filters=urlencode(wanted.model_dump(exclude={"page"}, exclude_defaults=True)),
     )
-
-
-@router.get("/download/{run_id}.ddl.sql")
-def ddl_script(site: ThisSite, run_id: str) -> FileResponse:
-    path = site.migrations.run_index.file(site.migrations.run_index.get(run_id), report_files.DDL)
-    if not path:
-        raise Refusal(404, "This run has no .ddl.sql file. Its page lists the files that it has.")
-    return FileResponse(path, media_type="text/plain", filename=path.name)

@@ -3,65 +3,37 @@
 import json
 import threading
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
+from platform_assets.migration.config.loading import name_of
 from platform_assets.migration.reports import report, report_files
-from platform_assets.migration.run.record import COULD_NOT_RUN, Run
+from platform_assets.migration.run.record import Run
 from platform_assets.migration.run.run_store import RECORD, NoSuchRun, RunStore
 from platform_assets.storage.locks import is_locked
 from platform_assets.web.migrations.launches import Launches
+from platform_assets.web.migrations.run_views import REPORT_KEYS, ListedRun, RunView, without_verdict
 from platform_assets.web.refusals import Refusal
 from platform_assets.web.security.safe_paths import file_in, run_file
-
-_NO_VERDICT = {
-    "running": "The checks are running.",
-    "not_started": "The run could not start. Its log says why.",
-    "interrupted": "The run was cut short, so it has no verdict. Go on with `validate --resume`, or start a new one.",
-}
-_SUMMARY = (
-    *("run_id", "timestamp", "config", "state", "overall_status", "go_live_blocked", "go_live_recommendation"),
-    *("verdict", "exit_code", "awaits_decision", "findings", "errors", "differences", "duration_ms"),
-)
-
-
-@dataclass(frozen=True)
-class RunView:
-    """A run as the dashboard shows it."""
-
-    document: dict[str, Any]
-    run: Run | None = None  # None if there is nothing to browse or resume.
-    lost_decision: bool = False  # The latest decision was sent, but its process ended without recording it.
-
-    @property
-    def has_verdict(self) -> bool:
-        return self.document["state"] not in _NO_VERDICT
-
-    @property
-    def summary(self) -> dict[str, Any]:
-        return {name: self.document.get(name) for name in _SUMMARY}
-
-
-def _without_verdict(state: str, **known: Any) -> dict[str, Any]:
-    ended = {"overall_status": "FAIL", "exit_code": COULD_NOT_RUN} if state != "running" else {}
-    status = {"state": state, "verdict": _NO_VERDICT[state], "go_live_blocked": True, "awaits_decision": False}
-    return dict.fromkeys(_SUMMARY) | known | status | ended
 
 
 class RunIndex:
     """Looks runs up by id, and lists their summaries."""
 
-    def __init__(self, project: Project, run_store: RunStore, launches: Launches, reports: Path) -> None:
+    def __init__(self, project: Project, run_store: RunStore, launches: Launches, reports: Path, configs: Path) -> None:
         self._project = project
         self._run_store = run_store
         self._launches = launches
         self._reports = reports
+        self._configs = configs
         self._probing = threading.Lock()
-        # The summaries of finished runs, each with the version of the record that it was made from.
-        self._cached_summaries: dict[str, tuple[object, dict[str, Any]]] = {}
+        # The finished runs, each with the version of the record that it was made from.
+        self._cached: dict[str, tuple[object, ListedRun]] = {}
+
+    def config_name(self, path: str | Path) -> str:
+        """The name by which go-live knows a config. Two files in different folders are different configs."""
+        return name_of(Path(path), self._project.root)
 
     def get(self, run_id: str) -> RunView:
         with suppress(NoSuchRun):
@@ -77,11 +49,11 @@ class RunIndex:
         run = self._run_store.read(run_id) if self._record(run_id) else None
         if run and not busy and run.state != "running":
             lost = bool(launch and (launch.decision or 0) > len(run.decisions))
-            return RunView(report.document(run), run, lost)
+            return RunView(report.document(run), self.config_name(run.request.config), run, lost)
         if run:
-            known = {name: report.summary(run)[name] for name in ("config", "timestamp")}
+            config, started_at, started_by = run.request.config, run.started_at, run.request.started_by
         elif launch:
-            known = {"config": launch.config, "timestamp": launch.at.isoformat(timespec="seconds")}
+            config, started_at, started_by = str(self._configs / launch.config), launch.at, launch.started_by
         else:
             return None
         if busy or (run and self._is_on_workers(run)):
@@ -90,7 +62,7 @@ class RunIndex:
             state = "interrupted"
         else:
             state = "not_started"
-        return RunView(_without_verdict(state, run_id=run_id, **known))
+        return without_verdict(run_id, state, self.config_name(config), started_at, started_by)
 
     def _record(self, run_id: str) -> Path | None:
         return run_file(self._run_store, run_id, RECORD)
@@ -114,28 +86,30 @@ class RunIndex:
 
     def _standalone_report(self, run_id: str) -> RunView | None:
         if path := file_in(self._reports, f"{run_id}.json"):
-            with suppress(ValueError, KeyError, TypeError):
+            with suppress(ValueError, KeyError, TypeError, AttributeError):
                 found = json.loads(path.read_bytes())
-                if found["schema_version"] == report.SCHEMA_VERSION and found.keys() >= {*_SUMMARY, "agents"}:
-                    return RunView(found | {"run_id": run_id, "awaits_decision": False})
+                if found["schema_version"] == report.SCHEMA_VERSION and found.keys() >= REPORT_KEYS:
+                    compared = sum(table["differences"] is not None for table in found["tables"].values())
+                    derived = {"run_id": run_id, "awaits_decision": False, "tables_compared": compared}
+                    return RunView({"started_by": None} | found | derived)
         return None
 
-    def summaries(self) -> list[dict[str, Any]]:
+    def runs(self) -> list[ListedRun]:
         """Lists the runs, latest first. A damaged record does not hide the others: its own page shows the error."""
         found, versions = [], self._run_store.versions()
         for run_id in {*versions, *self._launches.ids(), *(p.stem for p in self._reports.glob("*.json"))}:
             with suppress(Refusal, CouldNotRun, FileNotFoundError):
-                found.append(self._summary(run_id, versions.get(run_id)))
-        return sorted(found, key=lambda each: (str(each["timestamp"]), each["run_id"]), reverse=True)
+                found.append(self._listed(run_id, versions.get(run_id)))
+        return sorted(found, key=lambda each: (each.started_at, each.run_id), reverse=True)
 
-    def _summary(self, run_id: str, version: object) -> dict[str, Any]:
-        cached_version, summary = self._cached_summaries.get(run_id, (None, {}))
-        if not version or cached_version != version or self._is_busy(run_id, recorded=True):
+    def _listed(self, run_id: str, version: object) -> ListedRun:
+        cached_version, listed = self._cached.get(run_id, (None, None))
+        if not listed or not version or cached_version != version or self._is_busy(run_id, recorded=True):
             view = self.get(run_id)
-            summary = view.summary
+            listed = view.listed
             if view.run:
-                self._cached_summaries[run_id] = version, summary
-        return summary
+                self._cached[run_id] = version, listed
+        return listed
 
     def file(self, view: RunView, suffix: str) -> Path | None:
         """One of the files beside a run's JSON report."""

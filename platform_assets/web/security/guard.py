@@ -1,23 +1,29 @@
 """What every request must pass before it reaches a route, so that no route can forget a check."""
 
+import logging
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from platform_assets.core import limits
+from platform_assets.core.redaction import without_secrets
 from platform_assets.web.refusals import Refusal
 from platform_assets.web.security.access import HEADER, Access, is_loopback
 from platform_assets.web.security.keys import Caller
 from platform_assets.web.security.rates import RateLimit
 
+log = logging.getLogger(__name__)
+
 COOKIE = "platform_assets_session"
 UPLOAD_TYPE = "application/octet-stream"
-_BEFORE_SIGNING_IN = {"/sign-in", "/api/session"}
+BEFORE_SIGNING_IN = {"/sign-in", "/api/session"}
+_UNEXPECTED = "The console met an error that it did not expect. Try again, or ask whoever runs it to read its log."
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -41,8 +47,12 @@ class Guard:
     )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        has_answered = False
+
         async def send_with_headers(message: Message) -> None:
+            nonlocal has_answered
             if message["type"] == "http.response.start":
+                has_answered = True
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
@@ -51,9 +61,17 @@ class Guard:
         request = Request(scope)
         try:
             self._check(request)
-        except Refusal as refusal:
-            return await self.refuse(request, refusal)(scope, receive, send_with_headers)
-        return await self.app(scope, receive, send_with_headers)
+            return await self.app(scope, receive, send_with_headers)
+        except Refusal as error:
+            refusal = error
+        except ClientDisconnect:
+            return None
+        except Exception:  # Its text could quote anything, and uvicorn would log that as it is.
+            log.error("A request failed.\n%s", without_secrets(traceback.format_exc()))
+            refusal = Refusal(500, _UNEXPECTED)
+        if not has_answered:
+            await self.refuse(request, refusal)(scope, receive, send_with_headers)
+        return None
 
     def _check(self, request: Request) -> None:
         request.state.caller, mutating = None, request.method not in ("GET", "HEAD")
@@ -66,12 +84,13 @@ class Guard:
         _require_small_head(request.scope)
         request.state.caller = self._caller(request, address)
         path = request.scope["path"]
-        if path not in _BEFORE_SIGNING_IN and not path.startswith("/static/"):
+        if path not in BEFORE_SIGNING_IN and not path.startswith("/static/"):
             self.access.require(request.state.caller, "read")
-        if request.method in ("POST", "PUT", "PATCH"):
+        has_body = "transfer-encoding" in request.headers or request.headers.get("content-length", "0") != "0"
+        if request.method in ("POST", "PUT", "PATCH") or (mutating and has_body):
             self._check_body(request, path)
-            if path == "/api/session":  # Counted before its key is read, so that many at once count.
-                self._key_tries.spend(address)
+        if (request.method, path) == ("POST", "/api/session"):
+            self._key_tries.spend(address)  # Counted before its key is read, so that many at once count.
 
     def _check_body(self, request: Request, path: str) -> None:
         """Uploads, and only they, are sent by PUT."""

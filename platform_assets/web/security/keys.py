@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from platform_assets.core.errors import ConfigError
+from platform_assets.core.redaction import register_secret
 
 Right = Literal["read", "validate", "correct", "approve"]
 
@@ -48,6 +49,7 @@ def holders_in(variables: Mapping[str, str]) -> dict[bytes, Caller]:
     holders: dict[bytes, Caller] = {}
     for variable, rights in RIGHTS.items():
         for name, key in _entries(variable, variables.get(variable, "")):
+            register_secret(key)
             if not (key.isascii() and key.isprintable()):
                 raise ConfigError(f"Keys travel in a header, so use printable ASCII for those in {variable}.")
             holder = holders.get(hashed(key), Caller(name, rights))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Request
+from fastapi.dependencies.models import Dependant
 
 from platform_assets.web.security.keys import Right
 from platform_assets.web.site import site_of
@@ -18,6 +19,12 @@ class Needs:
 
     def __call__(self, request: Request) -> str:
         return site_of(request).access.require(request.state.caller, self.right)
+
+
+def rights_of(dependant: Dependant) -> set[Right]:
+    """The rights that a route's parameters ask for, however deep."""
+    own = {dependant.call.right} if isinstance(dependant.call, Needs) else set()
+    return own.union(*map(rights_of, dependant.dependencies))
 
 
 Validator = Annotated[str, Depends(Needs("validate"))]

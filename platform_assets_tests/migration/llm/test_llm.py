@@ -163,6 +163,7 @@ def test_an_instruction_narrows_a_run_which_then_clears_nothing(move, model, int
         ("Reconcile the invoice line table, and check its freshness.", 2, ["invoice_line"]),
         ("everything except patterns", 6, ["invoice_line", "rules"]),
         ("check rules", 0, ["rules"]),
+        ("check each rule in every invoice line", 1, ["invoice_line"]),
         ("row counts, but skip InvoiceLine", 1, ["rules"]),
     ],
 )
