@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 PYTEST := $(BIN)/pytest -n auto --dist loadfile --durations 10
 # `test-slow` runs these and `test` runs the rest, so every test runs in exactly one of the two.
 SLOW := $(addprefix platform_assets_tests/, \
-	crash cluster conformance limits web/browser cli/test_installed.py defs/test_daemon_ingest.py defs/test_dagster_cli.py defs/test_dev.py defs/test_distributed.py \
+	crash cluster conformance limits web/browser cli/test_installed.py defs/test_daemon_ingest.py defs/test_daemon_metrics.py defs/test_dagster_cli.py defs/test_dev.py defs/test_distributed.py \
 	metrics/gmv/test_large_lakes.py metrics/gmv/test_spark.py metrics/gmv/test_year.py \
 	migration/connectors migration/repair migration/diff/test_lag.py migration/diff/test_planted_property.py \
 	ingestion/load/test_modes_property.py ingestion/load/test_undo_property.py metrics/gmv/test_rules_property.py \

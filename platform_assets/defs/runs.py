@@ -1,6 +1,7 @@
 """When a sensor should start a run: not beside one that is doing the same work, and ever less often if it fails."""
 
 import hashlib
+from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 
 import dagster as dg
@@ -21,9 +22,24 @@ _UNFINISHED = [
 _BELIEVED_FOR = timedelta(minutes=2)
 
 
-def is_running(instance: dg.DagsterInstance, *jobs: str) -> bool:
+def is_running(instance: dg.DagsterInstance, *jobs: str, assets: Collection[dg.AssetKey] = ()) -> bool:
+    """Whether a run of these jobs, or of any of these assets, is under way.
+
+    A backfill and the UI's Materialize run under the name `__ASSET_JOB`, so only their selection tells what they do.
+    """
+
+    def does_the_work(run: dg.DagsterRun) -> bool:
+        if run.job_name.startswith("__ASSET_JOB") and run.asset_selection is None and not run.asset_check_selection:
+            return bool(assets)  # It has selected everything.
+        return run.job_name in jobs or not {*assets}.isdisjoint(run.asset_selection or ())
+
     recent = dg.RunsFilter(statuses=_UNFINISHED, updated_after=datetime.now(UTC) - _BELIEVED_FOR)
-    return any(run.job_name in jobs for run in instance.get_runs(recent))
+    return any(map(does_the_work, instance.get_runs(recent)))
+
+
+def digest_of(state: object) -> str:
+    """Short enough for a cursor."""
+    return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
 
 
 class Attempts(BaseModel):
@@ -35,7 +51,7 @@ class Attempts(BaseModel):
 
     def next_key(self, work: object, now: float) -> str | None:
         """A key for a run that does this work. None while the same work, already tried, waits for its next try."""
-        digest = hashlib.sha256(repr(work).encode()).hexdigest()[:16]
+        digest = digest_of(work)
         if digest != self.work:
             self.work, self.made = digest, 0
         elif now < self.retry_at:

@@ -2,9 +2,6 @@
 
 import os
 import shutil
-import signal
-import socket
-import subprocess
 import time
 from datetime import timedelta
 
@@ -12,26 +9,17 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from platform_assets.metrics.days import yesterday
-from platform_assets_tests.home import COMMAND, HEADER, extra, item, purchase
+from platform_assets_tests.home import HEADER, extra, item, purchase
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 SOLD = yesterday() - timedelta(days=2)
 
 
 @pytest.fixture
-def ui(home):
+def ui(home, dev):
     home.settings(f"ingest: {{quiet_seconds: 1}}\ngmv: {{start_date: {SOLD}}}")
     home.source()
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    process = subprocess.Popen([*COMMAND, "dev", "--port", str(port)], cwd=home.root, start_new_session=True)
-    yield f"http://127.0.0.1:{port}"
-    process.send_signal(signal.SIGINT)
-    try:
-        process.wait(60)
-    except subprocess.TimeoutExpired:
-        os.killpg(process.pid, signal.SIGKILL)
+    return dev()
 
 
 def test_dropped_files_become_gold_and_the_ui_shows_it(home, ui):

@@ -8,7 +8,7 @@ import dagster as dg
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
 from platform_assets.core.wording import as_code
-from platform_assets.defs.metrics import automation
+from platform_assets.defs.metrics import automation, sensors
 from platform_assets.defs.metrics.gold import gold_asset
 from platform_assets.defs.metrics.monitors import monitor_definitions
 from platform_assets.defs.metrics.names import Names
@@ -39,7 +39,7 @@ def metric_definitions(spec: MetricSpec) -> dg.Definitions:
                 gold_job,
                 rebuild_job(names),
             ],
-            sensors=[automation.silver_sensor(names), automation.gold_sensor(names)],
+            sensors=[sensors.silver_sensor(names), sensors.gold_sensor(names), sensors.uncounted_sensor(names)],
             schedules=automation.schedules(spec),
         ),
         monitor_definitions(spec),

@@ -1,19 +1,23 @@
-"""A metric's monitors as asset checks, run each hour and after each run of gold."""
+"""A metric's monitors as asset checks, run each hour and whenever what they look at has changed."""
 
 from collections.abc import Iterable
 
 import dagster as dg
 
+from platform_assets.core.errors import Unavailable
 from platform_assets.defs import resources
 from platform_assets.defs.ingest.specs import bronze_key
-from platform_assets.defs.metrics.automation import run_if_loaded
+from platform_assets.defs.metrics.automation import run_if_loaded, settled_metric, state_of
 from platform_assets.defs.metrics.names import Names
+from platform_assets.defs.runs import digest_of
 from platform_assets.defs.steps import open_step
 from platform_assets.ingestion.load import load_log
+from platform_assets.metrics.history.files import stored_versions
 from platform_assets.metrics.metric import MetricSpec
 from platform_assets.metrics.monitors.run import monitors_of
 from platform_assets.services.metrics.catalog import open_metric
 from platform_assets.services.metrics.monitor import Monitored, watch
+from platform_assets.services.metrics.sources import open_dlq_rows
 
 
 def monitor_definitions(spec: MetricSpec) -> dg.Definitions:
@@ -58,16 +62,31 @@ def monitor_definitions(spec: MetricSpec) -> dg.Definitions:
     def monitors_hourly(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         return run_if_loaded(context, spec)
 
-    @dg.asset_sensor(
-        asset_key=names.gold,
+    @dg.sensor(
         name=names.of("monitors_after_gold"),
         job_name=names.monitor_job,
         minimum_interval_seconds=60,
         default_status=dg.DefaultSensorStatus.RUNNING,
+        required_resource_keys=resources.KEYS,
     )
-    def monitors_after_gold() -> dg.RunRequest:
-        """Dagster shows a check as not evaluated once its asset has been materialized again."""
-        return dg.RunRequest()
+    def monitors_after_gold(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
+        """Runs the monitors after a run of gold, and after a change to the loads, the DLQ, silver or the settings."""
+        with settled_metric(context, names) as settled:
+            if isinstance(settled, dg.SkipReason):
+                return settled
+            metric, log = settled
+            try:
+                bad_rows = open_dlq_rows(metric.lake.project, metric.spec.sources, wait_seconds=1).counts
+            except Unavailable as busy:
+                return dg.SkipReason(str(busy))
+            stored = (state_of(metric), len(stored_versions(metric.lake)), log, bad_rows)
+        # Dagster shows a check as not evaluated once its asset has been materialized again, or has failed before it.
+        entries = (each.asset_entry for each in context.instance.get_asset_records([each.asset_key for each in specs]))
+        runs = sorted(repr((each.last_run_id, each.last_materialization_storage_id)) for each in entries)
+        state = digest_of((stored, runs))
+        if state == context.cursor:
+            return dg.SkipReason("Nothing has changed since the monitors last ran.")
+        return dg.SensorResult(run_requests=[dg.RunRequest()], cursor=state)
 
     description = f"Runs the monitors of {spec.naming.title}."
     return dg.Definitions(

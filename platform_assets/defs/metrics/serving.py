@@ -9,9 +9,11 @@ from pydantic import Field
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.defs import resources
+from platform_assets.defs.metrics.lists import cut_list
 from platform_assets.defs.metrics.names import Names
+from platform_assets.defs.metrics.recorded import recorded_checks
 from platform_assets.defs.runs import Attempts, is_running
-from platform_assets.defs.steps import failure, open_step, table
+from platform_assets.defs.steps import failure, open_step
 from platform_assets.metrics.history.files import latest_version
 from platform_assets.metrics.metric import MetricSpec
 from platform_assets.services.metrics.catalog import open_metric, served_tables
@@ -44,7 +46,8 @@ def serving_asset(spec: MetricSpec) -> dg.AssetsDefinition:
         if served.silver_left:
             metadata["silver_not_served"] = served.silver_left
         yield dg.MaterializeResult(metadata=metadata)
-        evidence: dict[str, Any] = {"differences": served.differences, "sample": table(served.sample)}
+        page = step.project.console.metric(names.metric)
+        evidence = {"differences": served.differences, **cut_list("sample", served.sample, served.differences, page)}
         yield dg.AssetCheckResult(check_name=PROOF, passed=not served.differences, metadata=evidence)
         if served.differences or served.unregistered:
             raise failure(served if served.differences else served.unregistered)
@@ -74,8 +77,10 @@ def serving_sensor(names: Names) -> dg.SensorDefinition:
                 versions = [latest_version(metric.lake), silver_version]
         except ConfigError as error:
             return dg.SkipReason(str(error))
-        is_busy = is_running(context.instance, names.serving_job, names.silver_job, names.gold_job)
-        if is_busy or versions == _last_served(context.instance, names):
+        jobs, assets = (names.serving_job, names.silver_job, names.gold_job), (names.serving, names.silver, names.gold)
+        is_busy = is_running(context.instance, *jobs, assets=assets)
+        is_unproved = recorded_checks(context.instance, names.serving, [PROOF]).unevaluated
+        if is_busy or (versions == _last_served(context.instance, names) and not is_unproved):
             return dg.SkipReason(f"Version {versions[0]} is served, or a run is under way.")
         cursor = Attempts.model_validate_json(context.cursor or "{}")
         key = cursor.next_key(versions, time.time())

@@ -7,16 +7,17 @@ import dagster as dg
 
 from platform_assets.defs import resources
 from platform_assets.defs.ingest.specs import bronze_key
+from platform_assets.defs.metrics.lists import cut_list
 from platform_assets.defs.metrics.names import Names
-from platform_assets.defs.steps import open_step, table
+from platform_assets.defs.steps import open_step
 from platform_assets.metrics.checks import CheckResult
 from platform_assets.metrics.metric import MetricSpec, SilverBuild
 from platform_assets.metrics.naming import GMV
 from platform_assets.services.metrics.catalog import open_metric
 
 
-def check_result(result: CheckResult) -> dg.AssetCheckResult:
-    evidence: dict[str, Any] = {"sample": table(result.sample), "what_to_do": result.check.advice}
+def check_result(result: CheckResult, page: str) -> dg.AssetCheckResult:
+    evidence = cut_list("sample", result.sample, result.count, page) | {"what_to_do": result.check.advice}
     return dg.AssetCheckResult(
         check_name=result.check.name,
         passed=result.passed,
@@ -29,12 +30,12 @@ def column_schema(columns: Mapping[str, str]) -> dict[str, Any]:
     return {"dagster/column_schema": dg.TableSchema([dg.TableColumn(n, kind.lower()) for n, kind in columns.items()])}
 
 
-def _metadata(built: SilverBuild) -> dict[str, Any]:
+def _metadata(built: SilverBuild, page: str) -> dict[str, Any]:
     metadata: dict[str, Any] = {"dagster/row_count": built.entries}
     if built.overruled:
         metadata["purchases_worked_out"] = built.computed
         metadata["purchases_with_overruled_events"] = built.overruled.count
-        metadata["overruled_sample"] = table(built.overruled.sample)
+        metadata |= cut_list("overruled_sample", built.overruled.sample, built.overruled.count, page)
     return metadata
 
 
@@ -68,7 +69,8 @@ def silver_asset(spec: MetricSpec) -> dg.AssetsDefinition:
         with open_step(context) as step, open_metric(step.project, names.metric) as metric:
             built = metric.build_silver()
             step.report(built)
-        yield dg.MaterializeResult(data_version=dg.DataVersion(str(built.version)), metadata=_metadata(built))
-        yield from map(check_result, built.checks)
+        page = step.project.console.metric(names.metric)
+        yield dg.MaterializeResult(data_version=dg.DataVersion(str(built.version)), metadata=_metadata(built, page))
+        yield from (check_result(each, page) for each in built.checks)
 
     return silver

@@ -80,17 +80,17 @@ def last_published_day(project: Project, name: str) -> date | None:
         return max(*days, metric.spec.calendar.start_date) if days else None
 
 
-def not_counted(project: Project, spec: MetricSpec) -> list[str]:
+def not_counted(project: Project, spec: MetricSpec, wait_seconds: float | None = None) -> list[str]:
     """Rows that have come but are in no figure. They do not hold gold, so they are reported beside it."""
     messages = [
         f"The DLQ has {counted(count, spec.naming.row_noun)} of {source}, not counted. See `dlq list`."
-        for source, count in open_dlq_rows(project, spec.sources).counts.items()
+        for source, count in open_dlq_rows(project, spec.sources, wait_seconds).counts.items()
         if count
     ]
     if not spec.naming.is_gmv:
         messages += [
             f"The table {source} had rows before its first load. Those are not in the lake, and are not counted."
-            for source in with_rows_outside_bronze(project, spec.sources)
+            for source in with_rows_outside_bronze(project, spec.sources, wait_seconds)
         ]
     try:
         waiting = find_files(project, current_sources(project)).files

@@ -66,18 +66,20 @@ def may_have_loads(project: Project, sources: Collection[str]) -> bool:
     return project.variables.is_set("LAKE_PATH") or any((project.data / "bronze" / name).exists() for name in sources)
 
 
-def open_dlq_rows(project: Project, sources: Collection[str]) -> DeadLetters:
+def open_dlq_rows(project: Project, sources: Collection[str], wait_seconds: float | None = None) -> DeadLetters:
     def cells(source: str, field: str) -> list[str | None]:
         with open_warehouse(project) as warehouse, warehouse.reading() as session:
             return [row.resend_data.get(field) for row in dead_letters.open_rows(session, source, MOST_DLQ_ROWS)]
 
-    with open_warehouse(project) as warehouse, warehouse.reading() as session:
+    with open_warehouse(project, wait_seconds) as warehouse, warehouse.reading() as session:
         return DeadLetters({source: dead_letters.count_open(session, source) for source in sources}, cells)
 
 
-def with_rows_outside_bronze(project: Project, sources: Collection[str]) -> list[str]:
+def with_rows_outside_bronze(
+    project: Project, sources: Collection[str], wait_seconds: float | None = None
+) -> list[str]:
     """The sources whose table had rows before its first load."""
-    with open_warehouse(project) as warehouse, warehouse.reading() as session:
+    with open_warehouse(project, wait_seconds) as warehouse, warehouse.reading() as session:
         log = load_log.summaries(session, list(sources))
         first = {each.source: each.load_id for each in reversed(log) if each.bronze_path}
         return [name for name, load_id in first.items() if load_log.loads(session, load_id=load_id)[0].rows_before]
