@@ -84,7 +84,7 @@ def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
 
         if not batches:
             return skip("No file is waiting.")
-        if is_running(context.instance, JOB):
+        if is_running(context.instance, JOB, assets=specs.keys_of(sources)):
             return skip("An ingest run is under way.")
         if not ready:
             return skip(f"{counted(len(watch.seen), 'file')} may still be being written, or loaded by another run.")
