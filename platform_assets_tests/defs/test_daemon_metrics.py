@@ -1,11 +1,10 @@
 """A metric's checks under the real daemon, asked for and read as the UI does it: by GraphQL."""
 
-import json
 import time
 from contextlib import suppress
 from datetime import timedelta
-from urllib.error import URLError
-from urllib.request import ProxyHandler, Request, build_opener
+
+import requests
 
 from platform_assets.metrics.days import days_from, yesterday
 from platform_assets_tests.home import extra, item, purchase
@@ -28,10 +27,7 @@ BACKFILL = "mutation ($it: LaunchBackfillParams!) { launchPartitionBackfill(back
 
 
 def graphql(url, query, **variables):
-    body = json.dumps({"query": query, "variables": variables}).encode()
-    request = Request(f"{url}/graphql", body, {"Content-Type": "application/json"})
-    with build_opener(ProxyHandler({})).open(request, timeout=60) as answer:
-        return json.load(answer)["data"]
+    return requests.post(f"{url}/graphql", json={"query": query, "variables": variables}, timeout=120).json()["data"]
 
 
 def shown(url):
@@ -49,7 +45,7 @@ def wait_for(url, **wanted):
     deadline, found = time.monotonic() + 200, {}
     while time.monotonic() < deadline and not wanted.items() <= found.items():
         time.sleep(2)
-        with suppress(URLError, KeyError):  # The server is starting.
+        with suppress(requests.ConnectionError, KeyError):  # The server is starting.
             found = shown(url)
     assert {name: found.get(name) for name in wanted} == wanted
 

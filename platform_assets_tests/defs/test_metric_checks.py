@@ -98,7 +98,7 @@ def test_a_restated_day_keeps_its_past_and_shows_what_awaits_review(home, daemon
     restated = partition(daemon)
     assert (restated["date"], restated["restated_from"], restated["gmv"]) == (str(SOLD), "100.00", "1300.00")
     assert ("purchase_2.csv" in restated["restated_because"], "refunds" in restated["rules"]) == (True, True)
-    assert restated["largest_purchases_not_shown"] == "3 more rows"
+    assert restated["largest_purchases_not_shown"] == "3 more"
     assert restated["in_the_console"] == f"{CONSOLE}/metrics/gmv/days/{SOLD}"
     assert materialize(daemon)
     assert partition(daemon) == restated
@@ -110,7 +110,7 @@ def test_a_restated_day_keeps_its_past_and_shows_what_awaits_review(home, daemon
     (load,) = home.feed([purchase(20, released=SOLD)])
     daemon.settle()
     waiting = partition(daemon)
-    assert waiting["withheld_change"] == "awaits review: silver gives 1400.00, a change of 100.00"
+    assert waiting["withheld_change"] == "awaits review: by 100.00 to 1400.00"
     assert (waiting["gmv"], waiting["review"]) == ("1300.00", f"{CONSOLE}/metrics/gmv/review")
     home.undo(load.load_id)
     daemon.settle()

@@ -7,11 +7,10 @@ from typing import Any
 import dagster as dg
 
 from platform_assets.core.console_links import ConsoleLinks
-from platform_assets.defs.metrics.lists import CONSOLE, SHOWN_ROWS, cut_list
 from platform_assets.defs.metrics.names import Names, step_of
-from platform_assets.defs.metrics.partitions import describe_gap, exact
+from platform_assets.defs.metrics.partitions import CONSOLE, describe_gap, exact
 from platform_assets.defs.metrics.recorded import last_metadata
-from platform_assets.defs.steps import table
+from platform_assets.defs.steps import cut_table, table
 from platform_assets.metrics.gold import restating
 from platform_assets.metrics.gold.restating import Withheld
 from platform_assets.metrics.metric import MetricSpec
@@ -47,11 +46,11 @@ def up_to_date(spec: MetricSpec, days: Mapping[date, Withheld], links: ConsoleLi
             "silver": exact(each.current.totals),
             "gap": exact(each.gap),
         }
-        for day, each in list(days.items())[-SHOWN_ROWS:]
+        for day, each in sorted(days.items(), reverse=True)
     ]
     metadata = {
         "summary": " ".join(restating.describe_gaps(spec.naming, days)),
-        **cut_list("days", rows, len(days), page),
+        **cut_table("days", rows, page),
         _EVERY_GAP: dg.MetadataValue.json({day.isoformat(): describe_gap(each) for day, each in days.items()}),
         CONSOLE: dg.MetadataValue.url(page),
     }

@@ -11,8 +11,7 @@ import dagster as dg
 
 from platform_assets.core.console_links import ConsoleLinks
 from platform_assets.core.wording import counted, plural
-from platform_assets.defs.metrics.lists import CONSOLE, SHOWN_ROWS, cut_list
-from platform_assets.defs.steps import table
+from platform_assets.defs.steps import cut_table, table
 from platform_assets.metrics.figures import Totals, format_amount
 from platform_assets.metrics.gold import chart
 from platform_assets.metrics.gold.publish import Day, Publication
@@ -23,8 +22,10 @@ from platform_assets.metrics.history.replay import line_columns
 from platform_assets.metrics.history.versions import History, PublishedDay
 from platform_assets.metrics.metric import MetricSpec
 
+CONSOLE = "in_the_console"
 MOST_CHARTS = 4
 SHOWN_VERSIONS = 10
+SHOWN_GROUPS = 100
 
 
 def exact(totals: Totals) -> str:
@@ -33,7 +34,7 @@ def exact(totals: Totals) -> str:
 
 
 def describe_gap(withheld: Withheld) -> str:
-    return f"{withheld.why}: silver gives {exact(withheld.current.totals)}, a change of {exact(withheld.gap)}"
+    return f"{withheld.why}: by {exact(withheld.gap)} to {exact(withheld.current.totals)}"
 
 
 def describe_day(spec: MetricSpec, publication: Publication, key: date, links: ConsoleLinks) -> dict[str, Any]:
@@ -71,21 +72,23 @@ def _published_at(version: Version) -> str:
 def _versions(versions: Sequence[PublishedDay], page: str) -> dict[str, Any]:
     rows = [
         {"version": each.version, "published_at": _published_at(each.made), "total": exact(each.figures.totals)}
-        for each in reversed(versions[-SHOWN_VERSIONS:])
+        for each in reversed(versions)
     ]
-    return cut_list("versions", rows, len(versions), page)
+    return cut_table("versions", rows, page, SHOWN_VERSIONS)
 
 
 def _contents(spec: MetricSpec, day: Day, page: str) -> dict[str, Any]:
     layout, entries = day.figures.layout, plural(spec.naming.entry_noun)
     metadata: dict[str, Any] = {}
     if layout.dimensions:
-        rows = [dict(zip(layout.names[1:], row, strict=True)) for row in islice(day.figures.rows(), SHOWN_ROWS)]
-        metadata |= cut_list(f"by_{'_and_'.join(layout.dimensions)}", rows, len(day.figures), page)
+        rows = [dict(zip(layout.names[1:], row, strict=True)) for row in islice(day.figures.rows(), SHOWN_GROUPS)]
+        metadata |= cut_table(f"by_{'_and_'.join(layout.dimensions)}", rows, page, SHOWN_GROUPS, len(day.figures))
     if day.entries is not None:
         metadata[entries] = day.entries
     if day.largest:
-        metadata |= cut_list(f"largest_{entries}", _rows(spec, day.largest, with_reason=False), day.entries or 0, page)
+        metadata |= cut_table(
+            f"largest_{entries}", _rows(spec, day.largest, with_reason=False), page, total=day.entries
+        )
     # Dagster plots only floats. The figure itself is the text.
     metadata |= {f"{name}_plot": float(amount) for name, amount in day.figures.totals.items()}
     return metadata | {"dagster/partition_row_count": len(day.figures)}

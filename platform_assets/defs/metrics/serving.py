@@ -9,11 +9,10 @@ from pydantic import Field
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.defs import resources
-from platform_assets.defs.metrics.lists import cut_list
 from platform_assets.defs.metrics.names import Names
 from platform_assets.defs.metrics.recorded import recorded_checks
 from platform_assets.defs.runs import Attempts, is_running
-from platform_assets.defs.steps import failure, open_step
+from platform_assets.defs.steps import cut_table, failure, open_step
 from platform_assets.metrics.history.files import latest_version
 from platform_assets.metrics.metric import MetricSpec
 from platform_assets.services.metrics.catalog import open_metric, served_tables
@@ -47,7 +46,10 @@ def serving_asset(spec: MetricSpec) -> dg.AssetsDefinition:
             metadata["silver_not_served"] = served.silver_left
         yield dg.MaterializeResult(metadata=metadata)
         page = step.project.console.metric(names.metric)
-        evidence = {"differences": served.differences, **cut_list("sample", served.sample, served.differences, page)}
+        evidence: dict[str, Any] = {
+            "differences": served.differences,
+            **cut_table("sample", served.sample, page, total=served.differences),
+        }
         yield dg.AssetCheckResult(check_name=PROOF, passed=not served.differences, metadata=evidence)
         if served.differences or served.unregistered:
             raise failure(served if served.differences else served.unregistered)

@@ -7,9 +7,8 @@ import dagster as dg
 
 from platform_assets.defs import resources
 from platform_assets.defs.ingest.specs import bronze_key
-from platform_assets.defs.metrics.lists import cut_list
 from platform_assets.defs.metrics.names import Names
-from platform_assets.defs.steps import open_step
+from platform_assets.defs.steps import cut_table, open_step
 from platform_assets.metrics.checks import CheckResult
 from platform_assets.metrics.metric import MetricSpec, SilverBuild
 from platform_assets.metrics.naming import GMV
@@ -17,7 +16,10 @@ from platform_assets.services.metrics.catalog import open_metric
 
 
 def check_result(result: CheckResult, page: str) -> dg.AssetCheckResult:
-    evidence = cut_list("sample", result.sample, result.count, page) | {"what_to_do": result.check.advice}
+    evidence: dict[str, Any] = {
+        **cut_table("sample", result.sample, page, total=result.count),
+        "what_to_do": result.check.advice,
+    }
     return dg.AssetCheckResult(
         check_name=result.check.name,
         passed=result.passed,
@@ -35,7 +37,7 @@ def _metadata(built: SilverBuild, page: str) -> dict[str, Any]:
     if built.overruled:
         metadata["purchases_worked_out"] = built.computed
         metadata["purchases_with_overruled_events"] = built.overruled.count
-        metadata |= cut_list("overruled_sample", built.overruled.sample, built.overruled.count, page)
+        metadata |= cut_table("overruled_sample", built.overruled.sample, page, total=built.overruled.count)
     return metadata
 
 
