@@ -7,6 +7,8 @@ from threading import Barrier
 
 import pytest
 
+from platform_assets.defs.ingest.specs import dlq_key
+from platform_assets.defs.instance import open_instance
 from platform_assets.services.dlq import correct
 from platform_assets_tests.home import HEADER, purchase
 
@@ -83,6 +85,10 @@ def test_an_old_workbook_leaves_out_what_others_have_done_since(home, web):
     assert counts(fix(web, CARL, "L1-R5", amount="3")) == (1, 0, 0)
     assert web.post(f"{API}/discards", CARL, ids=["L1-R6"], reason=" ").status_code == 422
     assert web.post(f"{API}/discards", CARL, ids=["L1-R6"], reason="A test order").ok
+    with open_instance(home.project) as instance:
+        assert instance.get_runs(limit=1)[0].job_name == "discard_bad_rows"
+        shown = instance.get_latest_materialization_event(dlq_key("t")).asset_materialization
+        assert shown.metadata["dagster/row_count"].value == 2
     assert "already discarded by Carl" in web.post(f"{API}/discards", CORA, ids=["L1-R6", "L1-R7"], reason="No").text
 
     edited = download.content.replace(b"n/a,", b"9,").replace(b"soon,", b"2026-01-04,")
