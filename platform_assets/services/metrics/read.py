@@ -13,6 +13,7 @@ from platform_assets.metrics.figures import Layout
 from platform_assets.metrics.gold import reading
 from platform_assets.metrics.gold.reading import Period, Report
 from platform_assets.metrics.history import views
+from platform_assets.metrics.history.provenance import Version
 from platform_assets.metrics.history.versions import History, read_history
 from platform_assets.metrics.lake import Lake
 from platform_assets.metrics.naming import naming_of
@@ -39,6 +40,12 @@ def _layout(lake: Lake, history: History) -> Layout:
 def layout_of(project: Project, name: str) -> Layout:
     with open_lake(project, name) as lake:
         return _layout(lake, read_history(lake))
+
+
+def latest_version(project: Project, name: str) -> Version:
+    """Something must be published."""
+    with open_lake(project, name) as lake:
+        return read_history(lake).versions[-1]
 
 
 def day_range(first: date | None, last: date | None) -> tuple[date, date]:
