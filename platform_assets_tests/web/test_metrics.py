@@ -75,6 +75,9 @@ def test_a_figure_is_not_trusted_over_what_is_missing_or_cannot_be_checked(shop,
     assert trust(shop) == ("provisional", "bad_rows")
     shop.load("no,such\n1,2\n", "orders_3.csv")
     assert "rejected_file" in trust(shop)
+    with next((shop.data / "archive").rglob("orders_2*.csv")).open("a") as archived:
+        archived.write(order("g"))
+    assert "changed_file" in trust(shop)
 
     def busy(*_):
         raise Unavailable("The warehouse is busy.")
@@ -97,7 +100,8 @@ def test_an_overdue_file_casts_doubt_on_the_days_since_the_last_one(home, monkey
 def test_a_bad_event_of_gmv_casts_doubt_on_the_days_that_it_could_change(home, serve):
     home.settings("gmv: {validation_error_threshold: 0.9}")
     assert "never_loaded" in trust(home, "gmv")
-    first, *_ = home.feed([purchase(1), purchase(2, released=12)], [extra(1), extra(2)], [item(1), item(2)])
+    loads = home.feed([purchase(1), purchase(2, released=12)], [extra(1), extra(2)], [item(1), item(2)])
+    first = next(load for load in loads if load.source == "purchase")
     home.feed([purchase(3, released=13), purchase(2, amount="ten", released=11, arrived=12)])
     home.build()
     doubted = [day for day in range(10, 14) if trust(home, "gmv", date(2026, 1, day)) != ("trusted",)]
