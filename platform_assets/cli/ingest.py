@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from platform_assets.cli.output import BAD_DATA, COULD_NOT_RUN, format_option, say
-from platform_assets.cli.reporting import INGEST_COLUMNS, show_loads, show_messages
+from platform_assets.cli.reporting import INGEST_COLUMNS, if_unchanged_option, show_loads, show_messages
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 
@@ -17,10 +17,18 @@ from platform_assets.core.project import Project
 @click.option("--archive-path", metavar="FOLDER", help="Default: $ARCHIVE_PATH, or data/archive.")
 @click.option("--duplicate-files-path", metavar="FOLDER", help="Default: $DUPLICATE_FILES_PATH, or data/duplicates.")
 @click.option("--by", metavar="WHO", help="Your name, for the load log.")
+@if_unchanged_option
 @format_option
 @click.pass_context
 def ingest(
-    context: click.Context, /, files: tuple[str, ...], force: bool, by: str | None, form: str, **given: str | None
+    context: click.Context,
+    /,
+    files: tuple[str, ...],
+    force: bool,
+    by: str | None,
+    if_unchanged: str | None,
+    form: str,
+    **given: str | None,
 ) -> None:
     """Load the inbox, or the named files, which stay where they are.
 
@@ -44,11 +52,13 @@ def ingest(
         raise
     errors: list[str] = []
     loads = queue.unmatched
-    if queue.sources:
+    # A preview says nothing of the work that other sources have left over.
+    chosen = queue.sources if if_unchanged is None else queue.sources_with_new_files()
+    if chosen:
         from platform_assets.defs.launch import open_launcher
 
         with open_launcher(project, sources=sources) as launcher:
-            outcome = launcher.ingest(queue.sources, named, force, paths, by)
+            outcome = launcher.ingest(chosen, named, force, paths, by, if_unchanged)
         loads, errors = outcome.loads + outcome.waiting + loads, outcome.errors
     if form != "table":
         show_loads(loads, (*INGEST_COLUMNS, "message"), form)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import click
+
 from platform_assets.cli.output import say, show
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
@@ -19,6 +21,10 @@ LOG_COLUMNS = (
     "inserted",
     "updated",
     "deleted",
+)
+
+if_unchanged_option = click.option(
+    "--if-unchanged", metavar="VERSION", help="Do nothing if the source has changed since the preview that gave this."
 )
 
 

@@ -1,6 +1,8 @@
-"""`source infer` and `source check`."""
+"""`source infer`, `source check` and `source preview`."""
 
+import json
 import tempfile
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -104,3 +106,16 @@ def check(context: click.Context, file: str, name: str | None, form: str) -> Non
         show_messages(loads)
     say("\nThat is what `ingest` would do. Nothing was written.")
     context.exit(BAD_DATA if any(load.status == "rejected" for load in loads) else 0)
+
+
+@source.command()
+@click.argument("folder")
+@click.pass_context
+def preview(context: click.Context, folder: str) -> None:
+    """Print, as JSON, what `ingest` would do with this folder as its inbox, with sample rows. Nothing is written."""
+    from platform_assets.services.files.previews import preview_inbox
+    from platform_assets.services.folders import absolute
+
+    found = preview_inbox(Project.open(context.obj), absolute(folder, Path.cwd()))
+    click.echo(json.dumps(asdict(found), ensure_ascii=False))
+    context.exit(BAD_DATA if any(file.status == "rejected" for file in found.files) else 0)

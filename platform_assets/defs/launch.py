@@ -88,11 +88,13 @@ class Launcher:
         force: bool = False,
         paths: Paths | None = None,
         by: str | None = None,
+        if_unchanged: str | None = None,
     ) -> Outcome:
         config = {
             "files": list(files),
             "force": force,
             "by": by,
+            "if_unchanged": if_unchanged,
             "wait_until_quiet": False,
             **(asdict(paths) if paths else {}),
         }
@@ -102,8 +104,8 @@ class Launcher:
         config = {pulling.STEP: {"full": full}}
         return self._run(self._files, pulling.JOB, PullOutcome, config, selection=specs.keys_of(sources))
 
-    def undo(self, load_id: int, by: str | None = None, reason: str = "") -> Load:
-        config = {"load_id": load_id, "by": by, "reason": reason}
+    def undo(self, load_id: int, by: str | None = None, reason: str = "", if_unchanged: str | None = None) -> Load:
+        config = {"load_id": load_id, "by": by, "reason": reason, "if_unchanged": if_unchanged}
         return self._run(self._files, "undo_load", Load, {"take_back": config})
 
     def discard(self, config: Mapping[str, Any]) -> Discarded:

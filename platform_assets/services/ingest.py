@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from platform_assets.core.project import Project
@@ -18,6 +19,7 @@ from platform_assets.ingestion.load.outcome import IN_FLIGHT, Outcome
 from platform_assets.ingestion.sources.database_source import DatabaseSource
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.services.changed_files import inspect_archived
+from platform_assets.services.files.versions import require_unchanged
 from platform_assets.services.folders import Paths, folders_of, lake_files
 from platform_assets.services.warehouse_marker import require_same_warehouse
 from platform_assets.warehouse.connect import open_warehouse
@@ -41,6 +43,12 @@ class Queue:
     unmatched: list[Load]
     paths: Paths | None
     waiting: list[Load] = field(default_factory=list)  # Left out of `files`, since they kept changing.
+
+    def sources_with_new_files(self) -> list[Source]:
+        def is_new(arrival: Arrival) -> bool:
+            return not isinstance(arrival, late_writes.ChangedFile)
+
+        return [source for source in self.sources if any(map(is_new, self.files.get(source.table_name, [])))]
 
     def only(self, sources: Collection[str], stable: Mapping[str, str] | None) -> "Queue":
         """`stable` has the version of each file that a sensor found unchanged. Others are left for a later run."""
@@ -121,23 +129,41 @@ def open_stores(project: Project, paths: Paths | None = None) -> Iterator["Store
         yield Stores(lake_files(project), project, warehouse, open_state(project), folders_of(project, paths))
 
 
-def load_files(project: Project, queue: Queue, run_id: str, force: bool = False, by: str | None = None) -> Outcome:
+def load_files(
+    project: Project,
+    queue: Queue,
+    run_id: str,
+    force: bool = False,
+    by: str | None = None,
+    if_unchanged: str | None = None,
+) -> Outcome:
     """Also notifies the files' owners and the webhook."""
     from platform_assets.ingestion.load.loader import Loader
     from platform_assets.services import alerts
 
     with open_stores(project, queue.paths) as stores:
         alerts.expect_mail(project, stores.state, run_id)
-        outcome = Loader(stores, run_id, force, by).load(queue.sources, queue.files)
+        outcome = Loader(stores, run_id, force, by, _precondition(stores, if_unchanged)).load(
+            queue.sources, queue.files
+        )
     outcome.waiting += queue.waiting
     alerts.notify(project, queue.all_sources, run_id, alerts.summary(project, outcome, queue.unmatched))
     return outcome
 
 
 def undo_load(
-    project: Project, sources: Sequence[Source], load_id: int, by: str | None = None, reason: str = ""
+    project: Project,
+    sources: Sequence[Source],
+    load_id: int,
+    by: str | None = None,
+    reason: str = "",
+    if_unchanged: str | None = None,
 ) -> Load:
     from platform_assets.ingestion.load import undo
 
     with open_stores(project) as stores:
-        return undo.undo(stores, sources, load_id, by, reason)
+        return undo.undo(stores, sources, load_id, by, reason, _precondition(stores, if_unchanged))
+
+
+def _precondition(stores: "Stores", version: str | None) -> Callable[[str], None] | None:
+    return None if version is None else partial(require_unchanged, stores.project, stores.warehouse, version)

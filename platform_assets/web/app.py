@@ -15,6 +15,7 @@ from platform_assets.web.dlq import api as dlq_api
 from platform_assets.web.dlq import pages as dlq_pages
 from platform_assets.web.files import api as files_api
 from platform_assets.web.files import pages as files_pages
+from platform_assets.web.files import undoing, uploading
 from platform_assets.web.metrics import api as metrics_api
 from platform_assets.web.metrics import pages as metrics_pages
 from platform_assets.web.migrations import api as migrations_api
@@ -29,6 +30,8 @@ ROUTERS = (
     sign_in.router,
     openapi.router,
     files_api.router,
+    uploading.router,
+    undoing.router,
     files_pages.router,
     dlq_api.router,
     dlq_pages.router,

@@ -2,8 +2,10 @@
 
 import pytest
 
+from platform_assets.core.wording import counted
 from platform_assets.ingestion.inbox import incoming
-from platform_assets.ingestion.load.dry_run import try_file
+from platform_assets.ingestion.load.dry_run import preview_file
+from platform_assets.services.files.previews import preview_undo
 from platform_assets_tests.modes import declare, diagnoses, exported, resend, source_of, table_rows
 
 FIELDS = "id: str; n: int; seq: int; at: AwareDatetime | None; tags: list[int] | None; amount: Money | None"
@@ -33,7 +35,7 @@ def test_a_mode_works_from_first_load_to_undo(home, mode):
     home.load(FIRST)
     declare(home, mode, f"lineage_columns=True, {AUDIT}", FIELDS)
     with home.stores() as stores:
-        tried = try_file(
+        tried = preview_file(
             stores.warehouse, stores.lake, source_of(home), incoming.named([home.write("t.csv", second)])[0]
         )
     assert (tried.status, tried.deleted) == ("loaded", AFTER[mode][0][2])
@@ -43,7 +45,9 @@ def test_a_mode_works_from_first_load_to_undo(home, mode):
     assert table_rows(home, "id, n, _source_load_id") == AFTER[mode][1]
     assert diagnoses(home, "ok")
     home.undo(4)
-    home.undo(2)
+    effects = preview_undo(home.project, 2).effects
+    assert len(effects.samples.changed) == effects.changed_back
+    assert f"{counted(effects.restored, 'row')} restored, {effects.deleted} deleted" in home.undo(2).message
     assert table_rows(home, "id, n, _source_load_id") == ["A|1|1", "a|1|1", "b|1|1"]
     assert diagnoses(home, "ok")
 

@@ -34,6 +34,7 @@ class IngestConfig(dg.Config):
     duplicate_files_path: str | None = Field(default=None, description="In place of DUPLICATE_FILES_PATH.")
     wait_until_quiet: bool = Field(default=True, description="First wait out `ingest.quiet_seconds` for new files.")
     by: str | None = Field(default=None, description="Your name, for the load log.")
+    if_unchanged: str | None = Field(default=None, description="A preview's version. If it is stale, nothing is done.")
     ready: dict[str, str] | None = Field(default=None, description="Set by the sensor: the files that were stable.")
 
 
@@ -99,7 +100,9 @@ def ingest_assets(sources: Sequence[Source], quiet_hours: float) -> dg.AssetsDef
             console = step.project.console
             for unmatched in cut_messages([str(file.message) for file in queue.unmatched], console.files()):
                 context.log.warning(unmatched)
-            outcome = ingest.load_files(step.project, queue, context.run.run_id, config.force, config.by)
+            outcome = ingest.load_files(
+                step.project, queue, context.run.run_id, config.force, config.by, config.if_unchanged
+            )
             for message in filter(None, (file.message for file in outcome.waiting)):
                 context.log.warning(message)
             step.report(outcome)

@@ -29,6 +29,7 @@ class UndoConfig(dg.Config):
     )
     by: str | None = Field(default=None, description="Your name, for the load log.")
     reason: str = Field(default="", description="Why, for the load log.")
+    if_unchanged: str | None = Field(default=None, description="A preview's version. If it is stale, nothing is done.")
 
 
 def _unknown_load(project: Project, load_id: int | None) -> dg.Failure | None:
@@ -57,7 +58,9 @@ def undo_job(sources: Sequence[Source], console: ConsoleLinks) -> dg.JobDefiniti
         with open_step(context) as step:
             refusal = _unknown_load(step.project, config.load_id)
             if config.load_id is not None and not refusal:
-                load = ingest.undo_load(step.project, sources, config.load_id, config.by, config.reason)
+                load = ingest.undo_load(
+                    step.project, sources, config.load_id, config.by, config.reason, config.if_unchanged
+                )
                 step.report(step.span.describe(load))
                 report_outcome(context, step.project.console, [load])
                 own = [source for source in sources if source.table_name == load.source]

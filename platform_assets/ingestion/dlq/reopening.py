@@ -21,10 +21,15 @@ _LOAD_STILL_COUNTS = (
 )
 
 
+def reopened_by_undoing(load: Load) -> str:
+    """Returns a SQL filter for the resolved rows that open again without this load."""
+    return f"resolved_by = {load.load_id} and {_LOAD_STILL_COUNTS}"
+
+
 def restore_dlq(session: Session, source: Source, undone: Load, log: list[Load], data: Path, scratch: Path) -> None:
     """Closes the load's own bad rows, and reopens those that it had resolved."""
     resolution.close(session, undone.load_id, f"load_id = {undone.load_id}")
-    reopened = f"resolved_by = {undone.load_id} and {_LOAD_STILL_COUNTS}"
+    reopened = reopened_by_undoing(undone)
     if not session.count(f"{RESOLVED.name} where {reopened}"):
         return
     resolution.reopen(session, reopened)

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -72,6 +72,8 @@ class Loader:
     run_id: str | None = None
     force: bool = False
     by: str | None = None
+    # It is called with each source's name under its lock, and may raise.
+    precondition: Callable[[str], None] | None = None
     _stopping: threading.Event = field(default_factory=threading.Event)
     # This is set once some source has had to wait for its lock, or to read a large file.
     _slow: threading.Event = field(default_factory=threading.Event)
@@ -114,6 +116,7 @@ class Loader:
                 recovered = _with_retries(source.table_name)(recovery.recover, self.stores, source.table_name, scratch)
                 report(recovered)
                 waiting = reloading.with_new_changes(self.stores, source.table_name, arrivals, recovered)[::-1]
+                self._check_precondition(source, waiting)
                 originals.delete_expired(self.stores.state, source.table_name)
                 sftp_originals.delete_expired(self.stores.state, self.stores.folders, source.table_name)
                 while waiting and not self._stopping.is_set():
@@ -138,6 +141,14 @@ class Loader:
             # unless that source may be slow to need it.
             if self._slow.is_set():
                 self.stores.warehouse.release()
+
+    def _check_precondition(self, source: Source, arrivals: Sequence[Arrival]) -> None:
+        if not self.precondition:
+            return
+        changed = [each.name for each in arrivals if isinstance(each, ChangedFile)]
+        if changed:
+            raise CouldNotRun(f"{changed[0]} has changed in the archive, and the inbox's next run loads it first.")
+        self.precondition(source.table_name)
 
     def _load_with_retries(
         self, source: Source, arrival: Arrival, following: Arrival | None, ahead: Lookahead

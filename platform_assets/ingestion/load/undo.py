@@ -1,9 +1,10 @@
 """Undoes one load, or dismisses a rejected file. Bronze and the archived file stay, as the record of it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import counted, listed
@@ -16,7 +17,7 @@ from platform_assets.ingestion.load.outcome import source_lock
 from platform_assets.ingestion.load.replay.planner import TableReplay, is_all_in_bronze, not_in_bronze
 from platform_assets.ingestion.load.replay.row_rules import schema_of
 from platform_assets.ingestion.load.stores import Stores
-from platform_assets.ingestion.load.table.plan import apply_plan
+from platform_assets.ingestion.load.table.plan import WritePlan, apply_plan
 from platform_assets.ingestion.sources.matching import exported_from
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.storage.lake_files import LakeFiles
@@ -25,19 +26,39 @@ from platform_assets.warehouse.schema import Table
 from platform_assets.warehouse.session import Session
 
 
-def undo(stores: Stores, sources: Sequence[Source], load_id: int, by: str | None = None, reason: str = "") -> Load:
-    feeds = [each.table_name for each in sources if not mode_of(each).has_table]
+class Revert(NamedTuple):
+    table: Table
+    plan: WritePlan
+    has_lineage: bool
+
+
+def undo(
+    stores: Stores,
+    sources: Sequence[Source],
+    load_id: int,
+    by: str | None = None,
+    reason: str = "",
+    precondition: Callable[[str], None] | None = None,
+) -> Load:
+    """`precondition` is called with the source's name under its lock, and may raise."""
     with stores.warehouse.reading() as session:
-        name = _find(session, load_id, feeds).source
-    source = next((each for each in sources if each.table_name == name), None)
+        load, source = find_with_source(session, sources, load_id)
+    with distributed_lock(stores.project, source_lock(load.source)) as scratch:
+        transaction.prepare(stores)
+        recovery.recover(stores, load.source, scratch)
+        if precondition:
+            precondition(load.source)
+        return undo_under_lock(stores, source, load_id, scratch, f"Reason: {reason}" if reason else "", by)
+
+
+def find_with_source(session: Session, sources: Sequence[Source], load_id: int) -> tuple[Load, Source]:
+    load = _find(session, load_id, feeds=[each.table_name for each in sources if not mode_of(each).has_table])
+    source = next((each for each in sources if each.table_name == load.source), None)
     if source is None:
         raise ConfigError(
-            f"Load {load_id} belongs to the source {name}, which is no longer declared. Declare it again first."
+            f"Load {load_id} belongs to the source {load.source}, which is no longer declared. Declare it again first."
         )
-    with distributed_lock(stores.project, source_lock(name)) as scratch:
-        transaction.prepare(stores)
-        recovery.recover(stores, name, scratch)
-        return undo_under_lock(stores, source, load_id, scratch, f"Reason: {reason}" if reason else "", by)
+    return load, source
 
 
 def undo_under_lock(
@@ -55,9 +76,9 @@ def undo_under_lock(
             message = "Undone: its events leave silver and gold."
         else:
             message = _revert_table(session, stores.lake, source, load, log, scratch)
-        export_note = _export_note(source, load, log)
-        if export_note:
-            message += f" {export_note}"
+        note = export_note(source, load, log)
+        if note:
+            message += f" {note}"
         status: load_log.Status = "dismissed" if load.status == "rejected" else "undone"
         if reason:
             message += f" {reason}"
@@ -84,7 +105,7 @@ def _find(session: Session, load_id: int, feeds: Collection[str] = ()) -> Load:
     raise ConfigError(message)
 
 
-def _export_note(source: Source, load: Load, log: list[Load]) -> str | None:
+def export_note(source: Source, load: Load, log: list[Load]) -> str | None:
     """Says what becomes of the load's bad rows that later DLQ exports may have corrected."""
     later = [each for each in log if each.load_id > load.load_id and each.status == "loaded"]
     exports = [str(each.load_id) for each in later if exported_from(each.source_filename)]
@@ -100,10 +121,23 @@ def _export_note(source: Source, load: Load, log: list[Load]) -> str | None:
 def _revert_table(
     session: Session, lake: LakeFiles, source: Source, undone: Load, log: list[Load], scratch: Path
 ) -> str:
+    revert = plan_revert(session, lake, source, undone, log, scratch)
+    if revert is None:
+        return "Undone: 0 rows restored, 0 deleted."
+    counts = apply_plan(session, revert.table, revert.plan)
+    message = f"Undone: {counted(counts.inserted + counts.updated, 'row')} restored, {counts.deleted:,} deleted."
+    if revert.has_lineage:
+        message += " Rows that came back have their earlier lineage, so refresh incremental models in full."
+    return message
+
+
+def plan_revert(
+    session: Session, lake: LakeFiles, source: Source, undone: Load, log: list[Load], scratch: Path
+) -> Revert | None:
     """Works from the table's own columns and the rules of its loads, since the source may have changed since."""
     columns = session.columns(undone.source, schema_of(undone))
     if not columns:
-        return "Undone: 0 rows restored, 0 deleted."
+        return None
     active = [load for load in log if load.status == "loaded"]
     remaining = [load for load in active if load.load_id != undone.load_id]
     declared = row_rules_of(source)
@@ -119,8 +153,4 @@ def _revert_table(
                 plan = replay.plan_keys(remaining, replay.keys_of(active), everything=True)
         except ConfigError as error:
             raise ConfigError(f"Nothing was undone. {error}") from None
-    counts = apply_plan(session, Table(undone.source, tuple(columns), rules.grain, schema=rules.schema), plan)
-    message = f"Undone: {counted(counts.inserted + counts.updated, 'row')} restored, {counts.deleted:,} deleted."
-    if rules.lineage:
-        message += " Rows that came back have their earlier lineage, so refresh incremental models in full."
-    return message
+    return Revert(Table(undone.source, tuple(columns), rules.grain, schema=rules.schema), plan, rules.lineage)

@@ -15,6 +15,7 @@ from platform_assets.ingestion.load.replay.planner import TableReplay, is_all_in
 from platform_assets.ingestion.load.table import checks, evolution
 from platform_assets.ingestion.load.table.evolution import Change
 from platform_assets.ingestion.load.table.plan import WritePlan, apply_plan, staged_plan
+from platform_assets.ingestion.load.table.samples import Samples
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.ingestion.sources.source_columns import table
 from platform_assets.ingestion.staging.staged import Staged
@@ -22,20 +23,31 @@ from platform_assets.storage.lake_files import LakeFiles
 from platform_assets.warehouse.session import Session
 
 
-def write(session: Session, lake: LakeFiles, source: Source, staged: Staged, load: Load, dry_run: bool = False) -> Load:
-    """No row is written until every check has passed, so a rejection needs no rollback. A dry_run only counts."""
+def write(
+    session: Session,
+    lake: LakeFiles,
+    source: Source,
+    staged: Staged,
+    load: Load,
+    dry_run: bool = False,
+    samples: Samples | None = None,
+) -> Load:
+    """No row is written until every check has passed, so a rejection needs no rollback.
+
+    A dry_run only counts, and fills in `samples` if they are given.
+    """
     mode = mode_of(source)
     load = replace(load, inserted=staged.rows_read - staged.rows_invalid)
     if not mode.has_table:
         return replace(load, deleted=staged.deletes)
     replay = TableReplay(mode.select, row_rules_of(source), source.table_name, session, lake, staged.scratch)
     with telemetry.span("merge") as span, closing(replay):
-        load = _write(Incoming(session, source, staged, load, mode, replay), dry_run)
+        load = _write(Incoming(session, source, staged, load, mode, replay), dry_run, samples)
         span.describe(load)
     return load
 
 
-def _write(incoming: Incoming, dry_run: bool) -> Load:
+def _write(incoming: Incoming, dry_run: bool, samples: Samples | None) -> Load:
     session, replay = incoming.session, incoming.replay
     target = table(incoming.source)
     began = time.monotonic()
@@ -51,7 +63,7 @@ def _write(incoming: Incoming, dry_run: bool) -> Load:
         return _rejected(incoming.load, plan.rejection)
     rebuild = _plan_rebuild(incoming, latest, needed or []) if latest else None
     if needed is not None or dry_run:
-        return _write_via_stage(incoming, plan, rebuild, needed or [], dry_run, began)
+        return _write_via_stage(incoming, plan, rebuild, needed or [], dry_run, began, samples)
 
     session.drop(target.name, target.schema)
     session.create(target)  # This comes before the audit, which may compare the file with the table.
@@ -90,7 +102,13 @@ def _plan_rebuild(incoming: Incoming, latest: Load, needed: list[Change]) -> Wri
 
 
 def _write_via_stage(
-    incoming: Incoming, plan: WritePlan, rebuild: WritePlan | None, needed: list[Change], dry_run: bool, began: float
+    incoming: Incoming,
+    plan: WritePlan,
+    rebuild: WritePlan | None,
+    needed: list[Change],
+    dry_run: bool,
+    began: float,
+    samples: Samples | None = None,
 ) -> Load:
     session, load, target = incoming.session, incoming.load, table(incoming.source)
     is_empty = not load.rows_before and (dry_run or not rebuild)
@@ -107,6 +125,8 @@ def _write_via_stage(
             return _rejected(load, rejection)
         if dry_run:
             counts = staged.preview(deleted, is_empty)
+            if samples:
+                samples.take(staged, counts, is_empty)
         else:
             for change in needed:
                 session.alter(target.name, change.before, change.after, target.schema)
