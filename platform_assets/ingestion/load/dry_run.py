@@ -51,6 +51,9 @@ def preview_file(warehouse: Warehouse, lake: LakeFiles, source: Source, arrival:
             return FilePreview(
                 arrival.name, source.table_name, "duplicate", [message], load.content_sha256, original.load_id
             )
+        if staged.is_export:  # Which of its rows count depends on who sends it, which a preview cannot know.
+            message = f"It holds corrected bad rows. Upload it on the bad rows' page of {source.table_name}."
+            return FilePreview(arrival.name, source.table_name, "unmatched", [message])
         messages = load.message.splitlines() if load.message else []
         if load.status == "loaded":
             messages += staged.notes
