@@ -7,6 +7,7 @@ import dagster as dg
 from pydantic import Field
 
 from platform_assets.defs import resources
+from platform_assets.defs.ingest import specs
 from platform_assets.defs.ingest.assets import source_events
 from platform_assets.defs.steps import open_step
 from platform_assets.ingestion.dlq.selection import Selection
@@ -34,9 +35,16 @@ def discard_job(sources: Sequence[Source]) -> dg.JobDefinition:
         with open_step(context) as step:
             ids = parse_ids(config.ids)
             chosen = Selection(config.source, config.load_id, config.column, config.value, config.cause, ids)
-            step.report(discard_rows(step.project, sources, chosen, config.by, config.reason, config.expect))
+            done = discard_rows(step.project, sources, chosen, config.by, config.reason, config.expect)
+            step.report(done)
             events = source_events(step.project, [each for each in sources if each.table_name == config.source], [])
-        yield from events
+        about = {"rows_discarded": done.rows, "discarded_by": config.by, "reason": config.reason}
+        for event in events:
+            # With no load the DLQ is only observed, but a discard has changed it.
+            if isinstance(event, dg.AssetObservation) and event.asset_key == specs.dlq_key(config.source):
+                yield dg.AssetMaterialization(event.asset_key, metadata={**event.metadata, **about})
+            else:
+                yield event
 
     @dg.job(name=JOB, description="Closes bad rows that nobody will correct, and keeps them with the reason.")
     def discard_bad_rows() -> None:
