@@ -10,12 +10,13 @@ import pytest
 import requests
 
 from platform_assets_tests.home import COMMAND, HEADER
+from platform_assets_tests.ingestion.test_pull import ORDERS, declare, pull
 from platform_assets_tests.servers import free_port
 
-ACCEPTED, UNMATCHED = (["bronze", "t"], "files_accepted"), (["inbox", "files"], "no_unmatched_files")
+ACCEPTED, UNMATCHED = (["bronze", "f"], "files_accepted"), (["inbox", "files"], "no_unmatched_files")
 CHECKS = """query($key: AssetKeyInput!) { assetNodeOrError(assetKey: $key) { ... on AssetNode { assetChecksOrError {
-  ... on AssetChecks { checks { name executionForLatestMaterialization { status runId } } } } } } }"""
-RUNS = "{ runsOrError { ... on Runs { results { runId status tags { key value } } } } }"
+  ... on AssetChecks { checks { name executionForLatestMaterialization { status } } } } } } }"""
+RUNS = "{ runsOrError { ... on Runs { results { status tags { key value } } } } }"
 LAUNCH = "mutation($run: ExecutionParams!) { launchRun(executionParams: $run) { __typename } }"
 
 
@@ -61,8 +62,11 @@ class UI:
 
 @pytest.fixture
 def ui(home):
+    declare(home)
+    pull(home, ORDERS)
+    (home.root / "sources/t.py").rename(home.root / "sources/copy.py")
     home.settings("ingest: {quiet_seconds: 0}\ngmv: {enabled: false}")
-    home.source()
+    home.source(name="f")
     port = free_port()
     process = subprocess.Popen([*COMMAND, "dev", "--port", str(port)], cwd=home.root, start_new_session=True)
     yield UI(f"http://127.0.0.1:{port}")
@@ -75,9 +79,9 @@ def ui(home):
 
 def test_checks_stay_red_until_their_cause_is_gone(home, ui):
     good = HEADER + "1,Ana,1,2026-01-25\n"
-    home.load(good, "t_good.csv")
+    home.load(good, "f_good.csv")
     stray = home.drop("stray", "notes.txt")
-    home.drop(HEADER + "2,Bia,abc,2026-01-25\n", "t_bad.csv")
+    home.drop(HEADER + "2,Bia,abc,2026-01-25\n", "f_bad.csv")
     assert ui.outcome(1) == "nothing loaded: 1 rejected"
     assert (ui.check(*ACCEPTED), ui.check(*UNMATCHED)) == ("FAILED", "FAILED")
 
@@ -86,12 +90,15 @@ def test_checks_stay_red_until_their_cause_is_gone(home, ui):
     assert (ui.outcome(2), ui.check(*ACCEPTED)) == ("nothing loaded: checks only", "FAILED")
 
     stray.unlink()
-    home.drop(good, "t_copy.csv")
+    home.drop(good, "f_copy.csv")
     assert (ui.outcome(3), ui.check(*ACCEPTED)) == ("nothing loaded: 1 duplicate", "FAILED")
     assert ui.check(*UNMATCHED) == "SUCCEEDED"
 
-    ui.launch("undo_load", {"ops": {"take_back": {"config": {"load_id": 1}}}})
+    ui.launch("undo_load", {"ops": {"take_back": {"config": {"load_id": 2}}}})
     assert (ui.outcome(4), ui.check(*ACCEPTED)) == ("1 undone", "FAILED")
 
-    home.run("loads", "undo", 2)
+    home.run("loads", "undo", 3)
     assert (ui.outcome(5), ui.check(*ACCEPTED)) == ("nothing loaded: 1 dismissed", "SUCCEEDED")
+
+    home.run("loads", "undo", 1)
+    assert ui.check(["warehouse", "t"], "equals_origin") == "FAILED"

@@ -1,5 +1,6 @@
 """What Dagster shows of a load. `test_daemon_ingest.py` has the checks under the real daemon."""
 
+import dagster as dg
 import pytest
 
 from platform_assets.core.errors import CouldNotRun
@@ -7,6 +8,7 @@ from platform_assets.defs.ingest.run_outcome import TAG
 from platform_assets.defs.launch import open_launcher
 from platform_assets_tests.daemon import Daemon
 from platform_assets_tests.home import HEADER
+from platform_assets_tests.ingestion.test_pull import ORDERS, declare, pull
 
 
 def rows(ids, amount="1"):
@@ -45,7 +47,7 @@ def test_each_run_says_what_it_did_and_who_asked(home, launcher):
     (newest,) = changed["dlq"]["newest_rows"].records
     assert (newest.data["row"], "new" in newest.data["cause"]) == ("t_new.csv, line 992", True)
     assert changed["dlq"]["rows_not_shown"] == "10 more, in the console"
-    assert changed["dlq"]["console"] == "http://127.0.0.1:4173/files/sources/t/bad-rows"
+    assert "(http://127.0.0.1:4173/files/sources/t/bad-rows)" in changed["dlq"]["console"]
 
     tag, changed, observed = ingest(rows(range(1000, 1990)) + rows([50], "new"), "t_copy.csv")
     assert (tag, changed, observed["bronze"]["nothing_loaded"]) == ("nothing loaded: 1 duplicate", {}, "1 duplicate")
@@ -79,6 +81,32 @@ def test_cut_lists_say_how_many_more_and_a_rejection_executed_again_says_that_no
     assert last_run(launcher)[:2] == ("nothing loaded: files no longer waiting", {})
     assert [each.passed for each in again.get_asset_check_evaluations()] == [False, False]
     assert daemon.tick("files_in_inbox").asset_events == []
+    everything = daemon.defs.resolve_implicit_global_asset_job_def()
+    executed = everything.execute_in_process(asset_selection=[dg.AssetKey(["inbox", "files"])])
+    assert [each.passed for each in executed.get_asset_check_evaluations()] == [False]
+
+
+def test_a_copy_that_differs_stays_red_until_it_is_compared_again(home):
+    def checks():
+        logs = launcher.instance.all_logs(launcher.instance.get_runs(limit=1)[0].run_id)
+        return {
+            e.asset_check_evaluation.check_name: e.asset_check_evaluation.passed
+            for e in logs
+            if e.asset_check_evaluation
+        }
+
+    declare(home, 'table="orders", cursor="v"')
+    pull(home, ORDERS)
+    pull(home, "update orders set amount = 5, v = 4 where id = 1")
+    with open_launcher(home.project) as launcher:
+        launcher.undo(2)
+        assert checks()["equals_origin"] is False
+        pull(home)  # Outside Dagster, so that the next one is a cursor pull.
+        launcher.pull(launcher.sources)
+        assert last_run(launcher)[0] == "nothing loaded: no row changed"
+        assert checks() == {"files_accepted": True, "no_open_rows": True, "equals_origin": False}
+        launcher.pull(launcher.sources, full=True)
+        assert checks()["equals_origin"] is True
 
 
 def test_a_correction_under_a_new_name_is_told_what_it_leaves(home):

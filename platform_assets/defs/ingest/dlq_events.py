@@ -6,6 +6,7 @@ from typing import Any
 import dagster as dg
 
 from platform_assets.core.console_links import ConsoleLinks
+from platform_assets.core.wording import quoted
 from platform_assets.defs.ingest import specs
 from platform_assets.defs.steps import cut_table, table
 from platform_assets.ingestion.dlq import dead_letters
@@ -21,7 +22,7 @@ def dlq_events(
     session: Session, source: str, loads: Sequence[Load], console: ConsoleLinks
 ) -> Iterator[dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation]:
     key, waiting = specs.dlq_key(source), dead_letters.summary(session, source)
-    shown = _evidence(session, source, loads, waiting, console.bad_rows(source)) if waiting.open_rows else {}
+    shown = _evidence(session, source, loads, waiting, console.bad_rows(source))
     metadata = {"dagster/row_count": waiting.open_rows, **shown}
     if any(load.status in ("loaded", "undone") or (load.status == "rejected" and load.rows_invalid) for load in loads):
         yield dg.AssetMaterialization(key, metadata=metadata)
@@ -32,26 +33,26 @@ def dlq_events(
         check_name=specs.EMPTY,
         passed=not waiting.open_rows,
         severity=dg.AssetCheckSeverity.WARN,
-        metadata={"open_rows": dg.MetadataValue.int(waiting.open_rows), **shown},
+        metadata={"open_rows": dg.MetadataValue.int(waiting.open_rows), **(shown if waiting.open_rows else {})},
     )
 
 
 def _evidence(
     session: Session, source: str, loads: Sequence[Load], waiting: dead_letters.Summary, link: str
 ) -> dict[str, Any]:
+    """Even an empty DLQ gives each table, or the asset's overview would go on showing an earlier one."""
     causes = [{"rows": rows, "column": column, "cause": cause} for column, cause, rows in waiting.causes]
-    metadata: dict[str, Any] = {"console": dg.MetadataValue.url(link)}
+    # A bare address cannot wrap, and pushes the causes off the overview.
+    metadata: dict[str, Any] = {"console": dg.MetadataValue.md(f"[Correct these rows in the console]({link})")}
     metadata |= cut_table("most_common_causes", causes, link, SHOWN_CAUSES)
     if waiting.counted < waiting.open_rows:
         metadata["causes_counted_in"] = f"the oldest {waiting.counted:,} rows"
-    newest = _newest_rows(session, source, loads)
+    newest = _newest_rows(session, source, loads) if waiting.open_rows else []
     oldest = [row for row in waiting.sample if row not in newest]
     metadata["newest_rows"] = _rows_table(newest)
-    if oldest:
-        metadata["oldest_rows"] = _rows_table(oldest)
+    metadata["oldest_rows"] = _rows_table(oldest)
     more = waiting.open_rows - len(newest) - len(oldest)
-    if more > 0:
-        metadata["rows_not_shown"] = f"{more:,} more, in the console"
+    metadata["rows_not_shown"] = f"{more:,} more, in the console" if more > 0 else "none"
     return metadata
 
 
@@ -70,12 +71,14 @@ def _newest_rows(session: Session, source: str, loads: Sequence[Load]) -> list[D
 
 def _rows_table(rows: Sequence[DeadLetter]) -> dg.MetadataValue:
     """In two columns: with more, the UI leaves the cause no room."""
-    return table(
-        [
-            {
-                "row": f"{row.source_filename}, line {row.file_row_number}",
-                "cause": f'"{row.bad_values}" in {row.causes}',
-            }
-            for row in rows
-        ]
-    )
+    return table([{"row": f"{row.source_filename}, line {row.file_row_number}", "cause": _cause(row)} for row in rows])
+
+
+def _cause(row: DeadLetter) -> str:
+    causes = []
+    for error in row.validation_errors:
+        if error["column_name"]:
+            causes.append(f"{error['column_name']} {quoted(error['column_value'] or '')}: {error['error_msg']}")
+        else:
+            causes.append(f"{error['error_msg']}: {row.bad_values}")
+    return "; ".join(causes)

@@ -42,9 +42,10 @@ def _evaluation(passed: bool, description: str, metadata: dict[str, dg.MetadataV
 
 
 def inbox_definitions(sources: Sequence[Source]) -> dg.Definitions:
-    @dg.asset_check(asset=INBOX, name=CHECK, required_resource_keys=resources.KEYS)
+    description = "Warns while the inbox has a file that no source takes. `files_in_inbox` keeps it up to date."
+
+    @dg.asset_check(asset=INBOX, name=CHECK, description=description, required_resource_keys=resources.KEYS)
     def no_unmatched_files(context: dg.AssetCheckExecutionContext) -> dg.AssetCheckResult:
-        """Warns while the inbox has a file that no source takes. The sensor `files_in_inbox` keeps it up to date."""
         with open_step(context) as step:
             found = unmatched_check(ingest.find_files(step.project, sources).unmatched, step.project.console)
         return dg.AssetCheckResult(
