@@ -1,6 +1,5 @@
 """What Dagster shows of a load. `test_daemon_ingest.py` has the checks under the real daemon."""
 
-import dagster as dg
 import pytest
 
 from platform_assets.core.errors import CouldNotRun
@@ -81,8 +80,10 @@ def test_cut_lists_say_how_many_more_and_a_rejection_executed_again_says_that_no
     assert last_run(launcher)[:2] == ("nothing loaded: files no longer waiting", {})
     assert [each.passed for each in again.get_asset_check_evaluations()] == [False, False]
     assert daemon.tick("files_in_inbox").asset_events == []
-    everything = daemon.defs.resolve_implicit_global_asset_job_def()
-    executed = everything.execute_in_process(asset_selection=[dg.AssetKey(["inbox", "files"])])
+    execute = daemon.defs.resolve_implicit_global_asset_job_def().get_subset(
+        asset_selection=set(), asset_check_selection={tick.asset_events[0].asset_check_key}
+    )
+    executed = execute.execute_in_process(instance=launcher.instance)
     assert [each.passed for each in executed.get_asset_check_evaluations()] == [False]
 
 

@@ -89,13 +89,18 @@ def on_time(session: Session, source: Source) -> dg.AssetCheckEvaluation:
 
 
 def equals_origin(
-    source: str, passed: bool, result: str, severity: dg.AssetCheckSeverity = dg.AssetCheckSeverity.ERROR
+    source: str,
+    passed: bool,
+    result: str,
+    severity: dg.AssetCheckSeverity = dg.AssetCheckSeverity.ERROR,
+    description: str | None = None,
 ) -> dg.AssetCheckEvaluation:
     return dg.AssetCheckEvaluation(
         asset_key=specs.table_key(source),
         check_name=specs.EQUALS_ORIGIN,
         passed=passed,
         severity=severity,
+        description=description,
         metadata={"result": dg.MetadataValue.text(result)},
     )
 

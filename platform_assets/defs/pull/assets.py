@@ -76,8 +76,8 @@ def _unresolved_difference(instance: dg.DagsterInstance, source: str) -> list[dg
     last = records[0].evaluation if records else None
     if last is None or last.passed:
         return []
-    repeated = equals_origin(source, False, str(last.metadata["result"].value), last.severity)
-    return [repeated._replace(description="This run compared nothing, so the last result stands.")]
+    description = "This run compared nothing, so the last result stands."
+    return [equals_origin(source, False, str(last.metadata["result"].value), last.severity, description)]
 
 
 def _schedule(source: DatabaseSource, job: Any) -> dg.ScheduleDefinition:
