@@ -38,7 +38,7 @@ def discard_job(sources: Sequence[Source]) -> dg.JobDefinition:
             done = discard_rows(step.project, sources, chosen, config.by, config.reason, config.expect)
             step.report(done)
             events = source_events(step.project, [each for each in sources if each.table_name == config.source], [])
-        about = {"rows_discarded": done.rows, "discarded_by": config.by, "reason": config.reason}
+        about: dict[str, Any] = {"rows_discarded": done.rows, "discarded_by": config.by, "reason": config.reason}
         for event in events:
             # With no load the DLQ is only observed, but a discard has changed it.
             if isinstance(event, dg.AssetObservation) and event.asset_key == specs.dlq_key(config.source):
