@@ -66,7 +66,7 @@ def test_checks_and_days_turn_red_and_green_with_no_one_asking(home, dev):
     assert launched["launchPartitionBackfill"]["__typename"] == "LaunchBackfillSuccess"
     wait_for(url, red_days=len(days), not_held="FAILED", no_money_in_dlq="FAILED")
 
-    home.undo(bad.load_id)
+    home.run("dlq", "discard", "--source", "purchase", "--load", bad.load_id, "--by", "Ana", "--reason", "A test sale")
     home.undo(rejected.load_id)
     green = dict.fromkeys(("all_events_counted", "not_held", "ties_to_silver", "restated_as_due"), "SUCCEEDED")
     wait_for(url, red_days=0, crashes=0, **green)

@@ -169,7 +169,7 @@ def test_a_file_in_s3_goes_through_the_sensor_to_postgresql_the_archive_and_an_e
         ["kept/t.csv"],
     )
     ((_, mail),) = world.mailbox.received
-    assert (mail["Subject"], '"abc"' in mail.get_content()) == ("t.csv loaded without 1 bad row", True)
+    assert (mail["Subject"], '"abc"' in mail.get_body().get_content()) == ("t.csv loaded without 1 bad row", True)
     assert not [path for path in home.data.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()]
 
 
