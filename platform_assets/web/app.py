@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.redaction import without_secrets
-from platform_assets.web import openapi, sign_in
+from platform_assets.web import home, openapi, sign_in
 from platform_assets.web.dlq import api as dlq_api
 from platform_assets.web.dlq import pages as dlq_pages
 from platform_assets.web.files import api as files_api
@@ -27,6 +27,7 @@ from platform_assets.web.security.rates import RateLimited
 from platform_assets.web.site import Site
 
 ROUTERS = (
+    home.router,
     sign_in.router,
     openapi.router,
     files_api.router,

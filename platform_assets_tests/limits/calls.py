@@ -1,4 +1,4 @@
-"""Calls the dashboard's app as a server would, with a clock that moves only when told to."""
+"""Calls the console's app as a server would, with a clock that moves only when told to."""
 
 import asyncio
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""The dashboard's limits. The server and its caller are one capped child, with no socket between them."""
+"""The console's limits. The server and its caller are one capped child, with no socket between them."""
 
 from platform_assets.core.limits import KEY_TRIES_A_MINUTE, REQUEST_BODY, REQUEST_HEAD, REQUESTS_A_MINUTE
 from platform_assets_tests.limits.calls import WAIT, Call, answers

@@ -239,7 +239,7 @@ def test_a_password_that_breaks_the_yaml(home, world):
     assert world.leaks() == []
 
 
-def test_a_models_key_slack_the_dashboards_keys_and_an_unexpected_fault(home, world, running, serve, monkeypatch):
+def test_a_models_key_slack_the_consoles_keys_and_an_unexpected_fault(home, world, running, serve, monkeypatch):
     def fail(*arguments):
         raise RuntimeError(f"lost {move.source.url} as {PLANTED}")
 

@@ -1,4 +1,4 @@
-"""Names, values, approvers and run ids stay text in repair SQL, reports, the dashboard, Slack and Dagster."""
+"""Names, values, approvers and run ids stay text in repair SQL, reports, the console, Slack and Dagster."""
 
 import html
 import json
@@ -122,7 +122,7 @@ class Page(HTMLParser):
         self.text += data
 
 
-def test_slack_dagster_the_pdf_and_the_dashboard_show_them_as_text(home, running, command, serve, tmp_path):
+def test_slack_dagster_the_pdf_and_the_console_show_them_as_text(home, running, command, serve, tmp_path):
     posts, run_id = [], "r:1+a=b.pdf"
     with serving(lambda request: posts.append(json.loads(request.body)["text"]) or (200, None)) as url:
         move = damaged(home, running, "sqlite", notifications={"slack_webhook": url})

@@ -24,7 +24,6 @@ _KIND_OF_RULE = {
 router = APIRouter(include_in_schema=False)
 
 
-@router.get("/")
 @router.get("/migrations")
 def index(site: ThisSite, request: Request, page: Annotated[int, Query(ge=1)] = 1) -> HTMLResponse:
     runs, end = site.migrations.run_index.runs(), page * RUNS_ON_A_PAGE
