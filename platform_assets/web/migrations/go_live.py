@@ -44,7 +44,7 @@ def later_runs(run: ListedRun, runs: Sequence[ListedRun]) -> list[LaterRun]:
 
     return [
         LaterRun(
-            **{name: other.summary[name] for name in ("run_id", "timestamp", "state", "verdict")},
+            **{name: other.summary[name] for name in ("run_id", "timestamp", "state", "go_live_blocked", "verdict")},
             rejected_by=other.rejection.approved_by if other.rejection else None,
             rejection_reason=other.rejection.reason if other.rejection else None,
         )

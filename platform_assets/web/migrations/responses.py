@@ -49,6 +49,7 @@ class LaterRun(BaseModel):
     run_id: str
     timestamp: str
     state: State
+    go_live_blocked: bool
     verdict: str
     rejected_by: str | None
     rejection_reason: str | None
