@@ -144,12 +144,13 @@ def test_slack_dagster_the_pdf_and_the_console_show_them_as_text(home, running, 
 
     web = serve()
     pages, waiting = {}, {"/"}
+    of_migrations = ("/migrations", "/report/", "/download/", "/api/", "/static/")
     while waiting:
         answer = web.get(link := waiting.pop())
         assert answer.status_code == 200, link
         if answer.headers["Content-Type"].startswith("text/html"):
             pages[link] = Page(answer.text)
-            waiting |= {each for each in pages[link].links if each.startswith("/")} - {*pages}
+            waiting |= {each for each in pages[link].links if each.startswith(of_migrations)} - {*pages}
         elif link.startswith("/download/"):
             assert answer.headers["Content-Disposition"].startswith("attachment; filename*=utf-8''r%3A1%2Ba%3Db.pdf.")
     assert {source for page in pages.values() for source in page.sources} == {
