@@ -25,9 +25,9 @@ _SHOWN_BY_DEFAULT = {"day": 31, "week": 26, "month": 24, "year": 10}
 class Span:
     """The days of a period that were asked for."""
 
-    date: date  # The period's first day, as in `metric show`.
     first: date
     last: date
+    date: date  # The period's first day, as in `metric show`.
     amounts: Amounts
     is_partial: bool  # Some of the period's days are not published, or not asked for.
     restated_days: int
@@ -129,4 +129,4 @@ def _span(
     published = [day for day in days if day in history.published]
     restated = sum(len(history.days[day]) > 1 for day in published)
     amounts = amounts or (sums.zero if published else dict.fromkeys(sums.zero))
-    return Span(start, days[0], days[-1], amounts, 0 < len(published) < length, restated, trust.of(days))
+    return Span(days[0], days[-1], start, amounts, 0 < len(published) < length, restated, trust.of(days))
