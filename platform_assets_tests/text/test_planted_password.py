@@ -57,7 +57,7 @@ def world(home, command, monkeypatch):
     def leaks():
         told = [
             *heard.posts,
-            *(f"{message['Subject']} {message.get_content()}" for _, message in heard.mailbox.received),
+            *(f"{message['Subject']} {message.get_body().get_content()}" for _, message in heard.mailbox.received),
         ]
         return files_with(MARK, home.data) + [text for text in told if MARK in text]
 

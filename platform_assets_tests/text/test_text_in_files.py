@@ -95,9 +95,9 @@ def test_notices_the_terminal_and_dagster_show_them_as_text(home, command):
     for name, (to, message) in zip(files, world.mailbox.received, strict=True):
         assert (to, message["Bcc"]) == (["owner@example.com", "data@example.com"], None)
         assert message["Subject"].strip() == printable(" ".join(name.split())) + " loaded without 1 bad row"
-        assert message.get_content_type() == "text/plain"
-        assert message.get_content().startswith(f"{printable(name)} loaded without")
-        assert "\n# c" not in message.get_content()
+        assert message.get_body().get_content_type() == "text/plain"
+        assert message.get_body().get_content().startswith(f"{printable(name)} loaded without")
+        assert "\n# c" not in message.get_body().get_content()
     (post,) = world.posts
     assert "<" not in post
     assert html.unescape(post).splitlines()[1:-1] == [f"{printable(name)}: loaded, 2 rows, 1 bad" for name in files]
