@@ -15,6 +15,8 @@ from pypdf import PdfReader
 from platform_assets.core.queries import identifier
 from platform_assets.defs.instance import open_instance
 
+# The DLQ's link to the console, which has no room for a user's text.
+_OWN_LINK = re.compile(r"\[Correct these rows in the console]\(http://127\.0\.0\.1:4173/files/sources/\w+/bad-rows\)")
 _TABLES = "select name from sqlite_master where type = 'table'"
 
 
@@ -56,7 +58,8 @@ def markdown_of_runs(project):
     for data in (entry.dagster_event.event_specific_data for entry in entries if entry.dagster_event):
         for part in (data, getattr(data, "materialization", None), getattr(data, "user_failure_data", None)):
             values = (getattr(part, "metadata", None) or {}).values()
-            yield from (each.value for each in values if isinstance(each, dg.MarkdownMetadataValue))
+            texts = (each.value for each in values if isinstance(each, dg.MarkdownMetadataValue))
+            yield from (text for text in texts if not _OWN_LINK.fullmatch(text))
         if isinstance(data, dg.AssetCheckEvaluation) and data.description:
             yield data.description
 

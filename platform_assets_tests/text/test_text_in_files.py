@@ -100,7 +100,10 @@ def test_notices_the_terminal_and_dagster_show_them_as_text(home, command):
         assert "\n# c" not in message.get_body().get_content()
     (post,) = world.posts
     assert "<" not in post
-    assert html.unescape(post).splitlines()[1:-1] == [f"{printable(name)}: loaded, 2 rows, 1 bad" for name in files]
+    assert html.unescape(post).splitlines()[1:-1] == [
+        f"{printable(name)}: loaded, 2 rows, 1 bad. {home.project.console.load(number)}"
+        for number, name in enumerate(files, 1)
+    ]
     assert ("\\x1b[2J" in said, "\r" in said) == (True, False)
     assert not [text for text in markdown_of_runs(home.project) if markup_in(text)]
 
