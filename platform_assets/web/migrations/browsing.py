@@ -43,7 +43,7 @@ class DifferencePage:
 
 
 def _condition(wanted: Selection) -> tuple[str, list[str]]:
-    tests = {"kind = ?": [wanted.kind], '"column" = ?': [wanted.column]}
+    tests: dict[str, list[str]] = {"kind = ?": [wanted.kind], '"column" = ?': [wanted.column]}
     if wanted.exact:
         tests["key in (?, ?)"] = [wanted.key.strip(), wanted.key]  # A key may itself end in a space.
     else:
