@@ -45,14 +45,18 @@ from orders;
 """
 
 
+def _stories(purchases: int, start: date, scattered: bool) -> duckdb.DuckDBPyConnection:
+    key = "id * 2654435761 % 4294967296" if scattered else "id"
+    database = duckdb.connect()
+    database.execute("set enable_progress_bar = false")
+    return database.execute(_STORIES.format(start=start, purchases=purchases, seconds=(DAYS + 1) * 86400, key=key))
+
+
 def write_events(folder: Path, purchases: int, start: date, scattered: bool) -> list[list[Path]]:
     """Returns the files of a year's days and one more. What would arrive later is left out."""
     folder.mkdir(parents=True)
     files: list[list[Path]] = [[] for _ in range(DAYS + 1)]
-    key = "id * 2654435761 % 4294967296" if scattered else "id"
-    with duckdb.connect() as database:
-        database.execute("set enable_progress_bar = false")
-        database.execute(_STORIES.format(start=start, purchases=purchases, seconds=len(files) * 86400, key=key))
+    with _stories(purchases, start, scattered) as database:
         for feed in FEEDS:
             database.execute(
                 f"""create or replace table events as
@@ -64,4 +68,25 @@ def write_events(folder: Path, purchases: int, start: date, scattered: bool) -> 
                 path = folder / f"{feed}_{day:05}.csv"
                 paths.append(path)
                 database.execute(f"copy (select * exclude (day) from events where day = {day}) to '{path}'")
+    return files
+
+
+def write_late_events(folder: Path, like: list[Path], purchases: int, start: date, scattered: bool) -> list[Path]:
+    """As many events as the day `like` has in each feed. They correct purchases from all over the year."""
+    arrived = f"timestamp '{start}' + to_days({DAYS + 1}) as transaction_datetime"
+    corrections = {
+        "purchase": "select * exclude (path) replace (purchase_total_value + 1 as purchase_total_value, {arrived}) "
+        "from event('APROVADA', settled, settled) where path between 1 and 4",
+        "product_item": "select * replace (product_id + 1 as product_id, {arrived}) from product_item",
+        "purchase_extra_info": "select * replace ('internacional' as subsidiary, {arrived}) from purchase_extra_info",
+    }
+    files = [folder / f"{feed}_{DAYS + 1:05}.csv" for feed in FEEDS]
+    with _stories(purchases, start, scattered) as database:
+        for feed, model, path in zip(FEEDS, like, files, strict=True):
+            database.execute(
+                f"""copy (
+                    select *, transaction_datetime::date as transaction_date from ({corrections[feed].format(arrived=arrived)})
+                    order by hash(#1, '{feed}') limit {len(model.read_bytes().splitlines()) - 1}
+                ) to '{path}'"""
+            )
     return files
