@@ -21,6 +21,7 @@ from platform_assets.cli import (
     metrics,
     mock,
     project,
+    prune,
     pull,
     query,
     serve,
@@ -68,6 +69,7 @@ for command in (
     validate.validate,
     findings.differences,
     serve.serve,
+    prune.prune,
 ):
     cli.add_command(command)
 

@@ -23,6 +23,7 @@ from platform_assets.defs.migration.assets import migration_definitions
 from platform_assets.defs.migration.specs import migrations_of
 from platform_assets.defs.pull.assets import pull_definitions
 from platform_assets.defs.resources import InboxResource, LakeResource, ProjectResource, WarehouseResource
+from platform_assets.defs.retention.job import retention_definitions
 from platform_assets.defs.steps import asset_job
 from platform_assets.ingestion.inbox.freshness import is_expected
 from platform_assets.ingestion.sources.database_source import DatabaseSource
@@ -70,6 +71,7 @@ def standalone_definitions(project: Project) -> dg.Definitions:
     return runnable(
         project,
         ingest_definitions(project, sources),
+        retention_definitions(),
         *_metric_parts(project, sources, with_custom=True),
         *(migration_definitions(migration, on_workers) for migration in migrations),
     )

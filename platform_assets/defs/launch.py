@@ -23,6 +23,7 @@ from platform_assets.defs.migration.assets import migration_definitions
 from platform_assets.defs.migration.events import Begun, Validated
 from platform_assets.defs.migration.specs import migration_at
 from platform_assets.defs.pull import assets as pulling
+from platform_assets.defs.retention import job as retention
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.outcome import Outcome
 from platform_assets.ingestion.load.pull.outcome import PullOutcome
@@ -38,6 +39,7 @@ from platform_assets.services.metrics.monitor import Monitored
 from platform_assets.services.metrics.publish import GoldBuild
 from platform_assets.services.metrics.serve import Served
 from platform_assets.services.migration.validate import open_run_store
+from platform_assets.services.retention import Pruning
 from platform_assets.services.sources import sources_of
 
 T = TypeVar("T")
@@ -134,6 +136,10 @@ class Launcher:
 
     def rebuild(self, name: str = "gmv") -> Rebuilt:
         return self._run(self._metric(name), Names(name).rebuild_job, Rebuilt)
+
+    def prune(self, dry_run: bool = False) -> Pruning:
+        definitions = build.runnable(self.project, retention.retention_definitions())
+        return self._run(definitions, retention.JOB, Pruning, {retention.STEP: {"dry_run": dry_run}})
 
     def validate(self, config: Path, flags: Mapping[str, Any]) -> Run:
         """The file may lie anywhere, and an error in a source does not stand in its way."""

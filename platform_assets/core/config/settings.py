@@ -157,9 +157,21 @@ class ConsoleSettings(Section):
     upload_mb: int = Field(default=200, ge=1)
 
 
+Days = Annotated[int, Field(ge=1, le=36_600)]
+
+
+class RetentionSettings(Section):
+    """None keeps for ever."""
+
+    dagster_days: Days | None = 90
+    archive_days: Days | None = None
+    report_days: Days | None = None
+
+
 class Settings(Section):
     ingest: IngestSettings = IngestSettings()
     gmv: GmvSettings = GmvSettings()
     migration: MigrationSettings = MigrationSettings()
     console: ConsoleSettings = ConsoleSettings()
+    retention: RetentionSettings = RetentionSettings()
     secrets: SecretsSettings = SecretsSettings()

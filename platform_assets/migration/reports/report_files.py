@@ -66,6 +66,13 @@ def write(run_store: RunStore, run: Run) -> None:
         temp_file.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
+def remove(run_store: RunStore, run: Run) -> None:
+    """The JSON goes first, so that it never names a file that has gone."""
+    files, stem = _storage_and_stem(run_store, run)
+    for suffix in (JSON, PDF, REPAIR, DDL):
+        files.remove(stem + suffix)
+
+
 def _scripts(run: Run, repairs: dict[str, Repair]) -> dict[str, str]:
     """By suffix, those that have something to say."""
     sequences, structure = report.offered_ddl(run)

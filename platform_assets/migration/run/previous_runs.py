@@ -16,6 +16,11 @@ _UNREPORTED = "migration decisions not yet reported"
 _OVERTAKEN = "migration runs with outdated results"
 
 
+def latest_run_ids(project: Project) -> set[str]:
+    """Of every config, the run that decides its go-live."""
+    return {each["run_id"] for each in open_state(project).read(_LATEST).values()}
+
+
 @dataclass(frozen=True)
 class PreviousRuns:
     state: StateStore

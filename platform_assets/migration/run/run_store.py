@@ -146,6 +146,13 @@ class RunStore:
             if name.endswith(_TABLE_FILE_SUFFIXES) and name.rpartition("/")[2] not in referenced:
                 self.files.remove(name)
 
+    def remove(self, run_id: str) -> None:
+        """The record goes last, so a removal that was cut short is found again."""
+        storage, local = self.storage_of(run_id), self.folder(run_id)
+        for name in sorted(storage.names(_name(run_id).rstrip("/")), key=lambda name: name.endswith(RECORD)):
+            storage.remove(name)
+        shutil.rmtree(local, ignore_errors=True)
+
     def temp_files(self) -> list[tuple[str, Path]]:
         """Records and reports on disk that are being written, or were when their run was killed, each with its id."""
         root = self.files.root

@@ -49,6 +49,13 @@ def _restore_advice(load: Load) -> str:
     return "Restore it from a backup."
 
 
+def is_whole(files: LakeFiles, load: Load) -> bool:
+    """Whether the load's bronze file can be read, and has the rows that the log records."""
+    name = str(load.bronze_path)
+    files.refresh(name)
+    return _rows_in(files.root / name) == load.rows_read - load.rows_invalid
+
+
 def of_bronze(files: LakeFiles, source: str, log: Sequence[Load]) -> Iterator[Discrepancy]:
     known = {str(load.bronze_path): load for load in log if load.bronze_path}
     files.refresh(f"bronze/{source}/")
