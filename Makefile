@@ -41,6 +41,8 @@ benchmark: install
 servers: | $(BIN)/uv
 	test -e .venv/servers/bin/mongod || ! command -v micromamba >/dev/null || \
 		micromamba create --yes --quiet --prefix "$(CURDIR)/.venv/servers" --channel conda-forge 'mongodb=8'
+	test -e .venv/servers/mysql/bin/mysqld || ! command -v micromamba >/dev/null || \
+		micromamba create --yes --quiet --prefix "$(CURDIR)/.venv/servers/mysql" --channel conda-forge 'mysql-server=8.4' 'mysql-client=8.4'
 	test -e .venv/servers/node_modules/azurite || ! command -v npm >/dev/null || \
 		npm install --silent --no-save --prefix .venv/servers azurite@3.35
 

@@ -1,6 +1,11 @@
 # Built from the repository's root. Every service of compose.yaml that runs our code uses this one image.
 FROM python:3.11-slim
 
+# SQL Server's driver, in the extra `sqlserver`, loads these.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends libltdl7 libkrb5-3 libgssapi-krb5-2 \
+    && rm -rf /var/lib/apt/lists/*
+
 COPY pyproject.toml requirements.lock README.md /source/
 COPY platform_assets /source/platform_assets
 COPY sql /source/sql

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 from platform_assets.core import redaction
 from platform_assets.core.config.deployment import NAMES
 from platform_assets_tests.home import Home
-from platform_assets_tests.servers import SERVERS, MongoDB, Redis
+from platform_assets_tests.servers import SERVERS, MongoDB, MySQL, PgBouncer, Redis
 from platform_assets_tests.stores import STORES
 
 settings.register_profile(
@@ -34,9 +34,12 @@ def running():
 
         @cache
         def server(name):
-            if not (kind := (SERVERS | STORES | {"mongodb": MongoDB, "redis": Redis})[name]).installed():
+            kind = (SERVERS | STORES | {"mongodb": MongoDB, "mysql": MySQL, "pgbouncer": PgBouncer, "redis": Redis})[
+                name
+            ]
+            if not kind.installed():
                 (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
-            return stack.enter_context(kind())
+            return stack.enter_context(kind(server("postgresql")) if kind is PgBouncer else kind())
 
         yield server
 

@@ -22,7 +22,9 @@ ONE_TABLE = "tables: [{name: t, pk: id}]"
 class Database:
     def __init__(self, engine, path, running):
         self.engine, self.path = engine, path
-        self.url = running(engine).new_database() if engine in ENGINES[:3] else None
+        self.url = running(engine).new_database() if engine in (*ENGINES[:3], "mysql", "pgbouncer") else None
+        if engine == "pgbouncer":
+            self.engine = "postgresql"
         if engine == "mariadb":
             self.run("alter database character set utf8mb4")
 
@@ -51,7 +53,7 @@ class Database:
                 for (name,) in connection.execute(f"{script}; show tables").fetchall():
                     pq.write_table(connection.table(name).to_arrow_table(), self.path / f"{name}.parquet")
         else:
-            several = {"client_flag": 1 << 16} if self.engine == "mariadb" else {}
+            several = {"client_flag": 1 << 16} if self.engine in ("mariadb", "mysql") else {}
             with sa.create_engine(self.url, poolclass=sa.NullPool, connect_args=several).begin() as connection:
                 cursor = connection.connection.cursor()
                 cursor.execute(script)

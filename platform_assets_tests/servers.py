@@ -1,4 +1,4 @@
-"""Real PostgreSQL, MariaDB, MongoDB and Redis servers, each in a folder of its own, on a free port of this machine.
+"""Real database servers, and PgBouncer, each in a folder of its own, on a free port of this machine.
 
 `python -m platform_assets_tests.servers KIND COMMAND...` runs a command with `{url}` replaced by a new database's URL.
 """
@@ -158,6 +158,59 @@ class MariaDB(Server):
             "--skip-name-resolve",
             "--innodb-flush-log-at-trx-commit=2",
         ]
+
+
+class MySQL(MariaDB):
+    """It is set up as managed servers often are: with GTIDs, and refusing a table that has no primary key."""
+
+    mysqld = str(Path(sys.prefix) / "servers/mysql/bin/mysqld")  # On the PATH, that name is MariaDB's.
+    client = mysqld.removesuffix("d")
+    programs = (mysqld, client)
+
+    def __init__(self):
+        super().__init__()
+        self.user = None  # `nobody` may be unable to reach the program.
+        self._common = [self.mysqld, "--no-defaults", f"--datadir={self.folder}/data", "--innodb-redo-log-capacity=8M"]
+        self._common += ["--performance-schema=OFF", "--innodb-flush-method=nosync", *(["--user=root"] if USER else [])]
+
+    def setup(self):
+        return [*self._common, "--initialize-insecure"]
+
+    def command(self):
+        return [
+            *self._common,
+            *(f"--socket={self.folder}/socket", f"--port={self.port}", "--bind-address=127.0.0.1", "--mysqlx=OFF"),
+            *("--skip-name-resolve", "--innodb-flush-log-at-trx-commit=2", "--sync-binlog=0", "--local-infile=ON"),
+            *("--sql-require-primary-key=ON", "--gtid-mode=ON", "--enforce-gtid-consistency=ON"),
+        ]
+
+
+class PgBouncer(Server):
+    """It runs in front of `server`. Its pools are small, so that its clients share server connections."""
+
+    driver, programs, crash, add_user = PostgreSQL.driver, ("pgbouncer",), signal.SIGKILL, ""
+
+    def __init__(self, server, mode="transaction", size=4):
+        super().__init__()
+        self.server, self.mode, self.size = server, mode, size
+
+    def setup(self):
+        (self.folder / "users").write_text(f'"loader" "{PASSWORD}"\n')
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.server.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            f"auth_type = scram-sha-256\nauth_file = users\npool_mode = {self.mode}\ndefault_pool_size = {self.size}\n"
+        )
+        return ["true"]
+
+    def command(self):
+        return [program("pgbouncer"), "pgbouncer.ini"]
+
+    def administer(self, statement):
+        socket.create_connection(("127.0.0.1", self.port)).close()
+
+    def new_database(self):
+        return self.server.new_database().replace(f":{self.server.port}/", f":{self.port}/")
 
 
 class MongoDB(Server):

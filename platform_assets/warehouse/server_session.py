@@ -27,10 +27,17 @@ class Driver:
     error: type[Exception]
 
 
+def label_of(url: sa.URL) -> str:
+    """Which warehouse this is, with nothing secret."""
+    port = f":{url.port}" if url.port else ""
+    return f"warehouse {url.host or 'localhost'}{port}/{url.database}"
+
+
 def sqlalchemy_driver(url: sa.URL, connect: Callable[..., Any], **options: Any) -> Driver:
     """Has SQLAlchemy translate the URL into the driver's options, and passes those to `connect` with `options`."""
     engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args=options)
-    sa.event.listen(engine, "do_connect", lambda dialect, record, args, kwargs: connect(*args, **kwargs))
+    server = f"the {label_of(url)}"
+    sa.event.listen(engine, "do_connect", lambda dialect, record, args, kwargs: connect(server, *args, **kwargs))
 
     def open_connection() -> Any:
         pooled = engine.raw_connection()
@@ -132,7 +139,7 @@ class CopyingSession(ServerSession):
 
     @contextmanager
     def stage(self, table: Table, files: Sequence[Path]) -> Iterator[str]:
-        # The table is temporary, so the server drops it when the connection ends, even after a crash.
+        # The table is temporary, so the server drops it, even after a crash.
         name = f"_stage_{next(self._stages)}"
         self.execute(self._stage_ddl(name, self.fitted(table)))
         self._copy(name, table, self._batches(table, files))

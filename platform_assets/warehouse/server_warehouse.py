@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from platform_assets.core.errors import ConfigError, CouldNotRun, Dropped, MissingExtra
 from platform_assets.core.redaction import redacted
-from platform_assets.warehouse.server_session import Purpose, ServerSession
+from platform_assets.warehouse.server_session import Purpose, ServerSession, label_of
 from platform_assets.warehouse.session import Session
 
 _PASSWORD_OPTIONS = ("password", "passwd", "pwd")
@@ -86,11 +86,9 @@ class ServerWarehouse:
                     with suppress(errors):
                         connection.close()  # The server rolls back what is open, and frees the writer's lock.
         except errors as error:
-            cause = self._cause(error)
-            port = f":{self._url.port}" if self._url.port else ""
-            place = f"{self._url.host or 'localhost'}{port}/{self._url.database}"
+            cause, label = self._cause(error), label_of(self._url)
             if self._dialect.is_transient(error):
                 raise Dropped(
-                    f"The warehouse {place} is busy or not answering: {cause}. Check it, and {self._variable}."
+                    f"The {label} is busy or not answering: {cause}. Check it, and {self._variable}."
                 ) from None
-            raise CouldNotRun(f"The warehouse {place} refused: {cause}.") from None
+            raise CouldNotRun(f"The {label} refused: {cause}.") from None

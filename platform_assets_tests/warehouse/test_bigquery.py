@@ -138,3 +138,13 @@ def test_a_job_that_hangs_is_given_up(home, service, monkeypatch, failure):
     monkeypatch.setattr(jobs, "GRACE_SECONDS", 0.1)
     with pytest.raises(Dropped, match=r"not answering: \w"):
         home.sql("select 1")
+
+
+def test_a_grain_column_is_widened_only_once_its_key_and_clustering_are_dropped(home, service):
+    home.load(ids(1))
+    home.source("id: Annotated[Decimal, Field(max_digits=20, decimal_places=0)]; n: int; added: int | None = None")
+    home.drop(ids(2))
+    assert "it is used by its primary key, its clustering" in home.ingest().errors[0]
+    assert not [statement for statement in service.statements if statement.startswith("alter")]
+    del service.layouts["t"]
+    assert (home.ingest().errors, home.rows(columns="id")) == ([], ["1", "2"])

@@ -130,3 +130,12 @@ def test_azure_failing_over_or_throttling_is_worth_another_try(home, server, mon
     monkeypatch.setattr(mssql_python, "connect", refuse)
     with pytest.raises(Dropped):
         home.log()
+
+
+def test_missing_system_libraries_are_named(home, server, monkeypatch):
+    def connect(*arguments, **options):
+        raise mssql_python.OperationalError("Connection operation failed", "Failed to load the driver. Please read")
+
+    monkeypatch.setattr(mssql_python, "connect", connect)
+    with pytest.raises(ConfigError, match="apt-get install libltdl7 libkrb5-3 libgssapi-krb5-2"):
+        home.log()

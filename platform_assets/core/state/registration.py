@@ -11,11 +11,12 @@ from typing import Any
 import psycopg
 from filelock import FileLock
 
+from platform_assets.core.connections.postgresql import Connection
 from platform_assets.core.errors import ConfigError, NewerFormat
 from platform_assets.core.project import Project
 from platform_assets.core.queries import query
 from platform_assets.core.state.embedded import EmbeddedState
-from platform_assets.core.state.server import Connection, Server
+from platform_assets.core.state.server import Server
 from platform_assets.core.state.shared import TABLE, SharedState
 from platform_assets.core.state.store import FORMAT, VARIABLE
 

@@ -2,21 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
+from platform_assets.core.connections.postgresql import Connection, connect, is_unavailable
 from platform_assets.core.errors import ConfigError, CouldNotRun, Dropped
 from platform_assets.core.queries import query
 from platform_assets.core.state.store import VARIABLE
 
-Connection = psycopg.Connection[Any]
-
 _DEFAULTS = {
     "application_name": "platform-assets",
-    "connect_timeout": 15,
     # We give up on a silent server after 30 s, well before it gives up on us and frees our locks: see session.sql.
     "keepalives_idle": 15,
     "keepalives_interval": 5,
@@ -40,13 +38,35 @@ class Server:
                 f"{VARIABLE} is not like postgresql://user:password@host:5432/database. "
                 "In a password, write @ as %40 and / as %2F."
             )
-        self._options: dict[str, Any] = {**_DEFAULTS, **given, "client_encoding": "utf8"}
+        self._options: dict[str, Any] = {**_DEFAULTS, **given}
 
     def connect(self) -> Connection:
         with self.translate_errors():
-            connection = psycopg.connect(**self._options, autocommit=True)
-            connection.execute(query("state/session"))
+            connection = self._open()
+            try:
+                self._refuse_transaction_pooling(connection)
+                connection.execute(query("state/session"))
+            except BaseException:
+                connection.close()
+                raise
             return connection
+
+    def _open(self) -> Connection:
+        return connect(f"the state store {self.place}", **self._options, autocommit=True)
+
+    def _refuse_transaction_pooling(self, connection: Connection) -> None:
+        """Such a pooler would hand a connection that holds a lock to another run, which would then hold it too."""
+        process = _server_process(connection)
+        if process == connection.info.backend_pid:  # A pooler makes up the id that it gives at sign-in.
+            return
+        # While a second client is in a transaction, the pooler has either lent it our process or gives us another.
+        with closing(self._open()) as second, second.transaction():
+            is_shared = _server_process(second) == process or _server_process(connection) != process
+        if is_shared:
+            raise ConfigError(
+                f"The state store {self.place} is behind a pooler in transaction mode, which cannot hold its locks. "
+                f"In {VARIABLE}, name the server itself or a pool in session mode."
+            )
 
     @contextmanager
     def translate_errors(self) -> Iterator[None]:
@@ -56,9 +76,12 @@ class Server:
             cause = str(error).partition("\n")[0].strip().rstrip(".")
             if password := self._options.get("password"):
                 cause = re.sub(rf"(?<!\w){re.escape(password)}(?!\w)", "***", cause)
-            refused = "FATAL" in cause and not re.search("database system is|too many|slots", cause)
-            if isinstance(error, psycopg.OperationalError) and not refused:
+            if is_unavailable(error) or (error.sqlstate and isinstance(error, psycopg.OperationalError)):
                 raise Dropped(
                     f"The state store {self.place} is busy or not answering: {cause}. Check it, and {VARIABLE}."
                 ) from None
             raise CouldNotRun(f"The state store {self.place} refused: {cause}. Check {VARIABLE}.") from None
+
+
+def _server_process(connection: Connection) -> int:
+    return int(connection.execute("select pg_backend_pid()").fetchall()[0][0])

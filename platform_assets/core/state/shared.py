@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 import psycopg
 
+from platform_assets.core.connections.postgresql import Connection
 from platform_assets.core.queries import query
 from platform_assets.core.state import fence
-from platform_assets.core.state.server import Connection, Server
+from platform_assets.core.state.server import Server
 
 TABLE = "platform_assets_state"
 

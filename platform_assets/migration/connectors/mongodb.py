@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from platform_assets.core.connections import CONNECT_SECONDS
 from platform_assets.core.errors import ConfigError
 from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors import normalization
@@ -13,7 +14,6 @@ from platform_assets.migration.connectors.batching import row_batches
 from platform_assets.migration.connectors.connector import Connector, texts
 from platform_assets.migration.connectors.metadata import ColumnMetadata, Documents, TableMetadata, ValueKind
 from platform_assets.migration.snapshot.canonical import ColumnReading
-from platform_assets.warehouse.primitives import CONNECT_SECONDS
 
 # Past this many, nested fields are compared as part of their parent alone. An object used as a map has endless ones.
 MAX_NESTED_FIELDS = 2000

@@ -53,6 +53,7 @@ class MySQL(HashingConnector):
         if url.query.keys() - {"charset"}:
             raise ConfigError("A MySQL connection_string takes no options. For TLS, set `ssl: true` beside it.")
         self._connection = connect(
+            endpoint.label,
             host=endpoint.host or url.host,
             port=endpoint.port or url.port or 3306,
             user=endpoint.user or url.username,

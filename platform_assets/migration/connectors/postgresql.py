@@ -92,6 +92,7 @@ class PostgreSQL(HashingConnector):
         url = re.sub(r"^(postgres(ql)?)\+\w+://", r"\1://", endpoint.url or "")
         encrypted = endpoint.type == "neon" if endpoint.ssl is None else endpoint.ssl
         self._connection = connect(
+            endpoint.label,
             url,
             host=endpoint.host,
             port=endpoint.port,
@@ -142,7 +143,7 @@ class PostgreSQL(HashingConnector):
         self._query("savepoint reading")
         try:
             with self._connection.cursor().copy(f"copy (select 0, {values} from {rows}) to stdout (format csv)"):
-                yield from csv_batches(_copied_blocks(self._connection.pgconn), len(readings))
+                yield from csv_batches(_copied_blocks(self._connection), len(readings))
         except Exception:
             with suppress(Exception):  # A rule that fails must not abort the snapshot's transaction.
                 self._query("rollback to savepoint reading")
@@ -176,10 +177,11 @@ class PostgreSQL(HashingConnector):
         return f"('x' || left({_digest(line, algorithm)}, {digits}))::bit({digits * 4})::int8"
 
 
-def _copied_blocks(connection: Any) -> Iterator[bytearray]:
+def _copied_blocks(watched: Any) -> Iterator[bytearray]:
     """The whole lines of a COPY that has begun. psycopg's own iterator takes four times as long for each."""
-    from psycopg import errors, pq
+    from psycopg import errors, generators, pq
 
+    connection = watched.pgconn
     block, next_line = bytearray(), connection.get_copy_data
     with selectors.DefaultSelector() as selector:
         selector.register(connection.socket, selectors.EVENT_READ)
@@ -191,11 +193,13 @@ def _copied_blocks(connection: Any) -> Iterator[bytearray]:
                     yield block
                     block = bytearray()
             elif size == 0:
-                selector.select()
-                connection.consume_input()
+                with watched.watching():
+                    selector.select()
+                    connection.consume_input()
             else:
                 break
-    for result in list(iter(connection.get_result, None)):
+    # libpq's own wait for a result would hold the GIL, and so stop the watchdog.
+    for result in watched.wait(generators.fetch_many(connection)):
         if result.status != pq.ExecStatus.COMMAND_OK:
             raise errors.error_from_result(result)
     yield block

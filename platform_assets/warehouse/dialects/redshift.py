@@ -13,7 +13,7 @@ from platform_assets.storage.stores.bucket import BucketFolder
 from platform_assets.warehouse.dialects.postgresql.dialect import PostgreSQLSession
 from platform_assets.warehouse.primitives import postgresql
 from platform_assets.warehouse.schema import Column, Table
-from platform_assets.warehouse.server_session import Driver
+from platform_assets.warehouse.server_session import Driver, label_of
 from platform_assets.warehouse.server_warehouse import ServerWarehouse
 
 PORT = 5439
@@ -25,6 +25,7 @@ class _RedshiftSession(PostgreSQLSession):
     bucket: ClassVar[BucketFolder]
     role: ClassVar[str | None]
     reusable = False
+    stage_options = ""  # It has no ON COMMIT.
 
     @classmethod
     def driver_for(cls, url: sa.URL) -> Driver:
@@ -34,7 +35,7 @@ class _RedshiftSession(PostgreSQLSession):
 
         def connect() -> Any:
             # Parameters are bound in the client, because Redshift takes none in some statements.
-            return postgresql.connect(given, cursor_factory=psycopg.ClientCursor)
+            return postgresql.connect(f"the {label_of(url)}", given, cursor_factory=psycopg.ClientCursor)
 
         return Driver(connect, psycopg.Error)
 

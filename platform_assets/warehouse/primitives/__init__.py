@@ -5,6 +5,5 @@ or reads a table, and an engine that is here need not be a warehouse: a new ware
 A driver is imported only when a connection is opened, because most drivers are optional extras.
 """
 
-CONNECT_SECONDS = 15
 # How long a statement waits for another program's lock on a table.
 LOCK_SECONDS = 30

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from platform_assets.warehouse.primitives import CONNECT_SECONDS
 from platform_assets.warehouse.primitives.syntax import Syntax
 
 
@@ -34,10 +33,8 @@ class MySQLSyntax(Syntax):
 SYNTAX = MySQLSyntax()
 
 
-def connect(password: str = "", **options: Any) -> Any:
-    """Takes PyMySQL's options."""
-    import pymysql
+def connect(server: str, **options: Any) -> Any:
+    """Takes PyMySQL's options. `server` names it in the log, and must hold no secret."""
+    from platform_assets.core.connections import mysql
 
-    options |= {"connect_timeout": CONNECT_SECONDS, "charset": "utf8mb4"}
-    # PyMySQL would encode the password as Latin-1, and the server has it as UTF-8.
-    return pymysql.connect(password=password.encode(), **options)
+    return mysql.connect(server, **options)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from platform_assets.warehouse.primitives import CONNECT_SECONDS
 from platform_assets.warehouse.primitives.syntax import Syntax
 
 
@@ -36,9 +35,8 @@ class PostgreSQLSyntax(Syntax):
 SYNTAX = PostgreSQLSyntax()
 
 
-def connect(url: str = "", **options: Any) -> Any:
-    """Takes psycopg's options. The encoding is set because psycopg does not know Redshift's name for UTF-8."""
-    import psycopg
+def connect(server: str, url: str = "", **options: Any) -> Any:
+    """Takes psycopg's options. `server` names it in the log, and must hold no secret."""
+    from platform_assets.core.connections import postgresql
 
-    options |= {"connect_timeout": CONNECT_SECONDS, "client_encoding": "utf8", "keepalives_idle": 30}
-    return psycopg.connect(url, **options)
+    return postgresql.connect(server, url, **options)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from platform_assets.core.connections import CONNECT_SECONDS
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.queries import literal
-from platform_assets.warehouse.primitives import CONNECT_SECONDS
 from platform_assets.warehouse.primitives.syntax import Syntax
 
 if TYPE_CHECKING:
@@ -32,6 +32,11 @@ _SWITCHES = ("encrypt", "trustservercertificate", "trusted_connection", "multisu
 _IGNORED = re.compile(
     r"driver|provider|app|applicationname|wsid|workstationid|persistsecurityinfo|pooling|(min|max)poolsize"
     r"|multipleactiveresultsets|marsconnection"
+)
+_MISSING_LIBRARIES = (
+    "SQL Server's driver needs system libraries that are not installed. On Debian or Ubuntu, run "
+    "`apt-get install libltdl7 libkrb5-3 libgssapi-krb5-2`; on Red Hat, `dnf install libtool-ltdl krb5-libs`; "
+    "on macOS, `brew install openssl`."
 )
 
 
@@ -120,4 +125,9 @@ def connect(keywords: str, **options: Any) -> Any:
 
     mssql_python.pooling(enabled=False)  # In a pool, a closed connection would keep its locks and temporary tables.
     keywords, timeout = _for_driver(keywords)
-    return mssql_python.connect(keywords, timeout=timeout, **options)
+    try:
+        return mssql_python.connect(keywords, timeout=timeout, **options)
+    except mssql_python.Error as error:
+        if "Failed to load the driver" in str(error):
+            raise ConfigError(_MISSING_LIBRARIES) from None
+        raise

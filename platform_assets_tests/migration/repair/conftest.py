@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from platform_assets.migration.reports import report_files
 from platform_assets_tests.moves import Move
-from platform_assets_tests.servers import PASSWORD, program
+from platform_assets_tests.servers import PASSWORD, MySQL, program
 
 
 class RepairedMove(Move):
@@ -36,6 +36,7 @@ class RepairedMove(Move):
             client, *login = {
                 "postgresql": ["psql", f"-p{url.port}", f"-U{url.username}"],
                 "mariadb": ["mariadb", "--no-defaults", f"-P{url.port}", f"-u{url.username}", f"-p{PASSWORD}"],
+                "mysql": [MySQL.client, "--no-defaults", f"-P{url.port}", f"-u{url.username}", f"-p{PASSWORD}"],
             }[target.engine]
             command = [program(client), *login, *options, f"-h{url.host}", url.database]
         environment = {"PGPASSWORD": PASSWORD, "HOME": str(self.home.root), "PATH": os.environ["PATH"]}

@@ -41,6 +41,14 @@ def _field(name, type_, nullable=True):
     return field | {"type": {ours: theirs for theirs, ours in _TYPES.items()}.get(str(type_), "INTEGER")}
 
 
+def _layout(ddl):
+    key, clustered = re.search(r"primary key \((.*?)\)", ddl), re.search(r"cluster by (.*)", ddl)
+    layout = {"clustering": {"fields": re.findall(r"\w+", clustered[1])}} if clustered else {}
+    if key:
+        layout["tableConstraints"] = {"primaryKey": {"columns": re.findall(r"\w+", key[1])}}
+    return layout
+
+
 def _cell(value):
     if isinstance(value, datetime):
         since = value.tzinfo and (value - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1)
@@ -70,7 +78,7 @@ class BigQuery(requests.adapters.BaseAdapter):
 
     def __init__(self, monkeypatch):
         self.database, self.dataset = duckdb.connect(config={"threads": 1}), {"location": "EU"}
-        self.sessions, self.jobs, self.statements = {}, {}, []
+        self.sessions, self.jobs, self.statements, self.layouts = {}, {}, [], {}
         self._numbers, self._one_at_a_time = count(), threading.Lock()
         http = requests.Session()
         http.trust_env, http.is_mtls = False, False
@@ -104,7 +112,7 @@ class BigQuery(requests.adapters.BaseAdapter):
                 described = "select column_name, data_type, is_nullable from duckdb_columns() where table_name = ?"
                 if fields := [_field(*row) for row in self.database.execute(described, [table]).fetchall()]:
                     reference = {"projectId": "project", "datasetId": "dataset", "tableId": table}
-                    return {"tableReference": reference, "schema": {"fields": fields}}
+                    return {"tableReference": reference, "schema": {"fields": fields}} | self.layouts.get(table, {})
             case "POST", ["jobs"]:
                 job = json.loads(request.body) | {"status": {"state": "DONE"}, "statistics": {}}
                 assert job["jobReference"]["location"] == "EU"
@@ -177,6 +185,8 @@ class BigQuery(requests.adapters.BaseAdapter):
         tree = sqlglot.parse_one(sql, "bigquery")
         if isinstance(tree, exp.Create | exp.Alter | exp.Drop) and job["children"]:
             raise Refused("DDL statements are not supported in a transaction")
+        if isinstance(tree, exp.Create):
+            self.layouts[tree.find(exp.Table).name] = _layout(sql)
         result = duck.execute(_on_duckdb(tree), {name: values[name] for name in re.findall(r"@(p\d+)", sql)})
         rows, reads = result.fetchall(), isinstance(tree, exp.Query)
         child = {

@@ -20,6 +20,8 @@ _SETTINGS = {
     "foreign_key_checks": "0",  # So that nothing cascades. The script looks for new orphans itself.
 }
 _FAILED = "The repair changed no row: a statement failed or a row would have lost its parent"
+# Under sql_require_primary_key, even a temporary table must have one.
+_TEMP_KEY = "_repair_row bigint unsigned not null auto_increment primary key"
 _LONGEST_VARCHAR = 768  # The most that an index takes.
 
 
@@ -39,7 +41,7 @@ class MySQLDialect(Dialect):
         for at, key in enumerate(transaction.foreign_keys):
             name = self.temp_name(f"repair_orphans_{at}", key.table)
             orphans, new_orphans = self.orphan_queries(key, name)
-            baselines.append(f"create temporary table {name} as {orphans}")
+            baselines.append(f"create temporary table {name} ({_TEMP_KEY}) as {orphans}")
             checks.append(f"set {_OK} = {_OK} and not exists ({new_orphans})")
             drops.append(self.drop_temp(name))
         # An ALTER comes before the checks are switched off, since they also refuse a type that breaks a foreign key.
@@ -110,6 +112,9 @@ class MySQLDialect(Dialect):
 
     def temp_name(self, name: str, beside: TableName) -> str:
         return self.syntax.qualified(name, beside.schema)
+
+    def create_temp(self, name: str, columns: str, table: str) -> str:
+        return f"create temporary table {name} ({_TEMP_KEY}) as select {columns} from {table} where 1 = 0"
 
     def drop_temp(self, name: str) -> str:
         return f"drop temporary table if exists {name}"

@@ -94,6 +94,14 @@ class BigQuerySession(Session):
         if self._jobs.fields(table):
             self._transaction.define(f"drop table if exists {self.quote(table)}")
 
+    def dependents(self, table: Table, column: str | None = None) -> list[str]:
+        if column is None:
+            return []
+        stored = self._jobs.table(table.name)
+        key = stored.table_constraints and stored.table_constraints.primary_key
+        users = {"its primary key": key.columns if key else (), "its clustering": stored.clustering_fields or ()}
+        return [user for user, names in users.items() if column.lower() in map(str.lower, names)]
+
     def alter(self, table: str, before: Column | None, after: Column, schema: str | None = None) -> None:
         _refuse_schema(table, schema)
         alter, name = f"alter table {self.quote(table)}", self.quote(after.name)

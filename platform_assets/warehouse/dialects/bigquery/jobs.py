@@ -125,6 +125,9 @@ class Jobs:
     def fields(self, table: str) -> list[bigquery.SchemaField]:
         """The table's fields, or none if there is no such table."""
         try:
-            return list(self._client.get_table(self._dataset.table(table), **REQUEST_OPTIONS).schema)
+            return list(self.table(table).schema)
         except exceptions.NotFound:
             return []
+
+    def table(self, name: str) -> bigquery.Table:
+        return self._client.get_table(self._dataset.table(name), **REQUEST_OPTIONS)

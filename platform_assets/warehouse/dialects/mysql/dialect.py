@@ -8,6 +8,7 @@ import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -26,8 +27,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# Too many connections, shutdown, lock timeout, deadlock, killed, and the client's codes for a lost connection.
-_TRANSIENT = {1040, 1053, 1205, 1213, 1927, 2002, 2003, 2006, 2013}
+# Lock timeout, deadlock, killed, idle for too long, and the client's codes for a lost connection.
+_TRANSIENT = {1205, 1213, 1927, 4031, 2002, 2003, 2006, 2013}
 # A named lock is global to the server, and its name has at most 64 characters. MySQL has no md5() from 9.6 on.
 _WRITERS_LOCK = "concat('platform_assets ', left(sha2(database(), 256), 32))"
 _LOCAL_FILES_OFF = {1148, 3948, 4166}
@@ -35,6 +36,10 @@ _ONE_QUERY = re.compile(r"(?:\s|\(|--[^\n]*\n|#[^\n]*\n|/\*[^!].*?\*/)*+(select|
 # Comments that the server runs, and a query that writes a file.
 _HIDDEN_WRITE = re.compile(r"/\*M?!|\binto\s+(out|dump)file\b", re.I)
 _OF_TABLE = "table_schema = coalesce(?, database()) and table_name = ?"
+# The key of a table that has none of its own, where the server demands one. `select *` does not show it.
+_SURROGATE_KEY = "_platform_assets_row bigint unsigned not null auto_increment invisible primary key"
+# This also matches `my_row_id`, which MySQL adds by itself under sql_generate_invisible_primary_key.
+_IS_SURROGATE = "lower(extra) regexp 'auto_increment.*invisible'"
 
 
 class MySQLSession(CopyingSession):
@@ -56,7 +61,9 @@ class MySQLSession(CopyingSession):
 
     @staticmethod
     def is_transient(error: Exception) -> bool:
-        return bool(error.args) and (error.args[0] in _TRANSIENT or type(error).__name__ == "InterfaceError")
+        from platform_assets.core.connections.mysql import BUSY
+
+        return bool(error.args) and (error.args[0] in _TRANSIENT | BUSY or type(error).__name__ == "InterfaceError")
 
     def query(self, sql: str) -> QueryResult:
         from pymysql.cursors import SSCursor
@@ -104,7 +111,8 @@ class MySQLSession(CopyingSession):
     def columns(self, table: str, schema: str | None = None) -> list[Column]:
         found = self.execute(
             "select column_name, data_type, column_type, is_nullable, character_maximum_length, numeric_precision, "
-            f"numeric_scale, collation_name from information_schema.columns where {_OF_TABLE} order by ordinal_position",
+            f"numeric_scale, collation_name from information_schema.columns where {_OF_TABLE} "
+            f"and not ({_IS_SURROGATE}) order by ordinal_position",
             [schema, table],
         )
         return [types.column_of(table, described) for described in found]
@@ -115,6 +123,12 @@ class MySQLSession(CopyingSession):
         collation = types.MARIADB_COLLATION if is_mariadb else types.MYSQL_COLLATION
         return f"engine = InnoDB default character set utf8mb4 collate {collation}"
 
+    @cached_property
+    def _requires_keys(self) -> bool:
+        """Managed servers often do, since replication is slow without them."""
+        names = "'sql_require_primary_key', 'innodb_force_primary_key'"
+        return bool(self.execute(f"show variables where variable_name in ({names}) and value = 'ON'"))
+
     def create(self, table: Table) -> None:
         if self.columns(table.name, table.schema):
             return
@@ -124,6 +138,8 @@ class MySQLSession(CopyingSession):
         parts = [self.definitions(self.fitted(table))]
         if table.key:
             parts.append(f"primary key ({self.names(table.key)})")
+        elif self._requires_keys:
+            parts.append(_SURROGATE_KEY)
         parts += [f"index ({self.names(index)})" for index in table.indexes]
         self.execute(f"create table {self.name_of(table)} ({', '.join(parts)}) {self._options}")
 
@@ -137,8 +153,10 @@ class MySQLSession(CopyingSession):
         return self.execute(
             "select index_name, column_name from information_schema.statistics "
             f"where {_OF_TABLE} and non_unique = 0 and sub_part is null "
-            f"and (select engine from information_schema.tables where {_OF_TABLE}) = 'InnoDB'",
-            [table.schema, table.name, table.schema, table.name],
+            f"and (select engine from information_schema.tables where {_OF_TABLE}) = 'InnoDB' "
+            "and coalesce(column_name, '') not in "
+            f"(select column_name from information_schema.columns where {_OF_TABLE} and {_IS_SURROGATE})",
+            [table.schema, table.name] * 3,
         )
 
     def alter(self, table: str, before: Column | None, after: Column, schema: str | None = None) -> None:
@@ -149,7 +167,8 @@ class MySQLSession(CopyingSession):
         columns = ", ".join(f"{self.quote(column.name)} {self.type_of(column)}" for column in table.columns)
         # Without the index, a delete that looks for absent keys scans the stage once for each row.
         index = f", index ({self.names(table.key)})" if table.key else ""
-        return f"create temporary table {name} ({columns}{index}) {self._options}"
+        key = f", {_SURROGATE_KEY}" if self._requires_keys else ""  # A stage's own keys may repeat.
+        return f"create temporary table {name} ({columns}{key}{index}) {self._options}"
 
     def _copy(self, name: str, table: Table, batches: Iterator["pl.DataFrame"]) -> None:
         import polars as pl

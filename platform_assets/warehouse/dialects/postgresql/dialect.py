@@ -39,17 +39,21 @@ def _copy_text(rows: "pl.DataFrame") -> io.BytesIO:
 class PostgreSQLSession(CopyingSession):
     syntax, extra = SYNTAX, "postgres"
     reusable = True
+    stage_options = "on commit drop"
 
     @classmethod
     def driver_for(cls, url: sa.URL) -> Driver:
-        # Statements are not prepared, because a prepared plan breaks when its table changes, and behind some poolers.
-        return sqlalchemy_driver(url.set(drivername="postgresql+psycopg"), connect, prepare_threshold=None)
+        return sqlalchemy_driver(url.set(drivername="postgresql+psycopg"), connect)
 
     def begin(self) -> None:
-        self.execute("set transaction isolation level read committed; set timezone = 'UTC'")
+        # Nothing may outlive the transaction, since a pooler then hands the server's connection to another client.
+        self.execute("set transaction isolation level read committed; set local timezone = 'UTC'")
         if self._purpose == "write":
             # Without keepalives, a machine that vanished would keep the writers' lock for over two hours.
-            self.execute("set tcp_keepalives_idle = 30; set tcp_keepalives_interval = 10; set tcp_keepalives_count = 3")
+            self.execute(
+                "set local tcp_keepalives_idle = 30; set local tcp_keepalives_interval = 10; "
+                "set local tcp_keepalives_count = 3"
+            )
             self.execute(f"discard temp; select pg_advisory_xact_lock({_WRITERS_LOCK})")
             # There is one writer at a time. With the defaults, its join and its index spill to disk early.
             self.execute("set local work_mem = '64MB'; set local maintenance_work_mem = '256MB'; set local jit = off")
@@ -57,16 +61,10 @@ class PostgreSQLSession(CopyingSession):
 
     @staticmethod
     def is_transient(error: Exception) -> bool:
-        import psycopg
+        from platform_assets.core.connections.postgresql import is_unavailable
 
-        # Class 08 is a broken connection, 57P a server going down, 40 a deadlock. A failure to connect has no code.
-        state = getattr(error, "sqlstate", None)
-        lost = isinstance(error, psycopg.OperationalError) and not state and "FATAL" not in str(error)
-        return (
-            lost
-            or "database system is" in str(error)
-            or (state or "").startswith(("08", "57P", "40", "53300", "55P03"))
-        )
+        # Class 40 is a deadlock, and 55P03 a lock that was waited for in vain.
+        return is_unavailable(error) or (getattr(error, "sqlstate", None) or "").startswith(("40", "55P03"))
 
     def query(self, sql: str) -> QueryResult:
         # A named cursor streams, and the server takes nothing but one query for it.
@@ -170,7 +168,7 @@ class PostgreSQLSession(CopyingSession):
 
     def _stage_ddl(self, name: str, table: Table) -> str:
         columns = ", ".join(f"{self.quote(column.name)} {self.type_of(column)}" for column in table.columns)
-        return f"create temporary table {name} ({columns})"
+        return f"create temporary table {name} ({columns}) {self.stage_options}"
 
     def _copy(self, name: str, table: Table, batches: Iterator["pl.DataFrame"]) -> None:
         def next_text() -> io.BytesIO | None:
