@@ -158,14 +158,15 @@ def test_a_frozen_state_store_is_given_up_on(home, database_url, server, caplog)
 
 
 def test_a_slow_query_outlasts_the_limit_even_on_a_server_that_takes_no_more_connections(
-    home, running, backend, caplog
+    home, running, backend, database_url, caplog
 ):
     full, normal = {
-        "postgresql": ("alter user loader connection limit 1", "alter user loader connection limit -1"),
+        "postgresql": [
+            f"alter database {sa.make_url(database_url).database} connection limit {each}" for each in (1, -1)
+        ],
         "mariadb": [f"alter user loader@'127.0.0.1' with max_user_connections {each}" for each in (1, 0)],
     }[backend]
     sleep = "select pg_sleep(2.2)" if backend == "postgresql" else "select sleep(2.2)"
-    assert home.sql(sleep)
     running(backend).administer(full)
     try:
         with home.stores() as stores, stores.warehouse.reading() as session:
@@ -175,6 +176,7 @@ def test_a_slow_query_outlasts_the_limit_even_on_a_server_that_takes_no_more_con
                 home.log()
             with once_logged("cannot take a connection yet", lambda: running(backend).administer(normal)):
                 assert home.log() == []
+            assert session.execute(sleep)
     finally:
         running(backend).administer(normal)
 
