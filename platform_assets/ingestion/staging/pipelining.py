@@ -8,6 +8,9 @@ import polars as pl
 
 from platform_assets.ingestion.readers.batch import Batch
 
+# A smaller file has a batch or two, and new threads would cost more than they overlap.
+MIN_PIPELINED_SIZE = 4 * 2**20
+
 
 def read_ahead(batches: Generator[Batch]) -> Generator[Batch]:
     with closing(batches), ThreadPoolExecutor(1) as thread:

@@ -1,6 +1,6 @@
 """Writes a file's valid rows and bad rows to the Parquet files that `Staged` names."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -12,7 +12,6 @@ import pyarrow.parquet as pq
 from platform_assets.ingestion.dlq.records import BAD_SCHEMA, dlq_rows, keys_of
 from platform_assets.ingestion.load.modes import mode_of
 from platform_assets.ingestion.sources.source import Source
-from platform_assets.ingestion.staging.pipelining import write_behind
 from platform_assets.ingestion.staging.staged import Staged
 from platform_assets.ingestion.validation.bad_rows import BadRow
 from platform_assets.ingestion.validation.bronze_rows import BronzeValidator
@@ -37,9 +36,7 @@ class ScratchWriter:
         self._writers: dict[Path, pq.ParquetWriter] = {}
         if mode_of(source).is_whole_table:  # Its deletion always reads the keys of the bad rows.
             self._writer(staged.bad_keys, keys_of(source, []).schema)
-        self.write_valid = stack.enter_context(
-            write_behind(lambda valid: rows.write_table(valid.to_arrow().cast(schema)))
-        )
+        self.write_valid: Callable[[pl.DataFrame], None] = lambda valid: rows.write_table(valid.to_arrow().cast(schema))
 
     def write_bad(self, bad: Sequence[BadRow], identified: Sequence[BadRow]) -> None:
         """`identified` are those of the bad rows whose grain is reliably known."""

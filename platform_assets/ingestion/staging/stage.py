@@ -21,7 +21,7 @@ from platform_assets.ingestion.sources.hidden_columns import DELETED
 from platform_assets.ingestion.sources.matching import exported_from
 from platform_assets.ingestion.sources.source import Feed, SheetSource, Source
 from platform_assets.ingestion.staging import file_checks
-from platform_assets.ingestion.staging.pipelining import read_ahead
+from platform_assets.ingestion.staging.pipelining import MIN_PIPELINED_SIZE, read_ahead, write_behind
 from platform_assets.ingestion.staging.scratch_files import ScratchWriter
 from platform_assets.ingestion.staging.staged import Staged
 from platform_assets.ingestion.validation.bad_rows import BadRow
@@ -61,10 +61,13 @@ class _Staging:
         self._last_valid = pl.DataFrame()
 
     def read(self, content_sha256: str) -> None:
+        is_pipelined = self._file.path.stat().st_size > MIN_PIPELINED_SIZE
         with ExitStack() as stack:
             writer = ScratchWriter(stack, self._source, self._staged, self._validator, self._file.name, content_sha256)
+            if is_pipelined:
+                writer.write_valid = stack.enter_context(write_behind(writer.write_valid))
             rows = self._body.rows(self._reader.batches()) if self._body else self._reader.batches()
-            batches = stack.enter_context(closing(read_ahead(rows)))
+            batches = stack.enter_context(closing(read_ahead(rows) if is_pipelined else rows))
             for batch in batches:
                 refuse_undeclared_changes(self._source, batch)
                 self._add(self._prepared(batch), writer)

@@ -9,7 +9,7 @@ from pydantic import EmailStr
 from platform_assets.ingestion.parsing.dates import leaves_iso_alone
 from platform_assets.ingestion.parsing.parser import CellParser
 from platform_assets.ingestion.sources.fields import ModelField
-from platform_assets.ingestion.validation import fast_path
+from platform_assets.ingestion.validation import fast_path, whole_column
 from platform_assets.ingestion.validation.pydantic_path import INVALID, PydanticValidator
 from platform_assets.ingestion.validation.schema import layers
 from platform_assets.ingestion.validation.storable import dtype_of
@@ -39,6 +39,10 @@ class ColumnValidator:
         if not values.has_nulls():
             return values, _VALID.new_from_index(0, len(values))
         valid = values.is_not_null()
+        if values.null_count() == text.null_count():  # Only the empty cells are undecided.
+            empty = self._pydantic.cell(self._field, None, parser)
+            if empty is None:
+                return values, _VALID.new_from_index(0, len(values))
         undecided = text.filter(~valid).unique(maintain_order=True)
         results = [self._pydantic.cell(self._field, each, parser) for each in undecided]
         checked = pl.DataFrame(
@@ -64,10 +68,13 @@ class ColumnValidator:
             expression = fast_path.valid_text(self._type, self._pydantic.schema.config)
         elif self._plain and not self._after and (kind, column.kind) in _NUMBERS:
             text = self.prepared(text)
-            marked = text.filter(text.str.contains(r"^-?[0-9]+[.,][0-9]+$"))
-            expression = fast_path.valid_number(self._type, column, parser.mark_of(marked[0]) if len(marked) else None)
+            if (whole := whole_column.integers(text, self._type)) is not None:
+                return whole
+            expression = fast_path.valid_number(self._type, column, _decimal_mark(text, parser))
         elif self._plain and not self._after and kind in ("date", "datetime") and leaves_iso_alone(parser.date_format):
             text = self.prepared(text)
+            if (whole := whole_column.iso_dates(text, self._type, column)) is not None:
+                return whole
             expression = (
                 fast_path.valid_date(self._type) if kind == "date" else fast_path.valid_datetime(self._type, column)
             )
@@ -80,6 +87,15 @@ class ColumnValidator:
         if column.length is not None and (self._after or self._email):
             values = values.set(values.str.len_chars().gt(column.length).fill_null(False), None)
         return values
+
+
+def _decimal_mark(text: pl.Series, parser: CellParser) -> str | None:
+    """The mark as the first number with a fraction shows it. That is nearly always in the first few cells."""
+    for cells in (text.head(100), text):
+        marked = cells.filter(cells.str.contains(r"^-?[0-9]+[.,][0-9]+$"))
+        if len(marked):
+            return parser.mark_of(marked[0])
+    return None
 
 
 def _apply_validators(validators: list[Callable[[Any], Any]], text: pl.Series) -> pl.Series:

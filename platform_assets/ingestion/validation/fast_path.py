@@ -7,6 +7,7 @@ import operator
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from typing import Any
 
 import polars as pl
 
@@ -16,24 +17,22 @@ from platform_assets.warehouse.schema import Column
 
 TEXT = pl.col("text")
 
-_BOUNDS: dict[str, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
-    name: getattr(operator, name) for name in ("gt", "ge", "lt", "le")
-}
+BOUNDS: dict[str, Callable[[Any, Any], Any]] = {name: getattr(operator, name) for name in ("gt", "ge", "lt", "le")}
 # How many digits the fast path takes before and after the decimal mark. A decimal column has its own.
 _EXACT_DIGITS = {"integer": (18, 0), "float": (15, 15)}
 _HARMLESS = {"type", "ref", "metadata", "serialization", "strict"}
 _ISO_DAY = "^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}"
-_ISO_DATETIME = _ISO_DAY + r"[ T]([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]{1,6}0{0,3})?"
+ISO_DATETIME = _ISO_DAY + r"[ T]([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]{1,6}0{0,3})?"
 
 
-def _only(schema: Schema, *known: str) -> bool:
+def has_only(schema: Schema, *known: str) -> bool:
     """Whether the schema has only these constraints. Any other one leaves the whole column to pydantic."""
     return set(schema) <= {*_HARMLESS, *known}
 
 
 def valid_text(schema: Schema, config: Schema) -> pl.Expr | None:
     options = ("max_length", "min_length", "strip_whitespace", "to_lower", "to_upper")
-    if not _only(schema, *options, "pattern", "coerce_numbers_to_str"):
+    if not has_only(schema, *options, "pattern", "coerce_numbers_to_str"):
         return None
     longest, shortest, strip, lower, upper = (schema.get(name, config.get(f"str_{name}")) for name in options)
     rules = [TEXT.is_not_null()]
@@ -74,7 +73,7 @@ def valid_email(text: pl.Expr) -> pl.Expr:
 
 def valid_number(schema: Schema, column: Column, mark: str | None) -> pl.Expr | None:
     """`mark` is the column's decimal mark, or None while only whole numbers have been seen."""
-    if not _only(schema, *_BOUNDS, "max_digits", "decimal_places", "allow_inf_nan"):
+    if not has_only(schema, *BOUNDS, "max_digits", "decimal_places", "allow_inf_nan"):
         return None
     whole, places = _EXACT_DIGITS.get(column.kind, (column.precision - column.scale, column.scale))
     declared = (schema.get("max_digits", column.precision), schema.get("decimal_places", column.scale))
@@ -84,23 +83,23 @@ def valid_number(schema: Schema, column: Column, mark: str | None) -> pl.Expr | 
     plain = TEXT.str.replace(",", ".", literal=True) if mark == "," else TEXT
     value = plain.cast(dtype_of(column), strict=False)
     rules = [TEXT.str.contains(f"^-?[0-9]{{1,{whole}}}{fraction}$")]
-    for name in _BOUNDS.keys() & schema.keys():
+    for name in BOUNDS.keys() & schema.keys():
         bound = schema[name]
         try:
             bound = storable(Decimal(str(bound)) if column.kind == "decimal" else bound, column)
         except ValueError:
             return None
-        rules.append(_BOUNDS[name](value, pl.lit(bound, dtype_of(column))))
+        rules.append(BOUNDS[name](value, pl.lit(bound, dtype_of(column))))
     return pl.when(*rules).then(value)
 
 
 def valid_date(schema: Schema) -> pl.Expr | None:
     value = TEXT.str.to_date("%Y-%m-%d", strict=False, cache=False)
-    return pl.when(TEXT.str.contains(f"{_ISO_DAY}$")).then(value) if _only(schema) else None
+    return pl.when(TEXT.str.contains(f"{_ISO_DAY}$")).then(value) if has_only(schema) else None
 
 
 def valid_datetime(schema: Schema, column: Column) -> pl.Expr | None:
-    if not _only(schema, "microseconds_precision", "tz_constraint"):
+    if not has_only(schema, "microseconds_precision", "tz_constraint"):
         return None
     zone = {None: "Z?", "aware": "Z", "naive": ""}.get(schema.get("tz_constraint"))
     if zone is None:
@@ -109,4 +108,4 @@ def valid_datetime(schema: Schema, column: Column) -> pl.Expr | None:
     value = plain.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
     if column.kind == "instant":
         value = value.dt.replace_time_zone("UTC")
-    return pl.when(TEXT.str.contains(f"{_ISO_DATETIME}{zone}$")).then(value)
+    return pl.when(TEXT.str.contains(f"{ISO_DATETIME}{zone}$")).then(value)

@@ -10,6 +10,7 @@ from platform_assets.ingestion.parsing.convention import AmbiguousFormat
 from platform_assets.ingestion.parsing.notation import Notation
 from platform_assets.ingestion.parsing.parser import CellParser
 from platform_assets.ingestion.readers.batch import Batch, Reader
+from platform_assets.ingestion.readers.cells import may_have_blanks
 from platform_assets.ingestion.rejections.errors import FOOTER, REPEATED_HEADER, TOTALS, RowError
 from platform_assets.ingestion.sources.fields import ModelField
 from platform_assets.ingestion.sources.hidden_columns import LINE
@@ -43,14 +44,11 @@ class RowValidator:
 
     def split(self, batch: Batch, exemptions: Exemptions = NO_EXEMPTIONS) -> tuple[pl.DataFrame, list[BadRow]]:
         self._parsers = self._parsers or {field.name: self._parser_for(field) for field in self._fields}
-        # Spaces alone are text, but not a number, a date or a boolean.
-        cells = batch.cells.with_columns(
-            pl.when(pl.col(field.name).str.strip_chars() != "").then(pl.col(field.name))
-            for field in self._fields
-            if field.column.kind != "text" and field.name in batch.cells.columns
-        )
+        cells = self._without_blanks(batch.cells)
         try:
             fast_rows, valid = self._by_column(batch, cells, exemptions)
+            if valid.all():
+                return fast_rows, []
             pydantic_rows, bad = self._by_row(batch, cells, (~valid).arg_true(), exemptions)
         except AmbiguousFormat as error:
             self._locate(error, batch, cells)
@@ -58,6 +56,15 @@ class RowValidator:
         if len(pydantic_rows):
             return pl.concat([fast_rows, pydantic_rows]).sort(LINE), bad
         return fast_rows, bad
+
+    def _without_blanks(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """Spaces alone are text, but not a number, a date or a boolean."""
+        present = set(cells.columns)
+        typed = (field.name for field in self._fields if field.column.kind != "text" and field.name in present)
+        columns = [pl.col(name) for name in typed if may_have_blanks(cells[name])]
+        if not columns:
+            return cells
+        return cells.with_columns(pl.when(column.str.strip_chars() != "").then(column) for column in columns)
 
     def _by_column(self, batch: Batch, cells: pl.DataFrame, exemptions: Exemptions) -> tuple[pl.DataFrame, pl.Series]:
         undamaged = pl.repeat(self._in_columns, len(batch.lines), eager=True)
@@ -75,7 +82,8 @@ class RowValidator:
             if field.name in exemptions.cells:
                 accepted = accepted | exemptions.cells[field.name]
             valid = valid & accepted
-        return pl.DataFrame([*columns, batch.lines.alias(LINE)]).filter(valid), valid
+        rows = pl.DataFrame([*columns, batch.lines.alias(LINE)])
+        return rows if valid.all() else rows.filter(valid), valid
 
     def _column(
         self, field: ModelField, batch: Batch, cells: pl.DataFrame, undamaged: pl.Series

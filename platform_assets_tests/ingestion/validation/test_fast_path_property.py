@@ -105,6 +105,81 @@ def test_both_paths_agree(name, data, strip, decimal):
     assert verdict(source, cells, typed, by_column=True) == verdict(source, cells, typed, by_column=False)
 
 
+ODD_NUMBERS = [
+    "+5",
+    "-0",
+    "007",
+    "-5",
+    "101",
+    "5.0",
+    "1.000",
+    "1,5",
+    "1e2",
+    "1E+14",
+    "0x10",
+    "1_0",
+    "--5",
+    "+-5",
+    "+",
+    "-",
+    "٣",
+    " 5",
+    "5 ",
+    "5\n",
+    " ",
+    "\xa0",
+]
+ODD_NUMBERS += ["9" * 18, "9" * 19, "0" * 400 + "1", None]
+ODD_DATES = [
+    "0000-01-01",
+    "0999-12-31",
+    "2026-02-29",
+    "2024-02-29",
+    "2026-13-01",
+    "2026-01-00",
+    "2026/01/25",
+    "2026-1-025",
+    "+026-01-25",
+]
+ODD_DATES += [" " * 10, None]
+ODD_TIMES = [
+    "T23:59:59",
+    " 24:00:00",
+    " 10:60:00",
+    " 23:59:60",
+    "t10:00:00",
+    "_10:00:00",
+    "T10+01:00",
+    "T10:00+01",
+    " 10.00.00",
+    "T10:00:0Z",
+    "T10",
+]
+ODD_TIMES += ["", " 10:00:00Z", " 10:00:00.5", " 10:00:00.123456000Z", " 10:00:00.1234567", " 10:00:00+01:00"]
+ODD_DATETIMES = [f"2026-01-25{time}" for time in ODD_TIMES] + [day and f"{day} 10:00:00" for day in ODD_DATES]
+
+
+@pytest.mark.parametrize(
+    ("name", "plain", "odd_cells"),
+    [
+        *((name, "7", ODD_NUMBERS) for name in ("int", "bounded int", "even int", "positive money")),
+        ("date", "2026-01-25", ODD_DATES),
+        *(
+            (name, f"2026-01-25 10:00:00{zone}", ODD_DATETIMES)
+            for name in ("datetime", "aware", "naive")
+            for zone in ("", "Z")
+        ),
+    ],
+)
+def test_both_paths_agree_on_one_odd_cell_in_a_plain_column(name, plain, odd_cells):
+    """Such a column is cast whole, which the mixed columns above seldom are."""
+    model = create_model("Row", id=int, value=FIELDS[name][0])
+    source = CSVSource(file_pattern="*", source_model=model, table_name="t", grain=["id"])
+    for odd in odd_cells:
+        for cells in ([plain, odd, plain], [odd]):
+            assert verdict(source, cells, [False] * 3, True) == verdict(source, cells, [False] * 3, False), odd
+
+
 def test_ordinary_rows_never_reach_pydantic(monkeypatch):
     class Row(TableModel):
         id: int

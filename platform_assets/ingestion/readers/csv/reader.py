@@ -66,7 +66,7 @@ class FileReader:
                     yield from strict.batches(block.decode(), first)
                 else:
                     text.lines_read += len(grid)
-                    yield batch_of(grid, header, text_damage(grid, header))
+                    yield batch_of(grid, header, text_damage(grid, header, has_hash=b"#" in block))
 
     def layout(self) -> FileLayout:
         with opened(self._path) as stream:

@@ -7,6 +7,7 @@ import polars as pl
 
 from platform_assets.ingestion.cdc.markers import marked_rows
 from platform_assets.ingestion.readers.batch import Batch
+from platform_assets.ingestion.readers.cells import empty_as_null, may_have_blanks
 from platform_assets.ingestion.readers.layout.header import Header
 from platform_assets.ingestion.rejections.errors import REPEATED_HEADER, RowError
 
@@ -36,14 +37,12 @@ def grid_of(rows: Sequence[Sequence[str | None]], positions: Sequence[int], line
     return grid.with_columns(pl.Series(LINE, lines, pl.Int64))
 
 
-def text_damage(grid: pl.DataFrame, header: Header) -> dict[int, RowError]:
+def text_damage(grid: pl.DataFrame, header: Header, has_hash: bool = True) -> dict[int, RowError]:
     """Finds damaged rows in a text format, by line: spreadsheet errors, and values under no column name."""
     found = {}
-    positions = list(header.positions.values())
-    hinted = grid.select(pl.col(list(map(str, positions))).str.starts_with("#").any()).row(0)
-    for position, has_hint in zip(positions, hinted, strict=True):
-        cell = pl.col(str(position))
-        if has_hint:
+    for position in header.positions.values():
+        if has_hash and grid[str(position)].str.starts_with("#").any():
+            cell = pl.col(str(position))
             for line, text in grid.filter(cell.is_in(_SPREADSHEET_ERRORS)).select(LINE, cell).iter_rows():
                 found[line] = RowError(header.names[position], text, "no_value", SPREADSHEET_ERROR)
     if header.named < len(header.names):
@@ -61,11 +60,12 @@ def batch_of(
     def blank(name: str) -> pl.Expr:
         return pl.col(name).str.strip_chars().fill_null("") == ""
 
-    if grid.select(blank(texts[0]).any()).item():
+    first = grid[texts[0]]
+    if first.has_nulls() or (may_have_blanks(first) and grid.select(blank(texts[0]).any()).item()):
         keep = grid.select(~pl.all_horizontal(map(blank, texts)) | pl.col(LINE).is_in(list(damage))).to_series()
         grid, typed = grid.filter(keep), None if typed is None else typed.filter(keep)
 
-    found = {field: pl.col(str(position)) for field, position in header.positions.items()}
+    found = {field: str(position) for field, position in header.positions.items()}
     damaged = dict.fromkeys(_repeated_headers(grid, header), _REPEATED_HEADER)
     if damage:
         damaged |= {at: damage[line] for at, line in enumerate(grid[LINE]) if line in damage}
@@ -75,7 +75,7 @@ def batch_of(
         cells = {name: row.get(str(position)) for position, name in enumerate(header.names)}
         return cells | ({"(surplus)": row[SURPLUS]} if row.get(SURPLUS) is not None else {})
 
-    cells = grid.select(**{field: pl.when(column != "").then(column) for field, column in found.items()})
+    cells = pl.DataFrame({field: empty_as_null(grid[position]) for field, position in found.items()})
     markers = {name: grid[str(at)] for name, at in header.markers.items() if str(at) in grid.columns}
     typed = None if typed is None else typed.select(**found)
     marked = marked_rows(markers, grid[LINE], damaged)
@@ -88,6 +88,8 @@ def _repeated_headers(grid: pl.DataFrame, header: Header) -> list[int]:
     if len(names) < 2:
         return []
     column, name = next(iter(names.items()))
+    if name[:1].isalpha() and not (grid[column] >= "A").any() and not may_have_blanks(grid[column]):
+        return []  # Each cell starts with a digit or a sign.
     # Comparing lengths is quick, and rules out most rows before any text is copied.
     rows = grid.select(list(names)).with_row_index()
     alike = rows.filter(pl.col(column).str.len_bytes().is_between(len(name.encode()), len(name.encode()) + 3))

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 from platform_assets.ingestion.readers.batch import Batch
@@ -28,18 +29,22 @@ class OtherTables:
         self._last_lines: list[int] = []
 
     def check(self, batch: Batch) -> None:
-        lines = pl.concat([pl.Series(self._last_lines, dtype=pl.Int64), batch.lines.cast(pl.Int64)])
-        has_gap = (lines.diff() > 1).fill_null(False)
-        # The header is the first or second row after an empty one, since a table may have a title.
-        after_gap = has_gap | has_gap.shift(1, fill_value=False) | has_gap.shift(2, fill_value=False)
-        after_gap = after_gap.tail(len(batch.lines))
-        self._last_lines = lines.tail(3).to_list()
+        after_gap = self._after_gap(batch.lines)
         for at in self._suspects(batch, after_gap):
             if self._is_header(batch, at, after_gap[at]):
                 raise FileError(
                     "this looks like the header of a second table. Send each table as its own file or sheet.",
                     batch.lines[at],
                 )
+
+    def _after_gap(self, own_lines: pl.Series) -> pl.Series:
+        """The header is the first or second row after an empty one, since a table may have a title."""
+        lines = np.concatenate([np.array(self._last_lines, np.int64), own_lines.to_numpy()])
+        self._last_lines = lines[-3:].tolist()
+        gaps = np.flatnonzero(np.diff(lines) > 1) + 1
+        after_gap = np.zeros(len(lines) + 2, bool)
+        after_gap[gaps] = after_gap[gaps + 1] = after_gap[gaps + 2] = True
+        return pl.Series(after_gap[len(lines) - len(own_lines) : len(lines)])
 
     def _suspects(self, batch: Batch, after_gap: pl.Series) -> pl.Series:
         """A quick search for the rows that are worth a closer look."""

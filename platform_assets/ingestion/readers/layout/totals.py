@@ -67,10 +67,13 @@ class Totals:
 
     def checked(self, batch: Batch, last: int | None) -> Batch:
         """`last` is the position of the file's last row, if this batch has it."""
+        candidates = self._candidates(batch, last)
+        if last is not None and candidates == [last] and not self._unproven and self._is_plainly_data(batch, last):
+            return batch  # Nothing is left to compare with the sums.
         numbers = numbers_of(batch, self._measures)
         damage: dict[int, RowError] = {}
         left_out, done = [], 0
-        for at in self._candidates(batch, last):
+        for at in candidates:
             self._advance(numbers[done:at])
             done = at
             cells = filled_cells(batch, at)
@@ -119,10 +122,20 @@ class Totals:
             found.update(others.select(pl.arg_where(pl.all_horizontal(pl.all().is_null()))).to_series())
         return sorted(found)
 
+    def _is_plainly_data(self, batch: Batch, last: int) -> bool:
+        """Whether the file's last row is no total, whatever the sums are."""
+        cells = filled_cells(batch, last)
+        if any(map(self._is_label, cells)) or any(map(_ALL.fullmatch, cells[:1])):
+            return False
+        return not self._has_only_numbers(batch, last) and self._has_own_key(batch, last)
+
+    def _has_only_numbers(self, batch: Batch, at: int) -> bool:
+        has_few_cells = len(filled_cells(batch, at)) <= len(self._measures) < batch.cells.width
+        return has_few_cells and not any(batch.cells.drop(self._measures).row(at))
+
     def _is_total(self, batch: Batch, at: int, label: str, numbers: Numbers, is_last: bool) -> bool:
         if not label:
-            is_bare = len(filled_cells(batch, at)) <= len(self._measures) < batch.cells.width
-            is_bare = is_bare and not any(batch.cells.drop(self._measures).row(at))
+            is_bare = self._has_only_numbers(batch, at)
             # With no label, only a sum that is too exact to be chance is evidence.
             is_named = is_last and any(map(_ALL.fullmatch, filled_cells(batch, at)[:1]))
             may_be_total = is_last and not self._has_own_key(batch, at)
