@@ -11,6 +11,7 @@ import duckdb
 
 from platform_assets.core.queries import read_parquet, row_digest
 from platform_assets.core.wording import quoted
+from platform_assets.warehouse.dialects import duckdb_wide_rows
 from platform_assets.warehouse.primitives.duckdb import SYNTAX
 from platform_assets.warehouse.schema import KINDS, Column, Table
 from platform_assets.warehouse.session import (
@@ -44,6 +45,7 @@ _INEXACT = {"INTERVAL": "a month is given as 30 days", "TIMESTAMP_NS": "times ar
 
 class DuckDBSession(Session):
     syntax = SYNTAX
+    wide_vector_mb = 0  # Once this is set, the connection has settings that suit no other transaction.
 
     def __init__(
         self, connection: duckdb.DuckDBPyConnection, in_transaction: bool = False, catalog: Catalog | None = None
@@ -104,6 +106,9 @@ class DuckDBSession(Session):
 
     @contextmanager
     def stage(self, table: Table, files: Sequence[Path]) -> Iterator[str]:
+        if self._in_transaction and (vector_mb := duckdb_wide_rows.wide_vector_mb(files)):
+            self.wide_vector_mb = max(self.wide_vector_mb, vector_mb)
+            self.execute(duckdb_wide_rows.SKIP_LOG)
         name = f"_stage_{next(self._stages)}"
         self.execute(f"create temp view {name} as select {self.names(table.names)} from {read_parquet(files)}")
         yield name
@@ -118,6 +123,8 @@ class DuckDBSession(Session):
 
     def merge(self, table: Table, stage: str) -> tuple[int, int]:
         target, same_key = self.name_of(table), self.same_key(table, "t", "s")
+        if self.wide_vector_mb:
+            self.execute(duckdb_wide_rows.room_to_merge(self.wide_vector_mb))
         updated = 0
         compared = [self.quote(column.name) for column in table.compared]
         if compared:

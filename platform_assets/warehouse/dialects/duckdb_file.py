@@ -15,13 +15,13 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_e
 from platform_assets.core.errors import CouldNotRun, Unavailable
 from platform_assets.storage.atomic import replacing
 from platform_assets.warehouse.dialects.duckdb import Catalog, DuckDBSession
+from platform_assets.warehouse.dialects.duckdb_wide_rows import MEMORY_LIMIT_MB
 from platform_assets.warehouse.primitives.duckdb import connect
 from platform_assets.warehouse.session import Session
 
 log = logging.getLogger(__name__)
 
-# DuckDB spills to disk past this, so a load's memory does not follow the size of its file.
-MEMORY_LIMIT = "400MB"
+MEMORY_LIMIT = f"{MEMORY_LIMIT_MB}MB"
 # Opening and closing the file costs more than loading a small file, so a writer keeps it open,
 # and checks this often whether another of our runs is waiting.
 KEEP_SECONDS = 1
@@ -44,14 +44,17 @@ class DuckDBWarehouse:
             connection = self._writer or self._open_to_write()
             try:
                 connection.begin()
-                yield DuckDBSession(connection, in_transaction=True, catalog=self._catalog)
+                session = DuckDBSession(connection, in_transaction=True, catalog=self._catalog)
+                yield session
                 connection.commit()
             except BaseException as error:
                 self.release()
                 if isinstance(error, duckdb.Error):
                     raise CouldNotRun(f"The warehouse {self._path} could not take the change: {error}") from error
                 raise
-            if time.monotonic() - self._checked_at > KEEP_SECONDS:
+            if session.wide_vector_mb:
+                self.release()
+            elif time.monotonic() - self._checked_at > KEEP_SECONDS:
                 self._checked_at = time.monotonic()
                 if self._has_waiter():
                     self.release()

@@ -5,6 +5,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from platform_assets.ingestion.load import loader
+from platform_assets.warehouse.dialects import duckdb_wide_rows
+from platform_assets.warehouse.dialects.duckdb import DuckDBSession
 from platform_assets_tests.home import HEADER
 
 ANA, BIA = "1,Ana,1.00,2026-01-25\n", "2,Bia,2.00,2026-01-25\n"
@@ -126,3 +128,16 @@ def test_required_fields_are_not_null_and_sql_words_are_only_names(home):
     home.load("id,select,order\n1,x'); drop table t; --,\n", "group.csv")
     assert home.sql('select * from "group"') == [(1, "x'); drop table t; --", None)]
     assert [row[2] for row in home.sql('describe "group"')] == ["NO", "NO", "YES"]
+
+
+def test_rows_with_very_large_cells_skip_duckdb_s_log_and_merge_beyond_its_memory_limit(home, monkeypatch):
+    monkeypatch.setattr(duckdb_wide_rows, "_WIDE_VECTOR_MB", 1)
+    monkeypatch.setattr(duckdb_wide_rows, "MEMORY_LIMIT_MB", 1000)
+    home.source("id: int; body: str")
+    statements, execute = [], DuckDBSession.execute
+    monkeypatch.setattr(DuckDBSession, "execute", lambda *given: (statements.append(given[1]), execute(*given))[1])
+    for counts in ((3, 0), (0, 3)):
+        load = home.load("id,body\n" + "".join(f"{row},{os.urandom(2**19).hex()}\n" for row in range(3)))
+        assert (load.inserted, load.updated) == counts
+    settings = [sql for sql in statements if sql.startswith("set ")]
+    assert settings == [duckdb_wide_rows.SKIP_LOG] * 2 + ["set memory_limit = '1018MB'"]
