@@ -4,6 +4,7 @@ The state store has each file's size and time as it was read. A file is hashed o
 """
 
 import hashlib
+import os
 import time
 from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, field
@@ -79,13 +80,22 @@ def _touched(
     state: StateStore, data: Path, sources: Collection[str]
 ) -> Iterator[tuple[WatchedFile, DiskFolder, StoredFile]]:
     for watched in watched_files(state, sources):
-        if watched.is_on_sftp:
+        if watched.is_on_sftp or _has_same_etag(data, watched):
             continue
         folder = DiskFolder(data / watched.location.removesuffix(watched.name))
         file = folder.stat(watched.name)
         # Deleting or emptying an archived file frees space, and takes no rows back.
         if file and file.size and file.etag != watched.etag:
             yield watched, folder, file
+
+
+def _has_same_etag(data: Path, watched: WatchedFile) -> bool:
+    """Without pathlib, which would take most of the time on years of files."""
+    try:
+        status = os.stat(os.path.join(data, watched.location))  # noqa: PTH116, PTH118
+    except OSError:
+        return False
+    return StoredFile(status.st_mtime_ns, watched.name, status.st_size).etag == watched.etag
 
 
 def has_grown(path: Path, etag: str, sha256: str, padding: bytes = b"") -> bool:
