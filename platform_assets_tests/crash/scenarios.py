@@ -120,6 +120,18 @@ class Rejection(Merge):
         return [step for step in steps if step.kind == "rename" or step.number == 1]
 
 
+class FeedGroup(FirstLoad):
+    """Two files of a feed commit together."""
+
+    def prepare(self):
+        self.home.feed([purchase(1)])
+        for number in (2, 3):
+            self.home.drop_feeds([purchase(number)])
+
+    def narrowed(self, steps, calls):
+        return [step for step in steps if step.kind == "rename" or "wal" in step.place]
+
+
 class MergeOnPostgreSQL(Merge):
     def prepare(self):
         self._url = self.running("postgresql").new_database()

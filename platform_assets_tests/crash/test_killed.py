@@ -14,6 +14,7 @@ from platform_assets_tests.crash.trials import Kill, Trials, survives
         s.FirstLoad,
         s.Merge,
         s.Rejection,
+        s.FeedGroup,
         s.MergeOnPostgreSQL,
         s.Undo,
         s.Restatement,

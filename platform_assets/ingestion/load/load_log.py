@@ -53,10 +53,11 @@ class Load:
     undone_by: str | None = None
 
 
-def record(session: Session, load: Load) -> None:
-    values = vars(load)
-    marks = ", ".join("?" * len(values))
-    session.execute(f"insert into {LOG.name} ({session.names(values)}) values ({marks})", list(values.values()))
+def record(session: Session, *loads: Load) -> None:
+    names = vars(loads[0])
+    rows = ", ".join([f"({', '.join('?' * len(names))})"] * len(loads))
+    values = [value for load in loads for value in vars(load).values()]
+    session.execute(f"insert into {LOG.name} ({session.names(names)}) values {rows}", values)
 
 
 def record_undo(session: Session, load: Load) -> None:

@@ -2,9 +2,9 @@
 
 import logging
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,6 +19,7 @@ from platform_assets.ingestion.inbox.late_writes import ChangedFile
 from platform_assets.ingestion.inbox.quiet_period import as_waiting
 from platform_assets.ingestion.load import load_log, reloading
 from platform_assets.ingestion.load.commit import archive, duplicates, recovery, transaction
+from platform_assets.ingestion.load.grouping import IDLE_SECONDS, GroupLoader
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.outcome import Outcome, source_lock
 from platform_assets.ingestion.load.stores import Stores
@@ -56,10 +57,10 @@ def _with_retries(what: str) -> Retrying:
 
 
 def _left_waiting(waiting: Sequence[Arrival], error: Exception) -> str:
-    """The last of `waiting` is the file that met the error."""
+    """The first of `waiting` is the file that met the error."""
     if not waiting:
         return str(error)
-    name, later = waiting[-1].name, len(waiting) - 1
+    name, later = waiting[0].name, len(waiting) - 1
     if not later:
         return f"{name} stays where it is. {error}"
     verb = "does" if later == 1 else "do"
@@ -101,11 +102,7 @@ class Loader:
         return outcome
 
     def _load_all(self, source: Source, arrivals: Sequence[Arrival], outcome: Outcome) -> None:
-        def report(load: Load | None) -> None:
-            if load:
-                outcome.loads.append(load)
-
-        waiting = list(reversed(arrivals))
+        waiting = list(arrivals)
         try:
             # Release the warehouse connection before waiting for the source lock, to avoid a deadlock.
             name = source_lock(source.table_name)
@@ -113,26 +110,26 @@ class Loader:
                 distributed_lock(self.stores.project, name, self._release_warehouse) as scratch,
                 looking_ahead(source, scratch) as ahead,
             ):
-                recovered = _with_retries(source.table_name)(recovery.recover, self.stores, source.table_name, scratch)
-                report(recovered)
-                waiting = reloading.with_new_changes(self.stores, source.table_name, arrivals, recovered)[::-1]
+                recovered = self._recover(source, scratch, outcome)
+                waiting = reloading.with_new_changes(self.stores, source.table_name, arrivals, recovered)
                 self._check_precondition(source, waiting)
                 originals.delete_expired(self.stores.state, source.table_name)
                 sftp_originals.delete_expired(self.stores.state, self.stores.folders, source.table_name)
                 while waiting and not self._stopping.is_set():
-                    arrival = waiting[-1]
+                    arrival = waiting[0]
                     if open_files.is_being_written(arrival):
                         if arrival.leave_in_place:  # It was asked for by name, and no later run will look for it.
                             raise CouldNotRun("It is open for writing. Load it once its writer has closed it.")
-                        outcome.waiting.extend(as_waiting(source.table_name, waiting[::-1], "is open for writing"))
+                        outcome.waiting.extend(as_waiting(source.table_name, waiting, "is open for writing"))
                         break
-                    following = waiting[-2] if len(waiting) > 1 else None
                     try:
-                        report(self._load_with_retries(source, arrival, following, ahead))
+                        for load in self._load_with_retries(source, waiting, ahead):
+                            if load:
+                                outcome.loads.append(load)
+                            ahead.discard(waiting.pop(0))
                     except reloading.EditedFile as error:
                         outcome.errors.append(str(error))
-                    waiting.pop()
-                    ahead.advance()
+                        ahead.discard(waiting.pop(0))
         except (CouldNotRun, OSError) as error:
             # Later files of this source wait too, or they would commit out of order.
             outcome.errors.append(_left_waiting(waiting, error))
@@ -150,17 +147,37 @@ class Loader:
             raise CouldNotRun(f"{changed[0]} has changed in the archive, and the inbox's next run loads it first.")
         self.precondition(source.table_name)
 
-    def _load_with_retries(
-        self, source: Source, arrival: Arrival, following: Arrival | None, ahead: Lookahead
-    ) -> Load | None:
-        load = None
-        for attempt in _with_retries(arrival.name):
-            with attempt, telemetry.span("file", file=arrival.name, source=source.table_name) as span:
-                # An attempt that failed may have committed first.
-                is_retry = attempt.retry_state.attempt_number > 1
-                done = recovery.recover(self.stores, source.table_name, ahead.scratch) if is_retry else None
-                load = span.describe(done or self._load(source, arrival, following, ahead))
-        return load
+    def _recover(self, source: Source, scratch: Path, outcome: Outcome) -> list[Load]:
+        recovered = []
+        for attempt in _with_retries(source.table_name):
+            with attempt:
+                for load in recovery.recovered_loads(self.stores, source.table_name, scratch):
+                    recovered.append(load)
+                    outcome.loads.append(load)
+        return recovered
+
+    def _load_with_retries(self, source: Source, waiting: Sequence[Arrival], ahead: Lookahead) -> Iterator[Load | None]:
+        """Yields the outcome of the first file, and of any in its group. The caller takes each off `waiting`."""
+        groups = GroupLoader(self.stores, source, ahead, self._new_load, self._stopping.is_set)
+        reported: set[int] = set()
+        for attempt in _with_retries(waiting[0].name):
+            with attempt:
+                if attempt.retry_state.attempt_number == 1:
+                    loads = groups.load(waiting)
+                else:  # An attempt that failed may have committed first.
+                    loads = recovery.recovered_loads(self.stores, source.table_name, ahead.scratch(waiting[0]))
+                for load in loads:
+                    if load.load_id not in reported:
+                        reported.add(load.load_id)
+                        yield load
+                if not reported and not self._stopping.is_set():
+                    with telemetry.span("file", file=waiting[0].name, source=source.table_name) as span:
+                        alone = span.describe(self._load(source, waiting, ahead))
+                    yield alone
+
+    def _new_load(self, source: Source, arrival: Arrival, digest: str) -> Load:
+        load = Load(source.table_name, arrival.name, "loaded", content_sha256=digest, started_at=load_log.now())
+        return replace(load, run_id=self.run_id, loaded_by=self.by)
 
     def _release_warehouse(self) -> None:
         self._slow.set()
@@ -168,13 +185,15 @@ class Loader:
 
     def _read(self, source: Source, arrival: Arrival, ahead: Lookahead) -> tuple[str, Staged | None]:
         """Returns the file's digest, and its rows unless it is known to be a duplicate."""
-        prefetched = ahead.take()
+        if not ahead.is_ready_within(arrival, IDLE_SECONDS):
+            self._release_warehouse()
+        prefetched = ahead.take(arrival)
         if prefetched:
             return prefetched
         is_large = arrival.file.size > LARGE_FILE
         if is_large:
             self._release_warehouse()
-        file = arrival.fetch(ahead.scratch)
+        file = arrival.fetch(ahead.scratch(arrival))
         digest = file.sha256()
         if is_large and not self.force:  # The commit looks for a duplicate too. This only saves reading the file.
             with self.stores.warehouse.writing() as session:
@@ -182,36 +201,28 @@ class Loader:
             self._release_warehouse()
             if known and not duplicates.has_lost_bronze(self.stores.lake, known):
                 return digest, None
-        return digest, stage(source, file, digest, ahead.scratch)
+        return digest, stage(source, file, digest, ahead.scratch(arrival))
 
-    def _load(self, source: Source, arrival: Arrival, following: Arrival | None, ahead: Lookahead) -> Load | None:
+    def _load(self, source: Source, waiting: Sequence[Arrival], ahead: Lookahead) -> Load | None:
+        arrival = waiting[0]
         if not arrival.stat():
             return None  # Another run has taken it.
         started = load_log.now()
-        note = replaces = None
+        note = None
         if isinstance(arrival, ChangedFile):
             if not reloading.is_pending(self.stores, arrival):
                 return None
-            with TemporaryDirectory(dir=ahead.scratch) as scratch:
+            with TemporaryDirectory(dir=ahead.scratch(arrival)) as scratch:
                 note = reloading.take_back(self.stores, source, arrival, Path(scratch))
-            replaces = arrival.watched.location
         with telemetry.span("read and validate") as span:
             digest, staged = self._read(source, arrival, ahead)
             span.describe(staged)
-        if following and following.file.size <= LARGE_FILE:
-            ahead.start(following)
+        if len(waiting) > 1:
+            ahead.start(waiting[1])
         if arrival.stat() != arrival.file:
             raise Changed
         if staged and staged.seconds > PROGRESS_SECONDS:
             log.info("%s: %s read. Committing.", arrival.name, counted(staged.rows_read, "row"))
-        load = Load(
-            source.table_name,
-            arrival.name,
-            "loaded",
-            content_sha256=digest,
-            run_id=self.run_id,
-            started_at=started,
-            loaded_by=self.by,
-        )
+        load = replace(self._new_load(source, arrival, digest), started_at=started)
         load = transaction.commit(self.stores, source, arrival, load, staged, self.force, note)
-        return archive.finish(self.stores, load, arrival.location, arrival.version, ahead.scratch, replaces=replaces)
+        return archive.finish(self.stores, load, arrival, ahead.scratch(arrival))

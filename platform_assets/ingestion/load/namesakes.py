@@ -27,6 +27,10 @@ def active_namesakes(session: Session, source: str, file: str) -> list[Load]:
 
 
 def has_rejected_namesake(session: Session, source: str, file: str) -> bool:
+    return normalized_name(file) in rejected_names(session, source)
+
+
+def rejected_names(session: Session, source: str) -> set[str]:
     """The log must exist. This takes one query, which matters with many small files."""
     query = f"select source_filename from {LOG.name} where source = ? and status = 'rejected'"
-    return any(normalized_name(name) == normalized_name(file) for (name,) in session.execute(query, [source]))
+    return {normalized_name(name) for (name,) in session.execute(query, [source])}

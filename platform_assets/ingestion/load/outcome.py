@@ -1,12 +1,8 @@
 """The loader's result, lock and intent records. They are apart from `loader`, whose libraries are slow to import."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from platform_assets.ingestion.load.load_log import Load
-
-if TYPE_CHECKING:
-    from platform_assets.core.state import StateStore
 
 # The state store's topic for intent records. Its name is stored, so it cannot change.
 IN_FLIGHT = "load under way"
@@ -21,8 +17,3 @@ class Outcome:
 
 def source_lock(source: str) -> str:
     return f"source-{source.lower()}"
-
-
-def bronze_in_flight(state: "StateStore") -> list[str]:
-    """Returns the bronze files that the load log may not know yet."""
-    return [intent["bronze"] for intent in state.read(IN_FLIGHT).values() if intent["bronze"]]

@@ -17,12 +17,14 @@ from platform_assets.ingestion.sources.source import Source
 _REASON = "Its file changed after it was archived."
 
 
-def with_new_changes(stores: Stores, source: str, arrivals: Sequence[Arrival], recovered: Load | None) -> list[Arrival]:
+def with_new_changes(
+    stores: Stores, source: str, arrivals: Sequence[Arrival], recovered: Sequence[Load]
+) -> list[Arrival]:
     """A file that grew during its commit is known as changed only afterwards, which may be since the listing."""
     locations = {each.location for each in arrivals}
 
     def is_due(watched: WatchedFile, location: str) -> bool:
-        return location in locations or bool(recovered and watched.load_id == recovered.load_id)
+        return location in locations or any(watched.load_id == load.load_id for load in recovered)
 
     on_sftp = [each for each in sftp_originals.watched_files(stores.state, [source]) if is_due(each, each.location)]
     found = late_writes.changed_files(stores.state, stores.folders.data, [source])

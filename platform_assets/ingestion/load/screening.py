@@ -37,11 +37,16 @@ def screen(session: Session, lake: LakeFiles, source: Source, staged: Staged, lo
     return replace(load, file_columns=staged.columns.to_json())
 
 
+def may_have_rename(source: Source, columns: FileColumns) -> bool:
+    """Whether the file both lacks a field and has an unknown column. Only then is it compared with earlier loads."""
+    return bool(columns.unknown) and any(field.name not in columns.fields for field in fields(source))
+
+
 def _possible_rename(session: Session, lake: LakeFiles, source: Source, columns: FileColumns, file: str) -> str | None:
+    if not may_have_rename(source, columns):
+        return None
     declared = fields(source)
     absent = [field for field in declared if field.name not in columns.fields]
-    if not absent or not columns.unknown:
-        return None
     latest = load_log.latest_with_columns(session, source.table_name)
     if latest and latest.file_columns:
         earlier = FileColumns.from_json(latest.file_columns)

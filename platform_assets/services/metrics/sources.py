@@ -24,7 +24,7 @@ def read_load_log(project: Project, sources: Collection[str], wait_seconds: floa
     in_flight: list[str] = []
     changed: tuple[SourceLoad, ...] = ()
     if has_state(project):  # Read before the log: a load that ends in between is then in one or the other.
-        from platform_assets.ingestion.load.outcome import bronze_in_flight
+        from platform_assets.ingestion.load.commit.intents import bronze_in_flight
         from platform_assets.services.changed_files import inspect_archived
 
         state = open_state(project)

@@ -2,37 +2,50 @@
 
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from platform_assets import telemetry
 from platform_assets.core.errors import CouldNotRun, Dropped, is_transient
 from platform_assets.ingestion.inbox import archiving, late_writes, originals
-from platform_assets.ingestion.inbox.incoming import LocalFile
+from platform_assets.ingestion.inbox.incoming import Arrival, LocalFile
 from platform_assets.ingestion.inbox.late_writes import WatchedFile
 from platform_assets.ingestion.load import load_log
-from platform_assets.ingestion.load.commit import sftp_archive
+from platform_assets.ingestion.load.commit import intents, sftp_archive, transaction
+from platform_assets.ingestion.load.commit.intents import Intent
 from platform_assets.ingestion.load.load_log import Load
-from platform_assets.ingestion.load.outcome import IN_FLIGHT
 from platform_assets.ingestion.load.stores import Stores
 from platform_assets.storage.atomic import move
 from platform_assets.storage.stores.disk import DiskFolder
 
 
-def finish(
-    stores: Stores,
-    load: Load,
-    location: str,
-    version: str,
-    scratch: Path,
-    is_retry: bool = False,
-    replaces: str | None = None,
-) -> Load:
-    """Returns the load with the location that its file really has, which may differ from the committed one.
+def finish(stores: Stores, load: Load, arrival: Arrival, scratch: Path) -> Load:
+    """Returns the load with the location that its file really has, which may differ from the committed one."""
+    load = _archive(stores, load, transaction.intent_of(load, arrival), scratch, is_retry=False)
+    intents.write(stores.state, load.source, [])
+    return load
 
-    `replaces` is where the file was watched, if it has been loaded because it changed there.
-    """
+
+def finish_all(
+    stores: Stores, committed: Sequence[tuple[Load, Intent, Path]], is_retry: bool = False
+) -> Iterator[Load]:
+    """As `finish`, for loads of one source with their scratch folders. After an error, the rest stay in flight."""
+    source = committed[0][0].source
+    for at, (load, intent, scratch) in enumerate(committed):
+        try:
+            archived = _archive(stores, load, intent, scratch, is_retry)
+        except CouldNotRun:
+            if at:  # So that recovery does not report the earlier ones again.
+                intents.write(stores.state, source, [intent for _, intent, _ in committed[at:]])
+            raise
+        if at == len(committed) - 1:
+            intents.write(stores.state, source, [])
+        yield archived
+
+
+def _archive(stores: Stores, load: Load, intent: Intent, scratch: Path, is_retry: bool) -> Load:
+    location, version, replaces = intent.file, intent.stamp, intent.replaces
     watched: set[str] = set()
 
     def watch(path: str | None, expires_at: float | None = None) -> None:
@@ -93,7 +106,6 @@ def finish(
     if replaces and replaces not in watched:
         late_writes.forget(stores.state, replaces)
         originals.remove_empty_folders(Path(replaces))
-    stores.state.write(IN_FLIGHT, load.source, None)
     return load
 
 

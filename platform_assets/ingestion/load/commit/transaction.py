@@ -9,13 +9,14 @@ from platform_assets.ingestion.inbox import archiving
 from platform_assets.ingestion.inbox.incoming import Arrival
 from platform_assets.ingestion.inbox.late_writes import ChangedFile
 from platform_assets.ingestion.load import load_log, log_schema, screening
-from platform_assets.ingestion.load.commit import duplicates
+from platform_assets.ingestion.load.commit import duplicates, intents
+from platform_assets.ingestion.load.commit.intents import Intent
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes import row_rules_of
-from platform_assets.ingestion.load.outcome import IN_FLIGHT
 from platform_assets.ingestion.load.stores import Stores
 from platform_assets.ingestion.load.table import writing
 from platform_assets.ingestion.rejections import corrections, leftovers
+from platform_assets.ingestion.rejections.evidence import FileEvidence
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.ingestion.staging.staged import Staged
 from platform_assets.storage.lake_files import LakeFiles
@@ -50,40 +51,44 @@ def commit(
         else:
             assert staged
             load = screening.screen(session, stores.lake, source, staged, load, force)
-            load = _apply(session, stores.lake, source, staged, load)
+            load = apply(session, stores.lake, source, staged, load)
         if note:
             load = replace(load, message=f"{load.message or ''}\n{note}".strip())
-        if not arrival.leave_in_place:
-            load = replace(load, kept_path=archiving.likely_location(stores.folders, load))
-        # These keys are stored, so an earlier release's interrupted load can be recovered too.
-        intent = {
-            "load_id": load.load_id,
-            "bronze": load.bronze_path,
-            "file": arrival.location,
-            "stamp": arrival.version,
-            "sha256": load.content_sha256,
-        }
-        if isinstance(arrival, ChangedFile):
-            intent["replaces"] = arrival.watched.location
-        stores.state.write(IN_FLIGHT, source.table_name, intent)
+        load = with_kept_path(stores, load, arrival)
+        intents.write(stores.state, source.table_name, [intent_of(load, arrival)])
         if staged and load.bronze_path:
             stores.lake.put(staged.rows, load.bronze_path)
         load_log.record(session, load)
     return load
 
 
-def _apply(session: Session, lake: LakeFiles, source: Source, staged: Staged, load: Load) -> Load:
+def with_kept_path(stores: Stores, load: Load, arrival: Arrival) -> Load:
+    return load if arrival.leave_in_place else replace(load, kept_path=archiving.likely_location(stores.folders, load))
+
+
+def intent_of(load: Load, arrival: Arrival) -> Intent:
+    replaces = arrival.watched.location if isinstance(arrival, ChangedFile) else None
+    return Intent(load.load_id, load.bronze_path, arrival.location, arrival.version, load.content_sha256, replaces)
+
+
+def apply(
+    session: Session, lake: LakeFiles, source: Source, staged: Staged, load: Load, is_independent: bool = False
+) -> Load:
+    """`is_independent` saves the queries for what the file corrects, if the caller knows that there is nothing."""
     load = replace(load, rows_read=staged.rows_read, rows_invalid=staged.rows_invalid, read_seconds=staged.seconds)
     if staged.rejection:
         load = replace(load, status="rejected", message=staged.rejection)
     else:
         load = writing.write(session, lake, source, staged, load)
-    evidence, correction_notes = corrections.examine(session, source, staged, load)
+    evidence, correction_notes = (
+        (FileEvidence(), []) if is_independent else corrections.examine(session, source, staged, load)
+    )
     evidence = replace(evidence, origins=[list(origin) for origin in sorted(staged.origins)])
     load = replace(load, finished_at=load_log.now(), evidence=evidence.to_json())
 
     lines = [load.message] if load.message else []
-    lines += _update_dlq(session, source, staged, load)
+    if not is_independent:
+        lines += _update_dlq(session, source, staged, load)
     if load.status == "loaded":
         lines += staged.notes
         load = _with_replay_details(source, load)

@@ -165,7 +165,7 @@ class Puller:
     def _commit(self, load: Load, staged: Staged, read: Staged) -> Load:
         (arrival,) = incoming.named([read.scratch / EXTRACT])
         load = transaction.commit(self.stores, self.source, arrival, load, staged, force=False)
-        return archive.finish(self.stores, load, arrival.location, arrival.version, staged.scratch)
+        return archive.finish(self.stores, load, arrival, staged.scratch)
 
     def _set_bookmark(self, cursor: str | None, compared_at: str) -> None:
         fingerprint = bookmark.fingerprint(self.source, self.origin.label, self._log())
