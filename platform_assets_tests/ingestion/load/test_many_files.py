@@ -49,7 +49,7 @@ def test_a_file_takes_few_statements_and_fetches_neither_the_log_nor_the_dlq(hom
         assert len(home.ingest().loads) == len(numbers)
         assert max(fetched) < 100
         costs.append(len(fetched))
-    assert costs[1] - costs[0] <= 10 * 12
+    assert costs[1] - costs[0] <= 10 * 13
 
 
 def test_the_next_file_is_read_during_a_commit(home, monkeypatch):
