@@ -15,6 +15,7 @@ from platform_assets.ingestion.rejections import messages
 from platform_assets.ingestion.sources.database_source import DatabaseSource
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.notifications.notification import Attachment, Notification
+from platform_assets.services.files.wording import for_console
 from platform_assets.warehouse.session import Session
 
 SAMPLE_ROWS = 10
@@ -30,7 +31,7 @@ def mail_about(session: Session, source: Source, load: Load, console: ConsoleLin
     what, advice = _outcome_and_advice(load)
     is_pull = isinstance(source, DatabaseSource)
     name = printable(load.source_filename)
-    cause = str(load.message).replace(load.source_filename, name)
+    cause = for_console(str(load.message).replace(load.source_filename, name))
     parts = [f"{name} {what}.\n{console.load(load.load_id)}", f"What is wrong\n{cause}"]
     steps, attachment = [messages.PULL_AGAIN if is_pull else advice], None
     rows = dead_letters.open_rows(session, load.source, limits.ATTACHED_ROWS + 1, load.load_id)
@@ -93,5 +94,5 @@ def _workbook(source: Source, load: Load, rows: Sequence[DeadLetter]) -> tuple[A
         return attachment, "The attached workbook lists them. It lacks the good rows, so correct the file itself."
     return (
         attachment,
-        "Or correct the attached workbook, keep its name and its _dlq columns, and send it like any file.",
+        "Or correct the attached workbook, keep its name and its _dlq columns, and upload it there or put it in the inbox.",
     )

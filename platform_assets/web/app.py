@@ -8,8 +8,9 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from platform_assets.core.errors import CouldNotRun
+from platform_assets.core.errors import CouldNotRun, Unavailable
 from platform_assets.core.redaction import without_secrets
+from platform_assets.services.files.wording import for_console
 from platform_assets.web import home, openapi, sign_in
 from platform_assets.web.dlq import api as dlq_api
 from platform_assets.web.dlq import pages as dlq_pages
@@ -70,10 +71,12 @@ def _refuse(request: Request, error: Exception) -> Response:
 
 def _status_and_message(error: Exception) -> tuple[int, str]:
     if isinstance(error, Refusal):
-        return error.status, str(error)
+        return error.status, for_console(str(error))
     if isinstance(error, RequestValidationError):  # What was sent is left out, since it may be a key.
         details = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()]
         return 422, f"Correct the request. {'; '.join(details)}."
     if isinstance(error, HTTPException):
         return error.status_code, f"{error.detail}. Check the address and the method."
+    if isinstance(error, Unavailable):
+        return 503, str(error)
     return 500, without_secrets(str(error)) if isinstance(error, OSError) else str(error)

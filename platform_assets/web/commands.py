@@ -5,6 +5,7 @@ takes the same locks as any other, and gives its memory back when it ends.
 """
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -51,7 +52,10 @@ class Commands:
         finally:
             self._slots.release()
         if code not in (_DONE, _BAD_DATA):
-            raise Refusal(409, stderr.removeprefix("Error: ") or "The command was stopped. Try again.")
+            # Progress messages may come before the error.
+            raise Refusal(
+                409, re.split("^Error: ", stderr, maxsplit=1, flags=re.M)[-1] or "The command was stopped. Try again."
+            )
         return Output(code == _DONE, stdout, stderr)
 
 

@@ -7,6 +7,8 @@ from itertools import groupby
 
 from markupsafe import Markup, escape
 
+from platform_assets.ingestion.sources.matching import FROM_GRID, exported_from
+
 SHOWN_CHARACTERS = 2000
 _ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
@@ -52,4 +54,11 @@ def duration(milliseconds: int) -> str:
 
 
 def words(name: str) -> str:
-    return name.replace("_", " ").capitalize()
+    """A name like InvoiceNo keeps its capitals."""
+    text = name.replace("_", " ")
+    return text.capitalize() if text.isupper() or text.islower() else text
+
+
+def file_label(name: str) -> str:
+    """Nobody has seen the file in which the console saves a correction, so its name would tell them nothing."""
+    return "A correction in the console" if exported_from(name) and FROM_GRID in name else name

@@ -18,7 +18,7 @@ _templates = jinja2.Environment(
 )
 _templates.globals |= {"DATABASE": DATABASE, "links": ConsoleLinks()}
 _templates.filters["status_label"] = status_label
-for _name in ("pieces", "prose", "utc_time", "number", "duration", "words"):
+for _name in ("pieces", "prose", "utc_time", "number", "duration", "words", "file_label"):
     _templates.filters[_name] = getattr(display, _name)
 
 

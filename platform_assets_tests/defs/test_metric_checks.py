@@ -8,6 +8,8 @@ import pytest
 from platform_assets.defs.launch import open_launcher
 from platform_assets.metrics.days import yesterday
 from platform_assets.metrics.gold import recall
+from platform_assets.services.dlq.correct import Edit, write_edits
+from platform_assets.services.sources import sources_of
 from platform_assets_tests.daemon import Daemon
 from platform_assets_tests.home import extra, item, purchase
 from platform_assets_tests.metrics.custom.shop import define, send
@@ -62,6 +64,17 @@ def test_a_row_in_the_dlq_shows_at_once_and_until_it_is_gone(home, daemon):
     assert (check(daemon, "no_money_in_dlq").passed, daemon.tick("monitors_after_gold").run_requests) == (False, [])
     home.undo(load.load_id)
     assert (report(daemon, "uncounted_rows"), len(daemon.tick("monitors_after_gold").run_requests)) == ([True], 1)
+
+
+def test_a_corrected_row_turns_the_check_green(home, daemon):
+    (load,) = home.feed([purchase(2), purchase(3, "PAGA", "50000.00", SOLD)])
+    assert report(daemon, "uncounted_rows") == [False]
+    (source,) = (each for each in sources_of(home.project) if each.table_name == "purchase")
+    edits = {(load.load_id, 3): Edit({"purchase_status": "APROVADA"})}
+    with home.stores() as stores, stores.warehouse.reading() as session:
+        write_edits(session, source, edits, home.data / "inbox")
+    home.ingest()
+    assert report(daemon, "uncounted_rows") == [True]
 
 
 def test_a_users_own_metric_counts_its_sources_rows_too(home):

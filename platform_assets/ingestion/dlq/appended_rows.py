@@ -1,11 +1,11 @@
 """Decides which open DLQ rows a load of appended rows resolves. They have no key, and equal lines are distinct."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import polars as pl
 
-from platform_assets.ingestion.dlq.dead_letters import OPEN
+from platform_assets.ingestion.dlq.dead_letters import OPEN, DlqId
 from platform_assets.ingestion.dlq.exports import ID, parse_id
 from platform_assets.ingestion.dlq.grain_keys import KEY, key_text
 from platform_assets.ingestion.load.load_log import Load
@@ -53,6 +53,17 @@ def resolved_ids(
         if is_sent_again or origin in corrected or origin[0] in replaced_loads or key in replaced_values:
             ids.append((load_id, line))
     return pl.DataFrame(ids, dict.fromkeys(OPEN.key, pl.Int64), orient="row")
+
+
+def failed_corrections(session: Session, source: str, load_ids: Collection[int]) -> dict[int, list[DlqId]]:
+    """Returns, for each of these loads, the open rows that are failed attempts to correct its lines."""
+    query = f"select load_id, file_row_number, resend_data from {OPEN.name} where source = ? and resend_data like ?"
+    found: dict[int, list[DlqId]] = {}
+    for load_id, line, resend_data in session.execute(query, [source, f"%{ID}%"]):
+        for origin, _ in _corrected_lines([resend_data]):
+            if origin in load_ids:
+                found.setdefault(origin, []).append((load_id, line))
+    return found
 
 
 def _corrected_lines(resend_data: Iterable[str]) -> list[tuple[int, int]]:

@@ -14,7 +14,7 @@ from platform_assets.ingestion.dlq.dead_letters import DISCARDED, NO_LOAD, OPEN,
 from platform_assets.ingestion.dlq.selection import ORDER, Selection
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.load_log import Load
-from platform_assets.ingestion.sources.matching import exported_from
+from platform_assets.ingestion.sources.matching import FROM_GRID, exported_from
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.ingestion.staging.staged import Staged
 from platform_assets.warehouse.session import Session
@@ -43,7 +43,7 @@ class _Closers:
     def describe(self, dlq_id: DlqId, resolved_by: int) -> str:
         if resolved_by == NO_LOAD:
             return f"discarded by {self.discards.get(dlq_id, 'someone')}"
-        if resolved_by == dlq_id[0]:
+        if resolved_by <= dlq_id[0]:
             return f"closed when load {resolved_by} was taken back"
         load = self.loads.get(resolved_by)
         if load and exported_from(load.source_filename):
@@ -98,7 +98,7 @@ def leave_out(session: Session, source: Source, staged: Staged, load: Load) -> N
 
 
 def _first_conflict(versions: list[_Version], load: Load, log: dict[int, Load]) -> _Version | None:
-    is_from_grid = exports.FROM_GRID in load.source_filename
+    is_from_grid = FROM_GRID in load.source_filename
     for version, following in zip(versions, [*versions[1:], None], strict=False):
         if version.resolved_by is None:
             return None
@@ -109,7 +109,7 @@ def _first_conflict(versions: list[_Version], load: Load, log: dict[int, Load]) 
             return version if is_from_grid else None  # The rules for stale rows decide.
         is_untouched = following and following.dlq_id[0] == closer.load_id and following.cells == version.cells
         # Whoever sent a workbook may amend it and send it again.
-        is_amended = closer.loaded_by == load.loaded_by and exports.FROM_GRID not in closer.source_filename
+        is_amended = closer.loaded_by == load.loaded_by and FROM_GRID not in closer.source_filename
         if not is_untouched and (is_from_grid or not is_amended):
             return version
     return None

@@ -31,8 +31,6 @@ _CELL_END, _FORMULA_START = r"[;\t\r\n]", r"""[=+\-@'"]"""
 # An empty cell is NULL. No value is written like this, since one that starts with a bracket gets an apostrophe.
 _EMPTY_TEXT = "(empty text)"
 _ID = "L([0-9]{1,18})-R([0-9]{1,18})"
-# In the name of a file that the console wrote from its grid. Nobody holds a copy of it to amend and send again.
-FROM_GRID = "-grid-"
 _UNCHECKED = f"this row was damaged, so its cells may have shifted. Check each one, then empty {DAMAGE}"
 
 

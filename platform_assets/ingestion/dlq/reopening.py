@@ -4,8 +4,9 @@ from pathlib import Path
 
 import polars as pl
 
-from platform_assets.ingestion.dlq import resolution
+from platform_assets.ingestion.dlq import appended_rows, resolution
 from platform_assets.ingestion.dlq.dead_letters import OPEN, RESOLVED
+from platform_assets.ingestion.dlq.selection import Selection
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.log_schema import LOG
 from platform_assets.ingestion.sources.hidden_columns import HIDDEN, ORIGIN_LINE, ORIGIN_LOAD
@@ -29,6 +30,17 @@ def reopened_by_undoing(load: Load) -> str:
 def restore_dlq(session: Session, source: Source, undone: Load, log: list[Load], data: Path, scratch: Path) -> None:
     """Closes the load's own bad rows, and reopens those that it had resolved."""
     resolution.close(session, undone.load_id, f"load_id = {undone.load_id}")
+    _reopen(session, source, undone, log, data, scratch)
+    if source.append and undone.status == "undone":
+        # An appended row leaves with its file, so a correction of it that failed could never load.
+        gone = {undone.load_id, *(load.load_id for load in log if load.status == "undone")}
+        for origin, ids in appended_rows.failed_corrections(session, undone.source, gone).items():
+            for start in range(0, len(ids), resolution.FEW_ROWS):
+                some = tuple(ids[start : start + resolution.FEW_ROWS])
+                resolution.close(session, origin, *Selection(ids=some).where())
+
+
+def _reopen(session: Session, source: Source, undone: Load, log: list[Load], data: Path, scratch: Path) -> None:
     reopened = reopened_by_undoing(undone)
     if not session.count(f"{RESOLVED.name} where {reopened}"):
         return

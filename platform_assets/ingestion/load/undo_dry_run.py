@@ -4,6 +4,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from platform_assets.ingestion.dlq.appended_rows import failed_corrections
 from platform_assets.ingestion.dlq.dead_letters import OPEN, RESOLVED
 from platform_assets.ingestion.dlq.reopening import reopened_by_undoing
 from platform_assets.ingestion.load import load_log, undo
@@ -19,8 +20,11 @@ from platform_assets.warehouse.session import Session
 def try_undo(session: Session, lake: LakeFiles, source: Source, load: Load) -> UndoEffects:
     log = load_log.loads(session, [load.source])
     note = undo.export_note(source, load, log)
+    closed = session.count(f"{OPEN.name} where load_id = {load.load_id}")
+    if source.append and load.status == "loaded":
+        closed += len(failed_corrections(session, load.source, [load.load_id]).get(load.load_id, []))
     effects = UndoEffects(
-        bad_rows_closed=session.count(f"{OPEN.name} where load_id = {load.load_id}"),
+        bad_rows_closed=closed,
         bad_rows_reopened=session.count(f"{RESOLVED.name} where {reopened_by_undoing(load)}"),
         notes=[note] if note else [],
     )

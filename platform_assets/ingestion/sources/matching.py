@@ -7,6 +7,8 @@ from fnmatch import fnmatchcase
 from platform_assets.ingestion.sources.source import Feed, Source
 
 EXPORT_PREFIX = "dlq-"
+# In the name of a file that the console wrote from its grid. Nobody holds a copy of it to amend and send again.
+FROM_GRID = "-grid-"
 
 
 def exported_from(name: str) -> str | None:

@@ -13,7 +13,7 @@ from platform_assets.ingestion.readers.layout.header import Matcher
 from platform_assets.ingestion.rejections.unresolved import unresolved_rejections
 from platform_assets.ingestion.sources.database_source import DatabaseSource
 from platform_assets.ingestion.sources.source import Source
-from platform_assets.ingestion.sources.source_columns import fields
+from platform_assets.ingestion.sources.source_columns import fields, supplied_fields
 from platform_assets.services.dlq.export import Obstacles
 from platform_assets.warehouse.session import Session
 
@@ -100,7 +100,7 @@ def open_page(session: Session, source: Source, chosen: Selection, page: int) ->
     log = load_log.summaries(session, [name])
     rejected = {load.load_id for load in unresolved_rejections(log)}
     obstacles, matcher = Obstacles(session, source, rows), Matcher(fields(source))
-    names = [field.name for field in fields(source)]
+    names = [field.name for field in (supplied_fields if isinstance(source, DatabaseSource) else fields)(source)]
     return OpenRows(
         source=name,
         is_database=isinstance(source, DatabaseSource),

@@ -16,9 +16,11 @@ from platform_assets.ingestion.inbox import incoming
 from platform_assets.ingestion.load.dry_run import try_file
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.readers.layout.header import Matcher
+from platform_assets.ingestion.sources.matching import FROM_GRID
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.ingestion.sources.source_columns import fields
 from platform_assets.services.dlq.export import Obstacles
+from platform_assets.services.files.wording import for_console
 from platform_assets.services.folders import lake_files
 from platform_assets.warehouse.connect import open_warehouse
 from platform_assets.warehouse.session import Session
@@ -41,6 +43,7 @@ class CorrectionResult:
     still_bad: int  # They are open again, under this load, with their new causes.
     left_out: int  # Someone else, or a later file, got to them first.
     notes: list[str]
+    overwritten: int = 0  # Rows of the table that had the same key and other values.
 
 
 def write_edits(session: Session, source: Source, edits: Mapping[DlqId, Edit], folder: Path) -> Path:
@@ -89,18 +92,25 @@ def _edited(row: DeadLetter, edit: Edit) -> DeadLetter:
 
 
 def _write(source: Source, rows: Iterable[DeadLetter], folder: Path) -> Path:
-    return exports.write_rows(source, rows, folder, "csv", exports.FROM_GRID + secrets.token_hex(3))
+    return exports.write_rows(source, rows, folder, "csv", FROM_GRID + secrets.token_hex(3))
 
 
 def rehearse(project: Project, source: Source, path: Path, by: str) -> None:
-    """Raises ConfigError if the file would be rejected, since a rejected file stays on record and can hold gold."""
+    """Raises ConfigError if the file would be rejected, or none of its rows would count.
+
+    A rejected file stays on record and can hold gold, and one whose rows are all stale would still close them.
+    """
     with open_warehouse(project) as warehouse:
         tried = try_file(warehouse, lake_files(project), source, incoming.named([path])[0], by)
     if tried.status == "rejected":
         cause = str(tried.message).splitlines()[0]
-        if exports.FROM_GRID in path.name:  # Nobody has seen this file, so its name and lines would not help.
-            cause = re.sub(rf"{re.escape(path.name)}(, line [0-9]+)?", "This correction", cause)
+        if FROM_GRID in path.name:  # Nobody has seen this file, so its name and lines would not help.
+            cause = re.sub(rf"{re.escape(path.name)}(, (line|row) [0-9]+)?", "This correction", cause)
+            cause = cause.removesuffix(" Correct the file and send it again.")
         raise ConfigError(f"Nothing was saved. {cause}")
+    result = result_of(tried)
+    if result.left_out and not result.loaded and not result.still_bad:
+        raise ConfigError(f"Nothing was saved. {' '.join(result.notes)} Discard any open row that is no longer needed.")
 
 
 def result_of(load: Load) -> CorrectionResult:
@@ -114,6 +124,7 @@ def result_of(load: Load) -> CorrectionResult:
     # An append counts such rows as read, while the other kinds are taken out before that.
     obsolete = sum(rows for note, rows in counts.items() if "corrected row" in note.partition(", ")[0])
     loaded = load.rows_read - load.rows_invalid - obsolete
+    notes, left_out = list(map(for_console, counts)), sum(counts.values())
     return CorrectionResult(
-        load.load_id, load.loaded_by, "loaded", loaded, load.rows_invalid, sum(counts.values()), list(counts)
+        load.load_id, load.loaded_by, "loaded", loaded, load.rows_invalid, left_out, notes, load.updated
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from platform_assets.ingestion.load.modes import mode_of
 from platform_assets.ingestion.sources.fields import ModelField
+from platform_assets.ingestion.sources.hidden_columns import HIDDEN
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.ingestion.sources.source_columns import fields
 
@@ -40,6 +41,8 @@ class Expectations:
 
 
 def expectations_of(source: Source) -> Expectations:
+    # The reader makes these from an envelope or a pull, and no file has them.
+    decoded = HIDDEN if source.changes and source.changes.decoded_columns() else ()
     columns = [
         ExpectedColumn(
             field.headers[0],
@@ -50,6 +53,7 @@ def expectations_of(source: Source) -> Expectations:
             field.name in source.grain,
         )
         for field in fields(source)
+        if field.name not in decoded
     ]
     keeps = re.sub("` (.*?) `", r"`\1`", mode_of(source).describe(source))  # Only Markdown needs the padding.
     return Expectations(source.format, keeps, source.validation_error_threshold, columns)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from platform_assets.core.project import Project
-from platform_assets.ingestion.dlq.dead_letters import OPEN
+from platform_assets.ingestion.dlq.dead_letters import OPEN, RESOLVED, ROW_COLUMNS, DeadLetter
 from platform_assets.ingestion.load import load_log, log_search
 from platform_assets.ingestion.load.load_log import Load, Status
 from platform_assets.ingestion.load.log_search import LoadFilter
@@ -41,10 +41,20 @@ class LoadRecord:
 
 
 @dataclass(frozen=True)
+class ClosedRow:
+    load_id: int
+    file: str
+    line: int
+    bad_values: str
+
+
+@dataclass(frozen=True)
 class LoadDetail:
     load: LoadRecord
     open_bad_rows: int
     is_unresolved: bool  # It was rejected, and has been neither corrected nor dismissed.
+    closed: list[ClosedRow]  # The first of the earlier bad rows that it corrected or replaced.
+    more_closed: int
 
 
 @dataclass(frozen=True)
@@ -103,7 +113,18 @@ def load_detail(project: Project, load_id: int) -> LoadDetail | None:
         (load,) = found
         is_unresolved = load.status == "rejected" and load in rejections_of(session, load.source)
         bad_rows = session.count(f"{OPEN.name} where load_id = ?", [load_id]) if session.columns(OPEN.name) else 0
-    return LoadDetail(record_of(load), bad_rows, is_unresolved)
+        return LoadDetail(record_of(load), bad_rows, is_unresolved, *_closed_by(session, load))
+
+
+def _closed_by(session: Session, load: Load) -> tuple[list[ClosedRow], int]:
+    """They lead from a correction back to the files and lines that it corrects."""
+    if load.status != "loaded" or not session.columns(RESOLVED.name):
+        return [], 0
+    own = f"{RESOLVED.name} where resolved_by = {load.load_id}"
+    query = f"select {ROW_COLUMNS} from {own} order by load_id, file_row_number {session.limit(PAGE_ROWS)}"
+    rows = map(DeadLetter.from_row, session.execute(query))
+    closed = [ClosedRow(row.load_id, row.source_filename, row.file_row_number, row.bad_values) for row in rows]
+    return closed, session.count(own) - len(closed)
 
 
 def loads_of(project: Project, digests: Collection[str], by: str, since: datetime) -> list[int]:

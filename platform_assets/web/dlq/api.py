@@ -15,10 +15,9 @@ from starlette.background import BackgroundTask
 from platform_assets.core import limits
 from platform_assets.core.console_links import ConsoleLinks
 from platform_assets.core.errors import ConfigError
-from platform_assets.ingestion.dlq.exports import FROM_GRID
 from platform_assets.ingestion.dlq.selection import Selection
 from platform_assets.ingestion.sources.database_source import DatabaseSource
-from platform_assets.ingestion.sources.matching import exported_from
+from platform_assets.ingestion.sources.matching import FROM_GRID, exported_from
 from platform_assets.services.dlq import correct
 from platform_assets.services.dlq.discard import parse_ids
 from platform_assets.services.dlq.export import AT_THE_ORIGIN, export_rows

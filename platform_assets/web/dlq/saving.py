@@ -10,8 +10,8 @@ from platform_assets.core.console_links import ConsoleLinks
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
 from platform_assets.core.wording import counted
-from platform_assets.ingestion.dlq.exports import FROM_GRID
 from platform_assets.ingestion.sources.database_source import DatabaseSource
+from platform_assets.ingestion.sources.matching import FROM_GRID
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.services.dlq import correct
 from platform_assets.services.dlq.export import AT_THE_ORIGIN

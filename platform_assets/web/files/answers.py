@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from platform_assets.ingestion.load.previews import FilePreview
 from platform_assets.services.files.expectations import Expectations
-from platform_assets.services.files.loads import LoadRecord
+from platform_assets.services.files.loads import ClosedRow, LoadRecord
 from platform_assets.services.files.previews import UndoPreview
 from platform_assets.services.files.states import SourceState, UnmatchedFile
 
@@ -41,6 +41,8 @@ class LoadAnswer(BaseModel):
     load: LoadRecord
     open_bad_rows: int
     is_unresolved: bool
+    closed: list[ClosedRow]
+    more_closed: int
     dagster_url: str | None
 
 

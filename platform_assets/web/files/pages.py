@@ -9,10 +9,10 @@ from fastapi.responses import HTMLResponse
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.ingestion.load.log_search import LoadFilter
 from platform_assets.services.files.loads import find_loads
+from platform_assets.services.files.wording import for_console
 from platform_assets.services.sources import current_sources
 from platform_assets.web.files import api, undoing, uploading
 from platform_assets.web.files.api import LoadId, LoadQuery
-from platform_assets.web.files.wording import for_console
 from platform_assets.web.rendering import render
 from platform_assets.web.security.rights import Corrector
 from platform_assets.web.site import ThisProject, ThisSite

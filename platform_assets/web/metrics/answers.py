@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Query
 from pydantic import BeforeValidator
 
-from platform_assets.core.errors import ConfigError, Unavailable
+from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
 from platform_assets.core.wording import quoted
 from platform_assets.metrics.gold.reading import Period
@@ -49,8 +49,6 @@ def refusing() -> Iterator[None]:
         yield
     except ConfigError as error:
         raise Refusal(422, str(error)) from error
-    except Unavailable as error:
-        raise Refusal(503, str(error)) from error
 
 
 @dataclass(frozen=True)

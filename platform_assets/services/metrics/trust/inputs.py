@@ -10,6 +10,7 @@ from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.metrics.loads import LoadLog, SourceLoad
 from platform_assets.metrics.metric import Metric, MetricSpec
+from platform_assets.services.files.wording import for_console
 from platform_assets.services.ingest import find_files
 from platform_assets.services.metrics.sources import with_rows_outside_bronze
 from platform_assets.services.metrics.trust.concerns import LINKS, MOST_LINKS, Concern, Link
@@ -36,7 +37,9 @@ def of_holds(spec: MetricSpec, log: LoadLog) -> Iterator[Concern]:
         advice = f"Have each sent again with its errors corrected, or dismissed if it is not needed. {HELD}"
         yield Concern("rejected_file", "provisional", "A file was rejected", why, advice, links_to(log.rejected))
     if log.changed:
-        why = next((load.advice for load in log.changed if load.advice), "Rows may be missing or cut short.")
+        why = next(
+            (for_console(load.advice) for load in log.changed if load.advice), "Rows may be missing or cut short."
+        )
         title, advice = "A file may have changed after it loaded", f"It has to load again, whole. {HELD}"
         yield Concern("changed_file", "provisional", title, why, advice, links_to(log.changed))
 
@@ -52,8 +55,8 @@ def of_deadline(session: Session, source: Source, published: Collection[date], n
     # The last file is taken to reach as far as the day before it came.
     last = min((load.started_at for load in loads if load.status == "loaded" and load.started_at), default=None)
     days = sorted(day for day in published if day >= last.date() - timedelta(days=1)) if last else None
-    links = [Link(name, LINKS.source(name))]
-    yield Concern("overdue", "provisional", "A file is overdue", missing, "Ask its sender for it.", links, days)
+    why, links = for_console(missing), [Link(name, LINKS.source(name))]
+    yield Concern("overdue", "provisional", "A file is overdue", why, "Ask its sender for it.", links, days)
 
 
 def of_uncounted(metric: Metric, sources: Sequence[Source]) -> Iterator[Concern]:
