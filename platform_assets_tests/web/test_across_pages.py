@@ -7,6 +7,7 @@ from datetime import date
 from platform_assets.core.errors import Unavailable
 from platform_assets.services.files import loads
 from platform_assets.services.load_mail import mail_about
+from platform_assets.services.metrics.trust import gold
 from platform_assets.services.sources import sources_of
 from platform_assets_tests.home import HEADER
 
@@ -92,6 +93,27 @@ def test_rows_from_before_the_first_load_keep_a_figure_from_being_trusted(home, 
         "provisional",
         ["older_rows"],
     )
+
+
+def test_a_load_that_commits_while_a_figure_is_being_checked_keeps_it_from_being_trusted(
+    home, people, serve, monkeypatch
+):
+    home.load(HEADER + "1,a,1,2026-01-10\n")
+    home.write("metrics/m.yml", "query: select id, day, amount from t\nkey: id\ndate: day\nmeasures: [amount]")
+    home.build("m", first=date(2026, 1, 10), last=date(2026, 1, 10))
+    web = serve()
+
+    def status():
+        table = web.get("/api/metrics/m", CARL, **{"from": "2026-01-10", "to": "2026-01-10"}).json()
+        return table["total"]["trust"]["status"]
+
+    def load_meanwhile(*_):
+        home.load(HEADER + "2,b,2,2026-01-10\n", "t2.csv")
+        return []
+
+    assert status() == "trusted"
+    monkeypatch.setattr(gold, "of_day_files", load_meanwhile)
+    assert status() == "unchecked"
 
 
 def test_a_busy_warehouse_is_not_a_server_error(home, people, serve, monkeypatch):

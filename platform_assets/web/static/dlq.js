@@ -19,6 +19,13 @@ function changedRows() {
   return rows.filter((row) => row.checked || Object.keys(row.cells).length);
 }
 
+// In a wide table, the first bad cell may be out of sight.
+const firstBad = document.querySelector("td.invalid");
+if (firstBad) {
+  const region = firstBad.closest(".scroll");
+  region.scrollLeft = firstBad.getBoundingClientRect().right - region.getBoundingClientRect().right;
+}
+
 // `bodyOf` throws to refuse, and gives nothing if the person has changed their mind.
 function sendOnSubmit(form, bodyOf) {
   form?.addEventListener("submit", async (event) => {

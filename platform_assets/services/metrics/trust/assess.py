@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from datetime import UTC, date, datetime
 
-from platform_assets.core.errors import ConfigError, CouldNotRun
+from platform_assets.core.errors import ConfigError, CouldNotRun, Unavailable
 from platform_assets.core.project import Project
 from platform_assets.metrics.history.versions import History
 from platform_assets.metrics.metric import Metric
@@ -51,3 +51,6 @@ def _concerns(metric: Metric, history: History, days: Collection[date], now: dat
             yield from bad_rows.concerns(metric, session, source, silver_is_current=not behind)
             yield from inputs.of_deadline(session, source, history.published, now)
     yield from inputs.of_uncounted(metric, sources)
+    # A load in the meantime is not in `log`, and has taken its rows out of the DLQ or its file out of the inbox.
+    if read_load_log(project, spec.sources, WAIT_SECONDS) != log:
+        raise Unavailable("A file was loaded or undone while they were being checked.")
