@@ -35,7 +35,8 @@ def test_mysql_has_its_structure_checked_and_its_rows_repaired(on):
     assert after_the_offered_ddl(move) == []
     move.target.run(
         """delete from c where id = 2; delete from p where id = 2; update p set amount = 9, doc = '[]' where id = 1;
-        insert into p (id, email) values (7, 'extra'); insert into c values (7, 7)"""
+        insert into p (id, email) values (7, 'extra'); insert into c values (7, 7);
+        update p set email = 'z' where id = 1; update p set email = 'a' where id = 3; update p set email = 'c' where id = 1"""
     )
     move.repair()
     assert move.is_equal("p", "c")
