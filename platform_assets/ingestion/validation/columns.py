@@ -1,8 +1,5 @@
 """Validates a column at a time: the fast path takes the plainly valid cells, and pydantic each other distinct value."""
 
-from collections.abc import Callable
-from typing import Any
-
 import polars as pl
 from pydantic import EmailStr
 
@@ -13,6 +10,7 @@ from platform_assets.ingestion.validation import fast_path, whole_column
 from platform_assets.ingestion.validation.pydantic_path import INVALID, PydanticValidator
 from platform_assets.ingestion.validation.schema import layers
 from platform_assets.ingestion.validation.storable import dtype_of
+from platform_assets.ingestion.validation.user_validators import apply_validators
 
 _NUMBERS = {("int", "integer"), ("decimal", "decimal"), ("float", "float")}
 _VALID = pl.Series([True])
@@ -57,7 +55,7 @@ class ColumnValidator:
 
     def prepared(self, text: pl.Series) -> pl.Series:
         """Returns the cells as the parser sees them, after the field's before validators."""
-        return _apply_validators(self._before, text)
+        return apply_validators(self._before, text)
 
     def _fast_path(self, text: pl.Series, parser: CellParser) -> pl.Series:
         """Returns the value of each cell that is certainly valid, and null for those that pydantic must check."""
@@ -83,7 +81,7 @@ class ColumnValidator:
         values = text.to_frame("text").select(expression).to_series()
         if self._email:
             values = values.to_frame("text").select(fast_path.valid_email(fast_path.TEXT)).to_series()
-        values = _apply_validators(self._after, values)
+        values = apply_validators(self._after, values)
         if column.length is not None and (self._after or self._email):
             values = values.set(values.str.len_chars().gt(column.length).fill_null(False), None)
         return values
@@ -96,28 +94,3 @@ def _decimal_mark(text: pl.Series, parser: CellParser) -> str | None:
         if len(marked):
             return parser.mark_of(marked[0])
     return None
-
-
-def _apply_validators(validators: list[Callable[[Any], Any]], text: pl.Series) -> pl.Series:
-    """The text after the user's validators. Null wherever one of them fails or gives something else."""
-    for validator in validators:
-        given = text.to_list()
-        try:
-            results = (
-                [None if each is None else validator(each) for each in given]
-                if text.has_nulls()
-                else list(map(validator, given))
-            )
-        except Exception:
-            results = [_try_validator(validator, each) for each in given]
-        if not set(map(type, results)) <= {str, type(None)}:
-            results = [each if type(each) is str else None for each in results]
-        text = pl.Series(results, dtype=pl.String)
-    return text
-
-
-def _try_validator(validator: Callable[[Any], Any], text: str | None) -> Any:
-    try:
-        return None if text is None else validator(text)
-    except Exception:
-        return None
