@@ -3,6 +3,7 @@
 import argparse
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from tabulate import tabulate
@@ -32,14 +33,18 @@ def main() -> None:
     parser.add_argument("works", nargs="*", help=f"default: {', '.join(WORKS)}; also {', '.join(WHEN_NAMED)}")
     parser.add_argument("--scale", type=float, action="append", help="a share of the full size; default: 0.1 and 1")
     parser.add_argument("--repeats", type=int, default=1, help="of each load and reconcile; the median counts")
+    parser.add_argument("--quick", action="store_true", help="leave out the slow peers of a load")
     options, table = parser.parse_args(), []
     unknown = {*options.works} - {*WORKS, *WHEN_NAMED}
     if unknown:
         parser.error(f"there is no work {min(unknown)}")
     for name in options.works or WORKS:
+        work = (WORKS | WHEN_NAMED)[name]
+        if options.quick and work.__module__ == loading.__name__:
+            work = partial(work, quick=True)
         for scale in options.scale or (0.1, 1):
             with tempfile.TemporaryDirectory() as folder:
-                for line in (WORKS | WHEN_NAMED)[name](Path(folder), scale, options.repeats):
+                for line in work(Path(folder), scale, options.repeats):
                     run = line.measured
                     ratio = line.ours and run.seconds / line.ours.seconds
                     table.append([line.work, scale, line.way, run.seconds, ratio, run.start_up, run.peak_mb])

@@ -173,6 +173,13 @@ class Session(ABC):
         matched = f"{stage} s join {self.name_of(table)} t on {self.same_key(table, 't', 's')}"
         return self.count(stage) - self.count(matched), self.count(f"{matched} where {differs or '1 = 0'}")
 
+    def already_stored(self, table: Table, file: Path) -> "pl.Series | None":
+        """For each row of a Parquet file, whether a merge would certainly leave the table as it is.
+
+        It reads the whole table. It is None where staging every row is the quicker way to find out.
+        """
+        return None
+
     def has_same_checksum(self, table: Table, stage: str) -> bool:
         """Whether a checksum shows that both have the same rows. If not, or if there is none, use `compare`."""
         return False

@@ -12,7 +12,7 @@ from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes import mode_of, row_rules_of
 from platform_assets.ingestion.load.modes.protocol import Incoming
 from platform_assets.ingestion.load.replay.planner import TableReplay, is_all_in_bronze, not_in_bronze
-from platform_assets.ingestion.load.table import checks, evolution
+from platform_assets.ingestion.load.table import checks, evolution, unchanged_rows
 from platform_assets.ingestion.load.table.evolution import Change
 from platform_assets.ingestion.load.table.plan import WritePlan, apply_plan, staged_plan
 from platform_assets.ingestion.load.table.samples import Samples
@@ -112,6 +112,8 @@ def _write_via_stage(
 ) -> Load:
     session, load, target = incoming.session, incoming.load, table(incoming.source)
     is_empty = not load.rows_before and (dry_run or not rebuild)
+    if not needed and not rebuild:
+        plan = unchanged_rows.leave_out(session, target, plan, load.rows_before, incoming.staged.scratch)
     with staged_plan(session, target, plan, is_empty) as staged:
         staged_at = time.monotonic()
         with telemetry.span("audit") as span:

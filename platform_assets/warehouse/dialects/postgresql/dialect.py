@@ -22,19 +22,6 @@ if TYPE_CHECKING:
 
 _WRITERS_LOCK = 0x706C_6174_666F_726D  # Any number that no other program takes an advisory lock on.
 
-_ESCAPES = {"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"}
-
-
-def _copy_text(rows: "pl.DataFrame") -> io.BytesIO:
-    """COPY's text format, which the server takes in two thirds of the time of CSV."""
-    import polars as pl
-
-    needs_escaping = rows.select(pl.col(pl.String).str.contains(r"[\\\t\n\r]").any())
-    rows = rows.with_columns(rows[each.name].str.replace_many(_ESCAPES) for each in needs_escaping if each.item())
-    text = io.BytesIO()
-    rows.write_csv(text, include_header=False, separator="\t", quote_style="never", null_value=r"\N")
-    return text
-
 
 class PostgreSQLSession(CopyingSession):
     syntax, extra = SYNTAX, "postgres"
@@ -57,6 +44,8 @@ class PostgreSQLSession(CopyingSession):
             self.execute(f"discard temp; select pg_advisory_xact_lock({_WRITERS_LOCK})")
             # There is one writer at a time. With the defaults, its join and its index spill to disk early.
             self.execute("set local work_mem = '64MB'; set local maintenance_work_mem = '256MB'; set local jit = off")
+            # The default suits spinning disks, and has a few thousand keys found by scanning millions of rows.
+            self.execute("set local random_page_cost = 1.1")
         self.execute(f"set local lock_timeout = '{LOCK_SECONDS}s'")
 
     @staticmethod
@@ -166,14 +155,21 @@ class PostgreSQLSession(CopyingSession):
         super().fill(table, files)
         self.execute(f"alter table {name} add primary key ({self.names(table.key)})")
 
+    def already_stored(self, table: Table, file: Path) -> "pl.Series | None":
+        from platform_assets.warehouse.dialects.postgresql import stored_rows
+
+        return stored_rows.find(self, table, self._batches(table, [file]))
+
     def _stage_ddl(self, name: str, table: Table) -> str:
         columns = ", ".join(f"{self.quote(column.name)} {self.type_of(column)}" for column in table.columns)
         return f"create temporary table {name} ({columns}) {self.stage_options}"
 
     def _copy(self, name: str, table: Table, batches: Iterator["pl.DataFrame"]) -> None:
+        from platform_assets.warehouse.dialects.postgresql.copy_format import copy_text
+
         def next_text() -> io.BytesIO | None:
             batch = next(batches, None)
-            return None if batch is None else _copy_text(batch)
+            return None if batch is None else copy_text(batch)
 
         with (
             self._connection.cursor() as cursor,
