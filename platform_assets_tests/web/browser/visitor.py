@@ -12,6 +12,8 @@ class Visitor:
         self.page = browser.new_context(viewport={"width": width, "height": 800}).new_page()
         self.url, self.errors = url, []
         self.page.on("request", self._check_request)
+        # Playwright intercepts file choosers only some time after the first listener is added, so one is added early.
+        self.page.on("filechooser", lambda chooser: None)
         self.page.on("pageerror", self.errors.append)
         self.page.on("console", lambda line: "Content Security" in line.text and self.errors.append(line.text))
 
