@@ -6,9 +6,11 @@ halve the CPU time of publishing a year of days, and save about a fifth of a sma
 """
 
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +18,7 @@ import sqlalchemy as sa
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from dagster import EventLogEntry
 from dagster._core.storage.event_log import SqlEventLogStorageMetadata, SqliteEventLogStorage
 from dagster._core.storage.runs import RunStorageSqlMetadata, SqliteRunStorage
 from dagster._core.storage.schedules import ScheduleStorageSqlMetadata, SqliteScheduleStorage
@@ -24,6 +27,7 @@ from dagster._core.storage.sqlite import create_db_conn_string
 from dagster._core.storage.sqlite_storage import DagsterSqliteStorage
 
 from platform_assets.core.errors import CouldNotRun
+from platform_assets.defs.migration import check_events
 
 _WAIT_SECONDS = 60
 # The `user_version` of a file that has its tables but whose setup has not finished.
@@ -114,10 +118,29 @@ class _EventLogStorage(SqliteEventLogStorage):
         self._engines = {index.stem: _engine(index)}
         self._tables: set[str] = set()
         self._asset_columns: set[str] = set()
+        self._waiting: list[EventLogEntry] = []
+        self._waiting_lock = threading.RLock()
         super().__init__(str(index.parent))
+
+    def store_event(self, event: EventLogEntry) -> None:
+        if not check_events.can_wait(event):
+            super().store_event(event)
+            return
+        with self._waiting_lock:
+            self._waiting.append(event)
+            if len(self._waiting) >= check_events.BATCH_EVENTS:
+                self._store_waiting()
+
+    def _store_waiting(self) -> None:
+        """It comes before any other read or write, so events keep their order and this process misses none."""
+        with self._waiting_lock:
+            events, self._waiting = self._waiting, []
+            for _, batch in groupby(events, lambda event: (event.run_id, event.dagster_event_type)):
+                check_events.store(self, list(batch))
 
     @contextmanager
     def _connect(self, shard: str) -> Iterator[sa.Connection]:
+        self._store_waiting()
         with self._db_lock:
             if shard not in self._engines:
                 file = Path(self.path_for_shard(shard))
@@ -155,6 +178,7 @@ class _EventLogStorage(SqliteEventLogStorage):
         return column_name in self._asset_columns
 
     def dispose(self) -> None:
+        self._store_waiting()
         for engine in self._engines.values():
             engine.dispose()
         super().dispose()

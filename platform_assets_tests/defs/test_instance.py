@@ -49,3 +49,39 @@ def test_dagster_and_a_command_read_each_other_s_runs(tmp_path):
             assert reader.get_run_by_id(run_id).is_success
             assert reader.get_latest_materialization_event(one.key).run_id == run_id
             assert reader.all_logs(run_id)[-1].dagster_event.is_job_success
+
+
+@dg.multi_asset(
+    specs=[dg.AssetSpec(["migration", "t"])],
+    check_specs=[dg.AssetCheckSpec(name, asset=["migration", "t"]) for name in "abc"],
+    can_subset=True,
+)
+def checked(context):
+    yield dg.MaterializeResult(asset_key=checked.key)
+    yield dg.AssetCheckResult(check_name="a", passed=True)
+    yield dg.AssetCheckEvaluation(checked.key, "b", passed=False, metadata={"count": 2})
+    if context.run.tags.get("unplanned"):
+        yield dg.AssetCheckEvaluation(checked.key, "d", passed=True)
+
+
+def checks_stored(instance, home):
+    """The rows about checks, without what differs between any two runs."""
+    runs = [dg.materialize([checked], instance=instance, tags=tags).run_id for tags in ({}, {"unplanned": "yes"})]
+    with closing(sqlite3.connect(home / "history/runs/index.db")) as index:
+        executions = index.execute(
+            """select c.id, c.asset_key, check_name, c.partition, execution_status, materialization_event_storage_id,
+                e.id, e.dagster_event_type, e.step_key, e.asset_key,
+                (e.event, e.timestamp, e.run_id) = (evaluation_event, evaluation_event_timestamp, c.run_id)
+            from asset_check_executions c left join event_logs e on e.id = evaluation_event_storage_id order by 1"""
+        ).fetchall()
+    return executions, [[entry.dagster_event_type for entry in instance.all_logs(run)] for run in runs]
+
+
+def test_a_migration_s_checks_are_stored_in_batches_as_dagster_stores_them_one_by_one(tmp_path):
+    project = Project.open(tmp_path)
+    with open_instance(project) as instance:
+        ours = checks_stored(instance, project.dagster_home)
+    (plain := tmp_path / "plain").mkdir()
+    with dg.DagsterInstance.local_temp(str(plain)) as instance:
+        assert ours == checks_stored(instance, plain)
+    assert [row[4] for row in ours[0]] == [*["SUCCEEDED", "FAILED", "PLANNED"] * 2, "SUCCEEDED"]

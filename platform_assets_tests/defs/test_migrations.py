@@ -148,3 +148,11 @@ def test_slack_hears_of_the_severities_in_alert_on_and_its_failure_changes_nothi
             move.target.run("update t set v = 'private'")
             assert [launcher.validate(move.config, {}).exit_code for _ in range(2)] == [2, 2]
     assert (len(posts), posts[1].splitlines()[1:]) == (5, ["1 HIGH", "HIGH cell_values in t.v: 2"])
+
+
+def test_a_check_is_blocking_and_points_at_its_table_s_materialization_with_no_word_of_missing_outputs(move):
+    with open_launcher(move.home.project) as launcher:
+        check = launch(launcher)[2]["row_count"]
+        (latest,) = launcher.instance.fetch_materializations(check.asset_key, limit=1).records
+        assert (check.blocking, check.target_materialization_data.storage_id) == (True, latest.storage_id)
+        assert not [each for each in launcher.instance.all_logs(latest.run_id) if "expected outputs" in each.message]

@@ -3,13 +3,17 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import dagster as dg
+from dagster._core.definitions.asset_checks.asset_check_evaluation import (
+    AssetCheckEvaluationTargetMaterializationData as TargetData,
+)
 
 from platform_assets.core.project import Project
 from platform_assets.core.wording import as_code, listed
-from platform_assets.defs.migration.skipped_checks import withdraw_planned
+from platform_assets.defs.migration.skipped_checks import silence_missing_outputs, withdraw_planned
 from platform_assets.defs.migration.specs import CLEARED, Migration
 from platform_assets.defs.steps import cut_table, table
 from platform_assets.migration.findings import DATABASE, Finding, Result, Sample
@@ -62,6 +66,7 @@ def end_of(context: dg.OpExecutionContext, migration: Migration, project: Projec
 
 def _results_of(context: dg.OpExecutionContext, migration: Migration, run: Run, link: str) -> Iterator[Any]:
     assets, checks = context.selected_asset_keys, context.selected_asset_check_keys
+    _cache_output_keys(context)
     for name, record in run.tables.items():
         key = migration.keys.get(name)
         if key in assets:
@@ -76,19 +81,39 @@ def _results_of(context: dg.OpExecutionContext, migration: Migration, run: Run, 
             )
     if run.plan.whole_database and migration.keys.get(DATABASE) in assets:
         yield dg.MaterializeResult(asset_key=migration.keys[DATABASE], metadata={"run_id": run.run_id})
+    # For each `AssetCheckResult`, Dagster goes through all of the step's checks, and stores an output too.
+    silence_missing_outputs(context)
+    latest = _latest_materializations(context, migration)
     for result in run.results:
         spec = migration.checks.get((result.table, result.rule))
         if spec and spec.key in checks:
             blocks = result.error or any(
                 each.severity == "HIGH" and not run.is_resolved(each) for each in result.findings
             )
-            yield dg.AssetCheckResult(
+            yield dg.AssetCheckEvaluation(
                 asset_key=spec.asset_key,
                 check_name=spec.name,
                 passed=result.passed,
                 severity=dg.AssetCheckSeverity.ERROR if blocks or result.passed else dg.AssetCheckSeverity.WARN,
                 metadata=_evidence(run, result, link),
+                blocking=spec.blocking,
+                target_materialization_data=latest.get(spec.asset_key),
             )
+
+
+def _cache_output_keys(context: dg.OpExecutionContext) -> None:
+    """Dagster computes them anew for each asset, at a cost of tables times checks. They are fixed for the step."""
+    step = context.get_step_execution_context()
+    step.get_output_asset_keys = cache(step.get_output_asset_keys)  # type: ignore[method-assign]
+
+
+def _latest_materializations(context: dg.OpExecutionContext, migration: Migration) -> dict[dg.AssetKey, TargetData]:
+    entries = (each.asset_entry for each in context.instance.get_asset_records(list(migration.keys.values())))
+    return {
+        entry.asset_key: TargetData(storage_id=record.storage_id, run_id=record.run_id, timestamp=record.timestamp)
+        for entry in entries
+        if (record := entry.last_materialization_record)
+    }
 
 
 def _evidence(run: Run, result: Result, link: str) -> dict[str, Any]:

@@ -54,3 +54,8 @@ def _is_about_other_checks(record: logging.LogRecord) -> bool:
 def silence_missing_results() -> None:
     """Dagster warns that go-live is not gated by a check with no result. It is: it reads the stored run."""
     logging.getLogger("dagster._core.execution.plan.active").addFilter(_is_about_other_checks)
+
+
+def silence_missing_outputs(context: dg.OpExecutionContext) -> None:
+    """Dagster would list every check as an output that the step did not yield, though each has its evaluation."""
+    context.log.addFilter(lambda record: "did not yield or return expected outputs" not in str(record.msg))
