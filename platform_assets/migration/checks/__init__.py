@@ -11,6 +11,8 @@ A new check goes in the module for what it looks at:
 - `reconciliation`: every row and every cell.
 - `semantic` and `freshness`: the business rules and the SLA that a config declares.
 
+A check that needs the rows in equal buckets too says so in `bounds`.
+
 Nothing needs registering, since every module here is searched. A check's family decides its stage (see
 `config/families.py`). One that needs no rows, as a check of structure, says so with `needs="columns"`.
 """

@@ -11,11 +11,14 @@ if TYPE_CHECKING:
     from platform_assets.migration.diff.comparison import Comparison
     from platform_assets.migration.snapshot.pairing import Pair
 
+IS_A_TIME = "isfinite(v) and year(v) between 1 and 9999"
+
 
 def latest(table: "Comparison", column: "Pair") -> tuple[datetime | None, datetime | None]:
     """The latest timestamp in the source and in the target. Infinity, and text that is no timestamp, are ignored."""
-    newest = f"select max(v) from (select {as_timestamp(column.slot)} as v from {{}}) where isfinite(v) and year(v) between 1 and 9999"
-    return table.value(newest.format("source")), table.value(newest.format("target"))
+    newest = f"select max(v) from (select {as_timestamp(column.slot)} as v from {{}}) where {IS_A_TIME}"
+    source, target = (table.value(newest.format(table.whole(side, column))) for side in ("source", "target"))
+    return source, target
 
 
 def oldest_waiting(
@@ -25,9 +28,8 @@ def oldest_waiting(
 
     `source` and `target` are each side's latest, and the source's is the later. The table may have been idle in between.
     """
-    oldest: datetime = table.value(
-        f"select min(v) from (select {as_timestamp(column.slot)} as v from source) where v > ?", target
-    )
+    times = f"select {as_timestamp(column.slot)} as v from {table.whole('source', column)}"
+    oldest: datetime = table.value(f"select min(v) from ({times}) where v > ?", target)
     now = max(table.snapshot.taken_at.replace(tzinfo=None), source)  # The source's clock may be ahead of ours.
     return oldest, timedelta(seconds=int((now - oldest).total_seconds()))
 

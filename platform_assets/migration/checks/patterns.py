@@ -30,10 +30,11 @@ def _texts(table: "Comparison") -> Iterator["Pair"]:
     """Each text column that holds something new, which the view `new_values` then lists."""
     for pair in table.unequal:
         if pair.form in ("text", "trimmed"):
+            source = table.whole("source", pair)
             table.query(
                 f"""create table if not exists new_{pair.slot} as
                 select distinct {pair.slot} as v from target_suspects where length(v) <= {MAX_LENGTH}
-                and v not in (select {pair.slot} from source semi join target_suspects using ({pair.slot}))"""
+                and v not in (select {pair.slot} from {source} semi join target_suspects using ({pair.slot}))"""
             )
             table.query(f"create or replace view new_values as from new_{pair.slot}")
             if table.value("select count(*) from new_values"):
@@ -44,12 +45,13 @@ def _texts(table: "Comparison") -> Iterator["Pair"]:
 def format_consistency(table: "Comparison") -> CheckOutput:
     """Where the source's values share a format (email, URL, UUID, phone or a fixed code), the target's new ones have it too."""
     for pair in _texts(table):
-        sample = f"(select {pair.slot} as v from source where v is not null order by hash(v) limit 2000)"
+        values = f"select {pair.slot} as v from {table.whole('source', pair)} where v is not null"
+        table.query(f"create or replace table sampled as {values} order by hash(v) limit 2000")
         tests = {name: f"regexp_full_match(v, '{pattern}')" for name, pattern in _FORMATS.items()}
-        shape = table.value(f"select mode({_SHAPE.format('v')} order by v) from {sample}")
+        shape = table.value(f"select mode({_SHAPE.format('v')} order by v) from sampled")
         if shape and "9" in shape and len(shape) <= 40:
             tests[f"a code like {shape}"] = f"{_SHAPE.format('v')} = '{shape.replace(chr(39), chr(39) * 2)}'"
-        shares = table.query(f"select {', '.join(f'avg(({test})::int)' for test in tests.values())} from {sample}")[0]
+        shares = table.query(f"select {', '.join(f'avg(({test})::int)' for test in tests.values())} from sampled")[0]
         name = next((name for name, share in zip(tests, shares, strict=True) if (share or 0) >= MIN_FORMAT_SHARE), None)
         if not name:
             continue
@@ -77,10 +79,11 @@ def near_duplicates(table: "Comparison") -> CheckOutput:
         # To avoid comparing all pairs, a value meets only its neighbours in sorted order, read forward and then backward.
         near = ", ".join(f"{step}(v, {n}) over sorted" for step in ("lag", "lead") for n in range(1, NEIGHBOURS + 1))
         similar: dict[str, Sample] = {}
+        target = table.whole("target", pair)
         for order in ("lower(v)", "reverse(lower(v))"):
             for value, others in table.query(
                 f"""select v, others from (
-                    select v, [{near}] as others from (select distinct {pair.slot} as v from target where length(v) <= {MAX_LENGTH})
+                    select v, [{near}] as others from (select distinct {pair.slot} as v from {target} where length(v) <= {MAX_LENGTH})
                     window sorted as (order by {order}, v)
                 ) where v in (from new_values order by hash(v) limit {limit})"""
             ):

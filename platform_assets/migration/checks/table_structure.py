@@ -104,19 +104,22 @@ def key_present(table: "Comparison") -> CheckOutput:
 def key_unique(table: "Comparison") -> CheckOutput:
     """No key is in the target twice, or NULL. Where the source has the same flaw, that only warns."""
     key = table.pairing.key
-    if not key:
+    if not key or (table.snapshot.hashes_agree and table.snapshot.target_enforces_key):
         return
     slots = ", ".join(pair.slot for pair in key)
     is_null = " or ".join(f"{pair.slot} is null" for pair in key)
     assert table.snapshot.target
     # If the target enforces the key, only NULLs can violate it.
     where = f"where {is_null}" if table.snapshot.target.is_unique([pair.name for pair in key]) else ""
-    violations = f"select {slots}, count(*) as n from target {where} group by all having n > 1 or {is_null}"
+    source, target = table.whole("source", *key), table.whole("target", *key)
+    violations = f"select {slots}, count(*) as n from {target} {where} group by all having n > 1 or {is_null}"
+    if not table.query(f"{violations} limit 1"):
+        return
     same = " and ".join(f"s.{pair.slot} is not distinct from t.{pair.slot}" for pair in key)
     table.query(
         f"""create or replace table violating_keys as
         select {table.key_of("t.")} as key, count(s.present) as in_source, t.n as in_target
-        from ({violations}) t left join (select {slots}, 1 as present from source) s on {same}
+        from ({violations}) t left join (select {slots}, 1 as present from {source}) s on {same}
         group by {", ".join(f"t.{pair.slot}" for pair in key)}, t.n"""
     )
     for is_new, rows in (

@@ -73,7 +73,13 @@ class MySQL(HashingConnector):
         )
         self._allow_idling()
         self._query("set session transaction isolation level repeatable read, read only")
+        self.begin_snapshot()
+
+    def begin_snapshot(self) -> None:
         self._query("start transaction with consistent snapshot")
+
+    def end_snapshot(self) -> None:
+        self._connection.rollback()
 
     def _allow_idling(self) -> None:
         """The quicker side waits in its snapshot for the other. Only MariaDB has the limits on idle transactions."""

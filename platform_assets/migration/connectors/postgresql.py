@@ -53,6 +53,7 @@ _ALLOW_IDLING = """
 _NOT_OF_AN_EXTENSION = """not exists (
     select from pg_depend where classid = 'pg_class'::regclass and objid = pg_class.oid and deptype = 'e'
 )"""
+_IS_TABLE = "relkind in ('r', 'p') and not relispartition"
 _IN_SCHEMA = "relnamespace = (select oid from pg_namespace where nspname = coalesce(%s, current_schema()))"
 # A domain is described by its base type. A type that is not built in is named with its schema, whatever the search path.
 _COLUMNS = f"""
@@ -102,8 +103,14 @@ class PostgreSQL(HashingConnector):
             sslmode="require" if encrypted and "sslmode" not in url else None,
             application_name="platform-assets",
         )
+        self.begin_snapshot()
+
+    def begin_snapshot(self) -> None:
         self._query(_SETTINGS)
         self._query(_ALLOW_IDLING)
+
+    def end_snapshot(self) -> None:
+        self._connection.rollback()
 
     def _list_names(self, schema: str | None, condition: str) -> list[str]:
         listed = (
@@ -112,10 +119,20 @@ class PostgreSQL(HashingConnector):
         return [name for (name,) in self._query(listed, schema)]
 
     def tables(self, schema: str | None) -> list[str]:
-        return self._list_names(schema, "relkind in ('r', 'p') and not relispartition")
+        return self._list_names(schema, _IS_TABLE)
 
     def views(self, schema: str | None) -> list[str]:
         return self._list_names(schema, "relkind in ('v', 'm', 'f')")
+
+    def locate(self, name: str, schema: str | None) -> tuple[str, str | None] | None:
+        """A table of that very name is found without listing the schema, which would take longer with each table in it."""
+        own = schema or self.endpoint.schema_name
+        is_named = (
+            f"select 1 from pg_class where relname = %s and relname::text = %s::text and {_IN_SCHEMA} and {_IS_TABLE}"
+        )
+        if self._query(f"{is_named} and {_NOT_OF_AN_EXTENSION}", name, name, own):
+            return name, own
+        return super().locate(name, schema)
 
     def describe(self, name: str, schema: str | None) -> TableMetadata:
         columns = tuple(

@@ -44,8 +44,14 @@ class SQLite(SQLConnector):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
         self._connection = connect_read_only(existing(endpoint))
+        self.begin_snapshot()
+
+    def begin_snapshot(self) -> None:
         self._query("begin")
         self.tables(None)  # The snapshot starts at the first read, which also shows that this is a database.
+
+    def end_snapshot(self) -> None:
+        self._connection.rollback()
 
     def _list_names(self, type_: str) -> list[str]:
         listed = "select name from sqlite_master where type = ? and name not glob 'sqlite_*' order by 1"

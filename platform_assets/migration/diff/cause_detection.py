@@ -1,12 +1,12 @@
 """Groups a table's differences by what was done to the values. It uses SQL, and no language model."""
 
 from platform_assets.core.queries import query
-from platform_assets.migration.diff.causes import Cause
+from platform_assets.migration.diff.causes import MIN_RANGE_LENGTH, Cause
 from platform_assets.migration.diff.comparison import Comparison
 
 # A cause whose detail differs in nearly every row, such as a shift by any number of hours, explains nothing.
 _MIN_SHARE = 0.1
-_MIN_RANGE_LENGTH, _MAX_RANGES = 3, 5
+_MAX_RANGES = 5
 
 
 def find(table: Comparison) -> list[Cause]:
@@ -29,19 +29,20 @@ def _ranges(table: Comparison) -> list[Cause]:
     """Runs of missing rows that are neighbours in the source."""
     key, missing = table.pairing.key, "select key_parts from differences where kind = 'missing'"
     order = ", ".join(f"try_cast({pair.slot} as hugeint), {pair.slot}" for pair in key)
-    if table.snapshot.equal_buckets is None:
+    if table.has_whole(*key):
         place = f"row_number() over (order by {order})"
     elif len(key) == 1:  # Only some of the source was copied, so neighbours are known by their numbers.
         place = f"try_cast({key[0].slot} as hugeint)"
     else:
         return []
-    if table.counts["missing", None][0] < _MIN_RANGE_LENGTH:
+    if table.counts["missing", None][0] < MIN_RANGE_LENGTH:
         return []
+    source = table.whole("source", *key)
     found = table.query(
         f"""select arg_min(key, place), arg_max(key, place), count(*) as n from (
             select key, place, place - row_number() over (order by place) as run
-            from (select {table.key_of()} as key, {table.parts_of()} as parts, {place} as place from source)
+            from (select {table.key_of()} as key, {table.parts_of()} as parts, {place} as place from {source})
             where parts in ({missing}) and place is not null
-        ) group by run having n >= {_MIN_RANGE_LENGTH} order by n desc, min(place) limit {_MAX_RANGES}"""
+        ) group by run having n >= {MIN_RANGE_LENGTH} order by n desc, min(place) limit {_MAX_RANGES}"""
     )
     return [Cause(kind="key range", detail=f"{first[:80]} to {last[:80]}", count=count) for first, last, count in found]

@@ -1,14 +1,10 @@
 """The known causes of differences: what each did to the values, and what to do about it."""
 
-from typing import TYPE_CHECKING
-
 from pydantic import BaseModel
 
 from platform_assets.core.wording import quoted
 
-if TYPE_CHECKING:
-    pass
-
+MIN_RANGE_LENGTH = 3  # Fewer missing neighbours than this are no range of keys.
 
 # By kind: what happened, and what to do. `{}` is its detail.
 _DESCRIPTIONS = {

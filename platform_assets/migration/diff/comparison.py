@@ -3,11 +3,13 @@
 Views: `source` and `target`, with a column for each pair's `slot`; `source_suspects` and `target_suspects`, the rows
 that may differ, once `buckets` is read; and `differences`, once `counts` is. Under `live_sync`, those that lag explains
 are in `in_flight` instead.
+
+If the servers hashed their rows, `source` and `target` have only some buckets. A check that needs every row of a column
+reads `whole`, and `checks/bounds.py` must ask for that column. With a plugin, every row is copied.
 """
 
-import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
@@ -32,11 +34,8 @@ from platform_assets.migration.snapshot.pairing import Pair, Pairing
 from platform_assets.migration.snapshot.reading.lookup import rows_with_keys
 from platform_assets.migration.snapshot.reading.opening import reopen
 from platform_assets.migration.snapshot.table_snapshot import SIDES, Snapshot
-from platform_assets.migration.snapshot.transformations.evaluator import isolated_duckdb
 
 SHOWN_CHARACTERS = 200
-# DuckDB needs about this much for each of its threads.
-_MB_PER_THREAD = 80
 
 
 @dataclass
@@ -48,6 +47,7 @@ class Comparison:
     earlier_rows: Sequence[int] = ()  # The table's size in earlier runs in which both sides agreed on it.
     tolerated: dict[str, int] = field(default_factory=dict)  # By column, once `counts` is read.
     _database: duckdb.DuckDBPyConnection | None = field(default=None, repr=False)
+    _connect: Callable[[], duckdb.DuckDBPyConnection] | None = field(default=None, repr=False)
     _distinct: dict[str, tuple[int, int]] = field(default_factory=dict)
 
     @property
@@ -87,26 +87,33 @@ class Comparison:
 
     @property
     def database(self) -> duckdb.DuckDBPyConnection:
-        assert self._database
+        """It is set up at the first query. A table whose hashes agree often needs none."""
+        if not self._database:
+            assert self._connect
+            self._database = self._connect()
+            for side in SIDES if self.snapshot.rows else ():
+                self._database.execute(f"create view {side} as from {read_parquet([self.snapshot.file(side)])}")
+            if self.snapshot.hashes_agree:
+                differences.create_empty_views(self._database)
         return self._database
 
     @contextmanager
-    def opened(self) -> Iterator[None]:
-        """One table at a time holds DuckDB's memory. What does not fit in it goes to a file."""
-        folder, threads = self.snapshot.folder, max(1, min(os.cpu_count() or 1, self.memory_mb // _MB_PER_THREAD))
-        settings = {
-            "memory_limit": f"{self.memory_mb}MB",
-            "threads": threads,
-            "preserve_insertion_order": False,
-            "allocator_flush_threshold": "8MB",
-            "allocator_bulk_deallocation_flush_threshold": "16MB",
-        }
-        with isolated_duckdb(folder / "work.duckdb", **settings) as self._database:
-            # Otherwise a filter or a join gathers 2,048 rows before it passes any on, however wide they are.
-            self.query("set enable_caching_operators = false")
-            for side in SIDES if self.snapshot.rows else ():
-                self.query(f"create view if not exists {side} as from {read_parquet([self.snapshot.file(side)])}")
+    def opened(self, connect: Callable[[], AbstractContextManager[duckdb.DuckDBPyConnection]]) -> Iterator[None]:
+        """`connect` gives an empty DuckDB, which is this table's until the block ends."""
+        with ExitStack() as stack:
+            self._connect = lambda: stack.enter_context(connect())
             yield
+
+    def has_whole(self, *pairs: Pair) -> bool:
+        """Whether these columns were copied from every row."""
+        return self.snapshot.equal_buckets is None or all(pair in self.snapshot.columns.whole for pair in pairs)
+
+    def whole(self, side: str, *pairs: Pair) -> str:
+        """A relation with these columns of one side: every row if `has_whole`, and otherwise those that were copied."""
+        if self.snapshot.equal_buckets is None or not self.has_whole(*pairs):
+            return side
+        slots = ", ".join(pair.slot for pair in pairs)
+        return f"(select {slots} from {side} union all select {slots} from {self.scan(self.snapshot.shared_file)})"
 
     def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
         return self.database.execute(sql, parameters).fetchall()
@@ -149,8 +156,8 @@ class Comparison:
     def target_keys(self) -> str:
         """A relation with every key of the target, also those that a filter, a recheck or equal hashes left uncopied."""
         snapshot = self.snapshot
-        if not snapshot.filters and not snapshot.limits.keys and snapshot.equal_buckets is None:
-            return "target"
+        if not snapshot.filters and not snapshot.limits.keys and self.has_whole(*self.pairing.key):
+            return self.whole("target", *self.pairing.key)
         readings, path = self.pairing.readings("target", self.pairing.key), snapshot.folder / "target-keys.parquet"
         with reopen(self.config, self.table, snapshot, "target", self.memory_mb) as reader:
             batches = replace(reader, row_filter=None).batches(readings)
@@ -161,18 +168,23 @@ class Comparison:
         if pair.slot not in self._distinct:
             # A wide value is counted by its digest, so that it need not be held.
             value = f"if(strlen({pair.slot}) > {WIDE_BYTES}, sha256({pair.slot}), {pair.slot})"
-            was, now = (self.value(f"select count(distinct {value}) from {side}") for side in SIDES)
+            was, now = (self.value(f"select count(distinct {value}) from {self.whole(side, pair)}") for side in SIDES)
             self._distinct[pair.slot] = was, now
         return self._distinct[pair.slot]
 
     @cached_property
     def buckets(self) -> tuple[int, int]:
-        """How many hash buckets differ, and how many there are."""
-        return differences.narrow_down(self.database, self.pairing, self.limits.hash_algorithm, self.snapshot.folder)
+        """Of the hash buckets of the rows that need comparing, how many differ, and how many there are."""
+        if self.snapshot.hashes_agree:
+            return 0, 0
+        return differences.narrow_down(self.database, self.pairing, self.limits.hash_algorithm, self.snapshot)
 
     @cached_property
     def unequal(self) -> list[Pair]:
-        """The columns that do not hold the same values on both sides, in any order. No statistic of the others can differ."""
+        """The columns that do not hold the same values on both sides, in any order. No statistic of the others can differ.
+
+        Those are left out too whose differences are proved to be too few for any finding of a profile.
+        """
         if not self.buckets[0]:
             return []
         sums = ", ".join(f"sum(hash({pair.slot}))" for pair in self.pairing.pairs)
@@ -180,20 +192,24 @@ class Comparison:
         return [
             pair
             for pair, was, now in zip(self.pairing.pairs, source, target, strict=True)
-            if was != now and not pair.tolerance_pct
+            if was != now and not pair.tolerance_pct and pair not in self.snapshot.columns.settled
         ]
 
     @cached_property
     def nulls(self) -> list[tuple[Pair, int, int]]:
         """Each unequal column, with its NULLs in the source and in the target."""
         counts = ", ".join(f"count(*) - count({pair.slot})" for pair in self.unequal)
-        found = [self.query(f"select {counts} from {side}")[0] for side in SIDES if counts]
+        found = [self.query(f"select {counts} from {self.whole(side, *self.unequal)}")[0] for side in SIDES if counts]
         return list(zip(self.unequal, *found, strict=True)) if counts else []
 
     @cached_property
     def counts(self) -> dict[tuple[str, str | None], tuple[int, str]]:
         """By kind and column: how many differences there are, and a digest of them all."""
-        _ = self.buckets  # This creates the views of the suspect rows.
+        if self.snapshot.hashes_agree:
+            return {}
+        if not self.buckets[0]:  # Reading it creates the views of the suspect rows.
+            differences.create_empty_views(self.database)
+            return {}
         path = self.snapshot.folder / "found.parquet"
         differences.find(self.database, self.pairing, self.limits.chunk_size, path)
         self.query(f"create or replace view found as from {read_parquet([path])} where kind <> 'tolerated'")
@@ -214,7 +230,7 @@ class Comparison:
     def lagging(self) -> dict[tuple[str, str | None], tuple[int, str]]:
         """Like `counts`, for the differences that are in flight."""
         _ = self.counts
-        return self._tally("in_flight") if self.is_live else {}
+        return self._tally("in_flight") if self.is_live and self.buckets[0] else {}
 
     def _tally(self, view: str) -> dict[tuple[str, str | None], tuple[int, str]]:
         digest = 'sum(md5_number_lower(to_json([key_parts, source_value, target_value, "row"])::varchar))::varchar'

@@ -16,6 +16,7 @@ from platform_assets.storage.parquet import require_format, versioned
 
 if TYPE_CHECKING:
     from platform_assets.migration.snapshot.pairing import Pair, Pairing
+    from platform_assets.migration.snapshot.table_snapshot import Snapshot
 
 FORMAT = 1
 SHOWN = ("kind", "key", "column", "source_value", "target_value")
@@ -41,10 +42,44 @@ def printed(parts: str) -> str:
 
 
 def narrow_down(
-    database: duckdb.DuckDBPyConnection, pairing: "Pairing", algorithm: str, folder: Path
+    database: duckdb.DuckDBPyConnection, pairing: "Pairing", algorithm: str, snapshot: "Snapshot"
 ) -> tuple[int, int]:
     """Makes views of just the rows in buckets whose hashes differ. Returns how many buckets do, and how many there are."""
-    bucket, line = f"(hash({joined(pairing.identity)}) % {_BUCKETS})::int", joined(pairing.pairs)
+    bucket = f"(hash({joined(pairing.identity)}) % {_BUCKETS})::int"
+    if _same_bytes(snapshot.file("source"), snapshot.file("target")):
+        differing, total = 0, database.execute(f"select count(distinct {bucket}) from source").fetchall()[0][0]
+    else:
+        differing, total = _hash_buckets(database, pairing, algorithm, bucket)
+    for side in ("source", "target"):
+        rows = f"select *, {bucket} as bucket from {side} where "
+        rows += f"{bucket} in (select bucket from buckets where differs)" if differing else "false"
+        if differing:  # In order of bucket, so that each chunk reads only its own part of the file.
+            path = snapshot.folder / f"{side}-suspects.parquet"
+            if wide_rows.are_many(database):
+                wide_rows.write_by_bucket(database, rows, path)
+            else:
+                database.execute(
+                    f"copy ({rows} order by bucket) to {literal(path)} (row_group_size 20000, compression lz4)"
+                )
+            rows = f"from {read_parquet([path])}"
+        database.execute(f"create view {side}_suspects as {rows}")
+    return differing, total
+
+
+def _same_bytes(one: Path, other: Path) -> bool:
+    """Equal tables often come in the same order, and then no row needs hashing."""
+    with one.open("rb") as first, other.open("rb") as second:
+        while block := first.read(2**20):
+            if block != second.read(2**20):
+                return False
+        return not second.read(1)
+
+
+def _hash_buckets(
+    database: duckdb.DuckDBPyConnection, pairing: "Pairing", algorithm: str, bucket: str
+) -> tuple[int, int]:
+    """Creates the table `buckets`."""
+    line = joined(pairing.pairs)
     digest = f"md5_number_lower({line})" if algorithm == "md5" else f"('0x' || left(sha256({line}), 16))::ubigint"
     width = f"list_sum([{', '.join(f'strlen({pair.slot})' for pair in pairing.pairs)}, 0])"
     sums = (
@@ -57,20 +92,16 @@ def narrow_down(
         from ({sums.format("source")}) s full join ({sums.format("target")}) t using (bucket)"""
     )
     ((differing, total),) = database.execute("select count(*) filter (differs), count(*) from buckets").fetchall()
-    for side in ("source", "target"):
-        rows = f"select *, {bucket} as bucket from {side} where "
-        rows += f"{bucket} in (select bucket from buckets where differs)" if differing else "false"
-        if differing:  # In order of bucket, so that each chunk reads only its own part of the file.
-            path = folder / f"{side}-suspects.parquet"
-            if wide_rows.are_many(database):
-                wide_rows.write_by_bucket(database, rows, path)
-            else:
-                database.execute(
-                    f"copy ({rows} order by bucket) to {literal(path)} (row_group_size 20000, compression lz4)"
-                )
-            rows = f"from {read_parquet([path])}"
-        database.execute(f"create view {side}_suspects as {rows}")
     return differing, total
+
+
+def create_empty_views(database: duckdb.DuckDBPyConnection) -> None:
+    """`found`, `differences` and `in_flight`, for a table in which no bucket differs."""
+    columns = ", ".join(f"null::varchar as {identifier(name)}" for name in _SCHEMA.names)
+    database.execute(
+        f"""create view found as select {columns} where false; create view differences as from found;
+        create view in_flight as select *, '' as lag from found"""
+    )
 
 
 def find(database: duckdb.DuckDBPyConnection, pairing: "Pairing", chunk_size: int, path: Path) -> None:

@@ -33,9 +33,8 @@ def _used_values(table: Comparison, column: ColumnDefinition, has_writes: bool) 
         return
     if has_writes and table.snapshot.rows:
         value = f"try_cast({pair.slot} as bigint)"
-        yield from (
-            each for each in table.query(f"select min({value}), max({value}) from source")[0] if each is not None
-        )
+        extremes = table.query(f"select min({value}), max({value}) from {table.whole('source', pair)}")[0]
+        yield from (each for each in extremes if each is not None)
     original = structures["source"].column(pair.source.name) if "source" in structures else None
     if not original or not original.generator or not column.generator or original.generator.next_value is None:
         return

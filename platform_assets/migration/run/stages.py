@@ -5,9 +5,10 @@ import logging
 import shutil
 from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -15,10 +16,12 @@ import pyarrow as pa
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.wording import counted
+from platform_assets.migration.checks import bounds
 from platform_assets.migration.checks.rule import DatabaseRule, Rule
 from platform_assets.migration.config.migration_config import Config
 from platform_assets.migration.diff import cause_detection, differences
 from platform_assets.migration.diff.comparison import Comparison
+from platform_assets.migration.diff.workspace import Workspace
 from platform_assets.migration.findings import DATABASE, Result
 from platform_assets.migration.repair.dialects import DIALECTS, Dialect
 from platform_assets.migration.repair.statements import Writer
@@ -27,6 +30,7 @@ from platform_assets.migration.run.attempts import AnyRule, Attempt, Schedule, S
 from platform_assets.migration.run.record import TableRecord
 from platform_assets.migration.run.rule_runner import RuleRunner
 from platform_assets.migration.snapshot import capture
+from platform_assets.migration.snapshot.reading.pool import DatabasePool
 from platform_assets.migration.snapshot.reading.read_limits import Pace, ReadLimits
 from platform_assets.storage.atomic import replacing
 
@@ -60,6 +64,7 @@ class Checker:
         self._run, self._tables = self.attempt.run, self.config.by_label
         self._pace = Pace(self._run.request.max_rows_per_second or self.config.thresholds.max_rows_per_second)
         self._runner = RuleRunner(self.config, self.memory_mb)
+        self._pool, self._workspace = DatabasePool(self.config), Workspace(self.scratch, self.memory_mb)
         earlier = [each for stages in self.attempt.finished.values() for stage in stages for each in stage.results]
         self._last_stage = self._last_stage_with([*self._run.results, *earlier])
 
@@ -69,7 +74,7 @@ class Checker:
         if DATABASE in due:
             yield CheckedTable(DATABASE, datetime.now(UTC), self._check_database(due[DATABASE]))
         names = [name for name in due if name != DATABASE and any(due[name][: self._last_stage + 1])]
-        with closing(self._snapshots(names)) as snapshots:
+        with closing(self._pool), closing(self._workspace), closing(self._snapshots(names)) as snapshots:
             for number, (name, read_at, table) in enumerate(snapshots, 1):
                 stages = self._check_table(name, table, due[name], is_last=number == len(names))
                 shutil.rmtree(self._folder(name), ignore_errors=True)
@@ -110,7 +115,10 @@ class Checker:
             results = self._results(name, table, schedule[stage], record)
             return StageResults(results=results, record=record.model_copy(deep=True))
 
-        with nullcontext() if isinstance(table, str) else table.opened():
+        if isinstance(table, str):
+            return self._stages(run_rules)
+        may_share = not capture.has_plugins(table.table)
+        with table.opened(partial(self._workspace.database, table.snapshot, may_share)):
             return self._stages(run_rules)
 
     def _snapshots(self, names: list[str]) -> Generator[tuple[str, datetime, Comparison | str], None, None]:
@@ -144,10 +152,9 @@ class Checker:
     def _snapshot(self, name: str) -> Comparison | str:
         """Text is the error of a table that could not be read."""
         table, limits = self._tables[name], ReadLimits(pace=self._pace, keys=self.keys.get(name))
+        families, choose = self._run.plan.families, partial(bounds.choose_columns, self.config)
         try:
-            snapshot = capture.take(
-                self.config, table, self._run.plan.families, self._folder(name), self.memory_mb, limits=limits
-            )
+            snapshot = capture.take(self._pool, table, families, self._folder(name), self.memory_mb, limits, choose)
         except ConfigError:
             raise
         except Exception as error:

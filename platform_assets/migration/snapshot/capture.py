@@ -17,10 +17,10 @@ from platform_assets.migration.connectors.connector import cause_of
 from platform_assets.migration.connectors.metadata import ColumnMetadata, TableMetadata, closest
 from platform_assets.migration.connectors.sql import SQLConnector
 from platform_assets.migration.snapshot.canonical import ColumnReading
-from platform_assets.migration.snapshot.extraction import Extractor
+from platform_assets.migration.snapshot.extraction import ChooseColumns, Extractor
 from platform_assets.migration.snapshot.local_copy import write_copy
-from platform_assets.migration.snapshot.reading.databases import open_databases
 from platform_assets.migration.snapshot.reading.opening import open_table
+from platform_assets.migration.snapshot.reading.pool import DatabasePool
 from platform_assets.migration.snapshot.reading.read_limits import ReadLimits
 from platform_assets.migration.snapshot.reading.reader import TableReader
 from platform_assets.migration.snapshot.table_snapshot import MAX_REPAIRED, MissingData, Snapshot
@@ -31,18 +31,19 @@ _PROFILES = {"table_profiling", "column_profiling", "pattern_analysis"}
 
 
 def take(
-    config: Config,
+    pool: DatabasePool,
     table: TableConfig,
     families: Collection[str],
     folder: Path,
     memory_mb: int,
-    limits: ReadLimits | None = None,
+    limits: ReadLimits,
+    choose_columns: ChooseColumns,
 ) -> Snapshot:
     folder.mkdir(parents=True)
-    limits = limits or ReadLimits()
+    config = pool.config
     if table.target_only:
         return Snapshot(folder, TableMetadata(table.name, None, ()), None)
-    with open_databases(config) as databases, open_table(databases, table, folder, memory_mb, limits.pace) as opened:
+    with pool.lent() as databases, open_table(databases, table, folder, memory_mb, limits.pace) as opened:
         target, readers = databases.target, opened.readers
         snapshot = Snapshot(
             folder, opened.source, opened.target, opened.pairing, proposals=opened.proposals, limits=limits
@@ -57,18 +58,19 @@ def take(
             if limits.keys:
                 extractor.copy_keys(limits.keys, memory_mb)
             else:
-                # A plugin may run any query, so it needs every row.
-                has_plugins = bool(entry_points.installed("checks")) or any(
-                    rule.plugin for rule in table.business_rules
-                )
-                profiled = bool(_PROFILES & set(families))
-                extractor.copy(config.thresholds.hash_algorithm, profiled=profiled, whole=has_plugins)
+                choose = choose_columns if _PROFILES & set(families) else None
+                extractor.copy(config.thresholds.hash_algorithm, choose, has_plugins(table), memory_mb)
             if "semantic_validation" in families:
                 _run_business_rules(extractor, config, table, memory_mb)
         is_merged_away = any(table.name in each.source_tables for each in config.table_transformations)
         if isinstance(target, SQLConnector) and not is_merged_away:
             snapshot.missing_data = _missing_data(readers["source"], snapshot, table)
     return snapshot
+
+
+def has_plugins(table: TableConfig) -> bool:
+    """A plugin may run any query, so it needs every row, and a DuckDB of its own."""
+    return bool(entry_points.installed("checks")) or any(rule.plugin for rule in table.business_rules)
 
 
 def _run_business_rules(extractor: Extractor, config: Config, table: TableConfig, memory_mb: int) -> None:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+import duckdb
+
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.queries import literal, read_parquet
 from platform_assets.migration.config.expressions import Expression
@@ -18,18 +20,30 @@ from platform_assets.migration.snapshot.local_copy import write_copy
 from platform_assets.migration.snapshot.pairing import Pairing
 from platform_assets.migration.snapshot.reading.lookup import rows_with_keys
 from platform_assets.migration.snapshot.reading.reader import TableReader
-from platform_assets.migration.snapshot.table_snapshot import SIDES, Snapshot, Violations
+from platform_assets.migration.snapshot.table_snapshot import SIDES, ColumnChoice, Snapshot, Violations
 from platform_assets.migration.snapshot.transformations.derived import Derived
 from platform_assets.migration.snapshot.transformations.evaluator import isolated_duckdb
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+# It is given the buckets that differ as the views `source` and `target`.
+ChooseColumns = Callable[[duckdb.DuckDBPyConnection, Snapshot], ColumnChoice]
+
+# A table that differs is copied whole for its profiles if it is this small, or if its differing buckets are this large.
+SMALL_TABLE_ROWS, MAX_PARTIAL_ROWS = 20_000, 200_000
 
 
 def _on_both(work: Callable[[str], T]) -> dict[str, T]:
     with ThreadPoolExecutor(2) as pool:
         return dict(zip(SIDES, pool.map(work, SIDES), strict=True))
+
+
+def _is_worth_a_partial_copy(sums: list[tuple[int, int, int, bool]], differing: set[int]) -> bool:
+    """A NULL key may have no bucket, and then no test on the bucket would find its row."""
+    sizes = {bucket: count for bucket, count, *_ in sums}
+    in_differing = sum(sizes.get(bucket, 0) for bucket in differing)
+    return None not in sizes and sum(sizes.values()) > SMALL_TABLE_ROWS and in_differing <= MAX_PARTIAL_ROWS
 
 
 @dataclass
@@ -38,12 +52,13 @@ class Extractor:
     pairing: Pairing
     readers: dict[str, TableReader]
 
-    def copy(self, algorithm: str, profiled: bool, whole: bool) -> None:
+    def copy(self, algorithm: str, choose_columns: ChooseColumns | None, whole: bool, memory_mb: int) -> None:
+        """`choose_columns` is None if the table is not profiled, and then only the buckets that differ are needed."""
         # A server hashes at full speed, and knows nothing of a filter that is applied here.
         whole = whole or any(each.pace.rows_per_second or each.filters_locally for each in self.readers.values())
         connectors = {side: reader.connector for side, reader in self.readers.items()}
         hashes = None if whole else hashes_of(self.pairing, connectors, algorithm)
-        wanted = self._buckets_to_read(hashes, profiled) if hashes else None
+        wanted = self._buckets_to_read(hashes, profiled=bool(choose_columns)) if hashes else None
 
         def read(side: str) -> int:
             reader, readings = self.readers[side], self.pairing.readings(side)
@@ -53,7 +68,31 @@ class Extractor:
                 batches = reader.batches(readings)
             return write_copy(self.snapshot.file(side), [pair.slot for pair in self.pairing.pairs], readings, batches)
 
-        self.snapshot.rows = _on_both(read) | self.snapshot.rows
+        copied = {side: read(side) for side in SIDES} if wanted == set() else _on_both(read)
+        self.snapshot.rows = copied | self.snapshot.rows
+        if hashes and wanted and choose_columns and not self.snapshot.hashes_agree:
+            self.snapshot.columns = self._chosen(choose_columns, memory_mb)
+            shared = self._copy_shared(hashes["target"].bucket, wanted)
+            # A view over the clock, or a storage engine that has no snapshots, can change between two reads.
+            if shared is not None and shared + copied["target"] != self.snapshot.rows["target"]:
+                self.snapshot.rows, self.snapshot.equal_buckets, self.snapshot.columns = {}, None, ColumnChoice()
+                self.copy(algorithm, choose_columns, whole=True, memory_mb=memory_mb)
+
+    def _chosen(self, choose_columns: ChooseColumns, memory_mb: int) -> ColumnChoice:
+        spill = str(self.snapshot.folder / "choice")
+        with isolated_duckdb(memory_limit=f"{memory_mb}MB", threads=1, temp_directory=spill) as database:
+            for side in SIDES:
+                database.execute(f"create view {side} as from {read_parquet([self.snapshot.file(side)])}")
+            return choose_columns(database, self.snapshot)
+
+    def _copy_shared(self, bucket: str, copied: set[int]) -> int | None:
+        """The rows are the same on both sides, so the source, which may be in use, is spared."""
+        pairs = list(self.snapshot.columns.whole)
+        if not pairs:
+            return None
+        readings = self.pairing.readings("target", pairs)
+        batches = self.readers["target"].batches(readings, f"{bucket} not in ({', '.join(map(str, copied))})")
+        return write_copy(self.snapshot.shared_file, [pair.slot for pair in pairs], readings, batches)
 
     def copy_keys(self, differences: Path, memory_mb: int) -> None:
         """Copies just the rows whose keys are in a file of differences."""
@@ -83,9 +122,12 @@ class Extractor:
         found = _on_both(sums)
         in_source, in_target = ({each[:3] for each in found[side]} for side in SIDES)
         differing = {bucket for bucket, _count, _sum in in_source ^ in_target}
-        if (differing and profiled) or None in differing or len(differing) > BUCKETS // 2:
+        if None in differing or len(differing) > BUCKETS // 2:
+            return None
+        if differing and profiled and not all(_is_worth_a_partial_copy(found[side], differing) for side in SIDES):
             return None
         self.snapshot.rows = {side: sum(count for _, count, *_ in found[side]) for side in SIDES}
+        self.snapshot.hashes_agree = not differing
         self.snapshot.equal_buckets = sum(bucket not in differing for bucket, *_ in found["source"])
         latest = (next((bucket for bucket, *_, is_latest in found[side] if is_latest), None) for side in SIDES)
         return differing | {bucket for bucket in latest if bucket is not None}

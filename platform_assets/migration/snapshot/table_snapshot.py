@@ -1,5 +1,6 @@
 """What was read of one table, on both sides."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -42,6 +43,13 @@ class MissingData:
     key: list[str]
 
 
+class ColumnChoice(NamedTuple):
+    """What the checks need of a table of which only the buckets that differ were copied."""
+
+    whole: Sequence[Pair] = ()  # The columns to copy from the other buckets too.
+    settled: Sequence[Pair] = ()  # The columns on which no profile can have a finding, whatever those buckets hold.
+
+
 @dataclass
 class Snapshot:
     folder: Path
@@ -51,6 +59,8 @@ class Snapshot:
     rows: dict[str, int] = field(default_factory=dict)
     # Set if the databases hashed their own rows. The files may then lack the buckets that were equal.
     equal_buckets: int | None = None
+    hashes_agree: bool = False  # Whether every bucket was equal.
+    columns: ColumnChoice = field(default_factory=ColumnChoice)
     # By business rule. Text is the error of one that could not run.
     violations: dict[str, Violations | list[Total] | str] = field(default_factory=dict)
     proposals: list[Proposal] = field(default_factory=list)
@@ -62,5 +72,18 @@ class Snapshot:
     structures: dict[str, TableStructure] = field(default_factory=dict)  # By side, where the engine declares any.
     structure_errors: dict[str, str] = field(default_factory=dict)  # By side, where its catalog could not be read.
 
+    @property
+    def target_enforces_key(self) -> bool:
+        """Whether the target declares the key's columns unique and NOT NULL."""
+        key, structure = self.pairing.key if self.pairing else [], self.structures.get("target")
+        if not self.target or not structure or not self.target.is_unique([pair.name for pair in key]):
+            return False
+        return all(column and not column.nullable for column in (structure.column(pair.name) for pair in key))
+
     def file(self, side: str) -> Path:
         return self.folder / f"{side}.parquet"
+
+    @property
+    def shared_file(self) -> Path:
+        """The `columns.whole` of the rows that the two files lack, which are the same on both sides."""
+        return self.folder / "shared.parquet"

@@ -1,12 +1,16 @@
 """What a connector asks of its server: that it may wait in its snapshot, and which tables are the user's."""
 
 import time
+from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
 
 from platform_assets.migration.config.endpoint import Endpoint
 from platform_assets.migration.connectors import connector_for
+from platform_assets.migration.run.record import Request
+from platform_assets.migration.run.validation import config_of
+from platform_assets.migration.snapshot.reading.pool import DatabasePool
 from platform_assets_tests.moves import Database
 
 MARIADB_LIMITS = ("wait_timeout", "idle_transaction_timeout", "idle_readonly_transaction_timeout")
@@ -53,3 +57,19 @@ def test_an_extensions_tables_are_not_the_users(running):
     )
     with opened(database) as connector:
         assert (connector.tables(None), connector.views(None)) == (["t"], [])
+
+
+@pytest.mark.parametrize("engine", ["postgresql", "mariadb", "sqlite"])
+def test_a_connection_is_used_again_in_a_new_snapshot_unless_it_has_broken(between, engine):
+    move = between(engine, engine)
+    move.fill("create table t (id int primary key)")
+    with closing(DatabasePool(config_of(move.home.project, Request(config=str(move.config))))) as pool:
+        with pool.lent() as first:
+            assert first.source.evaluate("select * from t") == []
+        move.source.run("alter table t add column v int; insert into t values (1, 2)")  # An idle one holds no lock.
+        first.target.close()
+        with pool.lent() as second:
+            assert (second.source is first.source, second.target is first.target) == (True, False)
+            assert [each.evaluate("select * from t") for each in (second.source, second.target)] == [[(1, 2)], []]
+            with pytest.raises(Exception, match=r"(?i)read.?only"):
+                second.source.evaluate("delete from t")
