@@ -17,6 +17,7 @@ WORKS = {
     "gmv": gmv.lines,
     "metric": metric.lines,
     "reconcile": migration.lines,
+    "small-tables": migration.small_tables,
     "small-files": crowds.small_files,
     "definitions": crowds.definitions,
 }

@@ -75,7 +75,7 @@ def with_datacompy(source: str, target: str, folder: Path, frames: str) -> Work:
 
 WAYS = {
     "ours": ours,
-    "ours, all six families": partial(ours, agents=()),
+    "ours, all families": partial(ours, agents=()),
     "reladiff": with_reladiff,
     "datacompy, pandas": partial(with_datacompy, frames="pandas"),
     "datacompy, polars and connectorx": partial(with_datacompy, frames="polars"),

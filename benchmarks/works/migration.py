@@ -1,24 +1,32 @@
-"""Reconciles 2M rows of ten columns, with us and with each peer."""
+"""Checks 2M rows of ten columns, with us and with each peer, and 300 small tables."""
 
+import json
+import os
 import re
+import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import sqlalchemy as sa
 from measuring import Line, Measured, agree, measure, median
 from works.loading import MARIADB
 
+from platform_assets.migration.run.previous_runs import PreviousRuns
+from platform_assets.services.migration.validate import open_run_store
+from platform_assets_tests.home import Home
 from platform_assets_tests.servers import SERVERS
 
 PEERS = Path(sys.prefix) / "peers/bin/python"
-COUNT = 2_000_000
+COUNT, SMALL_TABLES, SMALL_ROWS = 2_000_000, 300, 100
 
-TABLE = """create table t (id bigint primary key, name varchar(40), email varchar(80), city varchar(40), amount decimal(12, 2),
+TABLE = """create table {table} (id bigint primary key, name varchar(40), email varchar(80), city varchar(40), amount decimal(12, 2),
     quantity int, sold date, seen {moment}, active smallint, note varchar(80))"""
-ROWS = """insert into t select n, left(md5(concat(n, 'a')), 12), concat('user', n, '@example.com'), concat('City ', mod(n, 977)),
+ROWS = """insert into {table} select n, left(md5(concat(n, 'a')), 12), concat('user', n, '@example.com'), concat('City ', mod(n, 977)),
     mod(n * 37, 1000000) / 100.0, mod(n, 50), {day}, {second}, mod(n, 2), case when mod(n, 10) > 0 then md5(concat(n, 'b')) end
     from {numbers}"""
 SPELLINGS = {
@@ -43,10 +51,10 @@ def execute(url: str, *statements: str) -> None:
             database.exec_driver_sql(statement)
 
 
-def filled(url: str, rows: int, *changes: str) -> str:
+def filled(url: str, rows: int, *changes: str, table: str = "t") -> str:
     engine = sa.make_url(url).get_backend_name()
-    made = (statement.format(**SPELLINGS[engine]).format(rows=rows) for statement in (TABLE, ROWS))
-    execute(url, *made, *changes, "vacuum analyze t" if engine == "postgresql" else "analyze table t")
+    made = (statement.format(table=table, **SPELLINGS[engine]).format(rows=rows) for statement in (TABLE, ROWS))
+    execute(url, *made, *changes, f"vacuum analyze {table}" if engine == "postgresql" else f"analyze table {table}")
     return url
 
 
@@ -66,18 +74,54 @@ def lines(folder: Path, scale: float, repeats: int) -> Iterator[Line]:
     ]
     with SERVERS["postgresql"]("-cshared_buffers=2GB") as postgresql, SERVERS["mariadb"](*MARIADB) as mariadb:
         source = filled(postgresql.new_database(), rows)
-        targets = {
-            "PostgreSQL": (filled(postgresql.new_database(), rows, *few), ["reladiff", "ours, all six families"]),
-            "MariaDB": (
-                filled(mariadb.new_database(), rows, *few),
-                ["datacompy, pandas", "datacompy, polars and connectorx"],
+        in_postgresql, in_mariadb = (filled(each.new_database(), rows, *few) for each in (postgresql, mariadb))
+        works = {  # Our way comes first.
+            "Reconcile, PostgreSQL to PostgreSQL": (in_postgresql, ["ours", "reladiff"]),
+            "All check families, PostgreSQL to PostgreSQL": (in_postgresql, ["ours, all families", "reladiff"]),
+            "Reconcile, PostgreSQL to MariaDB": (
+                in_mariadb,
+                ["ours", "datacompy, pandas", "datacompy, polars and connectorx"],
             ),
         }
         postgresql.administer("checkpoint")
-        for name, (target, others) in targets.items():
-            work, ours = f"Reconcile, PostgreSQL to {name}", None
-            for way in ("ours", *others):
+        for work, (target, ways) in works.items():
+            ours = None
+            for way in ways:
                 run = median(partial(_reconcile, way, source, target), repeats)
                 agree(f"{work} by {way}", [sorted(planted), run.result])
                 yield Line(work, way, run, ours)
                 ours = ours or run
+
+
+def _cpu_of_ended_children(process: int | str = "self") -> float:
+    ticks = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[13:15]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+def small_tables(folder: Path, scale: float, repeats: int) -> Iterator[Line]:
+    """The CPU seconds of the whole `validate` command, with every family and its reports. One cell differs."""
+    names, home = [f"t{number}" for number in range(int(SMALL_TABLES * scale))], Home(folder)
+    with SERVERS["postgresql"]() as server:
+        urls = {side: server.new_database() for side in ("source", "target")}
+        for url, name in product(urls.values(), names):
+            filled(url, SMALL_ROWS, table=name)
+        execute(urls["target"], "update t0 set city = 'Elsewhere' where id = 7")
+        ends = {side: {"type": "postgresql", "connection_string": url} for side, url in urls.items()}
+        config = home.write("move.yml", json.dumps(ends | {"tables": [{"name": name, "pk": "id"} for name in names]}))
+
+        def validate() -> Measured:
+            before = _cpu_of_ended_children(), _cpu_of_ended_children(server.process.pid)
+            command = [sys.executable, "-m", "platform_assets", "validate", "-c", str(config), "--force"]
+            subprocess.run(command, cwd=folder, env=home.environment, capture_output=True)
+            time.sleep(1)  # For the server's sessions to end.
+            return Measured(
+                _cpu_of_ended_children() - before[0], result=_cpu_of_ended_children(server.process.pid) - before[1]
+            )
+
+        ours = median(validate, repeats)
+    run_store = open_run_store(home.project)
+    run = run_store.read(PreviousRuns.of(home.project, config.name).latest())
+    found = {name: table.differences for name, table in run.tables.items()}
+    agree("small tables", [(dict.fromkeys(names, 0) | {"t0": 1}, []), (found, run.errors)])
+    yield Line("300 small tables", "ours, in CPU seconds", Measured(ours.seconds))
+    yield Line("300 small tables", "the server, in CPU seconds", Measured(ours.result))
