@@ -9,13 +9,14 @@ from pathlib import Path
 from tabulate import tabulate
 
 sys.path.append(str(Path(__file__).parents[1]))  # The tests' servers.
-from works import crowds, gmv, loading, metric, migration, pulling
+from works import crowds, gmv, loading, metric, migration, pulling, versions
 
 WORKS = {
     "postgresql": loading.into_postgresql,
     "pull": pulling.lines,
     "gmv": gmv.lines,
     "metric": metric.lines,
+    "versions": versions.lines,
     "reconcile": migration.lines,
     "small-tables": migration.small_tables,
     "small-files": crowds.small_files,

@@ -40,4 +40,8 @@ def run_check(fetch: Callable[[str], list[dict[str, Any]]], check: Check, violat
     count = fetch(f"select count(*) as found from ({violations})")[0]["found"]
     if not count:
         return CheckResult(check)
-    return CheckResult(check, count, tuple(fetch(f"select * from ({violations}) order by all limit {SAMPLE_ROWS}")))
+    return CheckResult(check, count, sample_of(fetch, violations))
+
+
+def sample_of(fetch: Callable[[str], list[dict[str, Any]]], violations: str) -> tuple[dict[str, Any], ...]:
+    return tuple(fetch(f"select * from ({violations}) order by all limit {SAMPLE_ROWS}"))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.wording import counted
@@ -35,7 +36,7 @@ class LoadLog:
     def bronze_paths(self) -> list[str]:
         return [load.bronze_path for load in self.active]
 
-    @property
+    @cached_property
     def by_id(self) -> dict[int, SourceLoad]:
         """Every load that has a bronze file."""
         return {load.load_id: load for load in (*self.active, *self.undone)}

@@ -103,8 +103,10 @@ class Metric(ABC):
         return []
 
     @abstractmethod
-    def open_silver(self, log: LoadLog, on_engine: bool = False) -> AbstractContextManager[Silver]:
-        """Without `on_engine`, it is read by DuckDB whatever the settings say."""
+    def open_silver(
+        self, log: LoadLog, on_engine: bool = False, from_scratch: bool = False
+    ) -> AbstractContextManager[Silver]:
+        """Without `on_engine`, it is read by DuckDB whatever the settings say. `from_scratch` uses no cached proof."""
 
     @abstractmethod
     def silver_rows(self) -> str:

@@ -7,7 +7,7 @@ import pytest
 
 from platform_assets.defs.launch import open_launcher
 from platform_assets.metrics.days import yesterday
-from platform_assets.metrics.gold import recall
+from platform_assets.metrics.gold import highlights
 from platform_assets.services.dlq.correct import Edit, write_edits
 from platform_assets.services.sources import sources_of
 from platform_assets_tests.daemon import Daemon
@@ -115,7 +115,7 @@ def test_a_restated_day_keeps_its_past_and_shows_what_awaits_review(home, daemon
     assert restated["in_the_console"] == f"{CONSOLE}/metrics/gmv/days/{SOLD}"
     assert materialize(daemon)
     assert partition(daemon) == restated
-    monkeypatch.setattr(recall, "MOST_REPLAYS", 0)
+    monkeypatch.setattr(highlights, "MOST_REPLAYS", 0)
     assert materialize(daemon)
     assert partition(daemon)["restated_because"] == "loaded since version 1: purchase_2.csv"
 

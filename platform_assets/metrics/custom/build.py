@@ -9,6 +9,7 @@ import duckdb
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.queries import identifier, literal, read_parquet
+from platform_assets.metrics.caches import sha256_of
 from platform_assets.metrics.checks import SAMPLE_ROWS, CheckResult
 from platform_assets.metrics.custom import checks, inputs, manifest
 from platform_assets.metrics.custom.inputs import PURCHASES, SourceTables
@@ -91,7 +92,7 @@ class Builder:
             bronze_hashes=bronze_hashes,
             file=f"entries.v{old.version + 1}.parquet",
             size=temp_file.stat().st_size,
-            sha256=manifest.sha256_of(temp_file),
+            sha256=sha256_of(temp_file),
             entries=count,
             checks=sorted(results, key=lambda each: self.spec.silver_checks.index(each.check)),
         )

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from platform_assets.core.queries import identifier, literal
+from platform_assets.metrics.caches import sha256_of
 from platform_assets.metrics.checks import SAMPLE_ROWS, Check, CheckResult, run_check
-from platform_assets.metrics.custom.manifest import sha256_of
 from platform_assets.metrics.custom.rules import DAY, EntryRules
 from platform_assets.metrics.lake import Lake
 from platform_assets.metrics.loads import SourceLoad

@@ -1,6 +1,5 @@
 """The manifest of a custom metric's silver. Replacing it is what commits a build."""
 
-import hashlib
 import json
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from pydantic import BaseModel
 
 from platform_assets.core.errors import NewerFormat
 from platform_assets.core.wording import counted
+from platform_assets.metrics.caches import sha256_of
 from platform_assets.metrics.checks import CheckResult
 from platform_assets.metrics.lake import Lake
 from platform_assets.metrics.loads import LoadLog
@@ -38,11 +38,6 @@ class SilverManifest(BaseModel, frozen=True):
     def write(self, lake: Lake) -> None:
         with lake.files.writing(lake.name(_NAME)) as temp_file:
             temp_file.write_text(self.model_dump_json(indent=1), encoding="utf-8")
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_manifest(lake: Lake) -> SilverManifest:

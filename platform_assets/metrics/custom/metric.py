@@ -49,7 +49,7 @@ class CustomMetric(Metric):
         return read_manifest(self.lake).checks
 
     @contextmanager
-    def open_silver(self, log: LoadLog, on_engine: bool = False) -> Iterator[Silver]:
+    def open_silver(self, log: LoadLog, on_engine: bool = False, from_scratch: bool = False) -> Iterator[Silver]:
         yield EntrySilver(self._builder, read_manifest(self.lake), log)
 
     def silver_rows(self) -> str:

@@ -33,10 +33,14 @@ class EntryReplay:
     def __init__(self, lake: Lake, session: duckdb.DuckDBPyConnection, tables: SourceTables, traced: bool) -> None:
         self._lake, self._session, self._tables, self._traced = lake, session, tables, traced
         self._states: dict[tuple[object, ...], str] = {}
+        self._logs: dict[frozenset[str], LoadLog] = {}
         self._numbers = count()
 
     def _log(self, *versions: Version) -> LoadLog:
-        log = self._tables.log({name for each in versions for name in inputs.sources_behind(_rules(each))})
+        sources = frozenset(name for each in versions for name in inputs.sources_behind(_rules(each)))
+        if sources not in self._logs:
+            self._logs[sources] = self._tables.log(sources)
+        log = self._logs[sources]
         for version in versions:
             require_loads(log, version)
         return log

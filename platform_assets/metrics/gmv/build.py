@@ -6,12 +6,13 @@ from pathlib import Path
 
 from platform_assets.core.queries import query
 from platform_assets.core.wording import counted
-from platform_assets.metrics.gmv import checks, rules
+from platform_assets.metrics.gmv import checks, rules, touched_events
 from platform_assets.metrics.gmv.engines import open_engine
+from platform_assets.metrics.gmv.engines.duckdb import DuckDBEngine
 from platform_assets.metrics.gmv.engines.engine import WEEK, Engine
 from platform_assets.metrics.gmv.feeds import FEEDS
 from platform_assets.metrics.gmv.manifest import FORMAT, Manifest, folder, manifest_of
-from platform_assets.metrics.gmv.silver import PurchaseSilver
+from platform_assets.metrics.gmv.proved_silver import open_silver
 from platform_assets.metrics.lake import Lake
 from platform_assets.metrics.loads import LoadLog, refuse_losses, stored_bronze
 from platform_assets.metrics.metric import SilverBuild
@@ -68,9 +69,8 @@ def build(lake: Lake, read_log: Callable[[], LoadLog], full_refresh: bool = Fals
             manifest.write(lake.files)
         for leftover in {*(folder(lake) / "purchase_clean").glob("*")} - {*manifest.paths(folder(lake))}:
             lake.files.remove(f"silver/purchase_clean/{leftover.name}")
-        results = PurchaseSilver(lake, engine, manifest, log).check(blocking_only=False)
-        purchases = _count(engine, "purchase_clean")
-        overruled = checks.run(engine, checks.OVERRULED, "silver/overruled_events")
+        silver = open_silver(lake, engine, manifest, log)
+        results, purchases, overruled = silver.check(blocking_only=False), silver.count(), silver.run(checks.OVERRULED)
         return SilverBuild(manifest.version, purchases, purchases if computed is None else computed, results, overruled)
 
 
@@ -118,12 +118,15 @@ def _is_a_good_start(lake: Lake, old: Manifest, log: LoadLog) -> bool:
 def _changed_weeks(lake: Lake, engine: Engine, old: Manifest, log: LoadLog) -> tuple[str, dict[str, int]]:
     """A query for the whole of each week that changes, and the files that stay."""
     paths = log.bronze_paths
+    changed = sorted({*old.bronze} ^ {*paths})
     for feed in FEEDS:
-        engine.events(f"changed_{feed}", feed, sorted({*old.bronze} ^ {*paths}))
+        engine.events(f"changed_{feed}", feed, changed)
     engine.events_with("purchases_of_changed_items", "purchase", paths, "prod_item_id", "changed_product_item")
     engine.cache("touched", query("silver/touched_purchases"))
     for feed in ("purchase", "purchase_extra_info"):
         engine.events_with(feed, feed, paths, "purchase_id", "touched")
+    if isinstance(engine, DuckDBEngine):
+        touched_events.write(lake, changed, log.active)
     engine.events_with("product_item", "product_item", paths, "prod_item_id", "purchase")
     engine.cache("fresh", query("silver/purchase_clean"))
     engine.files("old_rows", old.paths(folder(lake)))

@@ -64,5 +64,9 @@ TIES_TO_PURCHASES = Check(
 OVERRULED = Check("overruled_events", False, "Purchases whose last event to arrive did not win.", "")
 
 
+def sql_of(name: str) -> str:
+    return query(f"{'silver' if name == OVERRULED.name else 'checks'}/{name}")
+
+
 def run(engine: Engine, check: Check, query_name: str | None = None) -> CheckResult:
-    return run_check(engine.rows, check, query(query_name or f"checks/{check.name}"))
+    return run_check(engine.rows, check, sql_of(query_name or check.name))

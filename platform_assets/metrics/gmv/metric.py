@@ -16,6 +16,7 @@ from platform_assets.metrics.gmv.engines import open_engine
 from platform_assets.metrics.gmv.engines.duckdb import DuckDBEngine
 from platform_assets.metrics.gmv.feeds import FEEDS
 from platform_assets.metrics.gmv.manifest import manifest_of
+from platform_assets.metrics.gmv.proved_silver import open_silver
 from platform_assets.metrics.gmv.replay import PurchaseReplay
 from platform_assets.metrics.gmv.silver import PurchaseSilver, stored_rows
 from platform_assets.metrics.loads import LoadLog
@@ -65,9 +66,10 @@ class Gmv(Metric):
         return build.why_behind(self.lake, manifest_of(self.lake), log)
 
     @contextmanager
-    def open_silver(self, log: LoadLog, on_engine: bool = False) -> Iterator[Silver]:
+    def open_silver(self, log: LoadLog, on_engine: bool = False, from_scratch: bool = False) -> Iterator[Silver]:
         with open_engine(self.lake) if on_engine else nullcontext(DuckDBEngine(self.lake)) as engine:
-            yield PurchaseSilver(self.lake, engine, manifest_of(self.lake), log)
+            opening = PurchaseSilver if from_scratch else open_silver
+            yield opening(self.lake, engine, manifest_of(self.lake), log)
 
     def silver_rows(self) -> str:
         return stored_rows(self.lake, manifest_of(self.lake))

@@ -12,7 +12,7 @@ from platform_assets.core.queries import literal, query
 from platform_assets.metrics.figures import GMV_LAYOUT, Figures, by_day
 from platform_assets.metrics.gmv import bronze, rules
 from platform_assets.metrics.gmv.feeds import FEEDS
-from platform_assets.metrics.gmv.minmax_index import MinMaxIndex
+from platform_assets.metrics.gmv.past_events import PastEvents
 from platform_assets.metrics.history import provenance
 from platform_assets.metrics.history.lines import AMOUNT, DIMENSION, ENTRY
 from platform_assets.metrics.history.provenance import Rules, Version
@@ -36,30 +36,16 @@ def as_of(lake: Lake, log: LoadLog, timestamp: datetime) -> list[tuple[date, str
 class PurchaseReplay:
     """It replaces the views of silver.
 
-    With `days` it reads only the purchases that were ever released on those, and no items. That is enough for the
+    With `days` it reads only the purchases that can matter to those, and no items. That is enough for the
     rules that we ship. With None it reads all of bronze, which suits any edit to `sql/`.
     """
 
     def __init__(self, lake: Lake, log: LoadLog, days: Collection[date] | None) -> None:
         self._lake, self._log, self._is_narrow = lake, log, days is not None
         self._first_format_rules: dict[int, Rules] = {}
-        paths = [load.bronze_path for load in log.by_id.values()]
-        for feed in FEEDS:
-            lake.view(f"past_{feed}", bronze.events(lake, feed, [] if self._is_narrow else paths))
-        if days is not None:
-            self._narrow(paths, days)
+        self._events = PastEvents(lake, log, days)
         names = pa.array([load.file for load in log.by_id.values()], pa.string())
         lake.sql.register("past_files", pa.table({"load_id": pa.array(log.by_id, pa.int64()), "file": names}))
-
-    def _narrow(self, paths: list[str], days: Collection[date]) -> None:
-        sql, index = self._lake.sql, MinMaxIndex(self._lake)
-        sql.execute("create or replace table past_days as select unnest(?::date[]) as date", [sorted(days)])
-        released = index.events_with("purchase", paths, "release_date", "select date from past_days")
-        sql.execute(f"create or replace table past_ids as select purchase_id from ({released})")
-        for feed in ("purchase", "purchase_extra_info"):
-            events = index.events_with(feed, paths, "purchase_id", "select purchase_id from past_ids")
-            sql.execute(f"create or replace table narrowed_{feed} as {events}")
-            self._lake.view(f"past_{feed}", f"from narrowed_{feed}")
 
     def _register_loads(self, name: str, loads: Collection[int]) -> str:
         """Makes a table of these ids, and returns a test for their events."""
@@ -110,9 +96,11 @@ class PurchaseReplay:
         return {day: found.get(day, GMV_LAYOUT.empty) for day in days}
 
     def figures(self, version: Version, days: Collection[date]) -> dict[date, Figures]:
+        self._events.narrow_to_days(days)
         return self._figures(version, self._rules_of(version), days)
 
     def movements(self, was: Version | None, now: Version, days: Collection[date]) -> pa.Table:
+        self._events.narrow_to_change(was, now, days)
         old_rules, new_rules, may_differ = self._rules_of(was or now), self._rules_of(now), self._may_differ(was, now)
         self._purchases("old_silver", was, old_rules, may_differ)
         self._purchases("new_silver", now, new_rules, may_differ)
@@ -123,6 +111,7 @@ class PurchaseReplay:
         return moved.rename_columns([*_LINE_COLUMNS, "load_id"])
 
     def overruled(self, version: Version, day: date) -> list[dict[str, Any]]:
+        self._events.narrow_to_days([day])
         self._purchases("new_silver", version, self._rules_of(version))
         found = self._lake.sql.sql(query("gold/overruled_events"), params={"day": day})
         return list(found.to_arrow_table().to_pylist())

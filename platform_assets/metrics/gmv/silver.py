@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from platform_assets.core.queries import query, read_parquet
-from platform_assets.metrics.checks import CheckResult
+from platform_assets.metrics.checks import Check, CheckResult
 from platform_assets.metrics.figures import GMV_LAYOUT, Figures, by_day
 from platform_assets.metrics.gmv import bronze, checks, rules
 from platform_assets.metrics.gmv.engines.duckdb import DuckDBEngine
@@ -38,14 +38,28 @@ class PurchaseSilver:
         self._lake, self._engine, self._manifest, self._log = lake, engine, manifest, log
         rules.register(lake, events_loaded=sum(load.rows for load in log.active if load.source == "purchase"))
         engine.share("rules", "subsidiaries")
-        if manifest.files:
-            engine.files("purchase_clean", manifest.paths(folder(lake)))
+        self._explainable: CheckResult | None = None
+        self._register()
+
+    def _register(self) -> None:
+        engine = self._engine
+        if self._manifest.files:
+            engine.files("purchase_clean", self._manifest.paths(folder(self._lake)))
         else:
             for feed in FEEDS:
                 engine.events(feed, feed, [])
             engine.view("purchase_clean", query(rules.SILVER))
         engine.cache("figures", query(rules.FIGURES))
-        self._explainable: CheckResult | None = None
+
+    def _rows_on(self, days: Collection[date]) -> str:
+        """A query for at least the purchases that count on these days."""
+        return stored_rows(self._lake, self._manifest)
+
+    def count(self) -> int:
+        return int(self._engine.rows("select count(*) as found from purchase_clean")[0]["found"])
+
+    def run(self, check: Check) -> CheckResult:
+        return checks.run(self._engine, check)
 
     def check(self, blocking_only: bool) -> list[CheckResult]:
         engine = self._engine
@@ -54,7 +68,7 @@ class PurchaseSilver:
         if with_deletes:
             engine.cache("deletes", "select distinct purchase_id from events_with_a_delete where _deleted")
             engine.events_with("events_with_a_delete", "purchase", self._log.bronze_paths, "purchase_id", "deletes")
-        return [checks.run(engine, check) for check in checks.ON_SILVER if check.blocking or not blocking_only]
+        return [self.run(check) for check in checks.ON_SILVER if check.blocking or not blocking_only]
 
     def figures(self) -> tuple[dict[date, Figures], dict[date, int]]:
         # A figure that is too large to store holds gold, through the check `day_totals_fit`.
@@ -69,14 +83,14 @@ class PurchaseSilver:
         sql.execute(f"drop table if exists daily_gmv; {query('gold/ddl')}; insert into daily_gmv select * from {gold}")
         sql.execute("create or replace table tied_days as select unnest(?::date[]) as date", [list(days)])
         engine.share("daily_gmv", "tied_days")
-        tie = checks.run(engine, checks.TIES_TO_SILVER)
+        tie = self.run(checks.TIES_TO_SILVER)
         if tie.passed and not self._explainable:
             engine.view("counted_purchases", query(rules.COUNTED))
-            self._explainable = checks.run(engine, checks.TIES_TO_PURCHASES, "checks/ties_to_purchases")
+            self._explainable = checks.run(engine, checks.TIES_TO_PURCHASES, "ties_to_purchases")
         return self._explainable if self._explainable and not self._explainable.passed else tie
 
     def largest(self, days: Collection[date], limit: int) -> dict[date, list[Line]]:
-        self._lake.view("purchase_clean", stored_rows(self._lake, self._manifest))
+        self._lake.view("purchase_clean", self._rows_on(days))
         shown = "(purchase_id, subsidiary, amount, purchase_load_id, purchase_line)"
         found = self._lake.sql.execute(
             f"select date, max_by({shown}, (amount, -purchase_id), {limit}) from ({query(rules.COUNTED)}\n) "

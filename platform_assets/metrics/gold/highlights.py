@@ -1,30 +1,46 @@
 """What a publication shows beside a restated day: what came between its two versions, and which entries moved it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import date
 
 from platform_assets.core.wording import listed
 from platform_assets.metrics.figures import Figures
 from platform_assets.metrics.history.lines import Line
 from platform_assets.metrics.history.provenance import Version
-from platform_assets.metrics.history.replay import movements, replaying
+from platform_assets.metrics.history.replay import NotReproduced, movements, replaying
 from platform_assets.metrics.history.versions import PublishedDay
 from platform_assets.metrics.loads import LoadLog
-from platform_assets.metrics.metric import Metric
+from platform_assets.metrics.metric import Metric, Replay
 
 LARGEST_ENTRIES = 10
 LARGEST_MOVEMENTS = 100
+# Each version takes a replay of bronze, and the days of a year may come from hundreds.
+MOST_REPLAYS = 10
 
 
 def moved(
-    metric: Metric, loads: LoadLog, before: Mapping[date, PublishedDay], now: Version, after: Mapping[date, Figures]
+    metric: Metric,
+    loads: LoadLog,
+    before: Mapping[date, PublishedDay],
+    now: Version,
+    after: Mapping[date, Figures],
+    previous: Version | None = None,
 ) -> dict[date, list[Line]]:
+    """`previous` is the version just before `now`."""
     earlier = {each.version: each.made for each in before.values()}
     if not metric.is_quick_to_explain(loads, earlier.values()):
         return {}
-    return replaying(
-        metric, loads, before, lambda replay: movements(metric.lake, replay, before, now, after, LARGEST_MOVEMENTS)
-    )
+
+    def explained(replay: Replay) -> dict[date, list[Line]]:
+        if previous and len(earlier) > MOST_REPLAYS:
+            # Unless a day was withheld, `previous` gives its figures too. Only movements that cancel out are missed.
+            at_once = {day: PublishedDay(previous, was.figures) for day, was in before.items()}
+            with suppress(NotReproduced):
+                return movements(metric.lake, replay, at_once, now, after, LARGEST_MOVEMENTS, loads)
+        return movements(metric.lake, replay, before, now, after, LARGEST_MOVEMENTS, loads)
+
+    return replaying(metric, loads, before, explained)
 
 
 def cause(loads: LoadLog, was: Version, now: Version, lines: list[Line]) -> str:

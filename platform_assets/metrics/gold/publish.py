@@ -102,9 +102,10 @@ def _publish(
         versions.append(lake, history, version, changed)
     day_files.write_all(lake, {day: after.day_files[day] for day in written})
 
-    # The file of an empty day was compared above, or has just been written.
-    files = [day_files.path(lake, day) for day, figures in tied.items() if figures]
-    tie = silver.tie(tied, read_parquet(files) if files else "proposed")
+    # Every other file has just been found equal to the figures that tied, and an empty one has nothing to read back.
+    read_back = [day for day in written if tied.get(day)]
+    if read_back:
+        tie = silver.tie(read_back, read_parquet(day_files.path(lake, day) for day in read_back))
     shown = sorted({*asked, *changed, *written})
     largest = silver.largest([day for day in shown if tied.get(day)], highlights.LARGEST_ENTRIES)
     days = {
@@ -138,7 +139,7 @@ def _with_causes(metric: Metric, log: LoadLog, history: History, publication: Pu
         return publication
     before, now = {day: history.published[day] for day in restated}, publication.history.versions[-1]
     try:
-        moved = highlights.moved(metric, log, before, now, restated)
+        moved = highlights.moved(metric, log, before, now, restated, history.versions[-1])
     except CouldNotRun as error:
         # The publication must stand, or a lost load log would hold gold for ever.
         cause = f"The restatement is published, but could not be explained. {error}"

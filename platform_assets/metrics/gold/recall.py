@@ -11,9 +11,6 @@ from platform_assets.metrics.gold.publish import Day, Publication
 from platform_assets.metrics.history.lines import Line
 from platform_assets.metrics.metric import Metric
 
-# Each version takes a replay of bronze, and a backfill of a year may meet hundreds.
-MOST_REPLAYS = 10
-
 
 def with_withheld_days(publication: Publication) -> Publication:
     """Those that were not asked for, as they stay published."""
@@ -38,7 +35,7 @@ def with_earlier_causes(metric: Metric, publication: Publication) -> Publication
         version = history.versions[number - 1]
         before = {day: history.days[day][-2] for day in by_version[number]}
         moved: dict[date, list[Line]] = {}
-        if rank < MOST_REPLAYS:
+        if rank < highlights.MOST_REPLAYS:
             with suppress(CouldNotRun):  # The run that restated them has failed over this already, and `explain` does.
                 moved = highlights.moved(metric, log, before, version, history.figures[number])
         for day, was in before.items():

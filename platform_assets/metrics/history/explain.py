@@ -13,6 +13,7 @@ from platform_assets.metrics.history.provenance import Version
 from platform_assets.metrics.history.replay import movements, replaying
 from platform_assets.metrics.history.versions import PublishedDay, next_version, read_history
 from platform_assets.metrics.lake import Lake
+from platform_assets.metrics.loads import LoadLog
 from platform_assets.metrics.metric import Metric, Replay
 
 
@@ -43,8 +44,8 @@ def explain(metric: Metric, day: date) -> Explanation:
     now = next_version(history, log, metric.spec.rules, metric.spec.layout)
 
     def explained(replay: Replay) -> Explanation:
-        moved = {each.version.version: each.lines for each in _restatements(lake, replay, {day: versions})}
         entries = movements(lake, replay, {day: None}, last.made, {day: last.figures})[day]
+        moved = {each.version.version: each.lines for each in _restatements(lake, log, replay, {day: versions})}
         counted, unpublished = [replace(line, reason=COUNTED) for line in entries], []
         if (now.loads, now.rules) != (last.made.loads, last.made.rules):
             try:
@@ -62,11 +63,12 @@ def restatements(metric: Metric, first: date, last: date, since: datetime | None
     days = {day: versions for day, versions in history.days.items() if first <= day <= last and len(versions) > 1}
     if not days:
         return []
-    return replaying(metric, metric.read_log(), days, lambda replay: [*_restatements(metric.lake, replay, days, since)])
+    log = metric.read_log()
+    return replaying(metric, log, days, lambda replay: [*_restatements(metric.lake, log, replay, days, since)])
 
 
 def _restatements(
-    lake: Lake, replay: Replay, days: Mapping[date, list[PublishedDay]], since: datetime | None = None
+    lake: Lake, log: LoadLog, replay: Replay, days: Mapping[date, list[PublishedDay]], since: datetime | None = None
 ) -> Iterator[Restatement]:
     steps: dict[int, dict[date, tuple[PublishedDay, PublishedDay]]] = defaultdict(dict)
     for day, versions in days.items():
@@ -77,5 +79,5 @@ def _restatements(
         version = next(iter(step.values()))[1].made
         before = {day: was for day, (was, _) in step.items()}
         after = {day: now.figures for day, (_, now) in step.items()}
-        for day, lines in movements(lake, replay, before, version, after).items():
+        for day, lines in movements(lake, replay, before, version, after, cached_under=log).items():
             yield Restatement(version, day, lines)

@@ -12,7 +12,7 @@ from platform_assets.core.queries import identifier
 from platform_assets.metrics.figures import MAX_DIGITS, Figures
 from platform_assets.metrics.history.lines import AMOUNT, DIMENSION, ENTRY, unexplained_days
 from platform_assets.metrics.history.provenance import Version
-from platform_assets.metrics.history.replay import NotReproduced, replaying
+from platform_assets.metrics.history.replay import checked_movements, replaying
 from platform_assets.metrics.history.versions import PublishedDay
 from platform_assets.metrics.lake import Lake
 from platform_assets.metrics.loads import LoadLog
@@ -32,7 +32,10 @@ class Step:
 def of_steps(metric: Metric, log: LoadLog, steps: Sequence[Step]) -> pa.Table:
     """The columns of `history.lines`, with the `version` that each line led to and its `position`."""
     return replaying(
-        metric, log, {step.day for step in steps}, lambda replay: _joined(metric.lake, _moved(metric, replay, steps))
+        metric,
+        log,
+        {step.day for step in steps},
+        lambda replay: _joined(metric.lake, _moved(metric, log, replay, steps)),
     )
 
 
@@ -46,24 +49,20 @@ def of_entries(metric: Metric, log: LoadLog, days: Mapping[date, PublishedDay]) 
         others = sorted({*others, *(day for day, each in days.items() if each.made.layout != newest.layout)})
         is_other = pc.is_in(table["date"], pa.array(others, pa.date32()))
         steps = [Step(day, None, days[day].made, days[day].figures) for day in others]
-        parts = [(newest.version, table.filter(pc.invert(is_other))), *_moved(metric, replay, steps)]
+        parts = [(newest.version, table.filter(pc.invert(is_other))), *_moved(metric, log, replay, steps)]
         return _joined(metric.lake, parts)
 
     return replaying(metric, log, days, work)
 
 
-def _moved(metric: Metric, replay: Replay, steps: Sequence[Step]) -> list[tuple[int, pa.Table]]:
+def _moved(metric: Metric, log: LoadLog, replay: Replay, steps: Sequence[Step]) -> list[tuple[int, pa.Table]]:
     groups: dict[tuple[int, int], list[Step]] = defaultdict(list)
     for step in steps:
         groups[step.now.version, step.was.version if step.was else 0].append(step)
     parts = []
     for (version, _), group in sorted(groups.items()):
-        first = group[0]
-        table = replay.movements(first.was.made if first.was else None, first.now, [step.day for step in group])
-        before = (step.was.figures for step in group if step.was)
-        gaps = unexplained_days(metric.lake, table, before, (step.figures for step in group))
-        if gaps:
-            raise NotReproduced(str(gaps[0]), "they cannot be explained")
+        before, after = {step.day: step.was for step in group}, {step.day: step.figures for step in group}
+        table = checked_movements(metric.lake, replay, before, group[0].now, after, log)
         parts.append((version, table))
     return parts
 

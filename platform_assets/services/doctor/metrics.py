@@ -45,7 +45,7 @@ def _silver(metric: Metric, history: History, scratch: Path) -> Iterator[ProbeRe
     if behind:
         yield "warning", behind[0]
         return
-    with metric.open_silver(log) as silver:
+    with metric.open_silver(log, from_scratch=True) as silver:
         failed = [each for each in silver.check(blocking_only=False) if not each.passed]
         yield from (("fault" if each.check.blocking else "warning", str(each)) for each in failed)
         current, _ = silver.figures()
