@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 from measuring import Line, Measured, agree, in_a_row, measure
-from works.events import DAYS, write_events
+from works.events import DAYS, write_events, write_late_events
 
 PURCHASES = 5_000_000
 START = datetime.now(UTC).date() - timedelta(days=DAYS + 1)
@@ -50,12 +50,14 @@ def lines(
     yield Line("Silver and gold from bronze", "ours", ours)
     yield Line("Silver and gold from bronze", "full rebuild", peer, ours)
     yield Line("A backfill of 365 days", "ours", gold)
-    _link(days[-1:], project / "data/inbox")
-    ours = in_a_row(*(measure("builders.py", way, project, NEXT_DAY) for way in ("ingest", "build")))
-    peer = _peer(folder / "peer", days, NEXT_DAY)
-    agree("one more day", [ours.result, peer.result])
-    yield Line("One more day, from file to gold", "ours", ours)
-    yield Line("One more day, from file to gold", "full rebuild", peer, ours)
+    late = write_late_events(folder / "events", days[-1], int(PURCHASES * scale), START, scattered)
+    for work, files in (("One more day", days), ("A day's volume of late events, all over the year", [*days, late])):
+        _link(files[-1:], project / "data/inbox")
+        ours = in_a_row(*(measure("builders.py", way, project, NEXT_DAY) for way in ("ingest", "build")))
+        peer = _peer(folder / "peer", files, NEXT_DAY)
+        agree(work, [ours.result, peer.result])
+        yield Line(f"{work}, from file to gold", "ours", ours)
+        yield Line(f"{work}, from file to gold", "full rebuild", peer, ours)
 
 
 def with_scattered_ids(folder: Path, scale: float, repeats: int) -> Iterator[Line]:

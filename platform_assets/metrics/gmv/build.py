@@ -11,7 +11,7 @@ from platform_assets.metrics.gmv.engines import open_engine
 from platform_assets.metrics.gmv.engines.duckdb import DuckDBEngine
 from platform_assets.metrics.gmv.engines.engine import WEEK, Engine
 from platform_assets.metrics.gmv.feeds import FEEDS
-from platform_assets.metrics.gmv.manifest import FORMAT, Manifest, folder, manifest_of
+from platform_assets.metrics.gmv.manifest import FORMAT, Manifest, folder, manifest_of, week_of
 from platform_assets.metrics.gmv.proved_silver import open_silver
 from platform_assets.metrics.lake import Lake
 from platform_assets.metrics.loads import LoadLog, refuse_losses, stored_bronze
@@ -90,8 +90,11 @@ def _rebuild(lake: Lake, engine: Engine, old: Manifest, log: LoadLog, scratch: P
     rules.register(lake)
     engine.share("rules")
     if _is_a_good_start(lake, old, log):
-        rows, files = _changed_weeks(lake, engine, old, log)
-        temp_files, computed = engine.write(rows, scratch), _count(engine, "touched")
+        weeks = _changed_weeks(lake, engine, old, log)
+        files = {name: size for name, size in old.files.items() if week_of(name) not in weeks}
+        paths = old.paths(folder(lake))
+        replaced = {week: [path for path in paths if week_of(path.name) == week] for week in weeks}
+        temp_files, computed = engine.rewrite(replaced, scratch), _count(engine, "touched")
     else:
         files, computed = {}, None
         temp_files = [
@@ -115,8 +118,8 @@ def _is_a_good_start(lake: Lake, old: Manifest, log: LoadLog) -> bool:
     return bool(old.files) and is_sound and not is_backlog
 
 
-def _changed_weeks(lake: Lake, engine: Engine, old: Manifest, log: LoadLog) -> tuple[str, dict[str, int]]:
-    """A query for the whole of each week that changes, and the files that stay."""
+def _changed_weeks(lake: Lake, engine: Engine, old: Manifest, log: LoadLog) -> set[str]:
+    """Makes the views `touched` and `fresh`, and returns the weeks that those purchases leave or enter."""
     paths = log.bronze_paths
     changed = sorted({*old.bronze} ^ {*paths})
     for feed in FEEDS:
@@ -134,11 +137,4 @@ def _changed_weeks(lake: Lake, engine: Engine, old: Manifest, log: LoadLog) -> t
         f"select {WEEK} as week from fresh union "
         f"select {WEEK} from old_rows where purchase_id in (select purchase_id from touched)"
     )
-    weeks = {row["week"].isoformat() for row in found}
-    kept = {name: size for name, size in old.files.items() if name.partition(".")[0] not in weeks}
-    rows = "select * from fresh"
-    replaced = [path for path in old.paths(folder(lake)) if path.name not in kept]
-    if replaced:
-        engine.files("replaced", replaced)
-        rows += " union all select * from replaced where not exists (select 1 from touched where touched.purchase_id = replaced.purchase_id)"
-    return rows, kept
+    return {row["week"].isoformat() for row in found}

@@ -45,6 +45,11 @@ class Manifest:
         return all(path.is_file() and path.stat().st_size == size for path, size in sizes)
 
 
+def week_of(file_name: str) -> str:
+    """Its Monday."""
+    return file_name.partition(".")[0]
+
+
 def folder(lake: Lake) -> Path:
     return lake.data / "silver"
 

@@ -14,7 +14,7 @@ from platform_assets.metrics import caches
 from platform_assets.metrics.checks import SAMPLE_ROWS
 from platform_assets.metrics.gmv import checks, rules
 from platform_assets.metrics.gmv.engines.engine import WEEK
-from platform_assets.metrics.gmv.manifest import Manifest, folder
+from platform_assets.metrics.gmv.manifest import Manifest, folder, week_of
 from platform_assets.metrics.lake import Lake
 
 FORMAT = 1
@@ -69,7 +69,7 @@ def prove(lake: Lake, manifest: Manifest) -> Proofs | None:
     files: dict[date, list[Path]] = defaultdict(list)
     try:
         for path in manifest.paths(folder(lake)):
-            files[date.fromisoformat(path.name.partition(".")[0])].append(path)
+            files[date.fromisoformat(week_of(path.name))].append(path)
         proofs = {week: _recall(stored.get(week), paths) for week, paths in files.items()}
     except (OSError, ValueError):
         return None

@@ -17,6 +17,7 @@ LARGEST_ENTRIES = 10
 LARGEST_MOVEMENTS = 100
 # Each version takes a replay of bronze, and the days of a year may come from hundreds.
 MOST_REPLAYS = 10
+_MANY_DAYS = 31
 
 
 def moved(
@@ -31,13 +32,14 @@ def moved(
     earlier = {each.version: each.made for each in before.values()}
     if not metric.is_quick_to_explain(loads, earlier.values()):
         return {}
+    is_wide = len(earlier) > MOST_REPLAYS or len(before) > _MANY_DAYS
 
     def explained(replay: Replay) -> dict[date, list[Line]]:
-        if previous and len(earlier) > MOST_REPLAYS:
+        if previous and is_wide and earlier.keys() != {previous.version}:
             # Unless a day was withheld, `previous` gives its figures too. Only movements that cancel out are missed.
             at_once = {day: PublishedDay(previous, was.figures) for day, was in before.items()}
             with suppress(NotReproduced):
-                return movements(metric.lake, replay, at_once, now, after, LARGEST_MOVEMENTS, loads)
+                return movements(metric.lake, replay, at_once, now, after, LARGEST_MOVEMENTS)
         return movements(metric.lake, replay, before, now, after, LARGEST_MOVEMENTS, loads)
 
     return replaying(metric, loads, before, explained)

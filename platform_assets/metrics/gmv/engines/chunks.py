@@ -50,7 +50,8 @@ def _picked(lake: Lake, index: MinMaxIndex, log: LoadLog, bounds: list[int]) -> 
     for low, end in pairwise([-(2**63), *bounds, 2**63]):
         for feed in ("purchase", "purchase_extra_info"):
             lake.view(feed, index.events_between(feed, log.bronze_paths, "purchase_id", low, end - 1))
-        items = "select prod_item_id from purchase"
+        lake.sql.execute("create or replace table chunk_items as select prod_item_id from purchase")
+        items = "select prod_item_id from chunk_items"
         lake.view("product_item", index.events_with("product_item", log.bronze_paths, "prod_item_id", items))
         yield
 

@@ -1,6 +1,7 @@
 """The embedded engine: the lake's own connection."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -8,15 +9,18 @@ from typing import Any
 from platform_assets.core.queries import literal, read_parquet
 from platform_assets.metrics.gmv import bronze
 from platform_assets.metrics.gmv.engines.chunks import chunks
-from platform_assets.metrics.gmv.engines.engine import WEEK
+from platform_assets.metrics.gmv.engines.engine import UNTOUCHED, WEEK
 from platform_assets.metrics.gmv.manifest import FORMAT
 from platform_assets.metrics.gmv.minmax_index import MinMaxIndex
-from platform_assets.metrics.lake import Lake
+from platform_assets.metrics.lake import SESSION_SETTINGS, Lake
 from platform_assets.metrics.loads import LoadLog
 from platform_assets.storage.parquet import FORMAT_KEY
 
 # Ids and amounts hardly repeat, and trying a dictionary on them is a third of the time of a write.
-_PARQUET = "format parquet, dictionary_size_limit 400, write_bloom_filter false"
+_PARQUET = (
+    f"format parquet, dictionary_size_limit 400, write_bloom_filter false, kv_metadata {{'{FORMAT_KEY}': '{FORMAT}'}}"
+)
+_WEEKS_AT_ONCE = 3
 
 
 class DuckDBEngine:
@@ -54,7 +58,23 @@ class DuckDBEngine:
     def write(self, select: str, scratch: Path) -> list[Path]:
         folder = scratch / f"temp_files-{next(self._file_numbers)}"
         self._lake.sql.execute(
-            f"copy (select *, {WEEK} as week from ({select})) to {literal(folder)} "
-            f"({_PARQUET}, partition_by (week), kv_metadata {{'{FORMAT_KEY}': '{FORMAT}'}})"
+            f"copy (select *, {WEEK} as week from ({select})) to {literal(folder)} ({_PARQUET}, partition_by (week))"
         )
         return sorted(folder.glob("*/*.parquet"))
+
+    def rewrite(self, weeks: Mapping[str, Sequence[Path]], scratch: Path) -> list[Path]:
+        """A statement for each week takes half the time of one that has to sort the rows into weeks."""
+        folder = scratch / f"temp_files-{next(self._file_numbers)}"
+
+        def write(week: str) -> list[Path]:
+            rows, path = f"from fresh where {WEEK} = {literal(week)}", folder / f"week={week}" / "rows.parquet"
+            if weeks[week]:
+                rows += f" union all from {read_parquet(weeks[week])} as replaced where {UNTOUCHED}"
+            path.parent.mkdir(parents=True)
+            with self._lake.sql.cursor() as cursor:
+                cursor.execute(SESSION_SETTINGS)
+                ((written,),) = cursor.execute(f"copy ({rows}) to {literal(path)} ({_PARQUET})").fetchall()
+            return [path] if written else []
+
+        with ThreadPoolExecutor(_WEEKS_AT_ONCE) as pool:
+            return [path for paths in pool.map(write, sorted(weeks)) for path in paths]

@@ -1,6 +1,6 @@
 """What silver and gold ask of an engine. Each query is given as DuckDB spells it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -8,6 +8,7 @@ from platform_assets.metrics.loads import LoadLog
 
 # Silver's files are split by this, so that a late event rewrites little.
 WEEK = "cast(date_trunc('week', coalesce(release_date, order_date)) as date)"
+UNTOUCHED = "not exists (select 1 from touched where touched.purchase_id = replaced.purchase_id)"
 
 
 class Engine(Protocol):
@@ -37,3 +38,6 @@ class Engine(Protocol):
 
     def write(self, select: str, scratch: Path) -> list[Path]:
         """Writes rows of silver to temp_files on this machine, each in a folder named `week=<its Monday>`."""
+
+    def rewrite(self, weeks: Mapping[str, Sequence[Path]], scratch: Path) -> list[Path]:
+        """The same for the rows of `fresh`, with those of each week's old files that are not in `touched`."""

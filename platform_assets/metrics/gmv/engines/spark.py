@@ -1,6 +1,6 @@
 """GMV's silver and gold on Spark."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from platform_assets.metrics.gmv import bronze
-from platform_assets.metrics.gmv.engines.engine import WEEK
+from platform_assets.metrics.gmv.engines.engine import UNTOUCHED, WEEK
 from platform_assets.metrics.gmv.feeds import FEEDS
 from platform_assets.metrics.lake import Lake
 from platform_assets.metrics.loads import LoadLog, source_of
@@ -77,3 +77,10 @@ class SparkEngine:
     def write(self, select: str, scratch: Path) -> list[Path]:
         rows = self._spark.frame(f"select *, {WEEK} as week from ({select})").repartition("week")
         return sorted(self._spark.write(rows, scratch, ("week",)).glob("*/*.parquet"))
+
+    def rewrite(self, weeks: Mapping[str, Sequence[Path]], scratch: Path) -> list[Path]:
+        rows, replaced = "select * from fresh", [path for paths in weeks.values() for path in paths]
+        if replaced:
+            self.files("replaced", replaced)
+            rows += f" union all select * from replaced where {UNTOUCHED}"
+        return self.write(rows, scratch)
