@@ -68,8 +68,11 @@ class Gmv(Metric):
     @contextmanager
     def open_silver(self, log: LoadLog, on_engine: bool = False, from_scratch: bool = False) -> Iterator[Silver]:
         with open_engine(self.lake) if on_engine else nullcontext(DuckDBEngine(self.lake)) as engine:
-            opening = PurchaseSilver if from_scratch else open_silver
-            yield opening(self.lake, engine, manifest_of(self.lake), log)
+            manifest = manifest_of(self.lake)
+            if from_scratch:
+                yield PurchaseSilver(self.lake, engine, manifest, log)
+            else:
+                yield open_silver(self.lake, engine, manifest, log)
 
     def silver_rows(self) -> str:
         return stored_rows(self.lake, manifest_of(self.lake))
