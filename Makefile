@@ -11,7 +11,7 @@ SLOW := $(addprefix platform_assets_tests/, \
 	metrics/gmv/test_large_lakes.py metrics/gmv/test_spark.py metrics/gmv/test_year.py \
 	migration/connectors migration/repair migration/diff/test_lag.py migration/diff/test_planted_property.py \
 	ingestion/load/test_modes_property.py ingestion/load/test_undo_property.py metrics/gmv/test_rules_property.py \
-	metrics/custom/test_explain.py storage/test_stores.py test_manual.py upgrade)
+	metrics/custom/test_explain.py storage/test_stores.py storage/test_write_once.py storage/test_frozen.py test_manual.py upgrade)
 
 .PHONY: demo test test-slow lint benchmark install install-dbt servers lock
 
@@ -43,6 +43,8 @@ servers: | $(BIN)/uv
 		micromamba create --yes --quiet --prefix "$(CURDIR)/.venv/servers" --channel conda-forge 'mongodb=8'
 	test -e .venv/servers/mysql/bin/mysqld || ! command -v micromamba >/dev/null || \
 		micromamba create --yes --quiet --prefix "$(CURDIR)/.venv/servers/mysql" --channel conda-forge 'mysql-server=8.4' 'mysql-client=8.4'
+	test -e .venv/servers/bin/weed || ! command -v micromamba >/dev/null || \
+		micromamba install --yes --quiet --prefix "$(CURDIR)/.venv/servers" --channel conda-forge 'seaweedfs=4.18'
 	test -e .venv/servers/node_modules/azurite || ! command -v npm >/dev/null || \
 		npm install --silent --no-save --prefix .venv/servers azurite@3.35
 

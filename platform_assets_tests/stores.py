@@ -1,4 +1,4 @@
-"""Object stores on this machine: moto's S3 server, Azurite and a GCS emulator, each behind a cable that can be cut."""
+"""Object stores on this machine: moto, SeaweedFS, Azurite and a GCS emulator, each behind a cable that can be cut."""
 
 import base64
 import os
@@ -18,15 +18,19 @@ SECRET = base64.b64encode(b"s3cret-of-the-stores").decode()
 
 
 class Cable:
-    """Forwards a port. Once a request starts with `cut_at`, it carries nothing more until it is mended."""
+    """Forwards a port. Once a request starts with `cut_at`, it carries nothing more until it is mended.
+
+    While it `is_frozen`, it takes requests and never answers. `swallow` sees the data first, with its sender's socket.
+    """
 
     def __init__(self, far_port):
         self._far_port, self._near = far_port, socket.create_server(("127.0.0.1", 0))
         self.port, self.cut_at, self.is_cut = self._near.getsockname()[1], None, False
+        self.is_frozen, self.swallow = False, None
         threading.Thread(target=self._accept, daemon=True).start()
 
     def mend(self):
-        self.cut_at, self.is_cut = None, False
+        self.cut_at, self.is_cut, self.is_frozen, self.swallow = None, False, False, None
 
     def close(self):
         self._near.shutdown(socket.SHUT_RDWR)
@@ -41,9 +45,13 @@ class Cable:
         source.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         with suppress(OSError):
             while data := source.recv(2**16):
+                if self.swallow:
+                    self.swallow(data, source)
                 self.is_cut |= bool(self.cut_at and self.cut_at(data.partition(b"\r\n")[0]))
                 if self.is_cut:
                     break
+                if self.is_frozen:
+                    continue
                 if not target:  # Only now: the GCS emulator serves one connection at a time, and `cut_at` may call it.
                     target = socket.create_connection(("127.0.0.1", self._far_port))
                     threading.Thread(target=self._carry, args=(target, source), daemon=True).start()
@@ -106,7 +114,44 @@ class S3(Store):
             lambda key, body: client.put_object(Bucket=name, Key=key, Body=body),
             lambda key: client.get_object(Bucket=name, Key=key)["Body"].read(),
             lambda: [each["Key"] for each in client.list_objects_v2(Bucket=name).get("Contents", ())],
+            lambda key: client.delete_object(Bucket=name, Key=key),
         )
+
+
+class SeaweedFS(S3):
+    """A real S3 server, which checks signatures, checksums and conditions."""
+
+    environment = os.environ | {"AWS_ACCESS_KEY_ID": "tests", "AWS_SECRET_ACCESS_KEY": SECRET}
+
+    @classmethod
+    def installed(cls):
+        return program("weed")
+
+    def command(self):
+        with ExitStack() as stack:  # All are held at once, so that they differ.
+            probes = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(8)]
+            ports = [port for probe in probes if (port := probe.getsockname()[1]) != self.port]
+        for port in ports:  # It makes a socket file for each gRPC port, and no option says where.
+            self._stack.callback(_remove_files, f"seaweedfs-*-grpc-{port}.sock")
+        names = [f"{part}.port{kind}" for part in ("master", "volume", "filer") for kind in ("", ".grpc")]
+        return [
+            *(program("weed"), "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"),
+            *(f"-{name}={port}" for name, port in zip([*names, "s3.port.grpc"], ports, strict=False)),
+            *("-s3", f"-s3.port={self.port}", "-s3.port.iceberg=0", "-s3.localSocket=s3.sock"),
+            *("-filer.localSocket=filer.sock", "-master.raftHashicorp", "-master.electionTimeout=500ms"),
+            # Each bucket takes volumes of its own.
+            *("-volume.max=2000", "-master.volumeSizeLimitMB=16", "-volume.minFreeSpace=0"),
+        ]
+
+    def __enter__(self):
+        super().__enter__()
+        self.new_bucket().write("ready", b"." * 2**12)  # Its port opens before it can store anything.
+        return self
+
+
+def _remove_files(pattern):
+    for path in Path("/tmp").glob(pattern):
+        path.unlink()
 
 
 class Azure(Store):
@@ -166,11 +211,11 @@ class GCS(Store):
 class Bucket:
     """Reached with the store's own client, and not through the product."""
 
-    def __init__(self, url, write, read, keys):
-        self.url, self.write, self.read, self._keys = url, write, read, keys
+    def __init__(self, url, write, read, keys, delete=None):
+        self.url, self.write, self.read, self._keys, self.delete = url, write, read, keys, delete
 
     def listed(self):
         return sorted(self._keys())
 
 
-STORES = {"s3": S3, "azure": Azure, "gcs": GCS}
+STORES = {"s3": S3, "seaweedfs": SeaweedFS, "azure": Azure, "gcs": GCS}

@@ -8,8 +8,10 @@ from dataclasses import replace
 from email.header import Header
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid, parseaddr
+from pathlib import Path
 
-from platform_assets.core.config.deployment import Mail
+from platform_assets.core.config.deployment import Mail, read_variables
+from platform_assets.core.project import Project
 from platform_assets.core.wording import printable
 from platform_assets.notifications.notification import Notification, NotSent
 
@@ -19,12 +21,20 @@ _NO_SUCH_MAILBOX = (550, 551, 553)
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
+def settings_of(project: Project) -> Mail:
+    """A relative SMTP_CA_FILE is in the project's folder, wherever the command was started."""
+    mail = read_variables(Mail, project.variables)
+    if not mail.smtp_ca_file:
+        return mail
+    return mail.model_copy(update={"smtp_ca_file": str(project.root / Path(mail.smtp_ca_file).expanduser())})
+
+
 @contextmanager
 def _signed_in(mail: Mail) -> Iterator[smtplib.SMTP]:
     if not mail.smtp_host or not mail.from_email:
         raise NotSent("set both SMTP_HOST and FROM_EMAIL")
     try:
-        with _connected(mail.smtp_host, mail.smtp_port) as server:
+        with _connected(mail.smtp_host, mail.smtp_port, _tls_context(mail)) as server:
             if mail.smtp_user and mail.smtp_password:
                 if not isinstance(server.sock, ssl.SSLSocket) and mail.smtp_host not in _THIS_MACHINE:
                     raise NotSent("the server offers no TLS, so the password was not sent")
@@ -32,6 +42,11 @@ def _signed_in(mail: Mail) -> Iterator[smtplib.SMTP]:
             yield server
     except smtplib.SMTPAuthenticationError:
         raise NotSent("the server refused SMTP_USER and SMTP_PASSWORD") from None
+    except ssl.SSLCertVerificationError as error:
+        raise NotSent(
+            f"the server's certificate is not trusted ({error.verify_message.rstrip('.')}). It must name SMTP_HOST, "
+            "and come from a public authority or from one in SMTP_CA_FILE"
+        ) from None
     except UnicodeError:
         raise NotSent("SMTP_USER and SMTP_PASSWORD must be ASCII") from None
     except (OSError, ValueError) as error:
@@ -70,8 +85,19 @@ def _deliver(
     return _deliver(server, mail, replace(notification, text=text, attachment=None), only)
 
 
-def _connected(host: str, port: int) -> smtplib.SMTP:
-    context = ssl.create_default_context()
+def _tls_context(mail: Mail) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=mail.smtp_ca_file)
+    except OSError as error:
+        raise NotSent(f"SMTP_CA_FILE cannot be read as a file of PEM certificates ({error.strerror})") from None
+    if mail.smtp_ca_file:
+        # Python 3.13's defaults differ from 3.11's in both. The file may hold just the relay's own certificate, and
+        # home-made ones often lack the extensions that strict checking asks for.
+        context.verify_flags = (context.verify_flags | ssl.VERIFY_X509_PARTIAL_CHAIN) & ~ssl.VERIFY_X509_STRICT
+    return context
+
+
+def _connected(host: str, port: int, context: ssl.SSLContext) -> smtplib.SMTP:
     if port == _IMPLICIT_TLS_PORT:
         return smtplib.SMTP_SSL(host, port, timeout=TIMEOUT_SECONDS, context=context)
     server = smtplib.SMTP(host, port, timeout=TIMEOUT_SECONDS)

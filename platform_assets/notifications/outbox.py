@@ -9,7 +9,7 @@ import time
 from dataclasses import asdict, replace
 from typing import Any
 
-from platform_assets.core.config.deployment import Mail, Webhook, read_variables
+from platform_assets.core.config.deployment import Webhook, read_variables
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.core.retries import backoff_seconds
@@ -28,14 +28,14 @@ _TOPIC = "outbox"
 _ATTACHMENT_FORMAT = 1
 
 
-def _send(variables: Variables, notification: Notification, only: tuple[str, ...]) -> None:
+def _send(project: Project, notification: Notification, only: tuple[str, ...]) -> None:
     try:
         if notification.channel == "email":
-            email.send(read_variables(Mail, variables), notification, only)
+            email.send(email.settings_of(project), notification, only)
         else:
             from platform_assets.notifications import webhook  # Its HTTP client is slow to import.
 
-            webhook.send(read_variables(Webhook, variables), notification)
+            webhook.send(read_variables(Webhook, project.variables), notification)
     except CouldNotRun as error:
         raise NotSent(str(error).rstrip(".")) from None
 
@@ -72,7 +72,7 @@ def flush(state: StateStore, project: Project, seconds: float = 30) -> list[str]
             if entry["retry_at"] > time.time() or notification.channel in down or time.monotonic() > deadline:
                 continue
             try:
-                _send(variables, notification, tuple(entry["only"]))
+                _send(project, notification, tuple(entry["only"]))
             except NotSent as error:
                 if error.gone:
                     _report_undeliverable(state, variables, key, notification, error.gone)

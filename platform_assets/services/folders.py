@@ -149,7 +149,8 @@ def s3_client(project: Project) -> Any:
     from botocore.exceptions import BotoCoreError
 
     # One retry. The loader and the sensor try again themselves.
-    config = Config(retries={"max_attempts": 1, "mode": "standard"})
+    timeout = project.deployment.store_timeout_seconds
+    config = Config(retries={"max_attempts": 1, "mode": "standard"}, connect_timeout=timeout, read_timeout=timeout)
     try:
         session = identity.for_aws(project.deployment)
         return session.client("s3", endpoint_url=project.deployment.aws_endpoint_url, config=config)
@@ -174,10 +175,10 @@ def _gcs(project: Project, location: str) -> Folder:
 
     from platform_assets.storage.stores.gcs import GCSFolder
 
-    emulator = project.deployment.storage_emulator_host
+    emulator, timeout = project.deployment.storage_emulator_host, project.deployment.store_timeout_seconds
     if emulator:
-        return GCSFolder(location, AnonymousCredentials(), emulator)  # type: ignore[no-untyped-call]
-    return GCSFolder(location, identity.for_google(project.deployment.google_application_credentials), None)
+        return GCSFolder(location, AnonymousCredentials(), emulator, timeout)  # type: ignore[no-untyped-call]
+    return GCSFolder(location, identity.for_google(project.deployment.google_application_credentials), None, timeout)
 
 
 def _sftp(project: Project, location: str) -> Folder:
@@ -186,7 +187,7 @@ def _sftp(project: Project, location: str) -> Folder:
     settings = read_variables(Sftp, project.variables)
     files = {name: getattr(settings, name) for name in ("sftp_private_key_file", "sftp_known_hosts")}
     in_project = {name: str(project.root / Path(path).expanduser()) for name, path in files.items() if path}
-    return SftpFolder(location, settings.model_copy(update=in_project))
+    return SftpFolder(location, settings.model_copy(update=in_project), project.deployment.store_timeout_seconds)
 
 
 # By scheme: what opens it, and the extra that has its library.

@@ -14,6 +14,7 @@ from platform_assets.core.errors import Unavailable
 from platform_assets.core.state.fence import confirm_locks
 from platform_assets.storage.atomic import move, replacing
 from platform_assets.storage.stores.bucket import BucketFolder
+from platform_assets.storage.stores.disk import DiskFolder
 from platform_assets.storage.stores.folder import Changed, StoredFile
 
 PARALLEL_TRANSFERS = 8
@@ -59,6 +60,17 @@ class LakeFiles:
         with replacing(self.root / name) as temp_file:
             yield temp_file
             self._before_writing()
+
+    def create(self, temp_file: Path, name: str) -> None:
+        """Like `put`, for a file that is written once. It raises Conflict if the name has other content."""
+        DiskFolder(self.root).refuse_overwrite(temp_file, name)
+        self.put(temp_file, name)
+
+    @contextmanager
+    def creating(self, name: str) -> Iterator[Path]:
+        with self.writing(name) as temp_file:
+            yield temp_file
+            DiskFolder(self.root).refuse_overwrite(temp_file, name)
 
     def remove(self, name: str) -> None:
         self._before_writing()
@@ -111,7 +123,12 @@ class CachedLakeFiles(LakeFiles):
             list(pool.map(fetch, [file for file in files if not self._is_cached(file)]))
 
     def _listed(self, prefix: str) -> list[StoredFile]:
-        return [file for file in self.store.walk(prefix) if not {"", ".", ".."} & set(file.name.split("/"))]
+        # Each of the lake's files has a dot in its name. An empty object without one marks an empty folder.
+        return [
+            file
+            for file in self.store.walk(prefix)
+            if not {"", ".", ".."} & set(file.name.split("/")) and (file.size or "." in file.name.rpartition("/")[2])
+        ]
 
     def refresh(self, prefix: str) -> None:
         with self._lock():
@@ -149,6 +166,12 @@ class CachedLakeFiles(LakeFiles):
         with self._lock():
             self._add_to_cache(temp_file, stored)
 
+    def create(self, temp_file: Path, name: str) -> None:
+        self._before_writing()
+        stored = self.store.create(temp_file, name)
+        with self._lock():
+            self._add_to_cache(temp_file, stored)
+
     @contextmanager
     def _temp_file(self) -> Iterator[Path]:
         self.root.mkdir(parents=True, exist_ok=True)
@@ -160,6 +183,12 @@ class CachedLakeFiles(LakeFiles):
         with self._temp_file() as temp_file:
             yield temp_file
             self.put(temp_file, name)
+
+    @contextmanager
+    def creating(self, name: str) -> Iterator[Path]:
+        with self._temp_file() as temp_file:
+            yield temp_file
+            self.create(temp_file, name)
 
     def remove(self, name: str) -> None:
         if file := self.store.stat(name):

@@ -24,7 +24,7 @@ _IMPORTED = [
         for name in ("dialects.mysql", "dialects.postgresql", "server_database", "dialects.sqlserver.dialect")
     ),
     *(f"platform_assets_tests.crash.{name}" for name in ("forking", "scenarios")),
-    *("numpy", "psycopg", "pyarrow.dataset", "pytest", "sqlalchemy.dialects.postgresql", "tabulate"),
+    *("boto3", "numpy", "psycopg", "pyarrow.dataset", "pytest", "sqlalchemy.dialects.postgresql", "tabulate"),
 ]
 
 

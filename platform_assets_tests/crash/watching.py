@@ -8,6 +8,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import unquote
 
 from platform_assets_tests.crash import forking
 
@@ -16,7 +17,11 @@ SILENT_SECONDS = 100
 
 _AT_FDCWD = "-100"
 _DIFFERS_EACH_RUN = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|run-\d{4}-[-\dT]+")
-_CHANGES_A_SERVER = re.compile(rb"(?:\0|^Q....)(insert|update|delete|create|alter|drop|copy|commit)\b", re.I | re.S)
+_CHANGES_A_SERVER = re.compile(
+    rb"(?:\0|^Q....|^...\0\x03)(insert|update|delete|create|alter|drop|copy|load|commit)\b", re.I | re.S
+)
+# A listing is named by its prefix. One follows each upload, to confirm it.
+_S3_REQUEST = re.compile(rb"(PUT|DELETE|GET) /[\w-]+(?:/|\?list-type=2&prefix=)([^ &?]+)")
 
 
 def steady(name):
@@ -28,7 +33,7 @@ class Call:
     """It is the same from run to run, however threads take turns."""
 
     kind: str
-    place: str  # A path in the project, or a statement's verb.
+    place: str  # A path in the project, a statement's verb, or a request's method and key.
     number: int  # Among the calls of this kind to this place.
     goes_on: bool = field(default=False, compare=False)  # With earlier writes to its file, and no sync between.
 
@@ -49,6 +54,8 @@ class Ending:
 
 def _place(home, pid, kind, descriptor, text):
     if kind == "send":
+        if request := _S3_REQUEST.match(text):
+            return steady(f"{request[1].decode()} {unquote(request[2])}")
         return (found := _CHANGES_A_SERVER.search(text)) and found[1].decode().lower()
     with suppress(OSError, ValueError):
         start = Path(f"/proc/{pid}", "cwd" if descriptor == _AT_FDCWD else f"fd/{descriptor}").readlink()

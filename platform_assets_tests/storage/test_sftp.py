@@ -15,7 +15,6 @@ from platform_assets.metrics.gold.publish import Held
 from platform_assets.services import ingest
 from platform_assets.services.folders import absolute, folders_of
 from platform_assets.services.sources import sources_of
-from platform_assets.storage.stores import ssh
 from platform_assets_tests.home import extra, item, purchase
 from platform_assets_tests.ingestion.inbox.test_folders import declare, queued
 from platform_assets_tests.ingestion.inbox.test_paused_writer import run
@@ -77,7 +76,7 @@ def test_no_credentials_go_to_a_host_whose_key_is_not_the_known_one(home, server
     assert (folders_of(home.project).arrivals(), server.sign_ins) == ([], 1)
 
 
-def test_errors_name_the_cause_and_no_secret(home, server, monkeypatch):
+def test_errors_name_the_cause_and_no_secret(home, server):
     def error(**variables):
         home.variables(**variables)
         with pytest.raises(CouldNotRun) as raised:
@@ -88,7 +87,7 @@ def test_errors_name_the_cause_and_no_secret(home, server, monkeypatch):
     assert "set SFTP_PRIVATE_KEY_FILE or SFTP_PASSWORD" in str(error())
     assert "did not let loader sign in" in str(error(SFTP_PASSWORD=f"not-{PASSWORD}"))
     assert "There is no folder" in str(error(SFTP_PASSWORD=PASSWORD, DIRECTORY_PATH=f"{server.url}/typo"))
-    monkeypatch.setattr(ssh, "TIMEOUT_SECONDS", 0.2)
+    home.variables(STORE_TIMEOUT_SECONDS=0.2)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         assert isinstance(error(DIRECTORY_PATH=f"sftp://loader@127.0.0.1:{silent.getsockname()[1]}/in"), Dropped)
     assert "cannot be read" in str(error(SFTP_PRIVATE_KEY_FILE=PASSWORD))

@@ -26,6 +26,8 @@ class Deployment(_FromVariables):
     archive_path: str | None = None
     duplicate_files_path: str | None = None
     lake_path: str | None = None
+    # A request is sent twice, and both must end within the minute that Dagster gives a sensor.
+    store_timeout_seconds: float = Field(default=20, gt=0, le=3600)
 
     serving_database_url: SecretStr | None = None
     redshift_iam_role: str | None = None
@@ -61,6 +63,7 @@ class Mail(_FromVariables):
     smtp_port: int = Field(default=587, ge=1, le=65535)
     smtp_user: str | None = None
     smtp_password: SecretStr | None = None
+    smtp_ca_file: str | None = None
     from_email: str | None = Field(default=None, pattern=rf"^({ADDRESS}|[^<>@\r\n]*<{ADDRESS}>)$")
     data_team_email: str | None = Field(default=None, pattern=rf"^{ADDRESS}(, ?{ADDRESS})*$")
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
 
+from platform_assets.ingestion.inbox import undeleted
 from platform_assets.ingestion.inbox.incoming import FETCHED, Arrival, LocalFile, named, waiting, with_zip_members
 from platform_assets.ingestion.inbox.names import archived_path, base_name
 from platform_assets.ingestion.inbox.open_files import is_being_written
@@ -13,7 +14,7 @@ from platform_assets.ingestion.inbox.zip_members import Zips, zip_of
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.storage.atomic import move
 from platform_assets.storage.locks import distributed_lock
-from platform_assets.storage.stores.disk import DiskFolder
+from platform_assets.storage.stores.disk import DiskFolder, is_refusal
 from platform_assets.storage.stores.folder import Folder
 
 
@@ -32,7 +33,7 @@ class Folders:
             files = named(locations, self._split_named)
             files = [replace(file, is_outside=not self._path_in_inbox(file.location)) for file in files]
         else:
-            files = waiting(self.open(self.inbox), self._excluded())
+            files = undeleted.others(self.zips.project, waiting(self.open(self.inbox), self._excluded()))
         return with_zip_members(files, self.zips, is_being_written)
 
     def split(self, location: str) -> tuple[Folder, str]:
@@ -154,15 +155,27 @@ def _move(
         if not folder.stat(new_name) or is_already_at(destination):
             break
     record(destination)
-    if original and isinstance(inbox, DiskFolder) and isinstance(folder, DiskFolder):
-        move(inbox.path / name, folder.path / new_name)
+    if original and _try_renaming(inbox, name, folder, new_name):
         return
     # After an interrupted attempt, the local copy may be incomplete.
     if original and (is_retry or not copy.exists()):
         copy = inbox.fetch(original, copy)
-    folder.put(copy, new_name)
+    folder.create(copy, new_name)
     if original:
-        inbox.delete(original)
+        undeleted.delete_or_record(folders.zips.project, load, inbox, original)
+
+
+def _try_renaming(inbox: Folder, name: str, folder: Folder, new_name: str) -> bool:
+    """False if the file must be copied. After a refusal, that also shows which of the two folders is read-only."""
+    if not isinstance(inbox, DiskFolder) or not isinstance(folder, DiskFolder):
+        return False
+    try:
+        move(inbox.path / name, folder.path / new_name)
+    except OSError as error:
+        if not is_refusal(error):
+            raise
+        return False
+    return True
 
 
 def _archive_finished_zip(folders: Folders, load: Load, location: str, depth: int) -> None:
@@ -178,10 +191,8 @@ def _archive_finished_zip(folders: Folders, load: Load, location: str, depth: in
             path = load.source_filename.rsplit("/", depth)[0]
             candidates = map(folders.split, _candidate_locations(folders, "loaded", path, load.load_id))
             folder, new_name = next((each, free) for each, free in candidates if not each.stat(free))
-            if isinstance(inbox, DiskFolder) and isinstance(folder, DiskFolder):
-                move(inbox.path / name, folder.path / new_name)
-            else:
-                folder.put(folders.zips.local_copy(inbox, file), new_name)
-                inbox.delete(file)
+            if not _try_renaming(inbox, name, folder, new_name):
+                folder.create(folders.zips.local_copy(inbox, file), new_name)
+                undeleted.delete_or_record(folders.zips.project, load, inbox, file)
                 folders.zips.cache_path(inbox, file).unlink(missing_ok=True)
         folders.zips.forget(location)

@@ -12,6 +12,7 @@ from platform_assets.core.state import StateStore
 from platform_assets.ingestion.inbox import late_writes, open_files
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.storage.stores.disk import DiskFolder
+from platform_assets.storage.stores.folder import DeleteRefused
 
 FOLDER = ".archived"
 RETENTION_SECONDS = 7 * 24 * 3600
@@ -45,12 +46,15 @@ def delete_expired(state: StateStore, source: str) -> None:
         if watched.is_on_sftp or not watched.has_expired:
             continue
         path = Path(watched.location)
-        file = DiskFolder(path.parent).stat(path.name)
+        folder = DiskFolder(path.parent)
+        file = folder.stat(path.name)
         if file and file.etag != watched.etag:
             continue
-        path.unlink(missing_ok=True)
-        remove_empty_folders(path)
-        late_writes.forget(state, watched.location)
+        with suppress(DeleteRefused):  # It stays watched, and a later load tries again.
+            if file:
+                folder.delete(file)
+            remove_empty_folders(path)
+            late_writes.forget(state, watched.location)
 
 
 def remove_empty_folders(original: Path) -> None:

@@ -115,6 +115,9 @@ class ZipFolder:
     def put(self, path: Path, name: str) -> None:
         raise ConfigError(f"{self.file.name} is a zip, and nothing is written into one.")
 
+    def create(self, path: Path, name: str) -> None:
+        self.put(path, name)
+
     def delete(self, file: StoredFile) -> None:
         open_state(self.zips.project).write(FINISHED, self._key(file.name), {"version": self.file.etag})
 

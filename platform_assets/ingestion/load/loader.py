@@ -13,7 +13,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_at
 from platform_assets import telemetry
 from platform_assets.core.errors import CouldNotRun, is_transient
 from platform_assets.core.wording import counted
-from platform_assets.ingestion.inbox import open_files, originals, sftp_originals
+from platform_assets.ingestion.inbox import open_files, originals, sftp_originals, undeleted
 from platform_assets.ingestion.inbox.incoming import Arrival
 from platform_assets.ingestion.inbox.late_writes import ChangedFile
 from platform_assets.ingestion.inbox.quiet_period import as_waiting
@@ -111,6 +111,8 @@ class Loader:
                 looking_ahead(source, scratch) as ahead,
             ):
                 recovered = self._recover(source, scratch, outcome)
+                arrivals = undeleted.others(self.stores.project, arrivals)  # Some may be recorded since the listing.
+                undeleted.delete_if_allowed(self.stores.project, source.table_name, self.stores.folders.split)
                 waiting = reloading.with_new_changes(self.stores, source.table_name, arrivals, recovered)
                 self._check_precondition(source, waiting)
                 originals.delete_expired(self.stores.state, source.table_name)

@@ -65,14 +65,25 @@ def latest_version(lake: Lake) -> int:
 
 
 def write(lake: Lake, version: Version, days: Mapping[date, Figures]) -> None:
+    """Only if absent, so that the delayed upload of a build that failed cannot replace a later build's version."""
+    with lake.files.creating(name_of(lake, version.version)) as temp_file:
+        pq.write_table(_rows(version, days), temp_file)
+
+
+def restore(lake: Lake, version: Version, days: Mapping[date, Figures]) -> None:
+    """Replaces a lost or damaged file with figures that have their recorded hash."""
+    with lake.files.writing(name_of(lake, version.version)) as temp_file:
+        pq.write_table(_rows(version, days), temp_file)
+
+
+def _rows(version: Version, days: Mapping[date, Figures]) -> pa.Table:
     layout = version.layout
     empty_days = pa.Table.from_pylist([{"date": day} for day, figures in days.items() if not figures], layout.schema)
     rows = pa.concat_tables([as_table(layout, days.values()), empty_days]).sort_by("date")
     for field in FACTS_SCHEMA:
         rows = rows.append_column(field, pa.repeat(pa.scalar(getattr(version, field.name), field.type), len(rows)))
     schema = versioned(rows.schema, FORMAT, rules=version.model_dump_json(include={"layout", "definition"}))
-    with lake.files.writing(name_of(lake, version.version)) as temp_file:
-        pq.write_table(rows.cast(schema), temp_file)
+    return rows.cast(schema)
 
 
 def read(lake: Lake, number: int) -> tuple[Version, dict[date, Figures]]:

@@ -87,7 +87,7 @@ def recorded_versions(lake: Lake) -> set[int]:
 
 def write(lake: Lake, version: Version, days: Mapping[date, Figures]) -> None:
     record = Record(**version.model_dump(), days=sorted(days), sha256=digest(days))
-    with lake.files.writing(_name(lake, version.version)) as temp_file:
+    with lake.files.creating(_name(lake, version.version)) as temp_file:
         temp_file.write_text(record.model_dump_json(), "utf-8")
 
 

@@ -56,7 +56,7 @@ def _restore(metric: Metric, versions: Collection[int]) -> list[int]:
         for record in records:
             days = _replay(replay, record)
             if not _file_holds(metric.lake, record.version, days):
-                files.write(metric.lake, record, days)
+                files.restore(metric.lake, record, days)
                 restored.append(record.version)
 
     if records:

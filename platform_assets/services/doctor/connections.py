@@ -1,15 +1,17 @@
 """Reaches each thing that the settings name. It sends no notification, and writes no file there."""
 
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from platform_assets.core.config.deployment import Mail, Webhook, read_variables
+from platform_assets.core.config.deployment import Webhook, read_variables
 from platform_assets.core.errors import CouldNotRun, MissingExtra
 from platform_assets.core.project import Project
 from platform_assets.core.state import has_state, open_state, state_needs_setup
 from platform_assets.core.wording import counted, listed
-from platform_assets.ingestion.inbox import incoming
+from platform_assets.ingestion.inbox import incoming, undeleted
+from platform_assets.ingestion.inbox.names import base_name, printable_name
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.outcome import IN_FLIGHT
 from platform_assets.ingestion.sources.source import Source
@@ -52,10 +54,8 @@ def _state(project: Project) -> Iterator[ProbeResult]:
     in_flight, unsent = state.read(IN_FLIGHT), outbox.waiting(state)
     yield "ok", "It can be read."
     if in_flight:
-        yield (
-            "warning",
-            f"A load of {listed(list(in_flight))} is running, or was interrupted. The next `ingest` finishes it.",
-        )
+        advice = "The next `ingest` finishes it, or says what keeps its file from the archive."
+        yield "warning", f"A load of {listed(list(in_flight))} is running, or was interrupted. {advice}"
     if unsent:
         yield "warning", f"The outbox holds {counted(len(unsent), 'notification')}. {unsent[0]}"
 
@@ -71,16 +71,33 @@ def _inbox(project: Project, sources: list[Source]) -> Iterator[ProbeResult]:
     waiting, unmatched = incoming.assign(folders.arrivals(), sources)
     for end in folders.destinations.values():
         folders.open(end).stat("any file")
+        if "://" not in end:
+            _require_writable(Path(end))
     yield "ok", f"{folders.inbox} has {counted(sum(map(len, waiting.values())), 'file')} to load."
+    stuck = undeleted.recorded(project)
+    if stuck:
+        names = listed([printable_name(base_name(file.location)) for file in stuck])
+        message = f"{counted(len(stuck), 'archived file')} could not be deleted from the inbox: {names}."
+        outlook = "Each is passed over while it is unchanged, and a later load deletes it once that is allowed."
+        yield "warning", f"{message} {outlook} {stuck[-1].reason}"
     yield from (("warning", str(load.message)) for load in unmatched if load.status == "rejected")
     names = listed([load.source_filename for load in unmatched if load.status == "unmatched"])
     if names:
         yield "warning", f"No source takes {names}. Rename each, or declare its source: see `source infer`."
 
 
+def _require_writable(folder: Path) -> None:
+    existing = next(each for each in (folder, *folder.parents) if each.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
+        raise CouldNotRun(
+            f"No file can be moved to {folder}, so each source stops after one load. "
+            f"Make {existing} a folder that this user may write to."
+        )
+
+
 def _mail(project: Project) -> Iterator[ProbeResult]:
     try:
-        email.try_signing_in(read_variables(Mail, project.variables))
+        email.try_signing_in(email.settings_of(project))
     except NotSent as error:
         raise CouldNotRun(f"Mail cannot be sent: {error}. Check the SMTP_ variables.") from None
     yield "ok", "The server answers. No mail was sent."

@@ -12,11 +12,15 @@ from azure.storage.blob import BlobProperties, BlobServiceClient
 from platform_assets.core import identity
 from platform_assets.core.config.deployment import Deployment
 from platform_assets.core.errors import ConfigError
-from platform_assets.storage.stores.bucket import PART_BYTES, TIMEOUT_SECONDS, BucketFolder, ListedObject
+from platform_assets.storage.stores.bucket import PART_BYTES, BucketFolder, ListedObject
 
 # The client's default first backoff is 15 s, which is too long for a sensor.
-_OPTIONS: dict[str, Any] = {"retry_total": 1, "initial_backoff": 1, "connection_timeout": TIMEOUT_SECONDS}
-_OPTIONS["max_single_put_size"] = PART_BYTES
+_OPTIONS: dict[str, Any] = {
+    "retry_total": 1,
+    "initial_backoff": 1,
+    "random_jitter_range": 1,
+    "max_single_put_size": PART_BYTES,
+}
 _HOSTS = (".blob.core.windows.net", ".blob.core.usgovcloudapi.net", ".blob.core.chinacloudapi.cn")
 _SAME_VERSION: dict[str, Any] = {"match_condition": MatchConditions.IfNotModified}
 
@@ -42,8 +46,7 @@ class AzureFolder(BucketFolder):
     def _list(self, prefix: str, deep: bool = False) -> Iterator[ListedObject]:
         list_blobs = self._container.list_blobs if deep else self._container.walk_blobs
         for each in list_blobs(prefix or None, include=["metadata"]):
-            # With a hierarchical namespace, each folder is listed as an empty blob.
-            if isinstance(each, BlobProperties) and (each.metadata or {}).get("hdi_isfolder") != "true":
+            if isinstance(each, BlobProperties) and not _is_folder(each):
                 yield each.name, each.last_modified, each.size, each.etag
 
     def _subfolders(self, prefix: str) -> Iterator[str]:
@@ -59,6 +62,10 @@ class AzureFolder(BucketFolder):
         with path.open("rb") as file:
             self._container.upload_blob(key, file, overwrite=True, validate_content=True)
 
+    def _upload_if_absent(self, path: Path, key: str) -> None:
+        with path.open("rb") as file:
+            self._container.upload_blob(key, file, overwrite=False, validate_content=True)
+
     def _delete(self, key: str, version: str) -> None:
         self._container.delete_blob(key, delete_snapshots="include", etag=version, **_SAME_VERSION)
 
@@ -72,10 +79,19 @@ class AzureFolder(BucketFolder):
         return status if failed else None, getattr(code, "value", code) or type(error).__name__
 
 
+def _is_folder(blob: BlobProperties) -> bool:
+    """With a hierarchical namespace, each folder is listed as an empty blob. Tools differ in the mark's letter case."""
+    return any(
+        (name.lower(), str(value).lower()) == ("hdi_isfolder", "true") for name, value in (blob.metadata or {}).items()
+    )
+
+
 def _service(location: str, deployment: Deployment) -> BlobServiceClient:
+    timeout = deployment.store_timeout_seconds
+    options: dict[str, Any] = _OPTIONS | {"connection_timeout": timeout, "read_timeout": timeout}
     if given := deployment.azure_storage_connection_string:
         try:
-            return BlobServiceClient.from_connection_string(given.get_secret_value(), **_OPTIONS)
+            return BlobServiceClient.from_connection_string(given.get_secret_value(), **options)
         except (ValueError, KeyError):
             raise ConfigError(
                 "AZURE_STORAGE_CONNECTION_STRING cannot be read. Copy it again from the storage account's access keys."
@@ -89,4 +105,4 @@ def _service(location: str, deployment: Deployment) -> BlobServiceClient:
         )
     key = deployment.azure_storage_account_key
     credential = key.get_secret_value() if key else identity.for_azure(deployment)
-    return BlobServiceClient(account or f"https://{url.netloc}", credential, **_OPTIONS)
+    return BlobServiceClient(account or f"https://{url.netloc}", credential, **options)

@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import ClassVar, Literal
 
 from platform_assets.core.errors import CouldNotRun, Dropped
-from platform_assets.storage.stores.folder import Changed, StoredFile
+from platform_assets.core.waiting import waiting_for
+from platform_assets.storage.stores.folder import Changed, DeleteRefused, StoredFile, require_same_bytes
 
-TIMEOUT_SECONDS = 15
 # Uploads go in small parts, because a request's whole body must be sent within the connect timeout. By default, Azure's
 # client sends 64 MB at a time, and Google's 100 MB.
 PART_BYTES = 4 * 2**20
 
 _GONE_OR_REPLACED = (HTTPStatus.NOT_FOUND, HTTPStatus.PRECONDITION_FAILED)
+_NAME_TAKEN = (HTTPStatus.CONFLICT, HTTPStatus.PRECONDITION_FAILED)
 _RETRYABLE_STATUSES = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 ListedObject = tuple[str, datetime, int, str]  # An object's key, time, size and version.
@@ -45,6 +46,10 @@ class BucketFolder(ABC):
         """Uploads the file with a checksum that the store verifies."""
 
     @abstractmethod
+    def _upload_if_absent(self, path: Path, key: str) -> None:
+        """Like `_upload`, with a condition that the store tests as it commits the object."""
+
+    @abstractmethod
     def _delete(self, key: str, version: str) -> None: ...
 
     @abstractmethod
@@ -62,16 +67,8 @@ class BucketFolder(ABC):
     def tree(self, excluded: Collection[str], is_hidden: Callable[[str], bool]) -> list[StoredFile]:
         with self._translate_errors("list"):
             listed = self._list_around(self._prefix, [f"{self._prefix}{each}/" for each in excluded])
-            files = list(map(self._stored, listed))
-        # Some tools mark a folder with an empty object, whose name may or may not end in `/`.
-        folders = {file.name[:end] for file in files for end, letter in enumerate(file.name) if letter == "/"}
-        return [
-            file
-            for file in files
-            if file.name.rpartition("/")[2]
-            and (file.size or file.name not in folders)
-            and not any(map(is_hidden, file.name.split("/")[:-1]))
-        ]
+            files = _without_folder_markers(list(map(self._stored, listed)))
+        return [file for file in files if not any(map(is_hidden, file.name.split("/")[:-1]))]
 
     def _list_around(self, prefix: str, excluded: list[str]) -> Iterator[ListedObject]:
         """Lists at any depth, and never enters an excluded folder: an archive may have millions of objects."""
@@ -85,7 +82,7 @@ class BucketFolder(ABC):
 
     def walk(self, prefix: str) -> list[StoredFile]:
         with self._translate_errors("list"):
-            return list(map(self._stored, self._list(self._prefix + prefix, deep=True)))
+            return _without_folder_markers(list(map(self._stored, self._list(self._prefix + prefix, deep=True))))
 
     def stat(self, name: str) -> StoredFile | None:
         # This uses a listing, as `files` does, because some stores round the time differently for a single object.
@@ -105,6 +102,31 @@ class BucketFolder(ABC):
     def put(self, path: Path, name: str) -> StoredFile:
         with self._translate_errors("write"):
             self._upload(path, self._prefix + name)
+        return self._confirm_upload(path, name)
+
+    def create(self, path: Path, name: str) -> StoredFile:
+        existing = self.stat(name)  # Not every store honours the condition.
+        if not existing:
+            with self._translate_errors("write"):
+                existing = self._upload_or_find(path, name)
+            if not existing:
+                return self._confirm_upload(path, name)
+        require_same_bytes(self, existing, path)
+        return existing
+
+    def _upload_or_find(self, path: Path, name: str) -> StoredFile | None:
+        """Returns the object that had the name first, if there is one."""
+        try:
+            self._upload_if_absent(path, self._prefix + name)
+        except Exception as error:
+            status, _ = self._classify_error(error) or (None, "")
+            existing = self.stat(name) if status in _NAME_TAKEN else None
+            if not existing:
+                raise
+            return existing
+        return None
+
+    def _confirm_upload(self, path: Path, name: str) -> StoredFile:
         copy = self.stat(name)
         if not copy or copy.size != path.stat().st_size:
             raise Dropped(f"{self.location} took {name}, and does not show it whole.")
@@ -126,7 +148,8 @@ class BucketFolder(ABC):
     @contextmanager
     def _translate_errors(self, action: Literal["list", "read", "write", "delete"]) -> Iterator[None]:
         try:
-            yield
+            with waiting_for(f"the store of {self.location} to {action} files"):
+                yield
         except Exception as error:
             classified = self._classify_error(error)
             if not classified:
@@ -139,4 +162,16 @@ class BucketFolder(ABC):
             advice = (
                 "its name" if status == HTTPStatus.NOT_FOUND else f"the right to {action} there, and {self.credentials}"
             )
-            raise CouldNotRun(f"{self.location} was refused ({cause}). Check {advice}.") from None
+            refusal = DeleteRefused if action == "delete" else CouldNotRun
+            raise refusal(f"{self.location} was refused ({cause}). Check {advice}.") from None
+
+
+def _without_folder_markers(files: list[StoredFile]) -> list[StoredFile]:
+    """Some tools mark a folder with an empty object, whose name may end in `/`, in `_$folder$` or in neither."""
+    folders = {file.name.rpartition("/")[0] for file in files}
+    folders |= {folder[:end] for folder in folders for end, letter in enumerate(folder) if letter == "/"}
+    return [
+        file
+        for file in files
+        if file.name.rpartition("/")[2] and (file.size or not (file.name in folders or file.name.endswith("_$folder$")))
+    ]

@@ -10,7 +10,12 @@ from stat import S_ISREG
 
 from platform_assets.core.errors import Unavailable
 from platform_assets.storage.atomic import replacing
-from platform_assets.storage.stores.folder import StoredFile
+from platform_assets.storage.stores.folder import DeleteRefused, StoredFile, require_same_bytes
+
+
+def is_refusal(error: OSError) -> bool:
+    """Whether the error means that we may not change a folder, or that its file system is read-only."""
+    return error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,27 @@ class DiskFolder:
         with replacing(self.path / name) as temp_file:
             shutil.copyfile(path, temp_file)
 
+    def create(self, path: Path, name: str) -> None:
+        self.refuse_overwrite(path, name)
+        self.put(path, name)
+
+    def refuse_overwrite(self, path: Path, name: str) -> None:
+        """Raises Conflict if the name has other content than `path`.
+
+        Under the writer's lock this is enough, since a process that has died leaves no write to a disk in flight.
+        """
+        existing = self.stat(name)
+        if existing:
+            require_same_bytes(self, existing, path)
+
     def delete(self, file: StoredFile) -> None:
-        if self.stat(file.name) == file:
+        if self.stat(file.name) != file:
+            return
+        try:
             (self.path / file.name).unlink(missing_ok=True)
+        except OSError as error:
+            if not is_refusal(error):
+                raise
+            raise DeleteRefused(
+                f"{self.path} was refused ({error.strerror}). Check the right to delete there."
+            ) from None

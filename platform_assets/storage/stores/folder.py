@@ -1,11 +1,14 @@
 """The protocol that every file store implements."""
 
+import hashlib
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Protocol
 
-from platform_assets.core.errors import CouldNotRun
+from platform_assets.core.errors import CouldNotRun, Dropped
 
 
 class Changed(CouldNotRun):
@@ -13,6 +16,20 @@ class Changed(CouldNotRun):
 
     def __init__(self) -> None:
         super().__init__("It changed while it was read, so it is still being written. Load it once it is whole.")
+
+
+class Conflict(Dropped):
+    """A name that is written only once was taken. The work is worth another try, which starts by seeing that file."""
+
+    def __init__(self, location: str) -> None:
+        super().__init__(
+            f"{location} appeared with other content, perhaps as the delayed upload of a run that failed. "
+            "It was not overwritten. Run this again."
+        )
+
+
+class DeleteRefused(CouldNotRun):
+    """The store answers, and will not delete the file."""
 
 
 @dataclass(frozen=True, order=True)
@@ -56,5 +73,21 @@ class Folder(Protocol):
     def put(self, path: Path, name: str) -> object:
         """Copies a local file into the folder, and returns only once the copy is complete."""
 
+    def create(self, path: Path, name: str) -> object:
+        """Like `put`, but never overwrites: it raises Conflict, unless the file that is there has the same bytes."""
+
     def delete(self, file: StoredFile) -> None:
-        """Deletes this version of the file. A newer file of the same name is left alone."""
+        """Deletes this version of the file, or raises DeleteRefused. A newer file of the same name is left alone."""
+
+
+def require_same_bytes(folder: Folder, file: StoredFile, path: Path) -> None:
+    """Tells our own write, whose reply was lost, from someone else's."""
+    with TemporaryDirectory() as scratch, suppress(Changed):
+        if file.size == path.stat().st_size and _digest(folder.fetch(file, Path(scratch, "file"))) == _digest(path):
+            return
+    raise Conflict(f"{folder.location}/{file.name}")
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()

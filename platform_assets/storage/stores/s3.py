@@ -1,5 +1,6 @@
 """A folder on Amazon S3, or on a server that speaks its protocol."""
 
+import logging
 import shutil
 from collections.abc import Iterator
 from http import HTTPStatus
@@ -12,6 +13,9 @@ from botocore import exceptions
 
 from platform_assets.storage.stores.bucket import BucketFolder, ListedObject
 
+log = logging.getLogger(__name__)
+
+_LARGEST_SINGLE_UPLOAD = 5 * 10**9
 _CONNECTION_ERRORS = (
     exceptions.ConnectionError,
     exceptions.HTTPClientError,
@@ -27,7 +31,7 @@ class S3Folder(BucketFolder):
     credentials = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the machine's role"
 
     def __init__(self, location: str, client: Any) -> None:
-        self._client = client
+        self._client, self._takes_conditions = client, True
         self._bucket, _, prefix = location.partition("://")[2].partition("/")
         super().__init__(location, prefix)
 
@@ -51,6 +55,22 @@ class S3Folder(BucketFolder):
 
     def _upload(self, path: Path, key: str) -> None:
         self._client.upload_file(str(path), self._bucket, key)
+
+    def _upload_if_absent(self, path: Path, key: str) -> None:
+        """It takes one request, since boto3's upload in parts accepts no condition."""
+        if self._takes_conditions and path.stat().st_size <= _LARGEST_SINGLE_UPLOAD:
+            try:
+                with path.open("rb") as file:
+                    self._client.put_object(Bucket=self._bucket, Key=key, Body=file, IfNoneMatch="*")
+                return
+            except exceptions.ClientError as error:
+                if error.response["Error"].get("Code") != "NotImplemented":
+                    raise
+            self._takes_conditions = False
+            log.warning(
+                "%s has no conditional writes, so a delayed upload could overwrite a newer file.", self.location
+            )
+        self._upload(path, key)
 
     def _delete(self, key: str, version: str) -> None:
         try:

@@ -8,14 +8,16 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from stat import S_ISDIR, S_ISLNK, S_ISREG
+from typing import BinaryIO
 
 import paramiko
 from paramiko import SFTPAttributes, SFTPClient
 
 from platform_assets.core.config.deployment import Sftp
 from platform_assets.core.errors import ConfigError, CouldNotRun, Dropped, Unavailable
+from platform_assets.core.waiting import waiting_for
 from platform_assets.storage.stores import ssh
-from platform_assets.storage.stores.folder import Changed, StoredFile
+from platform_assets.storage.stores.folder import Changed, DeleteRefused, StoredFile, require_same_bytes
 
 _URL = re.compile(r"sftp://(?P<user>[^/:]+)@(?P<host>[\w.-]+)(:(?P<port>\d{1,5}))?(?P<path>/.*)?", re.DOTALL)
 # As many reads in flight as OpenSSH's client has. Some servers drop a client that sends more.
@@ -25,12 +27,12 @@ _CONCURRENT_READS = 64
 class SftpFolder:
     """Connects on first use, and again after the connection is lost."""
 
-    def __init__(self, location: str, settings: Sftp) -> None:
+    def __init__(self, location: str, settings: Sftp, timeout: float) -> None:
         url = _URL.fullmatch(location)
         if not url or int(url["port"] or 0) >= 2**16:
             raise ConfigError(f"{location} is not like sftp://user@host:22/folder. Write it so.")
         self.location, self._path, self._settings = location, PurePosixPath(url["path"] or "/"), settings
-        self._server = ssh.Server(url["user"], url["host"].lower(), int(url["port"] or ssh.DEFAULT_PORT))
+        self._server = ssh.Server(url["user"], url["host"].lower(), int(url["port"] or ssh.DEFAULT_PORT), timeout)
         self._ssh = paramiko.SSHClient()
         self._sftp: SFTPClient | None = None
         self._lock = threading.Lock()  # Paramiko's client cannot serve two threads at once.
@@ -95,12 +97,16 @@ class SftpFolder:
                 with suppress(OSError):  # Another run may have just made it. If not, the rename fails.
                     _make_folder(sftp, (self._path / new_name).parent)
                 sftp.rename(self._remote(name), self._remote(new_name))
-            except TimeoutError:
-                raise
             except OSError as error:
-                self._attributes(sftp, name)  # A lost connection is an OSError too, but it fails this as well.
-                return error.strerror or str(error) or "no reason given"
+                return self._reason_for(sftp, name, error)
         return None
+
+    def _reason_for(self, sftp: SFTPClient, name: str, error: OSError) -> str:
+        """Why the server refused. It raises if the error was no refusal, but a lost connection."""
+        if isinstance(error, TimeoutError):
+            raise error
+        self._attributes(sftp, name)
+        return error.strerror or str(error) or "no reason given"
 
     def stat(self, name: str) -> StoredFile | None:
         with self._session("list") as sftp:
@@ -118,22 +124,43 @@ class SftpFolder:
         return download_to
 
     def put(self, path: Path, name: str) -> None:
-        target = self._path / name
-        temp_file = str(target.with_name(f".{uuid.uuid4().hex}.tmp"))
         with path.open("rb") as file, self._session("write") as sftp:
-            _make_folder(sftp, target.parent)
-            sftp.putfo(file, temp_file, confirm=True)
+            temp_file, target = _upload_beside(sftp, file, self._path / name), self._remote(name)
             try:
-                sftp.posix_rename(temp_file, str(target))
+                sftp.posix_rename(temp_file, target)
             except OSError:  # It is an extension. The standard rename does not overwrite.
                 with suppress(FileNotFoundError):
-                    sftp.remove(str(target))
-                sftp.rename(temp_file, str(target))
+                    sftp.remove(target)
+                sftp.rename(temp_file, target)
+
+    def create(self, path: Path, name: str) -> None:
+        existing = self.stat(name)  # On some servers, the standard rename does overwrite.
+        if not existing:
+            with path.open("rb") as file, self._session("write") as sftp:
+                temp_file = _upload_beside(sftp, file, self._path / name)
+                try:
+                    sftp.rename(temp_file, self._remote(name))
+                except OSError:
+                    sftp.remove(temp_file)
+                    existing = _stored(name, self._attributes(sftp, name))
+                    if not existing:
+                        raise
+        if existing:
+            require_same_bytes(self, existing, path)
 
     def delete(self, file: StoredFile) -> None:
-        if self.stat(file.name) == file:
-            with self._session("delete") as sftp, suppress(FileNotFoundError):
+        if self.stat(file.name) != file:
+            return
+        with self._session("delete") as sftp:
+            try:
                 sftp.remove(self._remote(file.name))
+            except FileNotFoundError:
+                return
+            except OSError as error:
+                reason = self._reason_for(sftp, file.name, error)
+                raise DeleteRefused(
+                    f"{self.location} was refused ({reason}). Check the right to delete there."
+                ) from None
 
     def _remote(self, name: str) -> str:
         return str(self._path / name)
@@ -145,7 +172,7 @@ class SftpFolder:
 
     @contextmanager
     def _session(self, action: str) -> Iterator[SFTPClient]:
-        with self._lock:
+        with self._lock, waiting_for(f"the server of {self.location} to {action} files"):
             try:
                 yield self._sftp or self._connect()
             except PermissionError:
@@ -164,9 +191,9 @@ class SftpFolder:
         transport = self._ssh.get_transport()
         assert transport
         channel = transport.open_session()
-        channel.settimeout(ssh.TIMEOUT_SECONDS)
+        channel.settimeout(self._server.timeout)
         # The channel's timeout does not cover the wait for the subsystem.
-        deadline = threading.Timer(ssh.TIMEOUT_SECONDS, transport.close)
+        deadline = threading.Timer(self._server.timeout, transport.close)
         deadline.start()
         try:
             channel.invoke_subsystem("sftp")
@@ -180,6 +207,13 @@ def _stored(name: str, attributes: SFTPAttributes | None) -> StoredFile | None:
     if not attributes or not S_ISREG(attributes.st_mode or 0):
         return None
     return StoredFile(int(attributes.st_mtime or 0) * 10**9, name, attributes.st_size or 0)
+
+
+def _upload_beside(sftp: SFTPClient, file: BinaryIO, target: PurePosixPath) -> str:
+    temp_file = str(target.with_name(f".{uuid.uuid4().hex}.tmp"))
+    _make_folder(sftp, target.parent)
+    sftp.putfo(file, temp_file, confirm=True)
+    return temp_file
 
 
 def _make_folder(sftp: SFTPClient, folder: PurePosixPath) -> None:

@@ -13,7 +13,6 @@ from paramiko.pkey import UnknownKeyType
 from platform_assets.core.config.deployment import Sftp
 from platform_assets.core.errors import ConfigError, CouldNotRun
 
-TIMEOUT_SECONDS = 15
 DEFAULT_PORT = 22
 
 # Paramiko logs a traceback for each error that it also raises.
@@ -27,6 +26,7 @@ class Server:
     user: str
     host: str
     port: int
+    timeout: float  # For how many seconds it may be silent.
 
     @property
     def name(self) -> str:
@@ -58,10 +58,10 @@ def sign_in(client: paramiko.SSHClient, server: Server, settings: Sftp) -> None:
             pkey=_private_key(settings),
             allow_agent=False,
             look_for_keys=False,
-            timeout=TIMEOUT_SECONDS,
-            banner_timeout=TIMEOUT_SECONDS,
-            auth_timeout=TIMEOUT_SECONDS,
-            channel_timeout=TIMEOUT_SECONDS,
+            timeout=server.timeout,
+            banner_timeout=server.timeout,
+            auth_timeout=server.timeout,
+            channel_timeout=server.timeout,
         )
     except paramiko.BadHostKeyException as error:
         raise CouldNotRun(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from platform_assets import telemetry
 from platform_assets.core.errors import CouldNotRun, Dropped, is_transient
-from platform_assets.ingestion.inbox import archiving, late_writes, originals
+from platform_assets.ingestion.inbox import archiving, late_writes, originals, undeleted
 from platform_assets.ingestion.inbox.incoming import Arrival, LocalFile
 from platform_assets.ingestion.inbox.late_writes import WatchedFile
 from platform_assets.ingestion.load import load_log
@@ -17,7 +17,7 @@ from platform_assets.ingestion.load.commit.intents import Intent
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.stores import Stores
 from platform_assets.storage.atomic import move
-from platform_assets.storage.stores.disk import DiskFolder
+from platform_assets.storage.stores.disk import DiskFolder, is_refusal
 
 
 def finish(stores: Stores, load: Load, arrival: Arrival, scratch: Path) -> Load:
@@ -86,7 +86,7 @@ def _archive(stores: Stores, load: Load, intent: Intent, scratch: Path, is_retry
                 original = _original_to_keep(stores, load, location, version)
                 if original:
                     watch(str(original), time.time() + originals.RETENTION_SECONDS)
-                    _archive_copy(stores, load, Path(location), original, scratch, record, is_retry)
+                    _archive_copy(stores, load, Path(location), version, original, scratch, record, is_retry)
                 elif sftp_archive.applies_to(load, location, version):
                     if sftp_archive.move_file(
                         stores, load, location, version, scratch, record, note, is_retry, is_reload=bool(replaces)
@@ -127,13 +127,21 @@ def _archive_copy(
     stores: Stores,
     load: Load,
     path: Path,
+    version: str,
     original: Path,
     scratch: Path,
     record: Callable[[str | None], None],
     is_retry: bool,
 ) -> None:
-    if not original.exists():
-        move(path, original)
+    refusal = None
+    try:
+        if not original.exists():
+            move(path, original)
+    except OSError as error:
+        if not is_refusal(error):
+            raise
+        late_writes.forget(stores.state, str(original))
+        refusal, original = f"{path.parent} was refused ({error.strerror}). Check the right to write there.", path
     folder = DiskFolder(scratch / "copy")
     folder.path.mkdir(exist_ok=True)
     copy = Path(shutil.copy2(original, folder.path / original.name))
@@ -142,6 +150,8 @@ def _archive_copy(
         archiving.move_file(stores.folders, load, str(copy), file.etag, scratch, record, is_retry)
     else:
         record(None)
+    if refusal:
+        undeleted.record(stores.project, load, str(path), version, refusal)
 
 
 def _has_grown(location: str, version: str, load: Load) -> bool:

@@ -64,7 +64,7 @@ def commit(stores: Stores, source: Source, members: Sequence[Member]) -> list[Lo
         intents.write(stores.state, source.table_name, in_flight)
         written, deadline = [], time.monotonic() + MAX_WRITE_SECONDS
         for load, member in planned:
-            stores.lake.put(member.staged.rows, str(load.bronze_path))
+            stores.lake.create(member.staged.rows, str(load.bronze_path))
             written.append(load)
             if time.monotonic() > deadline:
                 break

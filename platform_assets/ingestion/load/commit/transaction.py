@@ -57,7 +57,7 @@ def commit(
         load = with_kept_path(stores, load, arrival)
         intents.write(stores.state, source.table_name, [intent_of(load, arrival)])
         if staged and load.bronze_path:
-            stores.lake.put(staged.rows, load.bronze_path)
+            stores.lake.create(staged.rows, load.bronze_path)
         load_log.record(session, load)
     return load
 
