@@ -8,7 +8,7 @@ run_coordinator:
   module: dagster.core.run_coordinator
   class: DefaultRunCoordinator
 
-# Without a limit, a run whose own process was killed would show as started for ever.
+# Without a limit, a run whose machine never comes back would show as started for ever.
 run_monitoring:
   enabled: true
   max_runtime_seconds: 21600

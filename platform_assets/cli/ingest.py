@@ -1,5 +1,6 @@
 """`ingest`."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -8,6 +9,8 @@ from platform_assets.cli.output import BAD_DATA, COULD_NOT_RUN, format_option, s
 from platform_assets.cli.reporting import INGEST_COLUMNS, if_unchanged_option, show_loads, show_messages
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
+from platform_assets.ingestion.load.load_log import Load
+from platform_assets.ingestion.load.outcome import Outcome
 
 
 @click.command()
@@ -36,6 +39,7 @@ def ingest(
     """
     from platform_assets.services.folders import Paths, absolute, folders_of
     from platform_assets.services.ingest import find_files
+    from platform_assets.services.load_first import FinishedLoad, is_quick, load_first
     from platform_assets.services.sources import sources_of
 
     project = Project.open(context.obj)
@@ -50,23 +54,42 @@ def ingest(
         if not named:
             notify_error(project, "ingest could not run", error)
         raise
-    errors: list[str] = []
-    loads = queue.unmatched
     # A preview says nothing of the work that other sources have left over.
     chosen = queue.sources if if_unchanged is None else queue.sources_with_new_files()
-    if chosen:
+    queue = queue.only([source.table_name for source in chosen], None)
+
+    def show(outcome: Outcome) -> int:
+        loads = outcome.loads + outcome.waiting + queue.unmatched
+        if form == "table" and not loads and not outcome.errors:
+            say(f"No file is waiting in {folders_of(project, paths).inbox}.")
+        return _show(loads, outcome.errors, form)
+
+    def run(finished: FinishedLoad | None = None) -> Outcome:
         from platform_assets.defs.launch import open_launcher
 
         with open_launcher(project, sources=sources) as launcher:
-            outcome = launcher.ingest(chosen, named, force, paths, by, if_unchanged)
-        loads, errors = outcome.loads + outcome.waiting + loads, outcome.errors
+            return launcher.ingest(chosen, named, force, paths, by, if_unchanged, finished)
+
+    if not chosen:
+        context.exit(show(Outcome()))
+    if not is_quick(project, queue):
+        context.exit(show(run()))
+    finished = load_first(project, queue, force, by, if_unchanged)
+    try:
+        code = COULD_NOT_RUN if finished.error else show(finished.outcome)
+    finally:  # Even if no one reads the output any more.
+        run(finished)
+    context.exit(code)
+
+
+def _show(loads: list[Load], errors: list[str], form: str) -> int:
+    """Returns the exit code."""
     if form != "table":
         show_loads(loads, (*INGEST_COLUMNS, "message"), form)
     elif loads:
         show_loads(loads)
         show_messages(loads)
-    elif not errors:
-        say(f"No file is waiting in {folders_of(project, paths).inbox}.")
     for message in errors:
         say(f"Error: {message}")
-    context.exit(COULD_NOT_RUN if errors else BAD_DATA if any(load.status == "rejected" for load in loads) else 0)
+    sys.stdout.flush()
+    return COULD_NOT_RUN if errors else BAD_DATA if any(load.status == "rejected" for load in loads) else 0

@@ -50,5 +50,5 @@ def dev(folder: Path | None, host: str, port: int) -> None:
     # A shell starts a background job with SIGINT ignored, and Dagster would then not stop on SIGTERM either.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.chdir(project.root)
-    arguments = ["dev", "--workspace", str(workspace), "--host", host, "--port", str(port)]
-    os.execve(sys.executable, [sys.executable, "-m", "dagster", *arguments], variables)
+    arguments = ["--workspace", str(workspace), "--host", host, "--port", str(port)]
+    os.execve(sys.executable, [sys.executable, "-m", "platform_assets.defs.dev", *arguments], variables)

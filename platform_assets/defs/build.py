@@ -1,4 +1,7 @@
-"""Builds the Definitions of a project folder: to merge into another Dagster project, or to stand alone."""
+"""Builds the Definitions of a project folder: to merge into another Dagster project, or to stand alone.
+
+Metrics and migrations are imported late, since a command about files needs neither.
+"""
 
 import logging
 from collections.abc import Sequence
@@ -12,15 +15,12 @@ from platform_assets.core.redaction import passwords_in
 from platform_assets.defs import resources
 from platform_assets.defs.cluster.executor import execution_of
 from platform_assets.defs.ingest import sensor
-from platform_assets.defs.ingest.assets import ingest_assets
+from platform_assets.defs.ingest.assets import JOB, ingest_assets
 from platform_assets.defs.ingest.discard import discard_job
 from platform_assets.defs.ingest.freshness import freshness_sensor
 from platform_assets.defs.ingest.outbox import outbox_sensor
 from platform_assets.defs.ingest.undo import undo_job
 from platform_assets.defs.ingest.unmatched import inbox_definitions
-from platform_assets.defs.metrics.definitions import custom_definitions, metric_definitions
-from platform_assets.defs.migration.assets import migration_definitions
-from platform_assets.defs.migration.specs import migrations_of
 from platform_assets.defs.pull.assets import pull_definitions
 from platform_assets.defs.resources import InboxResource, LakeResource, ProjectResource, WarehouseResource
 from platform_assets.defs.retention.job import retention_definitions
@@ -28,9 +28,7 @@ from platform_assets.defs.steps import asset_job
 from platform_assets.ingestion.inbox.freshness import is_expected
 from platform_assets.ingestion.sources.database_source import DatabaseSource
 from platform_assets.ingestion.sources.source import Source
-from platform_assets.metrics.gmv.metric import gmv_spec
 from platform_assets.services import broker
-from platform_assets.services.migration.configs import declared_configs
 from platform_assets.services.sources import sources_of
 from platform_assets.starter.example import EXAMPLE
 
@@ -59,21 +57,22 @@ def embedded_definitions(
     if ingest and sources:
         parts.append(ingest_definitions(project, sources))
     if migrations:
-        parts += map(migration_definitions, migrations_of(project, project.migration_configs))
+        parts += _migration_parts(project, project.migration_configs)
     if not parts:
         log.warning("%s gives no definitions. Check the path of the project folder.", project.root)
     return dg.Definitions.merge(dg.Definitions(), *parts, _resources(project, warehouse, lake, inbox))
 
 
 def standalone_definitions(project: Project) -> dg.Definitions:
+    from platform_assets.services.migration.configs import declared_configs
+
     sources, on_workers = sources_of(project), project.variables.is_set(broker.VARIABLE)
-    migrations = migrations_of(project, declared_configs(project))
     return runnable(
         project,
         ingest_definitions(project, sources),
         retention_definitions(),
         *_metric_parts(project, sources, with_custom=True),
-        *(migration_definitions(migration, on_workers) for migration in migrations),
+        *_migration_parts(project, declared_configs(project), on_workers),
     )
 
 
@@ -83,12 +82,22 @@ def runnable(project: Project, *parts: dg.Definitions) -> dg.Definitions:
 
 
 def _metric_parts(project: Project, sources: Sequence[Source], with_custom: bool) -> list[dg.Definitions]:
+    from platform_assets.defs.metrics.definitions import custom_definitions, metric_definitions
+    from platform_assets.metrics.gmv.metric import gmv_spec
+
     parts = []
     if project.settings.gmv.enabled:
         parts.append(metric_definitions(gmv_spec(project.settings.gmv)))
     if with_custom:
         parts += custom_definitions(project, sources)
     return parts
+
+
+def _migration_parts(project: Project, configs: Sequence[Path], on_workers: bool = False) -> list[dg.Definitions]:
+    from platform_assets.defs.migration.assets import migration_definitions
+    from platform_assets.defs.migration.specs import migrations_of
+
+    return [migration_definitions(migration, on_workers) for migration in migrations_of(project, configs)]
 
 
 def ingest_definitions(project: Project, sources: Sequence[Source]) -> dg.Definitions:
@@ -112,7 +121,7 @@ def _file_definitions(project: Project, sources: Sequence[Source]) -> dg.Definit
     expected = [source for source in sources if is_expected(source)]
     if expected:
         sensors.append(freshness_sensor(expected))
-    jobs = [asset_job(sensor.JOB, [assets], "Loads the files in the inbox.")]
+    jobs = [asset_job(JOB, [assets], "Loads the files in the inbox.")]
     return dg.Definitions(assets=[assets], jobs=jobs, sensors=sensors)
 
 

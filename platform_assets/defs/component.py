@@ -3,8 +3,6 @@
 import dagster as dg
 from pydantic import Field
 
-from platform_assets.defs.build import embedded_definitions
-
 
 class PlatformComponent(dg.Component, dg.Model, dg.Resolvable):
     """Loads files, publishes daily metrics and checks migrations, as a Platform Assets project folder declares them."""
@@ -16,6 +14,8 @@ class PlatformComponent(dg.Component, dg.Model, dg.Resolvable):
     migrations: bool = Field(default=True, description="The migration checks in migrations/.")
 
     def build_defs(self, context: dg.ComponentLoadContext) -> dg.Definitions:
+        from platform_assets.defs.build import embedded_definitions  # Any import of `defs` would wait for it.
+
         return embedded_definitions(
             context.project_root / self.project,
             ingest=self.ingest,

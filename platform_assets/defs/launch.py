@@ -1,51 +1,46 @@
 """Runs the jobs in this process, on the project's Dagster instance, so that a command's runs show in the UI."""
 
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import dagster as dg
 
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.defs import build, results
-from platform_assets.defs.ingest import discard, sensor, specs
-from platform_assets.defs.ingest.assets import STEP
+from platform_assets.defs.dead_runs import end_dead_runs
+from platform_assets.defs.ingest import discard, specs
+from platform_assets.defs.ingest.assets import FINISHED_LOAD, JOB, STEP
 from platform_assets.defs.instance import open_instance
-from platform_assets.defs.metrics import gold
-from platform_assets.defs.metrics.definitions import metric_definitions
-from platform_assets.defs.metrics.names import Names, step_of
-from platform_assets.defs.migration.assets import migration_definitions
-from platform_assets.defs.migration.events import Begun, Validated
-from platform_assets.defs.migration.specs import migration_at
 from platform_assets.defs.pull import assets as pulling
-from platform_assets.defs.retention import job as retention
+from platform_assets.defs.runs import LOCATION
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.outcome import Outcome
 from platform_assets.ingestion.load.pull.outcome import PullOutcome
 from platform_assets.ingestion.sources.source import Source
-from platform_assets.metrics.gold.rebuild import Rebuilt
-from platform_assets.metrics.gold.restating import Approval
-from platform_assets.metrics.metric import SilverBuild
-from platform_assets.migration.run.record import Run
+from platform_assets.services import run_locks
 from platform_assets.services.dlq.discard import Discarded
 from platform_assets.services.folders import Paths
-from platform_assets.services.metrics.catalog import open_metric, spec_of
-from platform_assets.services.metrics.monitor import Monitored
-from platform_assets.services.metrics.publish import GoldBuild
-from platform_assets.services.metrics.serve import Served
-from platform_assets.services.migration.validate import open_run_store
-from platform_assets.services.retention import Pruning
+from platform_assets.services.load_first import FinishedLoad
 from platform_assets.services.sources import sources_of
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from platform_assets.metrics.gold.rebuild import Rebuilt
+    from platform_assets.metrics.gold.restating import Approval
+    from platform_assets.metrics.metric import SilverBuild
+    from platform_assets.migration.run.record import Run
+    from platform_assets.services.metrics.monitor import Monitored
+    from platform_assets.services.metrics.publish import GoldBuild
+    from platform_assets.services.metrics.serve import Served
+    from platform_assets.services.retention import Pruning
 
-# The UI lists a run under its job only if the run names the code location, as workspace.yaml does.
-_LOCATION = {".dagster/repository": "__repository__@platform_assets"}
+T = TypeVar("T")
 
 
 class Stopped(KeyboardInterrupt):
@@ -66,7 +61,7 @@ def _was_stopped(run: dg.ExecuteInProcessResult) -> bool:
 
 @dataclass(frozen=True)
 class Launcher:
-    """Builds only the definitions that a job needs, when it is first run."""
+    """Imports and builds only the definitions that a job needs, when it is first run."""
 
     project: Project
     instance: dg.DagsterInstance
@@ -79,6 +74,9 @@ class Launcher:
         return build.runnable(self.project, build.ingest_definitions(self.project, self.sources))
 
     def _metric(self, name: str) -> dg.Definitions:
+        from platform_assets.defs.metrics.definitions import metric_definitions
+        from platform_assets.services.metrics.catalog import spec_of
+
         if name not in self._metrics:
             self._metrics[name] = dg.Definitions.merge(self._files, metric_definitions(spec_of(self.project, name)))
         return self._metrics[name]
@@ -91,7 +89,9 @@ class Launcher:
         paths: Paths | None = None,
         by: str | None = None,
         if_unchanged: str | None = None,
+        finished: FinishedLoad | None = None,
     ) -> Outcome:
+        """With `finished`, the run loads nothing, and records that load under its id."""
         config = {
             "files": list(files),
             "force": force,
@@ -100,7 +100,11 @@ class Launcher:
             "wait_until_quiet": False,
             **(asdict(paths) if paths else {}),
         }
-        return self._run(self._files, sensor.JOB, Outcome, {STEP: config}, selection=specs.keys_of(sources))
+        lock, before = finished.lock if finished else None, FINISHED_LOAD.set(finished)
+        try:
+            return self._run(self._files, JOB, Outcome, {STEP: config}, selection=specs.keys_of(sources), lock=lock)
+        finally:
+            FINISHED_LOAD.reset(before)
 
     def pull(self, sources: Sequence[Source], full: bool = False) -> PullOutcome:
         config = {pulling.STEP: {"full": full}}
@@ -113,10 +117,18 @@ class Launcher:
     def discard(self, config: Mapping[str, Any]) -> Discarded:
         return self._run(self._files, discard.JOB, Discarded, {discard.STEP: dict(config)})
 
-    def build_silver(self, name: str = "gmv") -> SilverBuild:
+    def build_silver(self, name: str = "gmv") -> "SilverBuild":
+        from platform_assets.defs.metrics.names import Names
+        from platform_assets.metrics.metric import SilverBuild
+
         return self._run(self._metric(name), Names(name).silver_job, SilverBuild)
 
-    def build_gold(self, through: date, approval: Approval | None = None, name: str = "gmv") -> GoldBuild:
+    def build_gold(self, through: date, approval: "Approval | None" = None, name: str = "gmv") -> "GoldBuild":
+        from platform_assets.defs.metrics import gold
+        from platform_assets.defs.metrics.names import Names, step_of
+        from platform_assets.services.metrics.catalog import open_metric
+        from platform_assets.services.metrics.publish import GoldBuild
+
         names = Names(name)
         with open_metric(self.project, name) as metric:
             # With nothing due the run still takes place: it reports a hold, or proves the published days again.
@@ -127,22 +139,39 @@ class Launcher:
         configs = {step_of(names.gold): config}
         return self._run(self._metric(name), names.gold_job, GoldBuild, configs, tags=gold.range_tags(days))
 
-    def serve(self, repair: bool = False, name: str = "gmv") -> Served:
+    def serve(self, repair: bool = False, name: str = "gmv") -> "Served":
+        from platform_assets.defs.metrics.names import Names, step_of
+        from platform_assets.services.metrics.serve import Served
+
         names = Names(name)
         return self._run(self._metric(name), names.serving_job, Served, {step_of(names.serving): {"repair": repair}})
 
-    def monitor(self, name: str = "gmv") -> Monitored:
+    def monitor(self, name: str = "gmv") -> "Monitored":
+        from platform_assets.defs.metrics.names import Names
+        from platform_assets.services.metrics.monitor import Monitored
+
         return self._run(self._metric(name), Names(name).monitor_job, Monitored)
 
-    def rebuild(self, name: str = "gmv") -> Rebuilt:
+    def rebuild(self, name: str = "gmv") -> "Rebuilt":
+        from platform_assets.defs.metrics.names import Names
+        from platform_assets.metrics.gold.rebuild import Rebuilt
+
         return self._run(self._metric(name), Names(name).rebuild_job, Rebuilt)
 
-    def prune(self, dry_run: bool = False) -> Pruning:
+    def prune(self, dry_run: bool = False) -> "Pruning":
+        from platform_assets.defs.retention import job as retention
+        from platform_assets.services.retention import Pruning
+
         definitions = build.runnable(self.project, retention.retention_definitions())
         return self._run(definitions, retention.JOB, Pruning, {retention.STEP: {"dry_run": dry_run}})
 
-    def validate(self, config: Path, flags: Mapping[str, Any]) -> Run:
+    def validate(self, config: Path, flags: Mapping[str, Any]) -> "Run":
         """The file may lie anywhere, and an error in a source does not stand in its way."""
+        from platform_assets.defs.migration.assets import migration_definitions
+        from platform_assets.defs.migration.events import Begun, Validated
+        from platform_assets.defs.migration.specs import migration_at
+        from platform_assets.services.migration.validate import open_run_store
+
         migration = migration_at(self.project, config)
         definitions = build.runnable(self.project, migration_definitions(migration))
         try:
@@ -161,16 +190,23 @@ class Launcher:
         configs: Mapping[str, Any] | None = None,
         tags: Mapping[str, str] | None = None,
         selection: Sequence[dg.AssetKey] | None = None,
+        lock: run_locks.RunLock | None = None,
     ) -> T:
         """`configs` has each step's config, and `kind` is the type of the result that one of them reports."""
         ops = {step: {"config": config} for step, config in (configs or {}).items()}
-        run = definitions.resolve_job_def(job).execute_in_process(
-            run_config={"ops": ops, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
-            instance=self.instance,
-            tags={**_LOCATION, **(tags or {})},
-            asset_selection=selection,
-            raise_on_error=False,
-        )
+        lock = lock or run_locks.hold(self.project, str(uuid.uuid4()))
+        try:
+            run = definitions.resolve_job_def(job).execute_in_process(
+                run_config={"ops": ops, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+                instance=self.instance,
+                tags={**LOCATION, **(tags or {})},
+                asset_selection=selection,
+                raise_on_error=False,
+                run_id=lock.run_id,
+            )
+            lock.remove()
+        finally:
+            lock.release()
         # An ingest that has committed its files reports them, even if the step then failed.
         result = results.read(self.instance, run.run_id, kind)
         if result is not None:
@@ -195,4 +231,5 @@ def open_launcher(
     if sources is None:
         sources = [] if config else sources_of(project)
     with open_instance(project) as instance:
+        end_dead_runs(project, instance)
         yield Launcher(project, instance, sources)

@@ -10,6 +10,8 @@ from pydantic import BaseModel
 from platform_assets.core.retries import backoff_seconds
 
 LONGEST_RETRY_SECONDS = 15 * 60
+# The UI lists a run under its job only if the run names the code location, as workspace.yaml does.
+LOCATION = {".dagster/repository": "__repository__@platform_assets"}
 
 _UNFINISHED = [
     dg.DagsterRunStatus.QUEUED,
@@ -17,7 +19,7 @@ _UNFINISHED = [
     dg.DagsterRunStatus.STARTING,
     dg.DagsterRunStatus.STARTED,
 ]
-# A killed run stays "started" in Dagster. Past this age only a lock shows that a run is alive, and
+# A run that died on another machine stays "started". Past this age only a lock shows that a run is alive, and
 # a second run would do no harm: it waits for that lock and then finds nothing left to do.
 _BELIEVED_FOR = timedelta(minutes=2)
 
@@ -48,15 +50,22 @@ class Attempts(BaseModel):
     work: str = ""
     made: int = 0
     retry_at: float = 0
+    key: str = ""
 
-    def next_key(self, work: object, now: float) -> str | None:
+    def next_key(self, work: object, now: float, instance: dg.DagsterInstance | None = None) -> str | None:
         """A key for a run that does this work. None while the same work, already tried, waits for its next try."""
         digest = digest_of(work)
         if digest != self.work:
             self.work, self.made = digest, 0
-        elif now < self.retry_at:
+        elif now < self.retry_at and not (instance and self._first_try_died(instance)):
             return None
         self.retry_at = now + backoff_seconds(self.made, LONGEST_RETRY_SECONDS)
         self.made += 1
         # Dagster never launches one key twice, and the same files may come again on another day.
-        return f"{digest}-try-{self.made}-at-{now:.0f}"
+        self.key = f"{digest}-try-{self.made}-at-{now:.0f}"
+        return self.key
+
+    def _first_try_died(self, instance: dg.DagsterInstance) -> bool:
+        """Later tries wait as usual, since it may be the work itself that kills them."""
+        died = dg.RunsFilter(tags={"dagster/run_key": self.key, "dagster/failure_reason": "UNEXPECTED_TERMINATION"})
+        return self.made == 1 and bool(instance.get_run_ids(died, limit=1))

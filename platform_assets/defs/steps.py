@@ -12,7 +12,7 @@ from platform_assets import telemetry
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
 from platform_assets.core.redaction import without_secrets
-from platform_assets.defs import results
+from platform_assets.defs import liveness, results
 from platform_assets.defs.resources import open_project
 from platform_assets.services import alerts
 
@@ -39,6 +39,8 @@ def open_step(context: StepContext) -> Iterator[Step]:
     run = context.run
     try:
         project = open_project(context.resources)
+        if context.job_def.executor_def.name in liveness.IN_PROCESS_EXECUTORS:
+            liveness.hold_until_exit(project, context.instance, run.run_id)
         with telemetry.run(project, run.job_name, run.run_id) as span:
             yield Step(context, project, span)
     except Exception as error:

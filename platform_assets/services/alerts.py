@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
-import sqlalchemy as sa
-
 from platform_assets.core.config.deployment import Verbosity, read_variables
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.core.project import Project
@@ -116,6 +114,8 @@ def notify(
     """Queues what is new and sends what is due. Whatever goes wrong here, the loads stay committed."""
     if not any(map(project.variables.is_set, ("SMTP_HOST", "WEBHOOK_URL"))):
         return []
+    import sqlalchemy as sa  # Slow to import, and a load into DuckDB has no other use for it.
+
     try:
         state = open_state(project)
         if post and project.variables.is_set("WEBHOOK_URL"):

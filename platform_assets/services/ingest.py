@@ -62,13 +62,21 @@ class Queue:
 
 
 def find_files(
-    project: Project, sources: Sequence[Source], named: Sequence[str] = (), paths: Paths | None = None
+    project: Project,
+    sources: Sequence[Source],
+    named: Sequence[str] = (),
+    paths: Paths | None = None,
+    is_idle: bool = False,
 ) -> Queue:
-    """The named files, or else those in the inbox. Archived files that have changed come before them."""
+    """The named files, or else those in the inbox. Archived files that have changed come before them.
+
+    With `is_idle`, the archive is inspected only if there is a file to load. That costs a call for each file in it.
+    """
     all_sources, sources = sources, [source for source in sources if not isinstance(source, DatabaseSource)]
     folders = folders_of(project, paths)
     files, unmatched = incoming.assign(folders.arrivals(named), list(sources))
-    files = _with_changed_files(project, folders, sources, files)
+    if files or not is_idle:
+        files = _with_changed_files(project, folders, sources, files)
     # A load that was interrupted may have left work, though its file has gone.
     interrupted = open_state(project).read(IN_FLIGHT) if has_state(project) else {}
     with_work = [source for source in sources if source.table_name in files or source.table_name in interrupted]

@@ -14,6 +14,9 @@ from importlib import import_module
 _IMPORTED = (
     "platform_assets.cli",
     "platform_assets.defs.launch",
+    "platform_assets.defs.metrics.definitions",
+    "platform_assets.defs.migration.assets",
+    "platform_assets.defs.retention.job",
     "platform_assets.defs.sqlite_storage",
     "platform_assets.ingestion.load.loader",
     "platform_assets.migration.reports.pdf",

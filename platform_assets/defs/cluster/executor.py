@@ -8,6 +8,7 @@ import dagster as dg
 
 from platform_assets.core.errors import ConfigError, MissingExtra
 from platform_assets.core.project import Project
+from platform_assets.defs.liveness import hold_until_exit
 from platform_assets.services import broker
 
 
@@ -50,6 +51,12 @@ def celery_executor(project: Project) -> Any:
     from dagster._core.execution.retries import RetryMode
     from dagster_celery.executor import CeleryExecutor
 
+    class LockingExecutor(CeleryExecutor):
+        def execute(self, plan_context: Any, execution_plan: Any) -> Any:
+            """It is this process that a run dies with. The step of a worker that dies goes to another."""
+            hold_until_exit(project, plan_context.instance, plan_context.run_id)
+            return super().execute(plan_context, execution_plan)
+
     # dagster-celery declares its one task again for each step that it sends.
     warnings.filterwarnings("ignore", "Task name 'execute_plan' is already registered")
-    return CeleryExecutor(RetryMode.ENABLED, **broker.celery_settings(project))
+    return LockingExecutor(RetryMode.ENABLED, **broker.celery_settings(project))

@@ -4,6 +4,7 @@ All sources share one step, in which their files load side by side. A step for e
 """
 
 from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import dagster as dg
@@ -15,15 +16,19 @@ from platform_assets.defs import resources
 from platform_assets.defs.ingest import specs
 from platform_assets.defs.ingest.events import Event, events_of
 from platform_assets.defs.ingest.run_outcome import report_outcome
-from platform_assets.defs.steps import cut_messages, failure, open_step
+from platform_assets.defs.steps import Step, cut_messages, failure, open_step
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.outcome import Outcome
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.services import ingest
 from platform_assets.services.folders import Paths, absolute
+from platform_assets.services.load_first import FinishedLoad
 from platform_assets.warehouse.connect import open_warehouse
 
-STEP = "load_files"
+JOB, STEP = "ingest_files", "load_files"
+
+# Set by a command that has loaded the files already. The step then only reports that.
+FINISHED_LOAD: ContextVar[FinishedLoad | None] = ContextVar("finished_load", default=None)
 
 
 class IngestConfig(dg.Config):
@@ -38,10 +43,12 @@ class IngestConfig(dg.Config):
     ready: dict[str, str] | None = Field(default=None, description="Set by the sensor: the files that were stable.")
 
 
-def source_events(project: Project, sources: Sequence[Source], loads: Sequence[Load]) -> list[Any]:
+def source_events(
+    project: Project, sources: Sequence[Source], loads: Sequence[Load], wait_seconds: float | None = None
+) -> list[Any]:
     if not sources:
         return []
-    with open_warehouse(project) as warehouse, warehouse.reading() as session:
+    with open_warehouse(project, wait_seconds) as warehouse, warehouse.reading() as session:
         return [
             event
             for source in sources
@@ -78,6 +85,32 @@ def _why_no_loads(outcome: Outcome, config: IngestConfig, has_assets: bool) -> t
     return "no file waiting", ""
 
 
+def _warn_of_unmatched(step: Step, queue: ingest.Queue) -> None:
+    for message in cut_messages([str(file.message) for file in queue.unmatched], step.project.console.files()):
+        step.context.log.warning(message)
+
+
+def _load(step: Step, sources: Sequence[Source], selected: set[str], config: IngestConfig) -> Outcome:
+    project, paths = step.project, Paths(config.directory_path, config.archive_path, config.duplicate_files_path)
+    files = [absolute(file, project.root) for file in config.files]
+    queue = ingest.wait_until_quiet(
+        lambda: ingest.find_files(project, sources, files, paths).only(selected, config.ready),
+        project.settings.ingest.quiet_seconds if config.ready is None else 0,
+        only_sftp=not config.wait_until_quiet,
+    )
+    _warn_of_unmatched(step, queue)
+    return ingest.load_files(project, queue, step.context.run.run_id, config.force, config.by, config.if_unchanged)
+
+
+def _replay(step: Step, finished: FinishedLoad) -> Outcome:
+    _warn_of_unmatched(step, finished.queue)
+    for level, message in finished.log:
+        step.context.log.log(level, message)
+    if finished.error:
+        raise finished.error
+    return finished.outcome
+
+
 def ingest_assets(sources: Sequence[Source], quiet_hours: float) -> dg.AssetsDefinition:
     @dg.multi_asset(
         name=STEP,
@@ -89,20 +122,9 @@ def ingest_assets(sources: Sequence[Source], quiet_hours: float) -> dg.AssetsDef
     def load_files(context: dg.AssetExecutionContext, config: IngestConfig) -> Iterator[Any]:
         selected = {key.path[1] for key in context.selected_asset_keys}
         checked = {key.asset_key.path[1] for key in context.selected_asset_check_keys}
-        paths = Paths(config.directory_path, config.archive_path, config.duplicate_files_path)
         with open_step(context) as step:
-            files = [absolute(file, step.project.root) for file in config.files]
-            queue = ingest.wait_until_quiet(
-                lambda: ingest.find_files(step.project, sources, files, paths).only(selected, config.ready),
-                step.project.settings.ingest.quiet_seconds if config.ready is None else 0,
-                only_sftp=not config.wait_until_quiet,
-            )
-            console = step.project.console
-            for unmatched in cut_messages([str(file.message) for file in queue.unmatched], console.files()):
-                context.log.warning(unmatched)
-            outcome = ingest.load_files(
-                step.project, queue, context.run.run_id, config.force, config.by, config.if_unchanged
-            )
+            console, finished = step.project.console, FINISHED_LOAD.get()
+            outcome = _replay(step, finished) if finished else _load(step, sources, selected, config)
             for message in filter(None, (file.message for file in outcome.waiting)):
                 context.log.warning(message)
             step.report(outcome)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import dagster as dg
 
 from platform_assets.defs import resources
+from platform_assets.defs.dead_runs import end_dead_runs
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.notifications import outbox
 from platform_assets.services import alerts
@@ -22,6 +23,7 @@ def outbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
     )
     def unsent_notices(context: dg.SensorEvaluationContext) -> dg.SkipReason:
         project = resources.open_project(context.resources)
+        end_dead_runs(project, context.instance)  # A project may have no other sensor.
         waiting = ["A run is sending."] if is_locked(project, outbox.LOCK) else alerts.notify(project, sources)
         if len(waiting) > SHOWN:
             waiting = [*waiting[:SHOWN], f"And {len(waiting) - SHOWN:,} more, which `doctor` shows."]

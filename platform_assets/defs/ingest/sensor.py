@@ -11,8 +11,10 @@ from platform_assets.core.errors import CouldNotRun, Unavailable
 from platform_assets.core.project import Project
 from platform_assets.core.wording import counted
 from platform_assets.defs import resources
+from platform_assets.defs.dead_runs import end_dead_runs
+from platform_assets.defs.idle import Pace, activity
 from platform_assets.defs.ingest import specs
-from platform_assets.defs.ingest.assets import STEP, IngestConfig
+from platform_assets.defs.ingest.assets import JOB, STEP, IngestConfig
 from platform_assets.defs.ingest.unmatched import unmatched_check, unreadable_check
 from platform_assets.defs.runs import Attempts, is_running
 from platform_assets.defs.steps import cut_messages
@@ -21,9 +23,9 @@ from platform_assets.ingestion.inbox.quiet_period import Watch
 from platform_assets.ingestion.load.outcome import source_lock
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.services import alerts, ingest
+from platform_assets.services.run_locks import is_loading_first
 from platform_assets.storage.locks import is_locked
 
-JOB = "ingest_files"
 LISTING_SECONDS = 35
 
 
@@ -36,11 +38,11 @@ class _Cursor(Watch, Attempts):
         return [] if before == self.inbox_check else [check]
 
 
-def _find_files(project: Project, sources: Sequence[Source]) -> ingest.Queue:
+def _find_files(project: Project, sources: Sequence[Source], is_idle: bool) -> ingest.Queue:
     """A store that stays silent would outlast the tick, and Dagster would then drop the cursor too."""
     thread = ThreadPoolExecutor(1)
     try:
-        return thread.submit(ingest.find_files, project, sources).result(LISTING_SECONDS)
+        return thread.submit(ingest.find_files, project, sources, is_idle=is_idle).result(LISTING_SECONDS)
     except TimeoutError:
         raise Unavailable(f"It gave no answer in {LISTING_SECONDS} s.") from None
     finally:
@@ -48,6 +50,8 @@ def _find_files(project: Project, sources: Sequence[Source]) -> ingest.Queue:
 
 
 def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
+    pace = Pace()
+
     @dg.sensor(
         job_name=JOB,
         minimum_interval_seconds=5,
@@ -58,8 +62,10 @@ def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
         """Starts one run for the files that have come to rest in the inbox, and tries again if they stay."""
         project = resources.open_project(context.resources)
         watch, now = _Cursor.model_validate_json(context.cursor or "{}"), time.time()
+        end_dead_runs(project, context.instance)
+        is_idle = not pace.is_due(activity(project, context.instance)) and not watch.seen and not watch.unreadable
         try:
-            queue = _find_files(project, sources)
+            queue = _find_files(project, sources, is_idle)
         except (CouldNotRun, OSError) as error:
             events = []
             if not watch.unreadable:  # Once for each outage, since no run starts that could report it.
@@ -84,11 +90,11 @@ def inbox_sensor(sources: Sequence[Source]) -> dg.SensorDefinition:
 
         if not batches:
             return skip("No file is waiting.")
-        if is_running(context.instance, JOB, assets=specs.keys_of(sources)):
+        if is_loading_first(project) or is_running(context.instance, JOB, assets=specs.keys_of(sources)):
             return skip("An ingest run is under way.")
         if not ready:
             return skip(f"{counted(len(watch.seen), 'file')} may still be being written, or loaded by another run.")
-        key = watch.next_key(versions, now)
+        key = watch.next_key(versions, now, context.instance)
         if not key:
             return skip(
                 f"The last run left {counted(len(versions), 'file')}. Next try in {watch.retry_at - now:.0f} s."

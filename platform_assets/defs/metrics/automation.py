@@ -8,7 +8,7 @@ import dagster as dg
 
 from platform_assets.core.errors import ConfigError, Unavailable
 from platform_assets.defs import resources
-from platform_assets.defs.ingest.sensor import JOB as INGEST_JOB
+from platform_assets.defs.ingest.assets import JOB as INGEST_JOB
 from platform_assets.defs.ingest.specs import bronze_key
 from platform_assets.defs.metrics import gold
 from platform_assets.defs.metrics.names import Names
@@ -17,6 +17,7 @@ from platform_assets.metrics.loads import LoadLog
 from platform_assets.metrics.metric import Metric, MetricSpec
 from platform_assets.services.metrics.catalog import open_metric, spec_of
 from platform_assets.services.metrics.sources import may_have_loads, read_load_log
+from platform_assets.services.run_locks import is_loading_first
 from platform_assets.storage.locks import is_locked
 
 _SCHEDULED = dg.DefaultScheduleStatus.RUNNING
@@ -82,7 +83,7 @@ def settled_metric(
         spec = spec_of(project, names.metric)
         assets = [names.silver, names.gold, *map(bronze_key, spec.sources)]
         is_busy = is_running(context.instance, INGEST_JOB, names.silver_job, names.gold_job, assets=assets)
-        if is_busy or is_locked(project, spec.naming.lock):
+        if is_busy or is_loading_first(project) or is_locked(project, spec.naming.lock):
             raise Unavailable("A run is under way.")
         has_loads = may_have_loads(project, spec.sources)
         log = read_load_log(project, spec.sources, wait_seconds=1) if has_loads else LoadLog()

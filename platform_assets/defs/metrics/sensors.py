@@ -7,6 +7,7 @@ import dagster as dg
 
 from platform_assets.core.errors import Unavailable
 from platform_assets.defs import resources
+from platform_assets.defs.idle import paced
 from platform_assets.defs.metrics import gold, gold_checks
 from platform_assets.defs.metrics.automation import settled_metric, state_of
 from platform_assets.defs.metrics.gold_checks import ALL_COUNTED, NOT_HELD, UP_TO_DATE
@@ -44,6 +45,7 @@ def silver_sensor(names: Names) -> dg.SensorDefinition:
         default_status=_ON,
         required_resource_keys=resources.KEYS,
     )
+    @paced
     def silver_on_arrival(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
         """Builds silver as soon as it is behind bronze, or its checks are behind it."""
         with settled_metric(context, names) as settled:
@@ -53,7 +55,7 @@ def silver_sensor(names: Names) -> dg.SensorDefinition:
             if not metric.why_silver_is_behind(log) and _shows_silver(context.instance, metric):
                 return dg.SkipReason("Silver is up to date.")
             cursor = Attempts.model_validate_json(context.cursor or "{}")
-            key = cursor.next_key((state_of(metric), log), time.time())
+            key = cursor.next_key((state_of(metric), log), time.time(), context.instance)
         if not key:
             return dg.SkipReason("The last build did not bring silver up to date. It will be tried again.")
         return dg.SensorResult(run_requests=[dg.RunRequest(run_key=key)], cursor=cursor.model_dump_json())
@@ -85,6 +87,7 @@ def gold_sensor(names: Names) -> dg.SensorDefinition:
         default_status=_ON,
         required_resource_keys=resources.KEYS,
     )
+    @paced
     def gold_when_due(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
         """Restates the days that late data touches, and publishes days that were missed or whose run failed."""
         cursor, instance = _GoldCursor.model_validate_json(context.cursor or "{}"), context.instance
@@ -114,7 +117,7 @@ def gold_sensor(names: Names) -> dg.SensorDefinition:
         if not days:
             cursor.settled, cursor.work = state, ""
             return dg.SensorResult(skip_reason="Gold is up to date.", cursor=cursor.model_dump_json())
-        key = cursor.next_key((work, log), time.time())
+        key = cursor.next_key((work, log), time.time(), instance)
         if not key:
             return dg.SkipReason("The last run did not bring gold up to date. It will be tried again.")
         cursor.compared_in = inputs
@@ -131,6 +134,7 @@ def uncounted_sensor(names: Names) -> dg.SensorDefinition:
         default_status=_ON,
         required_resource_keys=resources.KEYS,
     )
+    @paced
     def uncounted_rows(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
         """Evaluates `all_events_counted`, and records it when the answer changes. No run of gold need notice that."""
         with settled_metric(context, names) as settled:

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.defs import resources
+from platform_assets.defs.idle import paced
 from platform_assets.defs.metrics.names import Names
 from platform_assets.defs.metrics.recorded import recorded_checks
 from platform_assets.defs.runs import Attempts, is_running
@@ -71,6 +72,7 @@ def serving_sensor(names: Names) -> dg.SensorDefinition:
         default_status=dg.DefaultSensorStatus.RUNNING,
         required_resource_keys=resources.KEYS,
     )
+    @paced
     def serve_when_published(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
         """Serves each new version of gold, and of silver if that is served too."""
         try:
@@ -85,7 +87,7 @@ def serving_sensor(names: Names) -> dg.SensorDefinition:
         if is_busy or (versions == _last_served(context.instance, names) and not is_unproved):
             return dg.SkipReason(f"Version {versions[0]} is served, or a run is under way.")
         cursor = Attempts.model_validate_json(context.cursor or "{}")
-        key = cursor.next_key(versions, time.time())
+        key = cursor.next_key(versions, time.time(), context.instance)
         if not key:
             return dg.SkipReason("The last run did not serve all of it. It will be tried again.")
         return dg.SensorResult(run_requests=[dg.RunRequest(run_key=key)], cursor=cursor.model_dump_json())

@@ -1,0 +1,1 @@
+"""What `platform-assets dev` runs: `dagster dev`, on a storage that is cheap to poll."""
