@@ -72,6 +72,7 @@ def test_the_schedule_asks_for_the_day_before_and_any_missed_in_one_run(home, da
         "build_silver": ("0 * * * *", "UTC"),
         "monitor_gmv": ("5 * * * *", "UTC"),
         "build_gold": ("0 9 * * *", "UTC"),
+        "prune_old_records": ("30 3 * * *", "UTC"),
     }
 
 
