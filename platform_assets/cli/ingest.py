@@ -71,6 +71,7 @@ def ingest(
             return launcher.ingest(chosen, named, force, paths, by, if_unchanged, finished)
 
     if not chosen:
+        _end_dead_runs(project)
         context.exit(show(Outcome()))
     if not is_quick(project, queue):
         context.exit(show(run()))
@@ -80,6 +81,18 @@ def ingest(
     finally:  # Even if no one reads the output any more.
         run(finished)
     context.exit(code)
+
+
+def _end_dead_runs(project: Project) -> None:
+    """A killed command may have left nothing to do but that. Dagster is imported only then."""
+    from platform_assets.services.run_locks import abandoned
+
+    if list(abandoned(project)):
+        from platform_assets.defs.dead_runs import end_dead_runs
+        from platform_assets.defs.instance import open_instance
+
+        with open_instance(project) as instance:
+            end_dead_runs(project, instance)
 
 
 def _show(loads: list[Load], errors: list[str], form: str) -> int:
