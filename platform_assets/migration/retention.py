@@ -15,7 +15,7 @@ from platform_assets.migration.run.validation import Validation
 
 def prune_runs(project: Project, run_store: RunStore, before: datetime, dry_run: bool) -> Pruned:
     """A run's age is that of the last write to its record."""
-    pruned, configs_seen = Pruned(), set[str]()
+    pruned, configs_seen, rechecked = Pruned(), set[str](), set[str | None]()
     for run_id, (modified_ns, _) in run_store.versions().items():
         is_old = modified_ns / 1e9 < before.timestamp()
         try:
@@ -28,10 +28,12 @@ def prune_runs(project: Project, run_store: RunStore, before: datetime, dry_run:
         is_newest = run.request.config not in configs_seen
         configs_seen.add(run.request.config)
         if not is_old:
+            rechecked.add(run.request.recheck)
             continue
         with Validation(project, run_store).lock(run_id):
-            reason = _why_kept(run, {run_id} if is_newest else latest_run_ids(project))
+            reason = _why_kept(run, {run_id} if is_newest else latest_run_ids(project), rechecked)
             if reason:
+                rechecked.add(run.request.recheck)
                 pruned.keep(reason)
             elif run_store.read(run_id) == run:  # Or else it has just been resumed.
                 pruned.removed += 1
@@ -41,9 +43,11 @@ def prune_runs(project: Project, run_store: RunStore, before: datetime, dry_run:
     return pruned
 
 
-def _why_kept(run: Run, latest: Collection[str]) -> str | None:
+def _why_kept(run: Run, latest: Collection[str], rechecked: Collection[str | None]) -> str | None:
     if run.run_id in latest:
         return "are the latest of their config"
+    if run.run_id in rechecked:  # A recheck reads this run's differences, as it runs and when it is resumed.
+        return "have a recheck that is kept"
     if run.decisions:
         return "have a sign-off"
     return "have their reports in a folder of yours" if run.request.report_dir else None

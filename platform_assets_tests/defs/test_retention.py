@@ -118,6 +118,28 @@ def test_the_archive_keeps_each_file_that_may_still_be_needed_and_undo_works_wit
     assert "fault" not in {each["status"] for each in home.json("doctor")}
 
 
+def test_the_file_of_an_undone_load_stays_if_its_bronze_is_lost(home):
+    home.source()
+    home.settings("retention: {archive_days: 30}")
+    load = home.load(f"{HEADER}1,a,1.00,2026-01-01\n", "t1.csv")
+    home.undo(load.load_id)
+    with home.stores() as stores, stores.warehouse.writing() as session:
+        session.execute("update file_load_log set finished_at = ?, undone_at = ?", [LONG_AGO] * 2)
+    (home.root / "data" / load.bronze_path).unlink()
+
+    assert prune_files(home.project, dry_run=False)["archive_days"].kept == {"have lost their bronze file": 1}
+
+
+def test_a_shared_storage_that_the_project_s_own_settings_name_keeps_the_runs_of_others(home, tmp_path_factory):
+    shared = tmp_path_factory.mktemp("shared")
+    home.write("data/dagster/dagster.yaml", f"storage: {{sqlite: {{base_dir: {shared}}}}}")
+    with open_instance(home.project) as instance:
+        foreign = instance.add_run(dg.DagsterRun("theirs", status=dg.DagsterRunStatus.SUCCESS))
+        age_runs(shared)
+        home.run("prune")
+        assert instance.has_run(foreign.run_id)
+
+
 def test_old_validations_go_but_for_sign_offs_and_the_one_that_decides_go_live(home, running):
     move = Move(home, running, "sqlite", "sqlite")
     move.fill("create table t (id integer primary key); insert into t values (1), (2)", "delete from t where id = 2")
@@ -138,3 +160,14 @@ def test_old_validations_go_but_for_sign_offs_and_the_one_that_decides_go_live(h
         assert names == {"latest", "signed", "young"}
     run, why_not = why_not_live(home.project, move.run_store, home.project.migration_configs[0])
     assert (run.run_id, why_not) == ("latest", None)
+
+
+def test_a_run_stays_for_as_long_as_its_recheck_does(home, running):
+    move = Move(home, running, "sqlite", "sqlite")
+    move.fill("create table t (id integer primary key); insert into t values (1), (2)", "delete from t where id = 2")
+    home.settings("retention: {report_days: 30}")
+    move.validate("old", force=True)
+    move.validate("again", recheck="old")
+    os.utime(home.root / "data" / "migrations" / "old" / "run.json", (0, time.time() - 40 * 86_400))
+
+    assert prune_files(home.project, dry_run=False)["report_days"].kept == {"have a recheck that is kept": 1}

@@ -3,7 +3,6 @@
 import dagster as dg
 from pydantic import Field
 
-from platform_assets.core.config import environment
 from platform_assets.core.project import Project
 from platform_assets.core.retention import Pruned, cutoff
 from platform_assets.defs import resources
@@ -20,9 +19,8 @@ class PruneConfig(dg.Config):
 
 
 def _prune_dagster(instance: dg.DagsterInstance, project: Project, days: int, dry_run: bool) -> Pruned:
-    """An instance outside the project may have other code locations, whose records are not ours to delete."""
-    home = environment.folder(environment.DAGSTER_HOME)
-    is_own = home is None or home.resolve().is_relative_to(project.root)
+    """An instance that is stored outside the project may have other code locations, whose records are not ours to delete."""
+    is_own = old_runs.is_stored_in(instance, project.root)
     tags = {} if is_own else {".dagster/repository": f"__repository__@{_LOCATION}"}
     if not dry_run:
         old_runs.prune_ticks(instance, None if is_own else _LOCATION, cutoff(days))

@@ -22,6 +22,14 @@ _FINISHED = [dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE, dg.Dagste
 _PAGE = 500
 
 
+def is_stored_in(instance: dg.DagsterInstance, folder: Path) -> bool:
+    """DAGSTER_HOME does not tell: a run's worker may lack it, and a dagster.yaml may name a shared server."""
+    events = instance.event_log_storage
+    if not isinstance(events, SqliteEventLogStorage):
+        return False
+    return Path(events.path_for_shard("index")).resolve().is_relative_to(folder.resolve())
+
+
 def prune_runs(instance: dg.DagsterInstance, tags: dict[str, str], before: datetime, dry_run: bool) -> Pruned:
     """Only the runs that have these tags."""
     events, runs = instance.event_log_storage, instance.run_storage

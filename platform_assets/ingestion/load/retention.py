@@ -1,5 +1,7 @@
 """Deletes old files from the archive. Figures and undo rest on bronze and the load log, which are never pruned."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -40,7 +42,10 @@ def _prune_source(stores: Stores, source: str, before: datetime, dry_run: bool, 
     stores.warehouse.release()
     in_use = {load_id: "have open bad rows" for (load_id,) in with_open_rows}
     in_use |= {load.load_id: "are rejected and unresolved" for load in unresolved_rejections(log)}
-    originals = {load.content_sha256: load for load in log if load.status == "loaded"}
+    with_bronze = defaultdict(list)
+    for load in log:
+        if load.bronze_path:
+            with_bronze[load.content_sha256].append(load)
 
     # The name of a deleted file is free for a later one.
     latest = {load.kept_path: load for load in log if load.kept_path}
@@ -51,7 +56,7 @@ def _prune_source(stores: Stores, source: str, before: datetime, dry_run: bool, 
         file = folder.stat(name)
         if not file:
             continue
-        reason = in_use.get(load.load_id) or _damage(stores, load, originals.get(load.content_sha256), scratch)
+        reason = in_use.get(load.load_id) or _damage(stores, load, with_bronze[load.content_sha256], scratch)
         if reason:
             pruned.keep(reason)
             continue
@@ -61,12 +66,15 @@ def _prune_source(stores: Stores, source: str, before: datetime, dry_run: bool, 
             _record_removal(stores, load)
 
 
-def _damage(stores: Stores, load: Load, original: Load | None, scratch: Path) -> str | None:
-    """Why the file may be the only copy of some rows. `original` is the active load of the same content."""
+def _damage(stores: Stores, load: Load, originals: Sequence[Load], scratch: Path) -> str | None:
+    """Why the file may be the only copy of some rows.
+
+    `originals` are the loads of the same content. An undone one counts, since earlier versions are explained from it.
+    """
     with TemporaryDirectory(dir=scratch) as download:
         if not stores.folders.has_content(str(load.kept_path), load, Path(download)):
             return "have changed since they were read"
-    if original and original.bronze_path and not bronze_check.is_whole(stores.lake, original):
+    if not all(bronze_check.is_whole(stores.lake, each) for each in originals):
         return "have lost their bronze file"
     return None
 

@@ -152,6 +152,9 @@ class RunStore:
         for name in sorted(storage.names(_name(run_id).rstrip("/")), key=lambda name: name.endswith(RECORD)):
             storage.remove(name)
         shutil.rmtree(local, ignore_errors=True)
+        # The console's record of a launch is on this machine. Alone, it would show as a run that could not start.
+        if not (self._local.root / _name(run_id, RECORD)).exists():
+            shutil.rmtree(self._local.root / _name(run_id), ignore_errors=True)
 
     def temp_files(self) -> list[tuple[str, Path]]:
         """Records and reports on disk that are being written, or were when their run was killed, each with its id."""
