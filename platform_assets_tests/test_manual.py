@@ -13,6 +13,7 @@ from platform_assets.cli import cli
 from platform_assets.core.config.config_file import read_config
 from platform_assets.core.config.settings import Settings
 from platform_assets.defs import PlatformComponent
+from platform_assets.defs.ingest import run_outcome
 from platform_assets.metrics.custom.definition import MetricSettings
 from platform_assets.migration.config.migration_config import Config
 from platform_assets_tests import warm
@@ -135,6 +136,7 @@ def test_every_path_into_the_code_exists():
     paths = {path for text in PAGES.values() for path in re.findall(r"`(platform_assets\w*/[\w/.]*)`", text)}
     for page in ("docs/architecture.md", "docs/contributing.md"):
         paths.update(re.findall(r"`([\w/]+(?:/|\.py))`", PAGES[page]))
+    paths.discard(run_outcome.TAG)
     assert len(paths) > 40
     folders = (ROOT, ROOT / "platform_assets")
     assert [path for path in sorted(paths) if not any((folder / path).exists() for folder in folders)] == []

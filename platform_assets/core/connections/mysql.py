@@ -34,7 +34,7 @@ class _WatchedReader(io.RawIOBase):
             return self._stream.recv_into(buffer)
 
 
-class _Connection(pymysql.Connection):  # type: ignore[type-arg]
+class _Connection(pymysql.Connection):
     _watchdog: Watchdog | None = None
     _sock: socket.socket
     _rfile: io.BufferedReader
@@ -72,7 +72,8 @@ def connect(server: str, password: str = "", read_timeout: float | None = None, 
         connection = connect_with_retries(server, partial(_Connection, **options), _is_busy)
     except TimeoutError as error:
         raise pymysql.OperationalError(_CANNOT_CONNECT, str(error)) from None
-    connection.watch(Watchdog(server, partial(_probe, options, connection.thread_id())), read_timeout)
+    thread_id = connection.thread_id()  # type: ignore[no-untyped-call]
+    connection.watch(Watchdog(server, partial(_probe, options, thread_id)), read_timeout)
     return connection
 
 

@@ -55,8 +55,8 @@ def celery_executor(project: Project) -> Any:
         def execute(self, plan_context: Any, execution_plan: Any) -> Any:
             """It is this process that a run dies with. The step of a worker that dies goes to another."""
             hold_until_exit(project, plan_context.instance, plan_context.run_id)
-            return super().execute(plan_context, execution_plan)
+            return super().execute(plan_context, execution_plan)  # type: ignore[no-untyped-call]
 
     # dagster-celery declares its one task again for each step that it sends.
     warnings.filterwarnings("ignore", "Task name 'execute_plan' is already registered")
-    return LockingExecutor(RetryMode.ENABLED, **broker.celery_settings(project))
+    return LockingExecutor(RetryMode.ENABLED, **broker.celery_settings(project))  # type: ignore[no-untyped-call]
