@@ -1,11 +1,11 @@
-"""What the API's request bodies have in common."""
+"""What the API's requests have in common."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import anyio
 from fastapi import Request
-from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, StringConstraints
 
 from platform_assets.core import limits
 from platform_assets.web.security.guard import UPLOAD_TYPE
@@ -25,6 +25,14 @@ def _without_nul(text: str) -> str:
 Text = Annotated[
     str, StringConstraints(strip_whitespace=True, max_length=limits.INSTRUCTION_LENGTH), AfterValidator(_without_nul)
 ]
+
+
+def _empty_as_none(given: Any) -> Any:
+    return None if given == "" else given
+
+
+# For an optional parameter, since a form sends a field that was left empty as empty text.
+EMPTY_AS_NONE = BeforeValidator(_empty_as_none)
 
 
 class Body(BaseModel):

@@ -10,6 +10,8 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +19,7 @@ from platform_assets.core.project import Project
 from platform_assets.web.refusals import Refusal
 
 MAX_CONCURRENT_COMMANDS = 4
+_QUEUE_SECONDS = 30
 PROGRAM = [sys.executable, "-m", "platform_assets"]
 _DONE, _BAD_DATA = 0, 1
 
@@ -35,6 +38,18 @@ class Commands:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._slots = threading.BoundedSemaphore(MAX_CONCURRENT_COMMANDS)
+        self._locks: dict[str, threading.Lock] = {}
+
+    @contextmanager
+    def one_at_a_time(self, subject: str) -> Iterator[None]:
+        """For a check and the command that relies on it, so that no other request to this server comes in between."""
+        lock = self._locks.setdefault(subject, threading.Lock())
+        if not lock.acquire(timeout=_QUEUE_SECONDS):
+            raise Refusal(429, f"Another change to {subject} is in progress. Try again in a moment.")
+        try:
+            yield
+        finally:
+            lock.release()
 
     def run(self, command: str, *arguments: object, **flags: object) -> Output:
         """`command` is like "loads undo". Raises a Refusal with the command's own message if it could not run."""

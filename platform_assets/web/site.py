@@ -6,8 +6,11 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from platform_assets.core.project import Project
+from platform_assets.ingestion.sources.source import Source
+from platform_assets.services.sources import current_sources
 from platform_assets.web.commands import Commands
 from platform_assets.web.migrations.runs import MigrationRuns
+from platform_assets.web.refusals import Refusal
 from platform_assets.web.security.access import Access
 
 
@@ -38,3 +41,10 @@ def _current_project(request: Request) -> Project:
 
 ThisSite = Annotated[Site, Depends(site_of)]
 ThisProject = Annotated[Project, Depends(_current_project)]
+
+
+def named_source(project: ThisProject, source_name: str) -> Source:
+    for source in current_sources(project):
+        if source.table_name == source_name:
+            return source
+    raise Refusal(404, f"There is no source {source_name}. The Files page lists them all.")

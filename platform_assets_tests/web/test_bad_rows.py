@@ -10,6 +10,8 @@ import pytest
 from platform_assets.defs.ingest.specs import dlq_key
 from platform_assets.defs.instance import open_instance
 from platform_assets.services.dlq import correct
+from platform_assets.web.commands import Commands
+from platform_assets.web.refusals import Refusal
 from platform_assets_tests.home import HEADER, purchase
 
 API, CARL, CORA = "/api/dlq/t", "carl-secret", "cora-secret"
@@ -63,8 +65,8 @@ def test_rows_are_filtered_corrected_and_undone(home, web):
 
 
 def test_of_two_corrections_that_race_one_loads_and_the_other_hears_who_won(home, web, monkeypatch):
-    both_checked, rehearse = Barrier(2), correct.rehearse
-    monkeypatch.setattr(correct, "rehearse", lambda *given: (rehearse(*given), both_checked.wait(60)))
+    both_written, write = Barrier(2), correct.write_edits
+    monkeypatch.setattr(correct, "write_edits", lambda *given: (write(*given), both_written.wait(60))[0])
     with ThreadPoolExecutor() as pool:
         sent = {
             name: pool.submit(fix, web, key, "L1-R5", amount="3", name=name)
@@ -74,6 +76,18 @@ def test_of_two_corrections_that_race_one_loads_and_the_other_hears_who_won(home
     assert (sent[winner].result().status_code, sent[loser].result().status_code) == (200, 409)
     assert f"already corrected by {winner}" in sent[loser].result().text
     assert f"3|{winner}" in home.rows(columns="id, name")
+    assert [load.loaded_by for load in home.log()] == [None, winner]
+
+
+def test_a_correction_that_committed_is_reported_though_its_command_then_failed(home, web, monkeypatch):
+    run = Commands.run
+
+    def failing_afterwards(*arguments, **flags):
+        run(*arguments, **flags)
+        raise Refusal(409, "The archive is full.")
+
+    monkeypatch.setattr(Commands, "run", failing_afterwards)
+    assert counts(fix(web, CARL, "L1-R5", amount="3")) == (1, 0, 0)
 
 
 def test_an_old_workbook_leaves_out_what_others_have_done_since(home, web):

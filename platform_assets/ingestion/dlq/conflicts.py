@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from platform_assets.core.wording import counted, listed
-from platform_assets.ingestion.dlq import exports, stale_rows
+from platform_assets.core.wording import listed
+from platform_assets.ingestion.dlq import exports, left_out, stale_rows
 from platform_assets.ingestion.dlq.dead_letters import DISCARDED, NO_LOAD, OPEN, RESOLVED, DlqId, format_id
 from platform_assets.ingestion.dlq.selection import ORDER, Selection
 from platform_assets.ingestion.load import load_log
@@ -94,7 +94,7 @@ def leave_out(session: Session, source: Source, staged: Staged, load: Load) -> N
     if lost:
         stale_rows.take_out(staged, lost, load.source_filename)
     for what, ids in _grouped([(format_id(closed[line]), what) for line, what in lost.items()]).items():
-        staged.notes.append(f"Left out {counted(len(ids), 'row')} already {what}: {listed(ids)}.")
+        staged.notes.append(left_out.closed_note(what, ids))
 
 
 def _first_conflict(versions: list[_Version], load: Load, log: dict[int, Load]) -> _Version | None:

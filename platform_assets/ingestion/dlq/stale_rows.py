@@ -14,13 +14,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from platform_assets.ingestion.dlq import dead_letters, exports
+from platform_assets.ingestion.dlq import dead_letters, exports, left_out
 from platform_assets.ingestion.dlq.dead_letters import DlqId
 from platform_assets.ingestion.dlq.grain_keys import KEY, key_text
 from platform_assets.ingestion.dlq.reopening import identities
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.load.load_log import Load
-from platform_assets.ingestion.rejections import messages
 from platform_assets.ingestion.sources.hidden_columns import LINE
 from platform_assets.ingestion.sources.matching import exported_from
 from platform_assets.ingestion.sources.source import Source
@@ -47,7 +46,7 @@ def leave_out(session: Session, lake: LakeFiles, source: Source, staged: Staged,
         return
     staged.dlq_ids = [*(staged.dlq_ids or []), *_also_stale(session, source, staged, {n: keys[n] for n in stale})]
     take_out(staged, stale, file)
-    staged.notes.append(messages.stale_corrections(stale))
+    staged.notes.append(left_out.stale_note(stale))
 
 
 def take_out(staged: Staged, lines: Collection[int], file: str) -> None:

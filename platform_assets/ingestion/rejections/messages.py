@@ -5,7 +5,7 @@ encoding, are raised as a `FileError` beside that reader, in `readers`, `cdc`, `
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -171,12 +171,4 @@ def unknown_columns(file: str, names: Sequence[str], extra: str) -> str:
     return (
         f"{file} has columns that the model does not: {listed([quoted(name, 60) for name in names], 20)}. "
         f'With extra="{extra}", the model {reason}. Remove them, add a field for each, or set extra="ignore".'
-    )
-
-
-def stale_corrections(load_by_line: Mapping[int, int]) -> str:
-    lines = listed([f"line {line} (load {load_id})" for line, load_id in sorted(load_by_line.items())], 20)
-    return (
-        f"Left out {counted(len(load_by_line), 'stale row')}, whose row a later one has replaced or deleted: {lines}. "
-        "To change such a row, send it in an ordinary file."
     )

@@ -9,7 +9,7 @@ from pathlib import Path
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
 from platform_assets.core.wording import listed
-from platform_assets.ingestion.dlq import discards, exports, selection
+from platform_assets.ingestion.dlq import discards, exports, left_out, selection
 from platform_assets.ingestion.dlq.dead_letters import DeadLetter, DlqId, format_id
 from platform_assets.ingestion.dlq.selection import Selection
 from platform_assets.ingestion.inbox import incoming
@@ -24,8 +24,6 @@ from platform_assets.services.files.wording import for_console
 from platform_assets.services.folders import lake_files
 from platform_assets.warehouse.connect import open_warehouse
 from platform_assets.warehouse.session import Session
-
-_LEFT_OUT = re.compile(r"^Left out ([0-9,]+) .*", re.M)
 
 
 @dataclass(frozen=True)
@@ -95,7 +93,7 @@ def _write(source: Source, rows: Iterable[DeadLetter], folder: Path) -> Path:
     return exports.write_rows(source, rows, folder, "csv", FROM_GRID + secrets.token_hex(3))
 
 
-def rehearse(project: Project, source: Source, path: Path, by: str) -> None:
+def require_loadable(project: Project, source: Source, path: Path, by: str) -> None:
     """Raises ConfigError if the file would be rejected, or none of its rows would count.
 
     A rejected file stays on record and can hold gold, and one whose rows are all stale would still close them.
@@ -114,17 +112,13 @@ def rehearse(project: Project, source: Source, path: Path, by: str) -> None:
 
 
 def result_of(load: Load) -> CorrectionResult:
-    """The load log has the rows that were left out in its message alone."""
     if load.status != "loaded":
         return CorrectionResult(
             load.load_id, load.loaded_by, load.status, 0, 0, 0, (load.message or "").splitlines()[:1]
         )
-    found = list(_LEFT_OUT.finditer(load.message or ""))
-    counts = {each[0]: int(each[1].replace(",", "")) for each in found}
-    # An append counts such rows as read, while the other kinds are taken out before that.
-    obsolete = sum(rows for note, rows in counts.items() if "corrected row" in note.partition(", ")[0])
-    loaded = load.rows_read - load.rows_invalid - obsolete
-    notes, left_out = list(map(for_console, counts)), sum(counts.values())
+    omitted = left_out.parse(load.message)
+    loaded = load.rows_read - load.rows_invalid - omitted.obsolete_rows
+    notes = list(map(for_console, omitted.notes))
     return CorrectionResult(
-        load.load_id, load.loaded_by, "loaded", loaded, load.rows_invalid, left_out, notes, load.updated
+        load.load_id, load.loaded_by, "loaded", loaded, load.rows_invalid, omitted.rows, notes, load.updated
     )

@@ -16,13 +16,13 @@ from platform_assets.services.metrics.read import open_lake
 from platform_assets.services.metrics.selection import PAGE_ROWS, Amounts, Paging, parse_filters
 from platform_assets.services.metrics.sums import Figure, Sums
 from platform_assets.services.metrics.trust.assess import assess
-from platform_assets.services.metrics.trust.concerns import Concern, Trust, Verdict
+from platform_assets.services.metrics.trust.concerns import Concern, Trust, TrustStatus
 
 _SHOWN_BY_DEFAULT = {"day": 31, "week": 26, "month": 24, "year": 10}
 
 
 @dataclass(frozen=True)
-class Span:
+class PeriodTotal:
     """The days of a period that were asked for."""
 
     first: date
@@ -31,7 +31,7 @@ class Span:
     amounts: Amounts
     is_partial: bool  # Some of the period's days are not published, or not asked for.
     restated_days: int
-    trust: Verdict
+    trust: TrustStatus
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,8 @@ class FigureTable:
     period: Period
     split: list[str]
     filters: dict[str, str]
-    total: Span | None
-    periods: list[Span]  # Oldest first, summed over the dimensions.
+    total: PeriodTotal | None
+    periods: list[PeriodTotal]  # Oldest first, summed over the dimensions.
     rows: list[Figure]  # Newest first.
     paging: Paging
     concerns: list[Concern]
@@ -71,7 +71,7 @@ def figure_table(
             raise ConfigError(f"{title} can be split only by: {', '.join(layout.dimensions) or 'nothing'}.")
         split = [each for each in layout.dimensions if each in split]
         filters = parse_filters(where, layout.dimensions) if history.latest else {}
-        total, spans, rows, paging = None, list[Span](), list[Figure](), Paging(page, 0, page_rows)
+        total, spans, rows, paging = None, list[PeriodTotal](), list[Figure](), Paging(page, 0, page_rows)
         if days:
             sums = Sums(lake, history, layout, days[0], days[-1], filters)
             total = _span(sums, history, trust, days[0], days, sums.total(), len(days))
@@ -112,7 +112,7 @@ def _days_asked(history: History, first: date | None, last: date | None, period:
     return days_from(max(first, earliest), last)
 
 
-def _spans(sums: Sums, history: History, trust: Trust, period: Period, days: list[date]) -> list[Span]:
+def _spans(sums: Sums, history: History, trust: Trust, period: Period, days: list[date]) -> list[PeriodTotal]:
     grouped: dict[date, list[date]] = defaultdict(list)
     for day in days:
         grouped[_start_of(period, day)].append(day)
@@ -125,8 +125,8 @@ def _spans(sums: Sums, history: History, trust: Trust, period: Period, days: lis
 
 def _span(
     sums: Sums, history: History, trust: Trust, start: date, days: list[date], amounts: Amounts | None, length: int
-) -> Span:
+) -> PeriodTotal:
     published = [day for day in days if day in history.published]
     restated = sum(len(history.days[day]) > 1 for day in published)
     amounts = amounts or (sums.zero if published else dict.fromkeys(sums.zero))
-    return Span(days[0], days[-1], start, amounts, 0 < len(published) < length, restated, trust.of(days))
+    return PeriodTotal(days[0], days[-1], start, amounts, 0 < len(published) < length, restated, trust.of(days))

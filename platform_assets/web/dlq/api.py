@@ -21,6 +21,7 @@ from platform_assets.ingestion.sources.matching import FROM_GRID, exported_from
 from platform_assets.services.dlq import correct
 from platform_assets.services.dlq.discard import parse_ids
 from platform_assets.services.dlq.export import AT_THE_ORIGIN, export_rows
+from platform_assets.services.files import loads
 from platform_assets.web.bodies import UPLOAD, Body, Text, save_upload
 from platform_assets.web.dlq import reading
 from platform_assets.web.dlq.reading import Filters, Number, ThisSource
@@ -85,7 +86,7 @@ def correct_rows(site: ThisSite, project: ThisProject, by: Corrector, source: Th
     if len(edits) < len(ids):
         raise Refusal(422, "Send each row once.")
     with private_inbox(source) as folder:
-        with reading.reading(project) as session:
+        with loads.reading(project) as session:
             path = correct.write_edits(session, source, edits, folder)
         return save(site, project, source, path, by)
 
@@ -95,7 +96,7 @@ def replace_value(site: ThisSite, project: ThisProject, by: Corrector, source: T
     """Corrects every open row that has one bad value in a column."""
     chosen = Selection(source.table_name, body.load, body.column, body.value, body.cause)
     with private_inbox(source) as folder:
-        with reading.reading(project) as session:
+        with loads.reading(project) as session:
             path, skipped = correct.write_replacement(
                 session, source, chosen, body.replacement or None, body.expect, folder
             )

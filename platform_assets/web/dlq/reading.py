@@ -1,44 +1,25 @@
 """What the pages and the API read, each through one function."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Depends, Query
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from platform_assets.core.project import Project
 from platform_assets.ingestion.dlq.selection import Selection
 from platform_assets.ingestion.load import load_log
 from platform_assets.ingestion.sources.matching import exported_from
 from platform_assets.ingestion.sources.source import Source
 from platform_assets.services.dlq import browse, correct
-from platform_assets.services.sources import current_sources
-from platform_assets.warehouse.connect import open_warehouse
-from platform_assets.warehouse.session import Session
+from platform_assets.services.files.loads import reading
+from platform_assets.web.bodies import EMPTY_AS_NONE
 from platform_assets.web.refusals import Refusal
-from platform_assets.web.site import ThisProject
-
-WAIT_SECONDS = 20
-
-
-def _none_if_empty(given: Any) -> Any:
-    """A form sends a filter that is not set as empty text."""
-    return None if given == "" else given
-
+from platform_assets.web.site import ThisProject, named_source
 
 Number = Annotated[int, Field(ge=1, lt=2**31)]
-OptionalNumber = Annotated[Number | None, BeforeValidator(_none_if_empty)]
+OptionalNumber = Annotated[Number | None, EMPTY_AS_NONE]
 
 
-def _named_source(project: ThisProject, source_name: str) -> Source:
-    for source in current_sources(project):
-        if source.table_name == source_name:
-            return source
-    raise Refusal(404, f"There is no source {source_name}. The Files page lists them all.")
-
-
-ThisSource = Annotated[Source, Depends(_named_source)]
+ThisSource = Annotated[Source, Depends(named_source)]
 
 
 def _filters(
@@ -54,12 +35,6 @@ def _filters(
 
 
 Filters = Annotated[Selection, Depends(_filters)]
-
-
-@contextmanager
-def reading(project: Project) -> Iterator[Session]:
-    with open_warehouse(project, WAIT_SECONDS) as warehouse, warehouse.reading() as session:
-        yield session
 
 
 def open_rows(project: ThisProject, source: ThisSource, chosen: Filters, page: Number = 1) -> browse.OpenRows:

@@ -72,5 +72,5 @@ class UndoAnswer(BaseModel):
     pageUrl: str
 
 
-class Discarded(BaseModel):
+class UploadDiscarded(BaseModel):
     pageUrl: str

@@ -5,24 +5,22 @@ from typing import Annotated, Literal
 from urllib.parse import quote
 
 from fastapi import APIRouter, Path, Query
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, Field
 
 from platform_assets.ingestion.load.log_search import LoadFilter
 from platform_assets.services.files import loads, states
 from platform_assets.services.files.dependents import metrics_on
 from platform_assets.services.files.expectations import expectations_of
 from platform_assets.services.files.uploads import Uploads
-from platform_assets.services.sources import current_sources
-from platform_assets.web.bodies import Text
+from platform_assets.web.bodies import EMPTY_AS_NONE, Text
 from platform_assets.web.files.answers import FilesAnswer, LoadAnswer, LoadsAnswer, SourceAnswer, WaitingUpload
 from platform_assets.web.refusals import Refusal
-from platform_assets.web.site import ThisProject, ThisSite
+from platform_assets.web.site import ThisProject, ThisSite, named_source
 
 router = APIRouter(tags=["Files"])
 
 LoadId = Annotated[int, Path(ge=0, lt=2**63)]
-# A form sends a field that was left empty as empty text.
-Day = Annotated[date | None, BeforeValidator(lambda given: given or None)]
+Day = Annotated[date | None, EMPTY_AS_NONE]
 
 
 class LoadQuery(BaseModel):
@@ -53,9 +51,7 @@ def get_files(project: ThisProject) -> FilesAnswer:
 @router.get("/api/files/sources/{name}")
 def get_source(name: str, project: ThisProject) -> SourceAnswer:
     """One source's state, and what it expects of a file."""
-    source = next((each for each in current_sources(project) if each.table_name == name), None)
-    if source is None:
-        raise Refusal(404, f"There is no source {name}. The Files page lists them all.")
+    source = named_source(project, name)
     found = states.overview(project, only=name)
     return SourceAnswer(
         state=next(iter(found.sources), None),

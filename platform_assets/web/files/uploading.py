@@ -17,7 +17,7 @@ from platform_assets.services.files.previews import InboxPreview
 from platform_assets.services.files.uploads import NoSuchUpload, Upload, Uploads, path_under_inbox
 from platform_assets.services.files.versions import StalePreview, version_of
 from platform_assets.web.bodies import UPLOAD, Body, Text, save_upload
-from platform_assets.web.files.answers import Discarded, UploadAnswer
+from platform_assets.web.files.answers import UploadAnswer, UploadDiscarded
 from platform_assets.web.files.api import upload_url
 from platform_assets.web.refusals import Refusal
 from platform_assets.web.security.rights import Corrector
@@ -122,13 +122,13 @@ def load_upload(upload_id: str, body: LoadRequest, by: Corrector, site: ThisSite
 
 
 @router.delete("/{upload_id}")
-def discard_upload(upload_id: str, _by: Corrector, project: ThisProject) -> Discarded:
+def discard_upload(upload_id: str, _by: Corrector, project: ThisProject) -> UploadDiscarded:
     """Deletes an upload that has not been loaded."""
     uploads = Uploads(project)
     with _refusing(), uploads.locked(upload_id) as upload:
         _require_not_loaded(upload)
         uploads.delete(upload)
-    return Discarded(pageUrl="/files")
+    return UploadDiscarded(pageUrl="/files")
 
 
 @contextmanager

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Depends, Query
-from pydantic import BeforeValidator
 
 from platform_assets.core.errors import ConfigError
 from platform_assets.core.project import Project
@@ -17,18 +16,13 @@ from platform_assets.services.metrics import overview, periods
 from platform_assets.services.metrics.catalog import metric_names
 from platform_assets.services.metrics.drilldown import changes, entries, review
 from platform_assets.services.metrics.selection import PAGE_ROWS
+from platform_assets.web.bodies import EMPTY_AS_NONE
 from platform_assets.web.refusals import Refusal
 from platform_assets.web.site import ThisProject
 
-
-def _blank_as_none(value: Any) -> Any:
-    """A form sends its empty fields too."""
-    return value or None
-
-
-Page = Annotated[int, Query(ge=1, le=10**9)]
-From = Annotated[date | None, BeforeValidator(_blank_as_none), Query(alias="from")]
-To = Annotated[date | None, BeforeValidator(_blank_as_none), Query(alias="to")]
+PageNumber = Annotated[int, Query(ge=1, le=10**9)]
+From = Annotated[date | None, EMPTY_AS_NONE, Query(alias="from")]
+To = Annotated[date | None, EMPTY_AS_NONE, Query(alias="to")]
 Since = Annotated[datetime, Query(description="When the figures were reported. With no offset it is UTC.")]
 Where = Annotated[list[str], Query(default_factory=list, description="Like `country=BR`, once for each dimension.")]
 Split = Annotated[list[str], Query(default_factory=list, description="The dimensions to keep. Default: none.")]
@@ -68,17 +62,17 @@ class FigureQuery:
 ThisQuery = Annotated[FigureQuery, Depends()]
 
 
-def _figures(project: ThisProject, metric: Name, query: ThisQuery, page: Page = 1) -> periods.FigureTable:
+def _figures(project: ThisProject, metric: Name, query: ThisQuery, page: PageNumber = 1) -> periods.FigureTable:
     return query.table(project, metric, page)
 
 
-def _day(project: ThisProject, metric: Name, day: date, page: Page = 1) -> overview.DayReport:
+def _day(project: ThisProject, metric: Name, day: date, page: PageNumber = 1) -> overview.DayReport:
     with refusing():
         return overview.day_report(project, metric, day, page)
 
 
 def _entries(
-    project: ThisProject, metric: Name, where: Where, first: From = None, last: To = None, page: Page = 1
+    project: ThisProject, metric: Name, where: Where, first: From = None, last: To = None, page: PageNumber = 1
 ) -> entries.Entries:
     if not (first and last):
         raise Refusal(422, "Give the first and the last day, as `from` and `to`.")
@@ -93,14 +87,14 @@ def changes_of(
     first: From = None,
     last: To = None,
     reason: str | None = None,
-    page: Page = 1,
+    page: PageNumber = 1,
 ) -> changes.Changes:
     with refusing():
         return changes.changes_since(project, metric, since, first, last, reason, page)
 
 
 def _review(
-    project: ThisProject, metric: Name, day: date | None = None, reason: str | None = None, page: Page = 1
+    project: ThisProject, metric: Name, day: date | None = None, reason: str | None = None, page: PageNumber = 1
 ) -> review.Review:
     with refusing():
         return review.review_of(project, metric, day, reason, page)

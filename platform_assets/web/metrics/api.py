@@ -11,7 +11,7 @@ from platform_assets.core import limits
 from platform_assets.core.console_links import ConsoleLinks
 from platform_assets.services.metrics.drilldown.changes import Changes
 from platform_assets.services.metrics.drilldown.entries import Entries
-from platform_assets.services.metrics.drilldown.review import Review, waiting_change_id
+from platform_assets.services.metrics.drilldown.review import Review, approved_version, waiting_change_id
 from platform_assets.services.metrics.overview import DayReport, MetricState, metric_states
 from platform_assets.services.metrics.periods import FigureTable
 from platform_assets.services.metrics.read import latest_version
@@ -104,10 +104,10 @@ def approve_restatement(
             raise Refusal(409, _MOVED_ON)
     before = latest_version(project, metric)
     output = site.commands.run("metric approve", metric, approval.change_id, by=by, reason=approval.reason)
+    made = approved_version(project, metric, before.version, by)
+    if not made:
+        raise Refusal(409, f"The change was not published. {output.stderr}".strip())
     if not output.is_ok:
-        was_published = latest_version(project, metric).version > before.version
-        outcome = "The change is published, but the run met an error." if was_published else "Nothing was published."
-        raise Refusal(409, f"{outcome} {output.stderr}")
-    made = latest_version(project, metric)
+        raise Refusal(409, f"The change is published, but the run met an error. {output.stderr}")
     since = urlencode({"since": before.published_at.isoformat()})
-    return ApprovedRestatement(made.version, f"{ConsoleLinks().metric(metric)}/changes?{since}")
+    return ApprovedRestatement(made, f"{ConsoleLinks().metric(metric)}/changes?{since}")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
-from platform_assets.services.metrics.periods import Span
+from platform_assets.services.metrics.periods import PeriodTotal
 
 _STEPS = 4
 _UNITS = (("T", 12), ("B", 9), ("M", 6), ("k", 3))
@@ -12,7 +12,7 @@ _UNITS = (("T", 12), ("B", 9), ("M", 6), ("k", 3))
 
 @dataclass(frozen=True)
 class Bar:
-    span: Span
+    span: PeriodTotal
     x: float
     width: float
     y: float
@@ -27,7 +27,7 @@ class Chart:
     zero: float
 
 
-def lay_out(spans: Sequence[Span], measure: str) -> Chart:
+def lay_out(spans: Sequence[PeriodTotal], measure: str) -> Chart:
     amounts = [Decimal(span.amounts[measure] or 0) for span in spans]
     low, high = min(Decimal(0), *amounts), max(Decimal(0), *amounts)
     step = _round_step((high - low) / _STEPS) if high > low else Decimal(1)

@@ -17,7 +17,7 @@ from platform_assets.web.metrics import chart
 from platform_assets.web.metrics.answers import (
     From,
     Name,
-    Page,
+    PageNumber,
     TheDay,
     TheEntries,
     TheFigures,
@@ -83,7 +83,7 @@ def changes(
     first: From = None,
     last: To = None,
     reason: str | None = None,
-    page: Page = 1,
+    page: PageNumber = 1,
 ) -> HTMLResponse:
     found = changes_of(project, metric, since, first, last, reason, page) if since else None
     return _page(request, "changes", metric, found=found, first=first, last=last, reason=reason)

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool
 from platform_assets.migration.reports import report_files
 from platform_assets.web.bodies import Text
 from platform_assets.web.migrations import responses
-from platform_assets.web.migrations.browsing import DifferencePage, Selection, page_of
+from platform_assets.web.migrations.browsing import DifferenceFilter, DifferencePage, page_of
 from platform_assets.web.refusals import Refusal
 from platform_assets.web.security.rights import Approver, Validator
 from platform_assets.web.site import Site, ThisSite
@@ -95,7 +95,7 @@ def progress(site: ThisSite, run_id: str) -> dict[str, Any]:
 
 
 @router.get("/api/run/{run_id}/differences")
-def differences(site: ThisSite, run_id: str, wanted: Annotated[Selection, Query()]) -> DifferencePage:
+def differences(site: ThisSite, run_id: str, wanted: Annotated[DifferenceFilter, Query()]) -> DifferencePage:
     """One page of the differences that a run found."""
     return page_of(site.migrations.run_index.get(run_id).run, site.migrations.run_store, wanted)
 

@@ -22,7 +22,7 @@ _READERS = threading.Semaphore(2)
 _LIMITS: dict[str, str | bool | int | float | list[str]] = {"threads": 1, "memory_limit": "256MB", "temp_directory": ""}
 
 
-class Selection(BaseModel):
+class DifferenceFilter(BaseModel):
     table: str = ""
     kind: Literal["", "missing", "extra", "changed", "duplicate"] = ""
     column: str = ""
@@ -42,7 +42,7 @@ class DifferencePage:
     not_compared: list[str]
 
 
-def _condition(wanted: Selection) -> tuple[str, list[str]]:
+def _condition(wanted: DifferenceFilter) -> tuple[str, list[str]]:
     tests: dict[str, list[str]] = {"kind = ?": [wanted.kind], '"column" = ?': [wanted.column]}
     if wanted.exact:
         tests["key in (?, ?)"] = [wanted.key.strip(), wanted.key]  # A key may itself end in a space.
@@ -54,7 +54,7 @@ def _condition(wanted: Selection) -> tuple[str, list[str]]:
     return " and ".join(used) or "true", [value for values in used.values() for value in values]
 
 
-def page_of(run: Run | None, run_store: RunStore, wanted: Selection) -> DifferencePage:
+def page_of(run: Run | None, run_store: RunStore, wanted: DifferenceFilter) -> DifferencePage:
     if not run:
         raise Refusal(409, "This project holds no differences for that run. Wait for it to end, or start a new one.")
     where, values = _condition(wanted)

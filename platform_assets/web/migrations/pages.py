@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse
 from platform_assets.migration.config.families import STAGES
 from platform_assets.migration.findings import RANK
 from platform_assets.migration.reports import lag, report_files
-from platform_assets.web.migrations.browsing import Selection, page_of
+from platform_assets.web.migrations.browsing import DifferenceFilter, page_of
 from platform_assets.web.rendering import render
 from platform_assets.web.site import ThisSite
 
@@ -62,7 +62,9 @@ def report(site: ThisSite, request: Request, run_id: str) -> HTMLResponse:
 
 
 @router.get("/report/{run_id}/differences")
-def differences(site: ThisSite, request: Request, run_id: str, wanted: Annotated[Selection, Query()]) -> HTMLResponse:
+def differences(
+    site: ThisSite, request: Request, run_id: str, wanted: Annotated[DifferenceFilter, Query()]
+) -> HTMLResponse:
     view = site.migrations.run_index.get(run_id)
     found = page_of(view.run, site.migrations.run_store, wanted)
     findings = view.run.findings if view.run else []

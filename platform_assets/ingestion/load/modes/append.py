@@ -7,8 +7,8 @@ once however often it is sent, and only while that line's file counts.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from platform_assets.core.wording import counted, listed
-from platform_assets.ingestion.dlq import dead_letters
+from platform_assets.core.wording import listed
+from platform_assets.ingestion.dlq import dead_letters, left_out
 from platform_assets.ingestion.load.load_log import Load
 from platform_assets.ingestion.load.modes.protocol import Incoming, WriteMode
 from platform_assets.ingestion.load.namesakes import active_namesakes, not_superseded
@@ -106,8 +106,5 @@ class Append(WriteMode):
         loaded = incoming.replay.count(f"from ({current}) where {LOAD_ID} = {incoming.load.load_id}")
         obsolete = incoming.staged.rows_read - incoming.staged.rows_invalid - loaded
         if obsolete:
-            note = (
-                f"Left out {counted(obsolete, 'corrected row')}, whose file's rows have been replaced or undone since."
-            )
-            return replace(plan, notes=(note,))
+            return replace(plan, notes=(left_out.obsolete_note(obsolete),))
         return plan

@@ -19,7 +19,7 @@ from platform_assets.services.metrics.trust.assess import WAIT_SECONDS
 
 
 @dataclass(frozen=True)
-class DayChange:
+class RestatedDay:
     date: date
     was: Amounts | None  # None if it was not published yet.
     now: Amounts
@@ -35,7 +35,7 @@ class Changes:
     new_days: int
     new_days_change: Amounts  # As those days were first published.
     reasons: list[Reason]
-    days: list[DayChange]  # Those that were restated.
+    days: list[RestatedDay]  # Those that were restated.
     entries: LinePage
 
 
@@ -84,6 +84,6 @@ def changes_since(
     return Changes(since, *totals, len(new), Amounts(total(new)), reasons, moved, entries)
 
 
-def _day_change(day: date, was: PublishedDay | None, now: PublishedDay) -> DayChange:
+def _day_change(day: date, was: PublishedDay | None, now: PublishedDay) -> RestatedDay:
     old, new = was.figures.totals if was else {}, now.figures.totals
-    return DayChange(day, Amounts(old) if was else None, Amounts(new), Amounts(difference(new, old)))
+    return RestatedDay(day, Amounts(old) if was else None, Amounts(new), Amounts(difference(new, old)))

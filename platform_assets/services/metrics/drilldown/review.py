@@ -15,6 +15,7 @@ from platform_assets.metrics.loads import LoadLog
 from platform_assets.metrics.metric import Metric
 from platform_assets.services.metrics.catalog import open_metric
 from platform_assets.services.metrics.drilldown.lines import LinePage, Lines, Reason, no_lines
+from platform_assets.services.metrics.read import open_lake
 from platform_assets.services.metrics.selection import Amounts
 from platform_assets.services.metrics.sources import read_load_log
 from platform_assets.services.metrics.trust import inputs
@@ -62,6 +63,13 @@ def waiting_change_id(project: Project, name: str) -> str | None:
     with open_metric(project, name) as metric:
         _, _, withheld = _withheld(metric)
     return restating.change_id(withheld) if restating.to_review(withheld) else None
+
+
+def approved_version(project: Project, name: str, after: int, by: str) -> int | None:
+    """The version that this person's approval made. A scheduled run may have published others meanwhile."""
+    with open_lake(project, name) as lake:
+        versions = read_history(lake).versions
+    return next((each.version for each in versions if each.version > after and each.approved_by == by), None)
 
 
 def review_of(project: Project, name: str, day: date | None = None, reason: str | None = None, page: int = 1) -> Review:

@@ -17,7 +17,7 @@ from platform_assets.services.metrics.recent import RecentResults
 
 
 @dataclass(frozen=True)
-class Comparison:
+class SilverComparison:
     failed: list[CheckResult]
     withheld: dict[date, Withheld]
     to_restate: list[date]  # The next publication changes these.
@@ -27,7 +27,7 @@ class Comparison:
         return [each for each in self.failed if each.check.blocking]
 
 
-_recent: RecentResults[Comparison] = RecentResults(capacity=32)
+_recent: RecentResults[SilverComparison] = RecentResults(capacity=32)
 
 
 def state_key(metric: Metric, log: LoadLog, history: History) -> tuple[object, ...]:
@@ -36,23 +36,25 @@ def state_key(metric: Metric, log: LoadLog, history: History) -> tuple[object, .
     return metric.lake.data, spec.naming.metric, spec.rules.summary, repr(spec.settings), log, published_at
 
 
-def compare(metric: Metric, log: LoadLog, history: History) -> Comparison:
+def compare(metric: Metric, log: LoadLog, history: History) -> SilverComparison:
     """Silver must not be behind."""
     key = (*state_key(metric, log, history), metric.silver_version())
     return _recent.get(key, lambda: _compare(metric, log, history))
 
 
-def _compare(metric: Metric, log: LoadLog, history: History) -> Comparison:
+def _compare(metric: Metric, log: LoadLog, history: History) -> SilverComparison:
     spec, published = metric.spec, history.published
     with metric.open_silver(log) as silver:
         failed = [each for each in silver.check(blocking_only=False) if not each.passed]
         if any(each.check.blocking for each in failed):
-            return Comparison(failed, {}, [])
+            return SilverComparison(failed, {}, [])
         current, _ = silver.figures()
         withheld = restating.withheld(spec, published, current)
         tied = {day: current.get(day, spec.layout.empty) for day in published if day not in withheld}
         metric.lake.sql.register("proposed", as_table(spec.layout, tied.values()))
         tie = silver.tie(tied, "proposed")
     if not tie.passed:
-        return Comparison([*failed, tie], {}, [])
-    return Comparison(failed, withheld, [day for day, figures in tied.items() if figures != published[day].figures])
+        return SilverComparison([*failed, tie], {}, [])
+    return SilverComparison(
+        failed, withheld, [day for day, figures in tied.items() if figures != published[day].figures]
+    )

@@ -32,7 +32,7 @@ class Concern:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class TrustStatus:
     status: Status
     concerns: list[int]  # Positions in the answer's list of concerns.
 
@@ -47,12 +47,12 @@ class Trust:
         self._published = published
         self._days = [None if each.days is None else frozenset(each.days) for each in self.concerns]
 
-    def of(self, days: Collection[date]) -> Verdict:
+    def of(self, days: Collection[date]) -> TrustStatus:
         """The verdict on a sum over these days."""
         found = [at for at, own in enumerate(self._days) if own is None or not own.isdisjoint(days)]
         found = [at for at in found if self.concerns[at].status != "trusted"]
         if not any(day in self._published for day in days):
-            return Verdict("unpublished", found)
+            return TrustStatus("unpublished", found)
         statuses = (self.concerns[at].status for at in found)
         # A sum that lacks a day which is due will still grow.
-        return Verdict(worst("provisional" if each == "unpublished" else each for each in statuses), found)
+        return TrustStatus(worst("provisional" if each == "unpublished" else each for each in statuses), found)

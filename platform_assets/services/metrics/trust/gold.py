@@ -10,7 +10,7 @@ from platform_assets.metrics.gold import day_files
 from platform_assets.metrics.history.versions import History
 from platform_assets.metrics.loads import LoadLog
 from platform_assets.metrics.metric import Metric, MetricSpec
-from platform_assets.services.metrics.trust.comparison import Comparison
+from platform_assets.services.metrics.trust.comparison import SilverComparison
 from platform_assets.services.metrics.trust.concerns import LINKS, Concern, Link
 from platform_assets.services.metrics.trust.inputs import links_to
 
@@ -43,7 +43,7 @@ def of_silver_behind(spec: MetricSpec, log: LoadLog, history: History, behind: s
         yield Concern("silver_behind", "unchecked", "The figures could not be checked", why, _NEXT_RUN)
 
 
-def of_comparison(spec: MetricSpec, comparison: Comparison) -> Iterator[Concern]:
+def of_comparison(spec: MetricSpec, comparison: SilverComparison) -> Iterator[Concern]:
     for result in comparison.failed:
         if result.check.blocking:
             why = f"This should hold, and does not: {result.check.description} {result}"
