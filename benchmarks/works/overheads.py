@@ -19,7 +19,7 @@ from platform_assets.metrics.days import yesterday
 from platform_assets_tests.home import COMMAND, HEADER, Home, extra, item, purchase
 
 # For the servers to start, for the monitors' first run, and for the sensors to find the project idle.
-SETTLING_SECONDS = 65
+SETTLING_SECONDS = 55
 _EMPTY_PROJECT = "import dagster\ndefs = dagster.Definitions()\n"
 
 
