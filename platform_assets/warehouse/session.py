@@ -49,6 +49,7 @@ class Session(ABC):
     """One transaction. Parameters are written `?`, and a `schema` of None means the connection's default schema."""
 
     syntax: ClassVar[Syntax]
+    nul_error: ClassVar[str | None] = None  # Why a text column is unfit if it has a NUL character, if it is.
 
     @abstractmethod
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]: ...

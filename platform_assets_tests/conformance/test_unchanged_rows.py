@@ -116,3 +116,9 @@ def test_a_value_that_holds_the_separator_cannot_pass_for_another_row(home, left
     home.load("id,a,b\n1,x,y\x1fz\n")
     assert home.load("id,a,b\n1,x\x1fy,z\n").updated == 1
     assert left_out == [0]
+
+
+def test_a_nul_that_a_validator_makes_rejects_the_file(home):
+    home.source("id: int; a: Annotated[str, AfterValidator(lambda a: a.replace('?', chr(0)))]")
+    load = home.load("id,a\n1,fine\n2,what?\n")
+    assert (load.status, "row 3" in load.message, "a holds a NUL" in load.message) == ("rejected", True, True)

@@ -36,7 +36,14 @@ class ScratchWriter:
         self._writers: dict[Path, pq.ParquetWriter] = {}
         if mode_of(source).is_whole_table:  # Its deletion always reads the keys of the bad rows.
             self._writer(staged.bad_keys, keys_of(source, []).schema)
-        self.write_valid: Callable[[pl.DataFrame], None] = lambda valid: rows.write_table(valid.to_arrow().cast(schema))
+        staged.may_hold_nul = False
+
+        def write_valid(valid: pl.DataFrame) -> None:
+            table = valid.to_arrow().cast(schema)
+            staged.may_hold_nul |= _may_hold_nul(table)
+            rows.write_table(table)
+
+        self.write_valid: Callable[[pl.DataFrame], None] = write_valid
 
     def write_bad(self, bad: Sequence[BadRow], identified: Sequence[BadRow]) -> None:
         """`identified` are those of the bad rows whose grain is reliably known."""
@@ -48,6 +55,12 @@ class ScratchWriter:
         if path not in self._writers:
             self._writers[path] = self._stack.enter_context(pq.ParquetWriter(path, _arrow(schema)))
         return self._writers[path]
+
+
+def _may_hold_nul(table: pa.Table) -> bool:
+    """Arrow has a column's text in one buffer, so this costs far less than reading the file again to look."""
+    chunks = (chunk for column in table.columns if column.type == pa.large_string() for chunk in column.chunks)
+    return any(b"\0" in text.to_pybytes() for chunk in chunks if (text := chunk.buffers()[2]))
 
 
 def _arrow(schema: pl.Schema) -> pa.Schema:

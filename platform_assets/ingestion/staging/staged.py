@@ -21,6 +21,7 @@ class Staged:
     dlq_id_by_line: dict[int, tuple[int, int]] = field(default_factory=dict)
     columns: FileColumns = field(default_factory=FileColumns)
     origins: set[Origin] = field(default_factory=set)  # Where the file's Debezium events came from.
+    may_hold_nul: bool = True  # False if no text of the valid rows has a NUL character.
     is_read_whole: bool = False
     is_snapshot: bool = False  # Whether a pull read all of its origin's rows, and so has all of the bad ones.
     rejection: str | None = None

@@ -43,7 +43,7 @@ _GIVEN = _Text(TEXT)
 
 def is_covered(text: pl.Series) -> pl.Series:
     """Whether a translation is exact for each cell. It is null for a null."""
-    return text.str.contains(r"^[ -~]+$")
+    return ~text.str.contains("[^ -~]") & (text.str.len_bytes() > 0)
 
 
 def translate(validator: Callable[..., object]) -> pl.Expr | None:

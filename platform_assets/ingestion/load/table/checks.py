@@ -37,7 +37,11 @@ def unfit_values(incoming: Incoming) -> str | None:
     """Looks for values that are valid for the model, but that this warehouse cannot store."""
     source = incoming.source
     matched_by = tuple(source.grain or source.replace_by)
-    tests = list(incoming.session.unfit(replace(model_table(source), key=matched_by)))
+    session, table = incoming.session, replace(model_table(source), key=matched_by)
+    tests = list(session.unfit(table))
+    if session.nul_error and incoming.staged.may_hold_nul:
+        texts = [column.name for column in table.columns if column.kind == "text"]
+        tests += [(pl.col(name).str.contains("\0"), f"{name} {session.nul_error}") for name in texts]
     if not tests:
         return None
     first_lines = [pl.col(LINE).filter(test).min().alias(str(index)) for index, (test, _) in enumerate(tests)]

@@ -26,6 +26,7 @@ _WRITERS_LOCK = 0x706C_6174_666F_726D  # Any number that no other program takes 
 class PostgreSQLSession(CopyingSession):
     syntax, extra = SYNTAX, "postgres"
     reusable = True
+    nul_error = types.NUL_ERROR
     stage_options = "on commit drop"
 
     @classmethod

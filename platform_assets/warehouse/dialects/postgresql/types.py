@@ -10,6 +10,7 @@ from platform_assets.warehouse.session import Row, unsupported_type
 if TYPE_CHECKING:
     import polars as pl
 
+NUL_ERROR = "holds a NUL character, which PostgreSQL cannot store"
 _MAX_KEY_BYTES = 2000  # A B-tree entry holds about 2,700.
 _KINDS: dict[str, Kind] = {SYNTAX.types[kind]: kind for kind in KINDS if kind != "decimal"}
 _KINDS |= {"character varying": "text", "numeric": "decimal"}
@@ -35,10 +36,8 @@ def unfit(table: Table) -> Iterator[tuple["pl.Expr", str]]:
     import polars as pl
 
     for column in table.columns:
-        if column.kind in ("text", "json"):
-            nul = "\x00" if column.kind == "text" else r"(^|[^\\])(\\\\)*\\u0000"
-            has_nul = pl.col(column.name).str.contains(nul)
-            yield has_nul, f"{column.name} holds a NUL character, which PostgreSQL cannot store"
+        if column.kind == "json":
+            yield pl.col(column.name).str.contains(r"(^|[^\\])(\\\\)*\\u0000"), f"{column.name} {NUL_ERROR}"
     key_bytes = [pl.col(column.name).str.len_bytes() for column in table.keys.columns if column.kind == "text"]
     if key_bytes:
         too_long = pl.sum_horizontal(key_bytes) > _MAX_KEY_BYTES
