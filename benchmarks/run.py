@@ -9,7 +9,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 sys.path.append(str(Path(__file__).parents[1]))  # The tests' servers.
-from works import crowds, gmv, loading, metric, migration, overheads, pulling, versions
+from works import ages, crowds, gmv, loading, metric, migration, overheads, pulling, versions
 
 WORKS = {
     "postgresql": loading.into_postgresql,
@@ -21,6 +21,7 @@ WORKS = {
     "small-tables": migration.small_tables,
     "small-files": crowds.small_files,
     "definitions": crowds.definitions,
+    "loads": ages.loads,
     "overheads": overheads.lines,
 }
 WHEN_NAMED = {

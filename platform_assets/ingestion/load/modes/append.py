@@ -76,8 +76,13 @@ class Append(WriteMode):
         return WritePlan(incoming.rows())
 
     def plan_undo(self, replay: TableReplay, undone: Load, remaining: Sequence[Load]) -> WritePlan:
+        scope = self.scope(replay)
+        # Only a correction or a namesake's replacement bears on rows that do not share their scope with its own.
+        if scope and all(load.file_columns and not load.replaced for load in (*remaining, undone)):
+            values = replay.write(f"select distinct {names(scope)} from ({replay.bronze([undone]).rows()})")
+            remaining = replay.loads_with(values, remaining)
         before = sorted([*remaining, undone], key=lambda load: load.load_id)
-        return replay.plan_difference(before, remaining, self.scope(replay))
+        return replay.plan_difference(before, remaining, scope)
 
     def scope(self, replay: TableReplay) -> Sequence[str]:
         """Returns the columns by which rows are deleted. None of them is ever NULL."""

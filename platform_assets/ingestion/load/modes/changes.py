@@ -47,13 +47,14 @@ class ApplyChanges(WriteMode):
         if rejection:
             return WritePlan(rejection=rejection)
         replay = incoming.replay
-        loads = [*incoming.active, incoming.pending]
+        loads: Sequence[Load] = [*incoming.active, incoming.pending]
         keys = replay.keys_of([incoming.pending])
+        is_first, loads = len(loads) == 1, replay.loads_with(keys, loads)
         bronze = replay.bronze(loads, keys)
         rejection = _numbers_as_text(replay, bronze, incoming.load.source_filename)
         if rejection:
             return WritePlan(rejection=rejection)
-        plan = replay.plan_keys(loads, keys, everything=len(loads) == 1)
+        plan = replay.plan_keys(loads, keys, everything=is_first)
         held_back = self.held_back(bronze)
         rows = replay.count(held_back) if held_back else 0
         if rows:

@@ -11,6 +11,7 @@ import duckdb
 from platform_assets.core.errors import ConfigError, CouldNotRun
 from platform_assets.core.queries import literal, read_parquet
 from platform_assets.ingestion.load.load_log import Load
+from platform_assets.ingestion.load.replay import narrowing
 from platform_assets.ingestion.load.replay.bronze import LINEAGE_LOAD, Bronze, equal, names
 from platform_assets.ingestion.load.replay.row_rules import RowRules, schema_of
 from platform_assets.ingestion.load.table.plan import Deletion, WritePlan
@@ -72,9 +73,20 @@ class TableReplay:
             self._connection.close()
 
     def bronze(self, loads: Sequence[Load], keys: Path | None = None) -> Bronze:
+        if keys:
+            loads = self.loads_with(keys, loads)
+        else:
+            self._ensure_local(loads)
+        return Bronze(self.rules, loads, self.lake.root, self.session, read_parquet([keys]) if keys else None)
+
+    def loads_with(self, keys: Path, loads: Sequence[Load]) -> Sequence[Load]:
+        """Returns at least those of the loads that bear on these keys."""
+        self._ensure_local(loads)
+        return narrowing.loads_with_keys(self.lake.root, loads, keys)
+
+    def _ensure_local(self, loads: Sequence[Load]) -> None:
         # A load that is being committed names its staged file, by an absolute path.
         self.lake.ensure_local(str(load.bronze_path) for load in loads if not Path(str(load.bronze_path)).is_absolute())
-        return Bronze(self.rules, loads, self.lake.root, self.session, read_parquet([keys]) if keys else None)
 
     def current(self, loads: Sequence[Load], keys: Path | None = None) -> str:
         bronze = self.bronze(loads, keys)
