@@ -226,5 +226,8 @@ class Loader:
         if staged and staged.seconds > PROGRESS_SECONDS:
             log.info("%s: %s read. Committing.", arrival.name, counted(staged.rows_read, "row"))
         load = replace(self._new_load(source, arrival, digest), started_at=started)
-        load = transaction.commit(self.stores, source, arrival, load, staged, self.force, note)
+        force = self.force
+        if isinstance(arrival, ChangedFile):  # Nobody asked for it, so it takes neither their name nor their `force`.
+            load, force = replace(load, loaded_by=None), False
+        load = transaction.commit(self.stores, source, arrival, load, staged, force, note)
         return archive.finish(self.stores, load, arrival, ahead.scratch(arrival))

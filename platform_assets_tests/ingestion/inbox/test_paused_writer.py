@@ -199,3 +199,12 @@ def test_a_run_from_the_ui_waits_out_the_quiet_period(home, monkeypatch, writes,
     queue = ingest.wait_until_quiet(lambda: find(home), 30)
     assert (len(queue.files["t"]), len(queue.waiting)) == (ready, 1 - ready)
     assert len(slept) == min(writes + 1, ingest.MAX_QUIET_PERIODS)
+
+
+def test_a_changed_file_loads_under_no_name_when_someone_forces_another(home):
+    home.source(FIELDS)
+    home.load(HALF)
+    append(home.root / "data/archive/t.csv", REST)
+    home.drop("amount,id\n9.00,9\n", "t2.csv")
+    loads = ingest.load_files(home.project, find(home), "a run", force=True, by="Carl").loads
+    assert [(load.source_filename, load.loaded_by) for load in loads] == [("t.csv", None), ("t2.csv", "Carl")]
