@@ -135,6 +135,8 @@ def test_replacement_resolution_new_columns_trials_and_undo(home):
     load = home.load(text)
     assert [(each.inserted, each.updated, each.deleted) for each in (tried, load)] == [(1, 1, 1)] * 2
     assert (home.rows(columns="id, note"), home.dlq_lines()) == (["1|-", "2|NULL", "4|-"], [3])
+    with home.stores() as stores, stores.warehouse.reading() as session:
+        assert load_log.last(session, source="t").replaced is True  # A 1 makes pydantic warn when a run records it.
     home.undo(load.load_id)
     assert (sorted(home.sql("select * from t")), home.dlq_lines()) == ([(n, Decimal(1), None) for n in "123"], [5])
     home.source("id: str; n: int; note: str", options)

@@ -85,7 +85,9 @@ def select_loads(session: Session, tests: Sequence[str], values: Sequence[object
 
 
 def _load_of(row: Row) -> Load:
-    return Load(**dict(zip(LOG.names, row, strict=True)))
+    values = dict(zip(LOG.names, row, strict=True))
+    values["replaced"] = bool(values["replaced"])  # MariaDB and MySQL return a boolean as 0 or 1.
+    return Load(**values)
 
 
 def select_rows(session: Session, names: Sequence[str], tests: Sequence[str], values: Sequence[object]) -> list[Row]:

@@ -77,10 +77,7 @@ def _rules(metric: Metric, history: History) -> Iterator[ProbeResult]:
         yield "fault", str(error)
         return
     versions = listed([str(version) for version in sorted(last.values())])
-    yield (
-        "ok",
-        f"Bronze gives the last version under each of its {counted(len(last), 'set')} of rules again: {versions}.",
-    )
+    yield "ok", f"The last version under each set of rules was recomputed from bronze, and matches: version {versions}."
 
 
 def _served(metric: Metric) -> Iterator[ProbeResult]:

@@ -62,7 +62,7 @@ def test_earlier_versions_are_explained_and_rebuilt(home, monkeypatch, stored_by
         assert worded(explain(gmv, TENTH).movements[2]) == ["rules changed 2 nacional -30.00 purchase_1.csv 3"]
         (home.data / "gold_history/00000001.parquet").unlink()
         assert rebuild(gmv).restored == [1]
-    assert "Bronze gives the last version under each" in command(home, "doctor")
+    assert "The last version under each set of rules was recomputed" in command(home, "doctor")
 
 
 def test_an_edit_that_would_leave_a_figure_unexplainable_holds_gold(home, monkeypatch):
