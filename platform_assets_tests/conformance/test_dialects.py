@@ -10,10 +10,12 @@ import pytest
 from platform_assets.core.errors import CouldNotRun
 from platform_assets.ingestion.inbox import incoming
 from platform_assets.ingestion.load import load_log
+from platform_assets.ingestion.load.commit import group
 from platform_assets.ingestion.load.dry_run import try_file
 from platform_assets.services.sources import sources_of
 from platform_assets.warehouse.session import QueryError
 from platform_assets_tests.home import Home, extra, item, purchase
+from platform_assets_tests.ingestion.load.test_groups import drop
 from platform_assets_tests.ingestion.load.test_table_changes import ids
 
 TEXTS = [
@@ -198,6 +200,16 @@ def test_a_value_that_the_database_cannot_hold_rejects_its_file_or_arrives_whole
 def test_gmv_runs_on_a_load_log_in_any_warehouse(home):
     home.feed([purchase(1)], [extra(1)], [item(1)])
     assert (home.build().tie.passed, home.gmv()) == (True, ["2026-01-10,nacional,100.00"])
+
+
+def test_a_feeds_files_commit_in_groups_around_a_duplicate_and_a_rejection(home):
+    files = {f"purchase_{number}.csv": [purchase(number)] for number in range(1, group.MAX_FILES + 1)}
+    files |= {"purchase_again.csv": [purchase(1)], "purchase_bad.csv": ['"'], "purchase_last.csv": [purchase(99)]}
+    drop(home, files)
+    assert home.ingest().errors == []
+    statuses = ["loaded"] * group.MAX_FILES + ["duplicate", "rejected", "loaded"]
+    logged = [(load.load_id, load.source_filename, load.status) for load in home.log()]
+    assert logged == list(zip(range(1, len(files) + 1), files, statuses, strict=True))
 
 
 def test_two_projects_on_one_table_double_and_lose_nothing(home, dialect, tmp_path):
