@@ -1,20 +1,23 @@
-"""What each daily command of GMV and of a custom metric costs at 20 versions, and at 200.
+"""What each daily command of GMV and of a custom metric costs at 20 versions of 300 loads, and at 200 of 3,000.
 
-Each version adds a purchase to ten of thirty days. Its figures are known, so it is written straight to history. The commands
+Each load adds a purchase to ten of thirty days. Its figures are known, so it is written straight to history. The commands
 then hold history to bronze: `explain` refuses figures that do not add up, and `build` would restate them.
 """
 
 import os
-from collections import Counter
+import shutil
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from itertools import product
 from pathlib import Path
 
 import pyarrow as pa
-from measuring import Line, Measured, agree, measure
+from measuring import Line, Measured, agree, measure, median
 
 AGES = (20, 200)
+LOADS_A_VERSION = 15
 START = datetime.now(UTC).date() - timedelta(days=31)
 DAYS = [START + timedelta(days=number) for number in range(30)]
 METRICS = ("gmv", "sales")
@@ -48,12 +51,13 @@ def _write(path: Path, text: str) -> None:
 def _load(folder: Path, versions: range) -> None:
     from platform_assets import Platform
 
-    for version in versions:
+    for version, part in product(versions, range(LOADS_A_VERSION)):
+        first_id = (version * LOADS_A_VERSION + part) * 100
         rows = (
-            f"{version * 100 + at},1,1,{day},{day},1,1,1,10.00,APROVADA,{_ARRIVED}"
+            f"{first_id + at},1,1,{day},{day},1,1,1,10.00,APROVADA,{_ARRIVED}"
             for at, day in enumerate(_days_of(version))
         )
-        _write(folder / f"data/inbox/purchase_{version:05}.csv", "\n".join([_PURCHASE, *rows, ""]))
+        _write(folder / f"data/inbox/purchase_{version:05}_{part:02}.csv", "\n".join([_PURCHASE, *rows, ""]))
     Platform(folder).ingest()
 
 
@@ -68,11 +72,12 @@ def _publish(folder: Path, name: str, through: int) -> None:
         spec, loads, history = metric.spec, metric.read_log().active, versions.read_history(metric.lake)
         for number in range(history.latest + 1, through + 1):
             so_far = tuple(
-                load for load in loads if load.source != "purchase" or load.file <= f"purchase_{number:05}.csv"
+                load for load in loads if load.source != "purchase" or load.file < f"purchase_{number + 1:05}"
             )
             sales = Counter(day for each in range(1, number + 1) for day in _days_of(each))
             rows = [
-                (day, *["unknown"] * len(spec.layout.dimensions), Decimal(10 * sales[day])) for day in _days_of(number)
+                (day, *["unknown"] * len(spec.layout.dimensions), Decimal(10 * LOADS_A_VERSION * sales[day]))
+                for day in _days_of(number)
             ]
             days = by_day(spec.layout, pa.table(list(zip(*rows, strict=True)), schema=spec.layout.schema))
             version = versions.next_version(history, LoadLog(so_far), spec.rules, spec.layout)
@@ -81,25 +86,40 @@ def _publish(folder: Path, name: str, through: int) -> None:
         explain.explain(metric, DAYS[0])  # A real publication explains each version as it makes it.
 
 
-def lines(folder: Path, scale: float, repeats: int) -> Iterator[Line]:
-    """The ratio is the cost at 200 versions divided by that at 20. There is only one size."""
+def _projects(folder: Path) -> list[Path]:
+    """One for each age, with its last version published by `build`."""
+    growing, loaded, projects = folder / "growing", 0, []
     for name, text in _FIRST_FILES.items():
-        _write(folder / name, text)
-    _load(folder, range(1, 2))
-    measure("commands.py", "metric", folder, "build", "--through", DAYS[-1])  # It sets up Dagster's storage.
-    loaded, young = 1, dict[str, Measured]()
+        _write(growing / name, text)
     for age in AGES:
-        _load(folder, range(loaded + 1, age + 1))
+        _load(growing, range(loaded + 1, age))
+        loaded = age - 1
+        project = Path(shutil.copytree(growing, folder / str(age)))
         for name in METRICS:
-            _publish(folder, name, age)
-        loaded = age + 1
-        _load(folder, range(loaded, loaded + 1))  # For `build` to publish.
-        for name in METRICS:
-            for verb, *arguments in COMMANDS:
-                work, found = f"metric {verb} {name}", measure("commands.py", "metric", folder, verb, name, *arguments)
-                yield Line(work, f"at {age} versions", found, young.get(work))
-                young.setdefault(work, found)
-            agree(f"{name}'s versions", [age + 1, len([*folder.glob(f"data/{_history_of(name)}/*.parquet")])])
+            _publish(project, name, age - 1)
+        _load(project, range(age, age + 1))
+        measure("commands.py", "metric", project, "build", "--through", DAYS[-1])  # It sets up Dagster and silver.
+        projects.append(project)
+    return projects
+
+
+def lines(folder: Path, scale: float, repeats: int) -> Iterator[Line]:
+    """The ratio is the older project's cost divided by the younger's. They take turns, since a machine's speed drifts."""
+    projects, costs = _projects(folder), defaultdict[tuple[str, int], list[Measured]](list)
+    for turn in range(1, repeats + 1):
+        for age, project in zip(AGES, projects, strict=True):
+            _load(project, range(age + turn, age + turn + 1))
+        for name, (verb, *arguments), (age, project) in product(METRICS, COMMANDS, zip(AGES, projects, strict=True)):
+            costs[f"metric {verb} {name}", age].append(
+                measure("commands.py", "metric", project, verb, name, *arguments)
+            )
+    for name, (age, project) in product(METRICS, zip(AGES, projects, strict=True)):
+        agree(f"{name}'s versions", [age + repeats, len([*project.glob(f"data/{_history_of(name)}/*.parquet")])])
+    young: dict[str, Measured] = {}
+    for (work, age), runs in costs.items():
+        cost = median(runs.pop, repeats)
+        yield Line(work, f"at {age} versions and {age * LOADS_A_VERSION:,} loads", cost, young.get(work))
+        young.setdefault(work, cost)
 
 
 def _history_of(name: str) -> str:

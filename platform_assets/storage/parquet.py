@@ -32,17 +32,24 @@ def scan(path: Path) -> "pl.LazyFrame":
     return pl.scan_parquet(path, glob=False, hive_partitioning=False)
 
 
-def refuse_newer(path: Path, known: int) -> bool:
-    """Raises NewerFormat for a file from a later release. Returns whether the file has a format version at all."""
+def _versioned_metadata(path: Path, known: int) -> pq.FileMetaData | None:
     try:
-        found = int((pq.read_metadata(path).metadata or {})[FORMAT_KEY.encode()])
+        metadata = pq.read_metadata(path)
+        found = int((metadata.metadata or {})[FORMAT_KEY.encode()])
     except (OSError, ValueError, KeyError):
-        return False
+        return None
     if found > known:
         raise NewerFormat(path, found, known)
-    return True
+    return metadata
 
 
-def require_format(path: Path, known: int) -> None:
-    if not refuse_newer(path, known):
+def refuse_newer(path: Path, known: int) -> bool:
+    """Raises NewerFormat for a file from a later release. Returns whether the file has a format version at all."""
+    return _versioned_metadata(path, known) is not None
+
+
+def require_format(path: Path, known: int) -> pq.FileMetaData:
+    metadata = _versioned_metadata(path, known)
+    if metadata is None:
         raise CouldNotRun(f"{path} is missing or damaged. Restore it from a backup.")
+    return metadata

@@ -32,17 +32,32 @@ def footer_of(path: Path) -> Footer:
 @lru_cache(maxsize=20_000)
 def _read_footer(path: Path, _modified: int, _size: int) -> Footer:
     """The time and the size are only part of the cache's key."""
-    require_format(path, BRONZE_FORMAT)
-    metadata = pq.read_metadata(path)
-    schema = metadata.schema.to_arrow_schema()
+    metadata = require_format(path, BRONZE_FORMAT)
+    columns = _columns_of(_Shape(metadata.schema))
+    names = [column.name for column in columns]
 
     def has_values(name: str) -> bool:
         groups = map(metadata.row_group, range(metadata.num_row_groups))
-        chunks = (group.column(schema.names.index(name)) for group in groups)
+        chunks = (group.column(names.index(name)) for group in groups)
         return any(chunk.num_values and (not chunk.statistics or chunk.statistics.num_values) for chunk in chunks)
 
-    filled = frozenset(name for name in (ORIGIN_LOAD, UNCHANGED) if name in schema.names and has_values(name))
-    return Footer(tuple(map(_column_of, schema)), filled)
+    filled = frozenset(name for name in (ORIGIN_LOAD, UNCHANGED) if name in names and has_values(name))
+    return Footer(columns, filled)
+
+
+@dataclass(frozen=True)
+class _Shape:
+    """Makes a Parquet schema a cache key. Most files of a source have the same one."""
+
+    schema: pq.ParquetSchema
+
+    def __hash__(self) -> int:
+        return len(self.schema)
+
+
+@lru_cache(maxsize=100)
+def _columns_of(shape: _Shape) -> tuple[Column, ...]:
+    return tuple(map(_column_of, shape.schema.to_arrow_schema()))
 
 
 def _column_of(field: pa.Field) -> Column:
