@@ -99,19 +99,23 @@ def test_a_row_that_was_sent_again_does_not_take_the_blame_alone(home):
 
 
 @pytest.mark.parametrize(
-    "query",
+    ("query", "known_line"),
     [
-        "select id, paid_at, store, total as gross, 1 as orders from orders except select '', null, '', 0, 0",
-        "select distinct on (columns(*)) store, paid_at, 'all' as id, 1 as gross, 1 as orders from (select store, paid_at from orders)",
+        ("select id, paid_at, store, total as gross, 1 as orders from orders except select '', null, '', 0, 0", None),
+        # Tracing changes this one's totals, but not what the second file adds, so the build stores that with its line.
+        (
+            "select distinct on (columns(*)) store, paid_at, 'all' as id, 1 as gross, 1 as orders from (select store, paid_at from orders)",
+            2,
+        ),
     ],
 )
-def test_a_query_that_cannot_be_traced_still_sums_and_names_the_files_in_between(home, query):
+def test_a_query_that_cannot_be_traced_still_sums_and_names_the_files_in_between(home, query, known_line):
     define(home, query=query, key=None)
     build(home)
     send(home, "orders_2", order("c", store="shop"))
     build(home)
     (line,) = (each for each in explained(home).movements[2] if each.dimensions["store"] == "shop")
-    assert (line.reason, line.amounts["orders"], line.file, line.line) == ("came", 1, "orders_2.csv", None)
+    assert (line.reason, line.amounts["orders"], line.file, line.line) == ("came", 1, "orders_2.csv", known_line)
 
 
 def test_with_no_key_equal_rows_are_told_apart_by_their_files(home):
