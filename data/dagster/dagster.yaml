@@ -3,7 +3,7 @@ run_coordinator:
   module: dagster.core.run_coordinator
   class: DefaultRunCoordinator
 
-# Without a limit, a run that was killed would show as started for ever.
+# A killed run is known by its lock. This limit is for one that hangs, or that died before it took the lock.
 run_monitoring:
   enabled: true
   max_runtime_seconds: 21600
