@@ -4,14 +4,18 @@ BIN := .venv/bin
 # Without cached bytecode, Python compiles every import again, and each command takes four times as long.
 unexport PYTHONDONTWRITEBYTECODE
 
-PYTEST := $(BIN)/pytest -n auto --dist loadfile --durations 10
+# One worker more than there are cores, since the tests wait for disks and servers about a quarter of the time.
+WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+PYTEST := $(BIN)/pytest -n $(WORKERS) --dist loadfile --durations 10
 # `test-slow` runs these and `test` runs the rest, so every test runs in exactly one of the two.
+# The longest come first, so that no worker is left to run one alone at the end.
 SLOW := $(addprefix platform_assets_tests/, \
-	crash cluster conformance limits web/browser cli/test_installed.py defs/test_daemon_ingest.py defs/test_daemon_metrics.py defs/test_dagster_cli.py defs/test_dev.py defs/test_distributed.py \
-	metrics/gmv/test_large_lakes.py metrics/gmv/test_spark.py metrics/gmv/test_year.py \
-	migration/connectors migration/repair migration/diff/test_lag.py migration/diff/test_planted_property.py \
-	ingestion/load/test_modes_property.py ingestion/load/test_undo_property.py metrics/gmv/test_rules_property.py \
-	metrics/custom/test_explain.py storage/test_stores.py storage/test_write_once.py storage/test_frozen.py test_manual.py upgrade)
+	defs/test_daemon_metrics.py metrics/gmv/test_spark.py metrics/gmv/test_year.py cluster defs/test_dagster_cli.py \
+	defs/test_dev.py storage/test_stores.py crash ingestion/load/test_modes_property.py conformance web/browser \
+	migration/connectors metrics/custom/test_explain.py limits cli/test_installed.py migration/repair \
+	migration/diff/test_planted_property.py test_manual.py upgrade defs/test_daemon_ingest.py defs/test_distributed.py \
+	metrics/gmv/test_large_lakes.py ingestion/load/test_undo_property.py metrics/gmv/test_rules_property.py \
+	migration/diff/test_lag.py storage/test_frozen.py storage/test_write_once.py)
 
 .PHONY: demo test test-slow lint benchmark install install-dbt servers lock
 
@@ -22,7 +26,7 @@ test: install servers
 	$(PYTEST) $(addprefix --ignore=,$(SLOW))
 
 test-slow: install install-dbt servers
-	$(PYTEST) $(SLOW)
+	$(PYTEST) --no-loadscope-reorder $(SLOW)
 	.venv/dbt/bin/pytest examples/dbt
 
 lint: install
