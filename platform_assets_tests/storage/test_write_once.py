@@ -10,6 +10,7 @@ import boto3
 import paramiko
 import pyarrow.parquet as pq
 import pytest
+from botocore.awsrequest import AWSConnection
 from botocore.stub import ANY, Stubber
 
 from platform_assets.core.errors import Dropped
@@ -89,7 +90,9 @@ def test_a_server_without_conditional_writes_is_used_with_one_warning(home, capl
             if name == "a":
                 answers.add_client_error("put_object", "NotImplemented", http_status_code=501)
             answers.add_response(
-                "put_object", {}, {"Bucket": "bucket", "Key": name, "Body": ANY, "ChecksumAlgorithm": ANY}
+                "put_object",
+                {},
+                {"Bucket": "bucket", "Key": name, "Body": ANY, "ContentMD5": ANY},
             )
             listed = {"Key": name, "LastModified": datetime.now(UTC), "Size": 3, "ETag": "1"}
             answers.add_response("list_objects_v2", {"Contents": [listed]})
@@ -158,3 +161,21 @@ def test_a_load_replaces_a_bronze_file_that_a_failed_load_left_under_its_name(ho
     name = f"bronze/t/_load_id=1/{hashlib.sha256(text.encode()).hexdigest()[:16]}.parquet"
     orphan = home.write(f"data/{name}", "left over")
     assert (home.load(text).bronze_path, pq.read_metadata(orphan).num_rows) == (name, 1)
+
+
+@pytest.mark.parametrize("write", ["put", "create"])
+def test_an_upload_that_is_cut_off_after_its_headers_leaves_no_empty_object(home, open_folder, monkeypatch, write):
+    class Killed(BaseException):
+        pass
+
+    def die(connection, body):
+        connection.sock.shutdown(socket.SHUT_WR)
+        connection.sock.recv(4096)  # Until the server has dealt with the request.
+        raise Killed
+
+    folder = open_folder("seaweedfs")
+    monkeypatch.setattr(AWSConnection, "_send_message_body", die)
+    with pytest.raises(Killed):
+        getattr(folder, write)(home.write("file", "a day's figures"), "day.parquet")
+    monkeypatch.undo()
+    assert folder.files() == []

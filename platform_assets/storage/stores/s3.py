@@ -1,5 +1,7 @@
 """A folder on Amazon S3, or on a server that speaks its protocol."""
 
+import base64
+import hashlib
 import logging
 import shutil
 from collections.abc import Iterator
@@ -16,6 +18,7 @@ from platform_assets.storage.stores.bucket import BucketFolder, ListedObject
 log = logging.getLogger(__name__)
 
 _LARGEST_SINGLE_UPLOAD = 5 * 10**9
+_SMALLEST_IN_PARTS = 8 * 2**20  # boto3's own threshold.
 _CONNECTION_ERRORS = (
     exceptions.ConnectionError,
     exceptions.HTTPClientError,
@@ -54,14 +57,25 @@ class S3Folder(BucketFolder):
             shutil.copyfileobj(response["Body"], file, 2**20)
 
     def _upload(self, path: Path, key: str) -> None:
-        self._client.upload_file(str(path), self._bucket, key)
+        if path.stat().st_size < _SMALLEST_IN_PARTS:
+            self._put_object(path, key)
+        else:
+            self._client.upload_file(str(path), self._bucket, key)
+
+    def _put_object(self, path: Path, key: str, **conditions: str) -> None:
+        """Without Content-MD5, SeaweedFS stores an empty object when a client dies between its headers and its body."""
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).digest()
+            file.seek(0)
+            self._client.put_object(
+                Bucket=self._bucket, Key=key, Body=file, ContentMD5=base64.b64encode(digest).decode(), **conditions
+            )
 
     def _upload_if_absent(self, path: Path, key: str) -> None:
         """It takes one request, since boto3's upload in parts accepts no condition."""
         if self._takes_conditions and path.stat().st_size <= _LARGEST_SINGLE_UPLOAD:
             try:
-                with path.open("rb") as file:
-                    self._client.put_object(Bucket=self._bucket, Key=key, Body=file, IfNoneMatch="*")
+                self._put_object(path, key, IfNoneMatch="*")
                 return
             except exceptions.ClientError as error:
                 if error.response["Error"].get("Code") != "NotImplemented":
