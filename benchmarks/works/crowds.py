@@ -84,5 +84,7 @@ def definitions(folder: Path, scale: float, repeats: int) -> Iterator[Line]:
     for _ in range(2):  # The first compiles the sources.
         started = time.perf_counter()
         done = subprocess.run([sys.executable, "-c", script], cwd=folder, check=True, stdout=subprocess.PIPE)
-    agree("definitions", [2 * count + 1, int(done.stdout)])
+    agree(
+        "definitions", [2 * count + 2, int(done.stdout)]
+    )  # A migration also has go_live, and its database as a whole.
     yield Line("Definitions of 200 sources and 200 tables", "ours", Measured(time.perf_counter() - started))
