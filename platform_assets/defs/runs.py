@@ -10,8 +10,9 @@ from pydantic import BaseModel
 from platform_assets.core.retries import backoff_seconds
 
 LONGEST_RETRY_SECONDS = 15 * 60
+LOCATION_NAME = "platform_assets"
 # The UI lists a run under its job only if the run names the code location, as workspace.yaml does.
-LOCATION = {".dagster/repository": "__repository__@platform_assets"}
+LOCATION = {".dagster/repository": f"__repository__@{LOCATION_NAME}"}
 
 _UNFINISHED = [
     dg.DagsterRunStatus.QUEUED,

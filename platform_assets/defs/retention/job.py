@@ -7,12 +7,11 @@ from platform_assets.core.project import Project
 from platform_assets.core.retention import Pruned, cutoff
 from platform_assets.defs import resources
 from platform_assets.defs.retention import old_runs
-from platform_assets.defs.runs import LOCATION
+from platform_assets.defs.runs import LOCATION, LOCATION_NAME
 from platform_assets.defs.steps import open_step
 from platform_assets.services.retention import Pruning, prune_files
 
 JOB, STEP = "prune_old_records", "prune"
-_LOCATION_NAME = "platform_assets"
 
 
 class PruneConfig(dg.Config):
@@ -24,7 +23,7 @@ def _prune_dagster(instance: dg.DagsterInstance, project: Project, days: int, dr
     is_own = old_runs.is_stored_in(instance, project.root)
     tags = {} if is_own else LOCATION
     if not dry_run:
-        old_runs.prune_ticks(instance, None if is_own else _LOCATION_NAME, cutoff(days))
+        old_runs.prune_ticks(instance, None if is_own else LOCATION_NAME, cutoff(days))
     return old_runs.prune_runs(instance, tags, cutoff(days), dry_run)
 
 

@@ -4,7 +4,6 @@ Dagster's own `delete_run` leaves a run's check results, its tags and its SQLite
 So this works on the tables, which are the same in each of Dagster's SQL storages.
 """
 
-from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
@@ -19,7 +18,6 @@ from platform_assets.core.errors import ConfigError
 from platform_assets.core.retention import Pruned
 
 _FINISHED = [dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED]
-_PAGE = 500
 
 
 def is_stored_in(instance: dg.DagsterInstance, folder: Path) -> bool:
@@ -36,7 +34,7 @@ def prune_runs(instance: dg.DagsterInstance, tags: dict[str, str], before: datet
     if not isinstance(events, SqlEventLogStorage) or not isinstance(runs, SqlRunStorage):
         raise ConfigError("Dagster's storage is not in a SQL database. Set retention.dagster_days to null.")
     pruned, current = Pruned(), _current_runs(events)
-    for run_id in list(_old_runs(instance, dg.RunsFilter(statuses=_FINISHED, tags=tags, updated_before=before))):
+    for run_id in instance.get_run_ids(dg.RunsFilter(statuses=_FINISHED, tags=tags, updated_before=before)):
         if run_id in current:
             pruned.keep("have the latest result of an asset, a day or a check")
             continue
@@ -51,13 +49,6 @@ def prune_ticks(instance: dg.DagsterInstance, location: str | None, before: date
     for state in instance.all_instigator_state() if instance.schedule_storage else []:
         if location in (None, state.origin.location_name):
             instance.purge_ticks(state.instigator_origin_id, state.selector_id, before.timestamp())
-
-
-def _old_runs(instance: dg.DagsterInstance, old: dg.RunsFilter) -> Iterator[str]:
-    cursor = None
-    while page := instance.get_run_ids(old, cursor, _PAGE):
-        yield from page
-        cursor = page[-1]
 
 
 def _current_runs(events: SqlEventLogStorage) -> set[str]:
